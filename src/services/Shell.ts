@@ -1,0 +1,21 @@
+// Runs a condition in the shell that Pi itself uses.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+
+/** The command never started. */
+export class ShellError extends Schema.TaggedError<ShellError>()("ShellError", { message: Schema.String }) {}
+
+export interface ShellResult {
+  readonly exitCode: number
+  /** The end of standard output and error together, bounded however much was printed. */
+  readonly output: string
+}
+
+export class Shell extends Context.Service<
+  Shell,
+  {
+    /** Interrupting it ends the command's whole process group. */
+    readonly run: (command: string, cwd: string) => Effect.Effect<ShellResult, ShellError>
+  }
+>()("pi-rouse/services/Shell") {}

@@ -1,0 +1,39 @@
+// Tells when something changes directly inside a folder. It never recurses, so callers choose each folder.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type * as Queue from "effect/Queue"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+
+export class WatchError extends Schema.TaggedError<WatchError>()("WatchError", {
+  folder: Schema.String,
+  /** The system's name for the fault, such as `ENOENT`, or `ENOSPC` when it is out of watches. */
+  code: Schema.String,
+}) {
+  override get message(): string {
+    return `Cannot watch ${this.folder} (${this.code})`
+  }
+}
+
+/** A hint to look again. One save may give several, and systems disagree on what else they report. */
+export type WatchEvent =
+  /** `name` is the child that was written, added, removed or renamed, where the system says which. */
+  | { readonly _tag: "Changed"; readonly folder: string; readonly name: string | undefined }
+  /** The watch broke and was dropped. */
+  | { readonly _tag: "Lost"; readonly error: WatchError }
+
+/** Many watches behind one queue, because a stream for each of 5,000 folders costs too much memory. */
+export interface WatchSet {
+  /** Watches the folder that is at this path now, in place of any earlier watch on the path. */
+  readonly add: (folder: string) => Effect.Effect<void, WatchError>
+  readonly remove: (folder: string) => Effect.Effect<void>
+  readonly events: Queue.Dequeue<WatchEvent>
+}
+
+export class Watcher extends Context.Service<
+  Watcher,
+  {
+    /** An empty set. Closing the scope drops its watches. */
+    readonly open: Effect.Effect<WatchSet, never, Scope.Scope>
+  }
+>()("pi-rouse/services/Watcher") {}
