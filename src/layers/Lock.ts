@@ -1,0 +1,98 @@
+// Locks that the kernel keeps on an open file. Its calls take microseconds, so they skip Node's thread pool.
+import { closeSync, mkdirSync, openSync } from "node:fs"
+import { dirname } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import * as Schedule from "effect/Schedule"
+import { Lock, LockError } from "../services/Lock.ts"
+import { errorCode } from "./errno.ts"
+
+// The addon's blocking wait cannot be interrupted and would occupy a thread, so both waits poll.
+const ACQUIRE_POLL = Schedule.spaced("5 millis")
+const FREE_POLL = Schedule.spaced("500 millis")
+
+const NO_ADDON =
+  "file locks are not available on this system, because fs-native-extensions cannot load " +
+  "(it has no build for Alpine or other musl systems)"
+
+const toLockError = (path: string, thrown: unknown): LockError =>
+  new LockError({ path, reason: Predicate.isError(thrown) ? thrown.message : String(thrown) })
+
+/** Runs `call`, and `fallback` if it throws `code`. */
+const attempt = <A>(path: string, call: () => A, code: string, fallback: () => A): Effect.Effect<A, LockError> =>
+  Effect.try({
+    try: () => {
+      try {
+        return call()
+      } catch (thrown) {
+        if (errorCode(thrown) === code) return fallback()
+        throw thrown
+      }
+    },
+    catch: (thrown) => toLockError(path, thrown),
+  })
+
+// Closing the descriptor is what frees its lock.
+const close = (fd: number | undefined): Effect.Effect<void> =>
+  fd === undefined ? Effect.void : Effect.sync(() => closeSync(fd))
+
+const openOrCreate = (path: string): Effect.Effect<number, LockError> => {
+  const open = (): number => openSync(path, "a+", 0o600)
+  return attempt(path, open, "ENOENT", () => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    return open()
+  })
+}
+
+const openIfPresent = (path: string): Effect.Effect<number | undefined, LockError> =>
+  attempt(
+    path,
+    () => openSync(path, "r"),
+    "ENOENT",
+    () => undefined,
+  )
+
+export const LockLive: Layer.Layer<Lock> = Layer.effect(
+  Lock,
+  Effect.gen(function* () {
+    const addon = yield* Effect.tryPromise(() => import("fs-native-extensions")).pipe(
+      Effect.tapError(Effect.logDebug),
+      Effect.cached,
+    )
+
+    const lockerFor = (path: string) =>
+      Effect.mapBoth(addon, {
+        onFailure: () => new LockError({ path, reason: NO_ADDON }),
+        onSuccess:
+          ({ tryLock }) =>
+          (fd: number, shared: boolean) =>
+            // Windows reports a lock that is taken as EBUSY.
+            attempt(
+              path,
+              () => tryLock(fd, { shared }),
+              "EBUSY",
+              () => false,
+            ),
+      })
+
+    const acquire = Effect.fnUntraced(function* (path: string) {
+      const tryLock = yield* lockerFor(path)
+      const fd = yield* Effect.acquireRelease(openOrCreate(path), close)
+      yield* Effect.repeat(tryLock(fd, false), { until: (taken) => taken, schedule: ACQUIRE_POLL })
+    })
+
+    /** Whether the lock is free, or becomes so in time. The probe's lock is shared, so it never looks held to another. */
+    const probe = Effect.fnUntraced(function* (path: string, schedule: Schedule.Schedule<unknown>) {
+      const tryLock = yield* lockerFor(path)
+      const fd = yield* Effect.acquireRelease(openIfPresent(path), close)
+      return fd === undefined || (yield* Effect.repeat(tryLock(fd, true), { until: (free) => free, schedule }))
+    }, Effect.scoped)
+
+    return Lock.of({
+      acquire,
+      isHeld: (path) => Effect.map(probe(path, Schedule.recurs(0)), (free) => !free),
+      awaitFree: (path) => Effect.asVoid(probe(path, FREE_POLL)),
+    })
+  }),
+)

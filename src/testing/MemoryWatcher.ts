@@ -1,0 +1,67 @@
+// Watches on in-memory folders. As with inotify, a watch stays with its folder through a rename, and dies with it.
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import { errorCode } from "../layers/errno.ts"
+import { WatchError, type Watcher, type WatchEvent } from "../services/Watcher.ts"
+import type { Gate } from "./Gate.ts"
+import type { Inode, Inodes } from "./Inodes.ts"
+
+interface Watch {
+  readonly folder: string
+  readonly inode: Inode
+  readonly events: Queue.Enqueue<WatchEvent>
+}
+
+/** The watches on each folder, across all processes. */
+export type Watches = WeakMap<Inode, Set<Watch>>
+
+export const announce = (watches: Watches, inode: Inode, name: string): void =>
+  watches.get(inode)?.forEach(({ events, folder }) => Queue.offerUnsafe(events, { _tag: "Changed", folder, name }))
+
+export const makeMemoryWatcher = (
+  inodes: Inodes,
+  watches: Watches,
+  gate: Gate,
+): {
+  readonly watcher: Watcher["Service"]
+  readonly watched: () => ReadonlyArray<string>
+  readonly dropWatches: () => void
+} => {
+  const mine = new Set<Watch>()
+  const drop = (watch: Watch): void => {
+    mine.delete(watch)
+    watches.get(watch.inode)?.delete(watch)
+  }
+
+  const open = Effect.gen(function* () {
+    const events = yield* Queue.unbounded<WatchEvent>()
+    const byFolder = new Map<string, Watch>()
+    const remove = (folder: string): void => {
+      const watch = byFolder.get(folder)
+      if (watch) drop(watch)
+      byFolder.delete(folder)
+    }
+    const add = (folder: string): void => {
+      remove(folder)
+      const watch = { folder, inode: inodes.get(folder), events }
+      byFolder.set(folder, watch)
+      mine.add(watch)
+      watches.set(watch.inode, (watches.get(watch.inode) ?? new Set()).add(watch))
+    }
+    yield* Effect.addFinalizer(() => Effect.sync(() => byFolder.forEach(drop)))
+    return {
+      events,
+      add: (folder: string) =>
+        gate
+          .perform({ method: "watch", path: folder, writes: false }, () => add(folder))
+          .pipe(Effect.mapError((error) => new WatchError({ folder, code: errorCode(error.reason.cause) }))),
+      remove: (folder: string) => Effect.sync(() => remove(folder)),
+    }
+  })
+
+  return {
+    watcher: { open },
+    watched: () => Array.from(mine, (watch) => watch.folder),
+    dropWatches: () => mine.forEach(drop),
+  }
+}
