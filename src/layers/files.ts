@@ -57,8 +57,13 @@ export const readJsonObject = Effect.fnUntraced(
 export const writeTarget = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem.FileSystem
   const { dirname, resolve } = yield* Path.Path
-  if ((yield* orMissing(fs.lstat(path)))?.type !== "SymbolicLink") return path
-  return (yield* orMissing(fs.realPath(path))) ?? resolve(dirname(path), yield* fs.readLink(path))
+  let target = path
+  while ((yield* orMissing(fs.lstat(target)))?.type === "SymbolicLink") {
+    // `realPath` fails on a cycle, so this ends.
+    const real = yield* orMissing(fs.realPath(target))
+    target = real ?? resolve(yield* fs.realPath(dirname(target)), yield* fs.readLink(target))
+  }
+  return target
 })
 
 const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
@@ -75,7 +80,9 @@ const staged = Effect.fnUntraced(function* <A, R>(
   const temp = join(dirname(path), `.${basename(path)}.rouse-tmp`)
   const mode = ((yield* orMissing(fs.stat(path)))?.mode ?? 0o600) & 0o7777
   const landed = yield* Effect.gen(function* () {
-    const file = yield* fs.open(temp, { flag: "w", mode: 0o600 })
+    // What a crash left under this name may be a second link to the file itself, so it is never written into.
+    yield* fs.remove(temp, { force: true })
+    const file = yield* fs.open(temp, { flag: "wx", mode: 0o600 })
     yield* file.writeAll(bytes)
     yield* fs.chmod(temp, mode)
     yield* file.sync
@@ -113,27 +120,36 @@ export const replaceIfUnchanged = Effect.fnUntraced(function* (
   const holds = (file: string, content: Uint8Array | undefined): Effect.Effect<boolean, PlatformError> =>
     Effect.map(orMissing(fs.readFile(file)), (found) => sameBytes(found, content))
 
-  /** Swaps the displaced save back in, and again if a newer one displaced ours meanwhile. */
-  const putBack = Effect.fnUntraced(function* (temp: string) {
-    for (let inPlace = bytes; ;) {
-      const save = yield* fs.readFile(temp)
+  const renameIfUnchanged = (temp: string): Effect.Effect<boolean, PlatformError> =>
+    Effect.tap(holds(path, expected), (unchanged) => (unchanged ? fs.rename(temp, path) : Effect.void))
+
+  // Unlike a rename, a link fails if a file has appeared. It also fails on the few file systems that have no links.
+  const create = (temp: string): Effect.Effect<boolean, PlatformError> =>
+    fs.link(temp, path).pipe(
+      Effect.as(true),
+      Effect.catch(() => renameIfUnchanged(temp)),
+    )
+
+  /** Swaps a displaced save back in, and again if a newer one displaced ours meanwhile. */
+  const putBack = Effect.fnUntraced(function* (temp: string, displaced: Uint8Array) {
+    for (let inPlace = bytes, save = displaced; ;) {
       yield* swap(temp, path)
-      if (yield* holds(temp, inPlace)) return
+      const swappedOut = yield* fs.readFile(temp)
+      if (sameBytes(swappedOut, inPlace)) return
       inPlace = save
+      save = swappedOut
     }
   })
 
-  return yield* staged(
-    path,
-    bytes,
-    Effect.fnUntraced(function* (temp) {
-      if (!(yield* holds(path, expected))) return false
-      const swapped = expected !== undefined && (yield* orMissing(swap(temp, path)))
-      if (swapped === undefined) return false
-      if (!swapped) return yield* Effect.as(fs.rename(temp, path), true)
-      // A save can land between the comparison and the swap. If one did, it is in `temp` now.
-      if (yield* holds(temp, expected).pipe(Effect.tapError(() => swap(temp, path)))) return true
-      return yield* Effect.as(putBack(temp), false)
-    }),
-  )
+  const replace = Effect.fnUntraced(function* (temp: string) {
+    if (!(yield* holds(path, expected))) return false
+    const swapped = yield* orMissing(swap(temp, path))
+    if (!swapped) return yield* renameIfUnchanged(temp)
+    // A save can land between the comparison and the swap. If one did, it is in `temp` now.
+    const displaced = yield* fs.readFile(temp).pipe(Effect.tapError(() => swap(temp, path)))
+    if (sameBytes(displaced, expected)) return true
+    return yield* Effect.as(putBack(temp, displaced), false)
+  })
+
+  return yield* staged(path, bytes, expected === undefined ? create : replace)
 })
