@@ -1,0 +1,23 @@
+import { expect, vi } from "vitest"
+import { Effect } from "effect"
+import { replaceIfUnchanged } from "../../src/layers/files.ts"
+import { Lock } from "../../src/services/Lock.ts"
+import { bytes, realTest } from "../contracts/machines.ts"
+
+vi.mock("fs-native-extensions", () => {
+  throw new Error("Cannot find addon")
+})
+
+realTest("without the addon, every lock call says so", function* ({ at }) {
+  const { acquire, isHeld, awaitFree } = yield* Lock
+  for (const call of [acquire, isHeld, awaitFree]) {
+    const error = yield* Effect.flip(Effect.asVoid(call(at("lock"))))
+    expect(error.message).toMatch(/file locks are not available on this system.*Alpine/)
+  }
+})
+
+realTest("without the addon, a file is replaced by rename", function* ({ fs, at }) {
+  yield* fs.writeFileString(at("a"), "old")
+  expect(yield* replaceIfUnchanged(at("a"), bytes("old"), bytes("new"))).toBe(true)
+  expect(yield* fs.readFileString(at("a"))).toBe("new")
+})
