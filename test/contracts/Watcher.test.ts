@@ -1,6 +1,6 @@
 import { expect } from "@effect/vitest"
 import { Effect, Queue } from "effect"
-import { Watcher, type WatchSet } from "../../src/services/Watcher.ts"
+import { Watcher, type WatchEvent, type WatchSet } from "../../src/services/Watcher.ts"
 import { contract } from "./machines.ts"
 
 const open = Watcher.use((watcher) => watcher.open)
@@ -20,10 +20,13 @@ contract("Watcher", (test, { linux }) => {
   test("names the folder and the child", function* ({ fs, at }) {
     const set = yield* open
     yield* set.add(at())
-    // On macOS a watch starts a moment after it is added.
-    yield* Effect.forkChild(Effect.forever(Effect.andThen(fs.writeFileString(at("a"), "text"), Effect.yieldNow)))
-    yield* namesBefore(set, "a")
-    expect(yield* Queue.take(set.events)).toEqual({ _tag: "Changed", folder: at(), name: "a" })
+    // On macOS a watch starts a moment after it is added, and may first report the folder itself.
+    let event: WatchEvent | undefined
+    while (!event) {
+      yield* fs.writeFileString(at("a"), "text")
+      event = (yield* Queue.clear(set.events)).find((each) => each._tag === "Lost" || each.name === "a")
+    }
+    expect(event).toEqual({ _tag: "Changed", folder: at(), name: "a" })
   })
 
   test("cannot watch a missing folder", function* ({ at }) {
