@@ -2,9 +2,9 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
+import { splitLines, squeeze } from "../../domain/markers/Marker.ts"
 import type { ToolWrite } from "../../domain/markers/ToolWrite.ts"
 import { expandHome } from "../../domain/Place.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -34,12 +34,11 @@ export const watcherOf = Effect.fnUntraced(function* (root: string) {
   return { root, ...(yield* Schema.decodeEffect(Claim)(json)) }
 })
 
-/** The live watchers of the folders above a real path, innermost first. */
-export const watchersAbove = Effect.fnUntraced(function* (path: string) {
+/** The live watchers of the folders above a real path, innermost first, stopping short of `limit`. */
+export const watchersAbove = Effect.fnUntraced(function* (path: string, limit?: string) {
   const { dirname } = yield* Path.Path
-  const folders = Arr.unfold(path, (at) =>
-    at === dirname(at) ? Option.none() : Option.some([dirname(at), dirname(at)]),
-  )
+  const folders: Array<string> = []
+  for (let at = dirname(path); at !== limit && !folders.includes(at); at = dirname(at)) folders.push(at)
   return (yield* Effect.forEach(folders, watcherOf)).filter((watcher) => watcher !== undefined)
 })
 
@@ -47,10 +46,9 @@ export const watchersAbove = Effect.fnUntraced(function* (path: string) {
 export const noteWritten = Effect.fnUntraced(function* (real: string, text: string) {
   const fs = yield* FileSystem.FileSystem
   for (const { root, markers } of yield* watchersAbove(real)) {
-    const lines = text
-      .split(/\r\n?|\n/)
+    const lines = splitLines(text)
       .map((line) => line.trim())
-      .filter((line) => markers.some((marker) => line.replace(/\s+/g, " ").startsWith(marker)))
+      .filter((line) => markers.some((marker) => squeeze(line).startsWith(marker)))
     if (lines.length === 0) continue
     const json = yield* Schema.encodeEffect(Written)({ path: real, lines })
     yield* fs.writeFileString((yield* projectState(root)).written, `\n${json}`, { flag: "a", mode: 0o600 })

@@ -1,0 +1,168 @@
+// The record of every marker seen in a project: what became of it, and why.
+import * as Arr from "effect/Array"
+import * as Schema from "effect/Schema"
+import type { Marker } from "./Marker.ts"
+
+export const FLOOD = 10
+const ABSENT_KEPT = 500
+
+/** Why a marker is held, in words for the user. */
+export const HOLDS = {
+  before: "it was there before watching began",
+  git: "git brought it",
+  agent: "an agent wrote it",
+  returned: "it came back after it ran",
+  undone: "its job was undone",
+  flood: `more than ${FLOOD} appeared at once`,
+} as const
+
+const Entry = Schema.Struct({
+  id: Schema.Int,
+  /** From the project's root, with `/`. */
+  file: Schema.String,
+  text: Schema.String,
+  question: Schema.Boolean,
+  /** Where it was last seen. */
+  line: Schema.Int,
+  anchor: Schema.String,
+  present: Schema.Boolean,
+  status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
+  reason: Schema.String,
+  atMs: Schema.Finite,
+})
+export type Entry = typeof Entry.Type
+export type Verdict = Pick<Entry, "status" | "reason">
+
+export const Ledger = Schema.Struct({
+  version: Schema.Literal(2),
+  nextId: Schema.Int,
+  /** In the order of their last change of status, which is also the order of the queue. */
+  entries: Schema.Array(Entry),
+  /** What llmiterate ran, of which it kept only hashes. */
+  inherited: Schema.Array(Schema.Struct({ file: Schema.String, promptHash: Schema.String })),
+})
+export type Ledger = typeof Ledger.Type
+
+export const emptyLedger: Ledger = { version: 2, nextId: 0, entries: [], inherited: [] }
+
+const Llmiterate = Schema.Struct({
+  version: Schema.Literal(1),
+  processed: Schema.Record(Schema.String, Ledger.fields.inherited.value),
+})
+export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmiterate]))
+
+export const upgrade = (stored: typeof StoredLedger.Type): Ledger =>
+  stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
+
+export const held = (reason: string): Verdict => ({ status: "held", reason })
+export const queued: Verdict = { status: "queued", reason: "" }
+
+type Sighting = Pick<Marker, "text" | "question" | "anchor">
+
+const keyOf = (marker: Sighting): string => `${marker.question ? "?" : "!"}${marker.text}`
+
+export const hasRun = ({ status, reason }: Verdict): boolean =>
+  status === "held" ? reason === HOLDS.returned || reason === HOLDS.undone : status !== "queued" && status !== "skipped"
+
+/** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
+export const pair = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
+  const pairs = new Map<Marker, A>()
+  const free = Map.groupBy(known, keyOf)
+  for (const exact of [true, false]) {
+    for (const marker of markers.filter((one) => !pairs.has(one))) {
+      const twins = free.get(keyOf(marker)) ?? []
+      const match = twins.find((twin) => !exact || twin.anchor === marker.anchor)
+      if (match === undefined) continue
+      twins.splice(twins.indexOf(match), 1)
+      pairs.set(marker, match)
+    }
+  }
+  return pairs
+}
+
+/** The entry of each of a file's markers that has one. */
+export const recognise = (
+  ledger: Pick<Ledger, "entries">,
+  file: string,
+  markers: ReadonlyArray<Marker>,
+): Map<Marker, Entry> => {
+  const present = ledger.entries.filter((entry) => entry.present && entry.file === file)
+  return pair(
+    markers,
+    present.toSorted((a, b) => a.line - b.line),
+  )
+}
+
+export const unknown = (ledger: Ledger, file: string, markers: ReadonlyArray<Marker>): Array<Marker> => {
+  const known = recognise(ledger, file, markers)
+  return markers.filter((marker) => !known.has(marker))
+}
+
+/** Follows the known markers of some files to where they are now. A queued one that has gone is skipped. */
+export const track = (ledger: Ledger, files: ReadonlyMap<string, ReadonlyArray<Marker>>): Ledger => {
+  const now = new Map<Entry, Marker>()
+  for (const [file, entries] of Map.groupBy(ledger.entries, (entry) => entry.file)) {
+    for (const [marker, entry] of recognise({ entries }, file, files.get(file) ?? [])) now.set(entry, marker)
+  }
+  const entries = ledger.entries.map((entry): Entry => {
+    if (!files.has(entry.file) || !entry.present) return entry
+    const marker = now.get(entry)
+    if (marker) return { ...entry, line: marker.line, anchor: marker.anchor }
+    return entry.status === "queued"
+      ? { ...entry, present: false, status: "skipped", reason: "the marker had gone before its turn" }
+      : { ...entry, present: false }
+  })
+  return { ...ledger, entries }
+}
+
+export interface Finding {
+  readonly file: string
+  readonly marker: Marker
+  readonly verdict: Verdict
+}
+
+export const record = (ledger: Ledger, findings: ReadonlyArray<Finding>, atMs: number): Ledger => {
+  const added = findings.map(({ file, marker: { text, question, line, anchor }, verdict }, index): Entry => {
+    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...verdict, atMs }
+  })
+  const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
+  const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]
+  return { ...ledger, nextId: ledger.nextId + added.length, entries }
+}
+
+export const mark = (ledger: Ledger, ids: ReadonlyArray<number>, verdict: Verdict, atMs: number): Ledger => {
+  const byId = new Map(ledger.entries.map((entry) => [entry.id, entry]))
+  const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({ ...entry, ...verdict, atMs }))
+  for (const id of ids) byId.delete(id)
+  return { ...ledger, entries: [...byId.values(), ...marked] }
+}
+
+export const withStatus = (ledger: Ledger, status: Entry["status"]): Array<Entry> =>
+  ledger.entries.filter((entry) => entry.status === status && (entry.present || status === "running"))
+
+/** Earlier markers with this text that have left their file, newest first. */
+export const predecessors = (ledger: Ledger, marker: Marker): Array<Entry> =>
+  ledger.entries
+    .filter((entry) => !entry.present && entry.text === marker.text && entry.question === marker.question)
+    .filter((entry) => entry.status === "held" || hasRun(entry))
+    .reverse()
+
+/** llmiterate's hash is FNV-1a over UTF-16 units, where Effect's is over UTF-8. */
+export const isInherited = (ledger: Ledger, file: string, { text }: Marker): boolean => {
+  const hash = text.split("").reduce((sum, unit) => Math.imul(sum ^ unit.charCodeAt(0), 0x01000193), 0x811c9dc5)
+  return ledger.inherited.some((ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash >>> 0)
+}
+
+/** Holds everything that would be queued, if that is too much to have been typed. */
+export const damFlood = (findings: ReadonlyArray<Finding>): ReadonlyArray<Finding> =>
+  findings.filter(({ verdict }) => verdict.status === "queued").length > FLOOD
+    ? findings.map((found) => (found.verdict.status === "queued" ? { ...found, verdict: held(HOLDS.flood) } : found))
+    : findings
+
+export const placeOf = (entry: Pick<Entry, "file" | "line">): string => `${entry.file}:${entry.line}`
+
+/** What `run` can queue, in the order of the files. */
+export const runnable = (ledger: Ledger): Array<Entry> =>
+  ledger.entries
+    .filter(({ present, status }) => present && status !== "queued" && status !== "running" && status !== "skipped")
+    .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)

@@ -1,0 +1,124 @@
+// Finds the markers in a file's text, and the lines that nearly are.
+import { escape } from "effect/RegExp"
+
+export interface Marker {
+  /** The request, with one line for each line of the marker. */
+  readonly text: string
+  readonly question: boolean
+  /** Counted from 1, both included. */
+  readonly line: number
+  readonly endLine: number
+  /** Its lines as they were typed, trimmed. */
+  readonly source: ReadonlyArray<string>
+  /** The start of the code around it, which tells markers with the same text apart. */
+  readonly anchor: string
+}
+
+export interface NearMiss {
+  readonly line: number
+  readonly reason: string
+}
+
+export interface Parsed {
+  readonly markers: ReadonlyArray<Marker>
+  readonly misses: ReadonlyArray<NearMiss>
+}
+
+interface Request {
+  readonly sign: string
+  readonly question: boolean
+  readonly text: string
+}
+
+const ANCHOR_CHARS = 40
+const MARKDOWN = /\.(md|mdx|markdown)$/i
+const FENCE = /^(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})(.*)/s
+const ASSIGNMENT = /^(?:[-+*/|&?:]|\|\||\?\?|::)?=|^<-\s/
+const CLOSERS = [
+  ["{/*", /\*\/\s*\}$/],
+  ["/*", /\*\/$/],
+  ["<!--", /-->$/],
+] as const
+
+export const splitLines = (text: string): Array<string> => text.split(/\r\n?|\n/)
+
+/** Any run of white space counts as one space, so `//<tab>LLM` is the marker `// LLM`. */
+export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " ")
+
+const wordOf = (sign: string): string => sign.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
+
+/** A cheap test that nearly every file fails. */
+export const mayHoldMarker = (text: string, signs: ReadonlyArray<string>): boolean =>
+  signs.some((sign) => text.includes(sign.slice(sign.lastIndexOf(" ") + 1)))
+
+/** Reads trimmed lines. The request may be empty. */
+const lineReader = (signs: ReadonlyArray<string>): ((line: string) => Request | undefined) => {
+  const patterns = signs
+    .toSorted((a, b) => b.length - a.length)
+    .map((sign) => ({
+      sign,
+      pattern: new RegExp(`^${sign.split(" ").map(escape).join("\\s+")}(\\??)(\\s.*)?$`, "s"),
+      closer: CLOSERS.find(([opener]) => sign.startsWith(opener))?.[1] ?? "",
+    }))
+  return (line) => {
+    for (const { sign, pattern, closer } of patterns) {
+      const match = pattern.exec(line)
+      if (match) return { sign, question: match[1] === "?", text: (match[2] ?? "").replace(closer, "").trim() }
+    }
+    return undefined
+  }
+}
+
+/** Whether each trimmed line is in a code fence, which only a fence of its own kind and length or more closes. */
+const fenced = (lines: ReadonlyArray<string>): Array<boolean> => {
+  let open: string | undefined
+  return lines.map((line) => {
+    const [, fence, info] = FENCE.exec(line) ?? []
+    if (open === undefined) open = fence
+    else if (fence?.startsWith(open) && !info) open = undefined
+    return open !== undefined
+  })
+}
+
+const nearMiss = (line: string, signs: ReadonlyArray<string>): string | undefined => {
+  const [, prefix = "", word = "", after = ""] = /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)(.?)/u.exec(line) ?? []
+  const sign = signs.find((known) => wordOf(known).toLowerCase() === word.toLowerCase())
+  if (sign === undefined) return undefined
+  if (word !== wordOf(sign)) return `markers are case-sensitive: write ${sign}`
+  const typed = squeeze(prefix + word)
+  return signs.includes(typed)
+    ? `${typed} must be followed by a space, not "${after}"`
+    : `"${typed}" is not one of the markers (${signs.join(", ")}); add it to llmiterate.markers`
+}
+
+export const parseMarkers = (file: string, text: string, signs: ReadonlyArray<string>): Parsed => {
+  const lines = splitLines(text).map((line) => line.trim())
+  const inFence = MARKDOWN.test(file) ? fenced(lines) : []
+  const read = lineReader(signs)
+  const misses: Array<NearMiss> = []
+  const spans: Array<{ first: Request; texts: Array<string>; start: number; end: number }> = []
+
+  for (const [index, line] of lines.entries()) {
+    const miss = (reason: string | undefined): unknown => reason && misses.push({ line: index + 1, reason })
+    const request = read(line)
+    const span = spans.at(-1)
+    if (request === undefined) miss(nearMiss(line, signs))
+    else if (inFence[index]) miss("it is in a code fence")
+    else if (ASSIGNMENT.test(request.text)) miss("it is an assignment")
+    else if (span?.end === index && span.first.sign === request.sign && span.first.question === request.question) {
+      span.texts.push(request.text)
+      span.end++
+    } else if (request.text === "") miss("it has no text")
+    else spans.push({ first: request, texts: [request.text], start: index, end: index + 1 })
+  }
+
+  const markers = spans.map(({ first, texts, start, end }) => ({
+    text: texts.filter(Boolean).join("\n"),
+    question: first.question,
+    line: start + 1,
+    endLine: end,
+    source: lines.slice(start, end),
+    anchor: [lines[start - 1], lines[end]].map((line = "") => line.slice(0, ANCHOR_CHARS)).join("\n"),
+  }))
+  return { markers, misses }
+}

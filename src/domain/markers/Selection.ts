@@ -1,0 +1,60 @@
+// Which paths the `include` and `exclude` globs choose. Paths run from the project's root, with `/`.
+import * as PathFilter from "effect/PathFilter"
+import * as Result from "effect/Result"
+
+export interface Selection {
+  /** Why a file is not watched, if it is not. */
+  readonly veto: (file: string) => string | undefined
+  /** Whether a folder can hold a file that is. */
+  readonly enters: (folder: string) => boolean
+}
+
+/** Workers may not touch these, whatever `exclude` says. */
+export const isPrivate = (path: string): boolean => /(^|\/)\.(git|pi)(\/|$)/i.test(path)
+
+/** Besides common glob syntax, takes what llmiterate took: `\` as `/`, `{a, b}`, `**.ts`, and `[id]` as a name. */
+const spellings = (glob: string): ReadonlyArray<string> => {
+  const pattern = glob
+    .trim()
+    .replaceAll("\\", "/")
+    .replace(/\{[^{}]*\}/g, (group) => group.replace(/\s*([{,}])\s*/g, "$1"))
+    .replace(/(^|\/)\*\*(?=[^/*])/g, "$1**/*")
+  return [...new Set([pattern, pattern.replace(/[[\]]/g, "\\$&")])]
+}
+
+const rulesOf = (glob: string): Array<PathFilter.IncludeRule> =>
+  spellings(glob).map((pattern) => PathFilter.include(pattern, { dot: true, subtree: "inherit" }))
+
+/** What is wrong with a glob, if anything. The others here take only globs that pass. */
+export const globProblem = (glob: string): string | undefined => {
+  const [pattern = ""] = spellings(glob)
+  const count = (char: string): number => pattern.split(char).length
+  if (pattern === "") return "it is empty"
+  if (pattern.startsWith("!")) return "a leading ! is not understood; use exclude"
+  if (count("{") !== count("}") || count("[") !== count("]")) return "a bracket is not closed"
+  const leaves = /^(~?\/|[a-z]:\/)/i.test(pattern) || Result.isFailure(Result.try(() => rulesOf(glob)))
+  return leaves ? "it must be a path from the project's root, without .." : undefined
+}
+
+export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string>>): Selection => {
+  const rules = globs.include.flatMap(rulesOf)
+  const included = PathFilter.select(rules)
+  const vetoes = globs.exclude.map((glob) => ({ glob, filter: PathFilter.select(rulesOf(glob)) }))
+  const matches = (filter: PathFilter.PathFilter, path: string, directory: boolean): boolean =>
+    !PathFilter.excludes(filter, path, { directory })
+  const excludedBy = (path: string, directory: boolean): string | undefined =>
+    vetoes.find(({ filter }) => matches(filter, path, directory))?.glob
+
+  return {
+    veto: (file) => {
+      if (!matches(included, file, false)) return `no glob in include (${globs.include.join(", ")}) matches it`
+      if (isPrivate(file)) return ".git and .pi are never watched"
+      const glob = excludedBy(file, false)
+      return glob && `the glob ${glob} in exclude matches it`
+    },
+    enters: (folder) =>
+      (rules.some(({ matcher }) => matcher.matchesBelow?.(folder) ?? true) || matches(included, folder, true)) &&
+      !isPrivate(folder) &&
+      excludedBy(folder, true) === undefined,
+  }
+}

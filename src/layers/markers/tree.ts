@@ -1,0 +1,138 @@
+// Notices saves anywhere in the included part of a project, by a watch on each folder or by polling.
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import * as Queue from "effect/Queue"
+import { select } from "../../domain/markers/Selection.ts"
+import type { MarkerSettings } from "../../domain/markers/Settings.ts"
+import { PiHost } from "../../services/PiHost.ts"
+import { type WatchError, Watcher } from "../../services/Watcher.ts"
+import { modifiedMs, orMissing } from "../files.ts"
+import { survey } from "./examine.ts"
+import { Project, surviving } from "./Project.ts"
+import type { Saves } from "./saves.ts"
+import { CONCURRENCY, walk } from "./walk.ts"
+
+const POLL_MS = 1000
+/** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
+const POLL_REST = 5
+const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
+
+/** The files under a folder that the ledger knows to hold markers. */
+const recordedIn = Effect.fnUntraced(function* (folder: string) {
+  const { entries } = yield* (yield* Project).ledger
+  return entries.filter(({ file, present }) => present && file.startsWith(folder)).map(({ file }) => file)
+})
+
+/** Fails only when the system runs out of watches. */
+const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
+  const fs = yield* FileSystem.FileSystem
+  const { relative, resolve, sep } = yield* Path.Path
+  const { root, report, show } = yield* Project
+  const watches = yield* (yield* Watcher).open
+  const scope = yield* Effect.scope
+  const selection = select(settings)
+  const folders = new Set<string>()
+
+  const enter = (folder: string): Effect.Effect<void, WatchError> =>
+    watches.add(resolve(root, folder)).pipe(
+      Effect.map(() => void folders.add(folder)),
+      Effect.catchIf(
+        ({ code }) => !OUT_OF_WATCHES.includes(code),
+        ({ code, message }) => (code === "ENOENT" ? Effect.void : report(message)),
+      ),
+    )
+
+  /** Makes the watches at and below a folder match what is there now, and gives the files to look at. */
+  const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
+    const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
+    for (const folder of stale) folders.delete(folder)
+    const files = exists ? yield* walk(from, { selection, ignored: new Map(), enter }) : []
+    for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(resolve(root, folder))
+    yield* show({ folders: folders.size })
+    return files.concat(yield* recordedIn(from))
+  })
+
+  // Reading every file takes seconds in a large project, and saves must be seen meanwhile.
+  const resurvey = Effect.fnUntraced(function* (folder: string, sinceMs: number) {
+    yield* Effect.forkIn(surviving(survey(yield* sync(folder, true), sinceMs, saves)), scope)
+  })
+
+  const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
+    if (name === undefined) return yield* resurvey(folder, beganMs)
+    if (name === ".gitignore") return yield* resurvey(folder, yield* Clock.currentTimeMillis)
+    const path = folder + name
+    if (!selection.veto(path)) yield* saves.add(path)
+    if (!selection.enters(path)) return
+    const info = yield* orMissing(fs.lstat(resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
+    const isFolder = info?.type === "Directory"
+    const isKnown = folders.has(`${path}/`)
+    // It may have been replaced, or only touched, so what is in it is new only if its time says so.
+    if (isFolder && isKnown) return yield* resurvey(`${path}/`, beganMs)
+    if (isFolder || isKnown) yield* Effect.forEach(yield* sync(`${path}/`, isFolder), saves.add, { discard: true })
+  })
+
+  yield* resurvey("", beganMs)
+  while (true) {
+    // One save gives several events.
+    const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
+    for (const event of events.values()) {
+      const absolute = event._tag === "Lost" ? event.error.folder : event.folder
+      const folder = absolute === root ? "" : `${relative(root, absolute).replaceAll(sep, "/")}/`
+      if (!folders.has(folder)) continue
+      if (event._tag === "Changed") yield* changed(folder, event.name)
+      else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
+    }
+  }
+}, Effect.scoped)
+
+const poll = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const { root, show } = yield* Project
+  const selection = select(settings)
+  const ignored = new Map<string, boolean>()
+
+  const stampOf = (file: string): Effect.Effect<readonly [string, string]> =>
+    Effect.match(fs.lstat(join(root, file)), {
+      onSuccess: (info) => [file, `${modifiedMs(info)} ${info.size}`],
+      onFailure: (error) => [file, error.reason._tag],
+    })
+  const look = Effect.gen(function* () {
+    const rules: Array<string> = []
+    const enter = (folder: string): Effect.Effect<void> => Effect.sync(() => rules.push(`${folder}.gitignore`))
+    const files = yield* walk("", { selection, ignored, enter })
+    yield* show({ folders: rules.length, polling: true })
+    const stamp = (paths: Array<string>) => Effect.forEach(paths, stampOf, { concurrency: CONCURRENCY })
+    return { files: new Map(yield* stamp(files)), rules: new Map(yield* stamp(rules)) }
+  })
+
+  let [took, last] = yield* Effect.timed(look)
+  yield* surviving(survey([...last.files.keys(), ...(yield* recordedIn(""))], beganMs, saves))
+  while (true) {
+    yield* Effect.sleep(Math.max(POLL_MS, Duration.toMillis(took) * POLL_REST))
+    const before = last
+    ;[took, last] = yield* Effect.timed(look)
+    for (const [file, stamp] of last.files) if (before.files.get(file) !== stamp) yield* saves.add(file)
+    for (const file of before.files.keys()) if (!last.files.has(file)) yield* saves.add(file)
+    if ([...last.rules].some(([file, stamp]) => (before.rules.get(file) ?? stamp) !== stamp)) return
+  }
+})
+
+/** Starts afresh whenever a `.gitignore` changes, so that what it uncovers is held, not run. */
+const pollForever = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
+  for (let sinceMs = beganMs; ; sinceMs = yield* Clock.currentTimeMillis) yield* poll(settings, saves, sinceMs)
+})
+
+export const watchTree = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves) {
+  const host = yield* PiHost
+  const beganMs = yield* Clock.currentTimeMillis
+  if (!settings.poll) {
+    yield* Effect.catchTag(listen(settings, saves, beganMs), "WatchError", ({ code }) =>
+      host.notify(`The system is out of file watches (${code}), so markers are found by polling.`, "warning"),
+    )
+  }
+  return yield* pollForever(settings, saves, beganMs)
+})

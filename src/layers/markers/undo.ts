@@ -1,0 +1,65 @@
+// Keeps the last job's changes on disk, and takes them back.
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import * as Schema from "effect/Schema"
+import { Change } from "../../domain/markers/Job.ts"
+import { held, HOLDS, record, track, unknown } from "../../domain/markers/Ledger.ts"
+import { orMissing, writeAtomically } from "../files.ts"
+import { Project } from "./Project.ts"
+import { replaceSource } from "./source.ts"
+
+const Journal = Schema.fromJsonString(Schema.Array(Change))
+
+export const keepJournal = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+  const { state } = yield* Project
+  yield* writeAtomically(state.undo, Buffer.from(JSON.stringify(changes)))
+})
+
+const holds = Effect.fnUntraced(function* (file: string, text: string | undefined) {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const bytes = yield* orMissing(fs.readFile(join((yield* Project).root, file)))
+  return bytes === undefined || text === undefined ? bytes === text : Buffer.from(text).equals(bytes)
+})
+
+/** Gives `false`, and changes nothing, if the file is no longer as the job left it. */
+const restore = Effect.fnUntraced(function* ({ file, before, after }: Change) {
+  const fs = yield* FileSystem.FileSystem
+  const project = yield* Project
+  const path = (yield* Path.Path).join(project.root, file)
+  if (!(yield* holds(file, after))) return false
+  if (before === undefined) yield* fs.remove(path)
+  else if (!(yield* replaceSource(path, after, before))) return false
+  const { markers } = yield* project.read(file)
+  yield* project.change((ledger, nowMs) => {
+    const back = unknown(ledger, file, markers).map((marker) => ({ file, marker, verdict: held(HOLDS.undone) }))
+    return record(track(ledger, new Map([[file, markers]])), back, nowMs)
+  })
+  return true
+}, Effect.uninterruptible)
+
+/** Takes back as much as can be without touching what the user saved, and gives the changes that stay. */
+export const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+  const project = yield* Project
+  const staying = yield* project.exclusive(
+    Effect.filter(changes.toReversed(), (one) => Effect.map(restore(one), (ok) => !ok)),
+  )
+  yield* keepJournal(staying.reverse())
+  return staying
+})
+
+/** All or nothing. Gives the answer for the user. */
+export const undo = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const json = yield* orMissing(fs.readFileString((yield* Project).state.undo))
+  const journal = json === undefined ? [] : yield* Schema.decodeEffect(Journal)(json)
+  // A change is written down first, so Pi may have died before it was made.
+  const changes = yield* Effect.filter(journal, ({ file, before }) => Effect.map(holds(file, before), (same) => !same))
+  if (changes.length === 0) return "There is nothing to undo."
+  const names = (some: ReadonlyArray<Change>): string => [...new Set(some.map(({ file }) => file))].join(", ")
+  const touched = yield* Effect.filter(changes, ({ file, after }) => Effect.map(holds(file, after), (same) => !same))
+  if (touched.length > 0) return `Nothing was undone: ${names(touched)} changed since the job wrote it.`
+  const staying = yield* rollBack(changes)
+  return staying.length > 0 ? `Undone, except ${names(staying)}, saved just now.` : `Restored ${names(changes)}.`
+})

@@ -1,0 +1,22 @@
+// Watches the open session's project for markers, and carries out `/llmiterate`.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { ToolWrite } from "../domain/markers/ToolWrite.ts"
+
+export interface Completion {
+  /** All of the command's arguments. */
+  readonly value: string
+  readonly label: string
+  readonly description: string
+}
+
+export class Markers extends Context.Service<
+  Markers,
+  {
+    /** Takes what follows `/llmiterate`, and answers through the host. A `scan` goes on after this returns. */
+    readonly command: (args: string) => Effect.Effect<void>
+    readonly complete: (args: string) => Effect.Effect<ReadonlyArray<Completion>>
+    /** Pi's own `edit` or `write` tool wrote this, so whichever Pi watches the file holds the markers in it. */
+    readonly toolWrote: (write: ToolWrite) => Effect.Effect<void>
+  }
+>()("pi-rouse/services/Markers") {}
