@@ -89,7 +89,7 @@ export const watchProject = Effect.fnUntraced(function* (watching: Deferred.Defe
     const { include, exclude, markers } = settings
     yield* project.show({ role: { _tag: "Watching" }, polling: false, problems: [...problems, ...lasting.splice(0)] })
     yield* surviving(publishWatcher(project.root, { pid, include, exclude, markers }))
-    yield* watchTree(settings, saves)
+    return yield* watchTree(settings, saves)
   }, surviving)
   yield* SubscriptionRef.changes(project.configured).pipe(
     Stream.switchMap((configured) => Stream.fromEffect(watchWith(configured))),

@@ -1,0 +1,128 @@
+// Measures what watching a large project costs Pi. Alone: node bench/markers.ts [path of another extension]
+import { setTimeout as sleep } from "node:timers/promises"
+import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
+import type { Pi } from "../test/support/rpc.ts"
+
+export interface MarkerFigures {
+  /** From spawning Pi to its first reply, as medians. */
+  readonly startMs: { readonly bare: number; readonly unused: number; readonly watching: number }
+  /** Resident memory over a bare Pi's, once the start's work is done. */
+  readonly extraMb: { readonly unused: number; readonly watching: number; readonly scanned: number }
+  /** The longest that Pi's event loop was held, from its first reply on. */
+  readonly stallMs: { readonly bare: number; readonly start: number; readonly scan: number; readonly jobs: number }
+  /** Processor time from Pi's first reply until it rests. */
+  readonly busyMs: { readonly start: number; readonly scan: number }
+  /** From the end of the quiet time until the model has the request, for each job. */
+  readonly latencyMs: ReadonlyArray<number>
+}
+
+const FOLDERS = 5000
+const FILES_EACH = 10
+const STARTS = 7
+const JOBS = 3
+const DEBOUNCE_MS = 3000
+const REST_MS = 1000
+
+const PROBE = `
+import { monitorEventLoopDelay } from "node:perf_hooks"
+export default (pi) => {
+  const delay = monitorEventLoopDelay({ resolution: 5 })
+  pi.registerCommand("probe", {
+    handler: async (_, ctx) => {
+      const { user, system } = process.cpuUsage()
+      ctx.ui.notify(JSON.stringify({ stallMs: delay.max / 1e6, mb: process.memoryUsage.rss() / 2 ** 20, cpuMs: (user + system) / 1e3 }))
+      delay.enable()
+    },
+  })
+  pi.registerCommand("probe-reset", { handler: async () => delay.reset() })
+}`
+
+interface Reading {
+  readonly stallMs: number
+  readonly mb: number
+  readonly cpuMs: number
+}
+
+const probe = async (pi: Pi): Promise<Reading> =>
+  JSON.parse((await pi.prompt("/probe")).findLast((one) => one[0] === "{")!)
+
+/** Does something, and reads the probe once Pi has gone quiet. */
+async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
+  await pi.prompt("/probe-reset")
+  const first = await probe(pi)
+  await act?.()
+  for (let last = first; ;) {
+    await sleep(REST_MS)
+    const now = await probe(pi)
+    if (now.cpuMs - last.cpuMs < REST_MS / 20) return { ...now, cpuMs: now.cpuMs - first.cpuMs }
+    last = now
+  }
+}
+
+const median = (values: Array<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1]!
+
+async function plant(sandbox: Sandbox): Promise<void> {
+  const root = sandbox.project()
+  for (let index = 0; index < FOLDERS * FILES_EACH; index++) {
+    const folder = Math.floor(index / FILES_EACH)
+    sandbox.write(`${root}/src/p${folder % 50}/m${folder}/f${index}.ts`, `export const value = ${index}\n`.repeat(40))
+  }
+  for (const args of ["init", "add --all", "-c gc.auto=0 commit --quiet --message=Start"]) {
+    await sandbox.exec(["git", ...args.split(" ")])
+  }
+}
+
+/** `extension` is a path for Pi's `-e`: this checkout, or an unpacked llmiterate. */
+export async function measureMarkers(extension: string = CHECKOUT): Promise<MarkerFigures> {
+  const sandbox = await Sandbox.create({ loadPackage: false })
+  try {
+    await plant(sandbox)
+    const probePath = sandbox.write("probe.js", PROBE)
+    const start = (kind: keyof MarkerFigures["startMs"]): Promise<Pi> => {
+      sandbox.configure({ llmiterate: { include: kind === "watching" ? ["src/**/*.ts"] : [] } })
+      return sandbox.start({ extensions: kind === "bare" ? [probePath] : [probePath, extension] })
+    }
+
+    const starts = { bare: [] as Array<number>, unused: [] as Array<number>, watching: [] as Array<number> }
+    for (let round = 0; round < STARTS; round++) {
+      for (const kind of ["bare", "unused", "watching"] as const) {
+        const beganMs = performance.now()
+        const pi = await start(kind)
+        starts[kind].push(performance.now() - beganMs)
+        await pi.quit()
+      }
+    }
+
+    const bare = await during(await start("bare"))
+    const unused = await during(await start("unused"))
+    const pi = await start("watching")
+    const watching = await during(pi)
+    const latencyMs: Array<number> = []
+    const jobs = await during(pi, async () => {
+      for (let job = 0; job < JOBS; job++) {
+        const dueMs = Date.now() + DEBOUNCE_MS
+        sandbox.write(`${sandbox.project()}/src/p0/m0/f${job}.ts`, `LLM job ${job}\n`)
+        latencyMs.push((await pi.waitFor(() => sandbox.model.requests[job])).atMs - dueMs)
+        await sleep(REST_MS)
+      }
+    })
+    const scan = await during(pi, () => pi.prompt("/llmiterate scan"))
+
+    return {
+      startMs: { bare: median(starts.bare), unused: median(starts.unused), watching: median(starts.watching) },
+      extraMb: { unused: unused.mb - bare.mb, watching: watching.mb - bare.mb, scanned: scan.mb - bare.mb },
+      stallMs: { bare: bare.stallMs, start: watching.stallMs, scan: scan.stallMs, jobs: jobs.stallMs },
+      busyMs: { start: watching.cpuMs, scan: scan.cpuMs },
+      latencyMs,
+    }
+  } finally {
+    await sandbox.dispose()
+  }
+}
+
+if (import.meta.main) {
+  const figures = await measureMarkers(process.argv[2])
+  console.log(
+    JSON.parse(JSON.stringify(figures, (_, value) => (typeof value === "number" ? Math.round(value) : value))),
+  )
+}
