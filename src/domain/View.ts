@@ -18,6 +18,10 @@ export interface Card {
   readonly facts: ReadonlyArray<string>
 }
 
+/** How sessions name a card that the model never sees, and the message that is a wake-up. */
+export const CARD_ENTRY = "rouse-card"
+export const WAKEUP_MESSAGE = "wakeup"
+
 export interface Sheet {
   readonly title: string
   /** A row with a `value` can be picked. */
@@ -36,6 +40,12 @@ export const toned = (tone: Tone, text: string): Span => ({ text, tone })
 
 export const flatten = (line: Line): string =>
   line.map((span) => (typeof span === "string" ? span : span.text)).join("")
+
+export const sheetText = ({ title, rows }: Sheet): string =>
+  [title, ...rows.map(({ line }) => flatten(line))].join("\n")
+
+export const cardText = ({ title, text, diff, facts }: Card): string =>
+  [title, text, diff, ...facts].filter(Boolean).join("\n")
 
 const countdown = (leftMs: number): string => {
   const seconds = Math.max(0, Math.ceil(leftMs / 1000))

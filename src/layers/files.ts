@@ -28,6 +28,10 @@ export const explain = (error: { readonly message: string }): string =>
 
 export const modifiedMs = (info: FileSystem.File.Info): number => Option.getOrUndefined(info.mtime)?.getTime() ?? 0
 
+/** Changes whenever the file is written, replaced or has its mode changed. */
+export const stampOf = (info: FileSystem.File.Info | undefined): string =>
+  info ? `${Option.getOrUndefined(info.ino)} ${info.size} ${info.mode} ${modifiedMs(info)}` : "missing"
+
 export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFileError", {
   path: Schema.String,
   reason: Schema.String,
@@ -39,19 +43,25 @@ export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFile
 
 const decodeObject = Schema.decodeUnknownEffect(Schema.fromJsonString(Schema.Record(Schema.String, Schema.Unknown)))
 
-/** The JSON object in a file, such as Pi's settings. A missing or empty file is an empty object. */
-export const readJsonObject = Effect.fnUntraced(
-  function* (path: string) {
-    const fs = yield* FileSystem.FileSystem
-    const text = yield* orMissing(fs.readFileString(path))
-    return text?.trim() ? yield* decodeObject(text) : {}
-  },
-  (effect, path) =>
-    Effect.mapError(effect, (error) => {
-      const reason = error._tag === "SchemaError" ? "it is not a valid JSON object" : explain(error)
-      return new JsonFileError({ path, reason })
-    }),
-)
+/** The JSON object that the file at `path` holds as `text`. An empty file is an empty object. */
+export const parseJsonObject = (
+  path: string,
+  text: string,
+): Effect.Effect<Readonly<Record<string, unknown>>, JsonFileError> =>
+  Effect.mapError(
+    decodeObject(text.trim() || "{}"),
+    () => new JsonFileError({ path, reason: "it is not a valid JSON object" }),
+  )
+
+/** The JSON object in a file, such as Pi's settings. A missing file is an empty object. */
+export const readJsonObject = Effect.fnUntraced(function* (path: string) {
+  const fs = yield* FileSystem.FileSystem
+  const text = yield* Effect.mapError(
+    orMissing(fs.readFileString(path)),
+    (error) => new JsonFileError({ path, reason: explain(error) }),
+  )
+  return yield* parseJsonObject(path, text ?? "")
+})
 
 /** Where a write to `path` must land to keep a symlink, even one whose target is missing. */
 export const writeTarget = Effect.fnUntraced(function* (path: string) {

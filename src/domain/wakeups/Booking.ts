@@ -1,0 +1,158 @@
+// Turns a `schedule` request into an entry, and says what will come of it.
+import * as Iterable from "effect/Iterable"
+import * as Result from "effect/Result"
+import { type Place, shortenHome } from "../Place.ts"
+import { brief } from "../View.ts"
+import { checked, type Entry, firings, printFields, readFields, released, retimed } from "./Entry.ts"
+import { find } from "./Edits.ts"
+import { saved } from "./Record.ts"
+import { freeIndex } from "./Repair.ts"
+import type { Request } from "./Request.ts"
+import { delivererOf } from "./Routing.ts"
+import type { Change, Situation } from "./Situation.ts"
+import { brakeOn } from "./Standing.ts"
+import { formatBoth, formatDuration, formatLocal, fromNow, iso, SECOND_MS } from "./Time.ts"
+import { parseWhen } from "./When.ts"
+
+const SAME_TIME_MS = 5 * SECOND_MS
+
+/** The conversation that a request comes from. */
+export interface Origin extends Place {
+  readonly session: string
+}
+
+export interface Booking {
+  readonly entry: Entry
+  readonly isRetimed: boolean
+  /** The zone that the request named. */
+  readonly zone: string | undefined
+}
+
+export const addressOf = (origin: Origin, { home }: Situation): Pick<Entry, "project" | "session"> => ({
+  project: origin.project && shortenHome(origin.project, home),
+  session: origin.session,
+})
+
+/** The entry as the request would leave it. `askedMs` is when it was made, which is what `in 10m` counts from. */
+export const book = (
+  request: Request,
+  origin: Origin,
+  askedMs: number,
+  situation: Situation,
+): Result.Result<Booking, string> =>
+  Result.gen(function* () {
+    const moment = { nowMs: askedMs, zone: situation.zone }
+    const [when = "", ...rest] = (request.input ?? "").split("|")
+    const action = rest.join("|").replace(/\r\n?/g, "\n").trim().toWellFormed()
+    if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
+    if (request.index === undefined && rest.length === 0) {
+      return yield* Result.fail(`Give a time, a | and an action, such as "in 10m | check the build".`)
+    }
+    const address = situation.settings.deliverTo === "owner" ? {} : addressOf(origin, situation)
+    const before: Entry =
+      request.index === undefined
+        ? { index: freeIndex(situation), status: "pending", slotMs: 0, action, ...address }
+        : yield* find(situation, request.index)
+
+    const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
+    const timed = isRetimed
+      ? { ...released(yield* retimed(before, when, moment)), retry: undefined, paused: undefined }
+      : before
+    const zone = isRetimed ? (yield* parseWhen(when, moment)).zone : undefined
+    const present = `It is now ${formatBoth(askedMs, zone ?? situation.zone())}.`
+    if (isRetimed && timed.slotMs <= askedMs - SECOND_MS) {
+      return yield* Result.fail(`"${brief(when)}" is in the past. ${present} Give a later time, or "now".`)
+    }
+
+    // Some models fill every optional parameter with an empty string.
+    const fields = {
+      if: request.if || undefined,
+      until: request.until || undefined,
+      late: request.late || undefined,
+      model: request.model || undefined,
+      times: request.times?.toString(),
+      background: request.background?.toString(),
+    }
+    const entry = yield* readFields(fields, {
+      nowMs: askedMs,
+      zone: () => zone ?? timed.zone ?? situation.zone(),
+    }).pipe(
+      Result.flatMap((options) => {
+        const model = options.background === false ? undefined : timed.model
+        return checked({ ...timed, model, ...options, action: rest.length > 0 ? action : before.action })
+      }),
+      Result.mapError(({ cause }) => cause),
+    )
+    if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
+      const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
+      return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
+    }
+    return { entry, isRetimed, zone }
+  })
+
+const isTwin = (a: Entry, b: Entry): boolean => {
+  const rest = (entry: Entry): string => JSON.stringify({ ...printFields(entry), until: undefined, retry: undefined })
+  return (
+    a.status === "pending" &&
+    a.action === b.action &&
+    Math.abs(a.slotMs - b.slotMs) <= SAME_TIME_MS &&
+    Math.abs((a.untilMs ?? 0) - (b.untilMs ?? 0)) <= SAME_TIME_MS &&
+    rest(a) === rest(b)
+  )
+}
+
+const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string | false> => {
+  const slots = [...Iterable.take({ [Symbol.iterator]: () => firings(entry, nowMs) }, 3)]
+  const until = entry.untilMs === undefined ? undefined : formatBoth(entry.untilMs, zone)
+  return [
+    entry.rule !== undefined &&
+      `It repeats every ${entry.rule.text}${entry.times ? `, ${entry.times} times` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
+    entry.condition !== undefined &&
+      (entry.rule
+        ? "It fires only at slots where its condition exits 0."
+        : `It fires once its condition exits 0, or else ${until ? `at ${until}` : "after 24 h"}.`),
+    until !== undefined && !(entry.condition && !entry.rule) && `It does not run after ${until}.`,
+    entry.lateMs !== undefined && `A run more than ${formatDuration(entry.lateMs)} late is skipped.`,
+  ]
+}
+
+const destination = (entry: Entry, origin: Origin, before: Situation): ReadonlyArray<string | false> => {
+  // The plan may not name this project yet.
+  const places = new Map(before.places).set(addressOf(origin, before).project ?? "", origin)
+  const situation = { ...before, places }
+  const deliverer = delivererOf(entry, situation)
+  const brake = brakeOn(entry, deliverer, situation)
+  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
+  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
+  const me = situation.peers.find((peer) => peer.id === situation.me)
+  const need = me?.stopped
+    ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
+    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.project ? ` in ${entry.project}` : ""}.`
+  return [
+    entry.background
+      ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
+      : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
+    deliverer === undefined && need,
+    deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
+    brake !== undefined && `It will be held: ${brake.reason}.`,
+    entry.paused !== undefined && "It is paused until it is resumed.",
+  ]
+}
+
+/** Stores the booking, unless the same thing is already pending. */
+export const confirm = ({ entry, isRetimed, zone }: Booking, origin: Origin, situation: Situation): Change<string> => {
+  const { plan, nowMs } = situation
+  const isNew = !plan.numbered.has(entry.index)
+  const twin = isNew ? plan.open.find((other) => isTwin(other, entry)) : undefined
+  const { index, slotMs } = twin ?? entry
+  const [local, named] = [situation.zone(), zone ?? entry.zone ?? situation.zone()]
+  const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
+  const verb = twin ? "Already scheduled as" : isNew ? "Scheduled" : "Changed"
+  const lines = [
+    `${verb} #${index} for ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    ...terms(twin ?? entry, named, nowMs),
+    ...destination(entry, origin, situation),
+  ]
+  const result = lines.filter(Boolean).join("\n")
+  return twin ? { result } : { result, put: [entry], log: [saved(entry, nowMs, isRetimed)] }
+}

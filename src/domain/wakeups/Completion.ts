@@ -1,0 +1,40 @@
+// What `/wakeup` offers as its arguments are typed.
+import { brief, printable } from "../View.ts"
+import type { Entry } from "./Entry.ts"
+import { OPTIONS, VERBS } from "./Request.ts"
+import { bySoonest } from "./Standing.ts"
+
+const MAX_OFFERS = 50
+
+export interface Completion {
+  /** The whole argument text. */
+  readonly value: string
+  readonly label: string
+  readonly description: string
+}
+
+export const completions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
+  const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
+  const word = typed.slice(lead.length)
+  const verb = lead.trim()
+  const offers = (): ReadonlyArray<readonly [string, string]> => {
+    if (typed.includes("|")) return []
+    if (word.startsWith("-")) return Object.entries(OPTIONS).map(([name, text]) => [`--${name}`, text])
+    if (verb === "") return Object.entries(VERBS)
+    if (verb === "preview")
+      return [
+        ["1d", "A day"],
+        ["7d", "A week"],
+        ["30d", "A month"],
+      ]
+    if (verb === "schedule" || !Object.hasOwn(VERBS, verb)) return []
+    return open
+      .filter((entry) => verb !== "resume" || entry.paused !== undefined)
+      .sort(bySoonest)
+      .map((entry) => [String(entry.index), printable(brief(entry.action))])
+  }
+  const matches = offers().filter(([label]) => label.startsWith(word))
+  // With a list open, Enter would take its first row in place of what was typed in full.
+  if (matches.some(([label]) => label === word)) return []
+  return matches.slice(0, MAX_OFFERS).map(([label, description]) => ({ value: lead + label, label, description }))
+}

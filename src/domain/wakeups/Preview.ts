@@ -1,0 +1,78 @@
+// A day-by-day timeline of what will fire.
+import { brief, plural, type Sheet, toned } from "../View.ts"
+import { type Entry, firings } from "./Entry.ts"
+import { heading, row } from "./Sheets.ts"
+import type { Situation } from "./Situation.ts"
+import { standings } from "./Standing.ts"
+import { formatDay, formatDuration, formatMinute, wallClock } from "./Time.ts"
+
+/** Shared among the entries, so that `every 1s` cannot freeze Pi. */
+const MAX_FIRINGS = 4000
+/** An entry with more in a day gets one row for them all. */
+const MAX_ROWS_A_DAY = 4
+
+interface Firing {
+  readonly atMs: number
+  readonly entry: Entry
+}
+
+/** One mark for each hour of the day. */
+const strip = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"][number]["line"] => {
+  const hours = new Set(day.map(({ atMs }) => wallClock(atMs, zone).hour))
+  return Array.from({ length: 24 }, (_, hour) => (hours.has(hour) ? toned("success", "▮") : toned("dim", "·")))
+}
+
+const dayRows = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"] => {
+  const byEntry = Map.groupBy(day, ({ entry }) => entry)
+  return day.flatMap((firing) => {
+    const { atMs, entry } = firing
+    const own = byEntry.get(entry) ?? []
+    const isDense = own.length > MAX_ROWS_A_DAY
+    if (isDense && firing !== own[0]) return []
+    const span = isDense ? `–${formatMinute(own.at(-1)?.atMs ?? atMs, zone)} ×${own.length}` : ""
+    const notes = `${entry.condition === undefined ? "" : "if… "}${entry.background ? "bg " : ""}`
+    const label = toned("muted", ` #${entry.index} ${notes}`)
+    return [row(toned("success", `  ${formatMinute(atMs, zone)}${span}`), label, brief(entry.action, 200))]
+  })
+}
+
+export const preview = (situation: Situation, spanMs: number): Sheet => {
+  const { nowMs } = situation
+  const zone = situation.zone()
+  const all = standings(situation)
+  const live = all.filter(
+    ({ _tag, entry }) => entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderGone",
+  )
+  const share = Math.ceil(MAX_FIRINGS / live.length)
+  const coming: Array<Firing> = []
+  const cut: Array<Firing> = []
+  for (const { entry } of live) {
+    let count = 0
+    for (const atMs of firings(entry, nowMs)) {
+      if (atMs > nowMs + spanMs) break
+      const isCut = count++ >= share
+      ;(isCut ? cut : coming).push({ atMs, entry })
+      if (isCut) break
+    }
+  }
+
+  coming.sort((a, b) => a.atMs - b.atMs || a.entry.index - b.entry.index)
+  const days = Map.groupBy(coming, ({ atMs }) => formatDay(atMs, zone).replace(/\d{4}-/, ""))
+  const held = all.find((standing) => standing._tag === "Held")
+  const notes = [
+    coming.length === 0 && "Nothing will fire.",
+    ...cut.map(
+      ({ entry, atMs }) => `#${entry.index} goes on after ${formatDay(atMs, zone)}, every ${entry.rule?.text}.`,
+    ),
+    all.length > live.length && `${plural(all.length - live.length, "entry is", "entries are")} paused or unclosed.`,
+    held && `Held by ${held.brake.limit} until it is lifted.`,
+  ]
+  return {
+    title: `Next ${formatDuration(spanMs)} · ${zone}`,
+    rows: [
+      ...(days.size > 0 ? [row(toned("dim", `${" ".repeat(11)}0     6     12    18`))] : []),
+      ...[...days].flatMap(([day, own]) => [heading(day, "  ", ...strip(own, zone)), ...dayRows(own, zone)]),
+      ...notes.flatMap((note) => (note ? [row(toned("muted", note))] : [])),
+    ],
+  }
+}

@@ -1,0 +1,53 @@
+// Draws cards and the tool's calls. Pi may do so before the bundle has loaded, so this needs nothing from it.
+import { type KeybindingHints, renderDiff, type Theme } from "@earendil-works/pi-coding-agent"
+import { Box, type Component, Text, truncateToWidth } from "@earendil-works/pi-tui"
+import { type Card, printable } from "../domain/View.ts"
+import type { Request } from "../domain/wakeups/Request.ts"
+
+const CARD_ROWS = 16
+const RESULT_ROWS = 6
+
+interface Folding extends KeybindingHints {
+  readonly expanded: boolean
+}
+
+/** Text that shows its first `rows` on screen until the user expands it. */
+const folded = (text: string, rows: number, { expanded, keyText }: Folding, theme: Theme): Component => {
+  const whole = new Text(text, 0, 0)
+  return {
+    render: (width) => {
+      const lines = whole.render(width)
+      if (expanded || lines.length <= rows + 1) return lines
+      const hint = theme.fg("dim", `… ${lines.length - rows} more lines (${keyText("app.tools.expand")})`)
+      return [...lines.slice(0, rows), truncateToWidth(hint, width, "")]
+    },
+    invalidate: () => whole.invalidate(),
+  }
+}
+
+export const drawCard = (card: Card, folding: Folding, theme: Theme): Component => {
+  const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text))
+  box.addChild(new Text(theme.fg(card.tone, theme.bold(printable(card.title))), 0, 0))
+  if (card.text) box.addChild(folded(theme.fg("customMessageText", printable(card.text)), CARD_ROWS, folding, theme))
+  if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
+  for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
+  return box
+}
+
+/** The arguments may still be streaming in, so any of them can be missing. */
+export const drawCall = (
+  { action, index, input, ...options }: Partial<Request>,
+  folding: Folding,
+  theme: Theme,
+): Component => {
+  const head = [action, index === undefined ? undefined : `#${index}`, input].filter(Boolean).join(" ")
+  const rest = Object.entries(options).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []))
+  const lines = [
+    `${theme.fg("toolTitle", theme.bold("wakeup"))} ${theme.fg("accent", printable(head))}`,
+    ...(rest.length > 0 ? [theme.fg("muted", printable(rest.join(" · ")))] : []),
+  ]
+  return folded(lines.join("\n"), RESULT_ROWS, folding, theme)
+}
+
+export const drawResult = (text: string, folding: Folding, theme: Theme): Component =>
+  folded(theme.fg("toolOutput", printable(text)), RESULT_ROWS, folding, theme)

@@ -1,0 +1,127 @@
+// A whole machine in memory, on which a test starts Pis, edits files and travels in time.
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import * as Random from "effect/Random"
+import * as Scope from "effect/Scope"
+import { expandHome } from "../domain/Place.ts"
+import { PLAN_FILE } from "../domain/wakeups/Plan.ts"
+import { orMissing } from "../layers/files.ts"
+import { makeDisk } from "./Disk.ts"
+import { AGENT_DIR, HOME, type Machine, type Scripts } from "./Machine.ts"
+import { type Pi, type PiOptions, startPi } from "./Pi.ts"
+import type { Delivery } from "./Script.ts"
+import { makeTime } from "./Time.ts"
+
+export const PLAN = `${AGENT_DIR}/${PLAN_FILE}`
+
+const FIRST_PID = 101
+const MAX_STEP_MS = 10 * 60_000
+
+export interface HarnessOptions extends Partial<Scripts> {
+  /** An ISO time, by default `2027-03-01T10:00:00Z`, which is a Monday. */
+  readonly now?: string
+  /** The machine's zone, by default `UTC`. */
+  readonly zone?: string
+  /** Pi's global `settings.json`. */
+  readonly settings?: object
+  readonly seed?: number
+}
+
+/** Paths may start with `~`. Every step returns when all Pis have done what they can without time passing. */
+export interface Harness {
+  /** By default the model answers at once, every command exits 0, and the disk works. */
+  readonly scripts: Scripts
+  /** Every wake-up and marker that reached the model, in order. */
+  readonly deliveries: ReadonlyArray<Delivery>
+  readonly now: () => number
+  readonly start: (options?: PiOptions) => Effect.Effect<Pi>
+  readonly advance: (duration: Duration.Input) => Effect.Effect<void>
+  /** The machine sleeps: the wall clock goes on, and no timer does. */
+  readonly suspend: (duration: Duration.Input) => Effect.Effect<void>
+  /** Sets the wall clock, forward or back, to an ISO time. */
+  readonly setClock: (time: string) => Effect.Effect<void>
+  /** A missing file reads as empty. */
+  readonly read: (path: string) => Effect.Effect<string>
+  /** Saves as an editor does, with no lock: in place, or by renaming a new file over it. */
+  readonly write: (path: string, content: string | Uint8Array, how?: "in place" | "by rename") => Effect.Effect<void>
+  /** Anything else on the disk. */
+  readonly files: <A, E>(use: (fs: FileSystem.FileSystem) => Effect.Effect<A, E>) => Effect.Effect<A>
+  /** As on a mount that sends no file events. */
+  readonly muteEvents: (muted: boolean) => Effect.Effect<void>
+  /** The disk as a script reaches it in the middle of a step, where the steps above cannot be used. */
+  readonly fs: FileSystem.FileSystem
+}
+
+export const makeHarness = Effect.fnUntraced(function* (
+  options: HarnessOptions = {},
+): Effect.fn.Return<Harness, never, Scope.Scope> {
+  const scope = yield* Effect.scope
+  const time = yield* makeTime(Date.parse(options.now ?? "2027-03-01T10:00:00Z"))
+  const disk = yield* Effect.provideContext(makeDisk, time.context)
+  const [fs, path] = yield* Effect.provide(
+    Effect.all([FileSystem.FileSystem, Path.Path]),
+    Layer.fresh(disk.connect().layer),
+  )
+
+  const step = Effect.fnUntraced(function* <A, E>(effect: Effect.Effect<A, E>) {
+    const fiber = Effect.runForkWith(time.context)(effect)
+    yield* time.advance(MAX_STEP_MS, () => fiber.pollUnsafe() !== undefined)
+    return yield* (
+      fiber.pollUnsafe() ?? Effect.die(new Error("A step did not end in 10 minutes. Is its Pi frozen or dead?"))
+    )
+  })
+  const files: Harness["files"] = (use) => Effect.orDie(step(use(fs)))
+
+  const write: Harness["write"] = (name, content, how = "in place") =>
+    files(
+      Effect.fnUntraced(function* () {
+        const file = expandHome(name, HOME)
+        const first = how === "in place" ? file : `${file}.swp`
+        yield* fs.makeDirectory(path.dirname(file), { recursive: true })
+        yield* fs.writeFile(first, typeof content === "string" ? Buffer.from(content) : content)
+        if (first !== file) yield* fs.rename(first, file)
+      }),
+    )
+
+  const scripts: Scripts = {
+    model: options.model ?? (() => Effect.succeed("Done.")),
+    shell: options.shell ?? (() => Effect.succeed({ exitCode: 0, output: "" })),
+    disk: options.disk,
+  }
+  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, deliveries: [], step }
+  let nextPid = FIRST_PID
+
+  const start = Effect.fnUntraced(function* (piOptions: PiOptions = {}) {
+    const cwd = expandHome(piOptions.cwd ?? "~/app", HOME)
+    if (!(yield* files(() => fs.exists(cwd)))) yield* write(`${cwd}/AGENTS.md`, "")
+    const pid = nextPid++
+    return yield* step(
+      startPi(machine, pid, { ...piOptions, cwd }).pipe(
+        Random.withSeed(`${options.seed ?? 0} ${pid}`),
+        Effect.provideService(Scope.Scope, scope),
+      ),
+    )
+  })
+
+  yield* write(`${AGENT_DIR}/settings.json`, JSON.stringify(options.settings ?? {}))
+  return {
+    scripts,
+    deliveries: machine.deliveries,
+    now: time.now,
+    start,
+    advance: (duration) => time.advance(Duration.toMillis(duration)),
+    suspend: (duration) => time.jump(Duration.toMillis(duration)),
+    setClock: (to) => Effect.suspend(() => time.jump(Date.parse(to) - time.now())),
+    read: (name) =>
+      files(() =>
+        Effect.map(orMissing(fs.readFile(expandHome(name, HOME))), (bytes) => Buffer.from(bytes ?? []).toString()),
+      ),
+    write,
+    files,
+    muteEvents: disk.muteEvents,
+    fs,
+  }
+})

@@ -1,0 +1,95 @@
+// The simulated machine's time: a `TestClock` for sleeps, and a wall clock on top of it that can jump.
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import type * as Layer from "effect/Layer"
+import * as Scheduler from "effect/Scheduler"
+import type * as Scope from "effect/Scope"
+import * as TestClock from "effect/testing/TestClock"
+import { alarmLayer, RECHECK_MS } from "../layers/Alarm.ts"
+import type { Alarm } from "../services/Alarm.ts"
+
+const MAX_TURNS = 1_000_000
+
+export interface Time {
+  /** What every fiber of the simulation must run with. */
+  readonly context: Context.Context<never>
+  readonly alarm: Layer.Layer<Alarm>
+  readonly now: () => number
+  /** Returns once every fiber waits for something. */
+  readonly settle: Effect.Effect<void>
+  /** Lets `ms` pass, or less if `isOver` holds sooner. */
+  readonly advance: (ms: number, isOver?: () => boolean) => Effect.Effect<void>
+  /** Moves the wall clock while no timer counts. */
+  readonly jump: (ms: number) => Effect.Effect<void>
+}
+
+export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn.Return<Time, never, Scope.Scope> {
+  const timers = yield* TestClock.make()
+  // This also tells it that time is being advanced, so it does not warn.
+  yield* timers.adjust(0)
+  let offsetMs = startMs
+  const now = (): number => timers.currentTimeMillisUnsafe() + offsetMs
+  const nanos = (): bigint => BigInt(Math.floor(now())) * 1_000_000n
+  const clock: Clock.Clock = {
+    ...timers,
+    currentTimeMillisUnsafe: now,
+    currentTimeMillis: Effect.sync(now),
+    currentTimeNanosUnsafe: nanos,
+    currentTimeNanos: Effect.sync(nanos),
+  }
+
+  // One queue for all fibers, so that a run's order depends on nothing but its steps.
+  let tasks: Array<() => void> = []
+  let isDrainDue = false
+  const drain = (): void => {
+    for (let turns = 0; tasks.length > 0; turns++) {
+      if (turns > MAX_TURNS) throw new Error("The simulation spins: its fibers keep running while no time passes.")
+      const due = tasks
+      tasks = []
+      for (const task of due) task()
+    }
+  }
+  const dispatcher: Scheduler.SchedulerDispatcher = {
+    flush: drain,
+    scheduleTask: (task) => {
+      tasks.push(task)
+      // For when the test itself waits on a fiber, and so is not there to settle.
+      if (!isDrainDue) queueMicrotask(() => ((isDrainDue = false), drain()))
+      isDrainDue = true
+    },
+  }
+  const standard = new Scheduler.MixedScheduler()
+  const scheduler: Scheduler.Scheduler = {
+    executionMode: standard.executionMode,
+    shouldYield: (fiber) => standard.shouldYield(fiber),
+    makeDispatcher: () => dispatcher,
+  }
+  const context = Context.add(Context.make(Clock.Clock, clock), Scheduler.Scheduler, scheduler)
+  const settle = Effect.sync(drain)
+
+  const advance = Effect.fnUntraced(function* (ms: number, isOver?: () => boolean) {
+    const endMs = timers.currentTimeMillisUnsafe() + ms
+    yield* settle
+    while (!isOver?.() && timers.currentTimeMillisUnsafe() < endMs) {
+      // One timer at a time, on the simulation's own queue.
+      const stepMs = Math.min(timers.stateUnsafe().sleeps[0]?.[0] ?? endMs, endMs)
+      Effect.runForkWith(context)(timers.setTime(stepMs))
+      yield* settle
+    }
+  })
+
+  // The real alarm looks at the clock every two seconds. This one is told of a jump, and takes that long to notice.
+  const jumped = yield* Latch.make()
+  const noticeJump = Effect.andThen(jumped.await, Effect.sleep(RECHECK_MS))
+  const alarm = alarmLayer((leftMs) => Effect.asVoid(Effect.timeoutOption(noticeJump, leftMs)))
+  const jump = (ms: number): Effect.Effect<void> =>
+    Effect.sync(() => {
+      offsetMs += ms
+      Effect.runForkWith(context)(jumped.release)
+      drain()
+    })
+
+  return { context, alarm, now, settle, advance, jump }
+})

@@ -1,0 +1,36 @@
+// Shorthands for tests of wake-ups.
+import { Effect } from "effect"
+import type { Harness, Pi, Request } from "../../src/testing/index.ts"
+
+/** A plan as pi-wakeup writes it. */
+export const planOf = (next: number, ...lines: Array<string>) =>
+  [
+    "# Wakeup Plan",
+    "",
+    "> Flat list of scheduled agent awakenings",
+    "> Format: `N. [status] YYYY-MM-DDTHH:MM:SSZ | action`",
+    `> N: task index, starts from ${next}`,
+    "> Status: ` ` pending, `x` done, `~` in progress",
+    "> Timestamps are stored as UTC ISO 8601",
+    "",
+    "---",
+    "",
+    ...(lines.length > 0 ? [...lines, ""] : []),
+    "---",
+    "",
+  ].join("\n")
+
+export const schedule = (pi: Pi, input: string, options: Partial<Request> = {}) =>
+  pi.tool({ action: "schedule", input, ...options })
+
+export const refusal = (pi: Pi, request: Request) => Effect.map(Effect.flip(pi.tool(request)), ({ message }) => message)
+
+/** Who got which entry. */
+export const got = ({ deliveries }: Harness) => deliveries.map(({ pid, index }) => [pid, index])
+
+export const times = ({ deliveries }: Harness) =>
+  deliveries.map(({ atMs }) => new Date(atMs).toISOString().replace(".000", ""))
+
+export const notices = (pi: Pi) => pi.screen.notices.join("\n")
+
+export const answerAfter = (seconds: number) => () => Effect.as(Effect.sleep(seconds * 1000), "Done.")
