@@ -6,7 +6,7 @@ import type { Pi } from "../test/support/rpc.ts"
 export interface MarkerFigures {
   /** From spawning Pi to its first reply, as medians. */
   readonly startMs: { readonly bare: number; readonly unused: number; readonly watching: number }
-  /** Resident memory over a bare Pi's, once the start's work is done. */
+  /** The peak of resident memory, over a bare Pi's. */
   readonly extraMb: { readonly unused: number; readonly watching: number; readonly scanned: number }
   /** The longest that Pi's event loop was held, from its first reply on. */
   readonly stallMs: { readonly bare: number; readonly start: number; readonly scan: number; readonly jobs: number }
@@ -24,17 +24,24 @@ const DEBOUNCE_MS = 3000
 const REST_MS = 1000
 
 const PROBE = `
-import { monitorEventLoopDelay } from "node:perf_hooks"
 export default (pi) => {
-  const delay = monitorEventLoopDelay({ resolution: 5 })
-  pi.registerCommand("probe", {
-    handler: async (_, ctx) => {
-      const { user, system } = process.cpuUsage()
-      ctx.ui.notify(JSON.stringify({ stallMs: delay.max / 1e6, mb: process.memoryUsage.rss() / 2 ** 20, cpuMs: (user + system) / 1e3 }))
-      delay.enable()
-    },
-  })
-  pi.registerCommand("probe-reset", { handler: async () => delay.reset() })
+  let stallMs = 0, peakBytes = 0, lastMs, timer
+  const tick = () => {
+    stallMs = Math.max(stallMs, performance.now() - lastMs)
+    peakBytes = Math.max(peakBytes, process.memoryUsage.rss())
+    lastMs = performance.now()
+  }
+  const reset = async () => {
+    clearInterval(timer)
+    ;[stallMs, peakBytes, lastMs, timer] = [0, 0, performance.now(), setInterval(tick, 5).unref()]
+  }
+  const read = async (_, ctx) => {
+    tick()
+    const { user, system } = process.cpuUsage()
+    ctx.ui.notify(JSON.stringify({ stallMs, mb: peakBytes / 2 ** 20, cpuMs: (user + system) / 1e3 }))
+  }
+  pi.registerCommand("probe-reset", { handler: reset })
+  pi.registerCommand("probe", { handler: read })
 }`
 
 interface Reading {
@@ -93,8 +100,12 @@ export async function measureMarkers(extension: string = CHECKOUT): Promise<Mark
       }
     }
 
-    const bare = await during(await start("bare"))
-    const unused = await during(await start("unused"))
+    const atRest = async (kind: "bare" | "unused"): Promise<Reading> => {
+      const idle = await start(kind)
+      return during(idle).finally(() => idle.quit())
+    }
+    const bare = await atRest("bare")
+    const unused = await atRest("unused")
     const pi = await start("watching")
     const watching = await during(pi)
     const latencyMs: Array<number> = []

@@ -36,6 +36,7 @@ const COMMANDS: Record<CommandName, string> = {
   wakeup: "See the agenda, or schedule: /wakeup in 10m | check the build",
   "wakeup-start": "Make this Pi the owner of wake-up delivery",
   "wakeup-stop": "Deliver no wake-ups in this Pi",
+  llmiterate: "Run the requests that you save in files: /llmiterate watch src/**",
 }
 
 /** Pi waits for `session_start`, and should draw its first screen before the bundle loads. */
@@ -85,6 +86,10 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   pi.on("tool_call", async (event, ctx) =>
     event.toolName === "edit" || event.toolName === "write" ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
   )
+  pi.on("tool_result", async (event, ctx) => {
+    if (event.isError || (event.toolName !== "edit" && event.toolName !== "write")) return
+    await (await ifWorking(ctx))?.toolEnded(event)
+  })
 
   pi.registerTool<typeof PARAMETERS, { readonly reply: string } | undefined>({
     name: "wakeup",

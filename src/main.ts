@@ -7,13 +7,14 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
 import { ExchangeLive } from "./layers/Exchange.ts"
+import { GitLive } from "./layers/Git.ts"
 import { LockLive } from "./layers/Lock.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
 import { WorkerLive } from "./layers/Worker.ts"
 import { Attachment, AttachmentLive } from "./pi/Attachment.ts"
 import type { Binding, Opening } from "./pi/Binding.ts"
 import { environmentLayer } from "./pi/Environment.ts"
-import { callWakeup, complete, guard, runCommand, sessionOf, typed } from "./pi/handlers.ts"
+import { callWakeup, complete, guard, runCommand, sessionOf, toolEnded, typed } from "./pi/handlers.ts"
 import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
 import { PiKit } from "./pi/PiKit.ts"
@@ -21,7 +22,7 @@ import { ShellLive } from "./pi/Shell.ts"
 
 const makeRuntime = (kit: PiKit["Service"], packageDir: string) =>
   AppLive.pipe(
-    Layer.provideMerge(WorkerLive),
+    Layer.provideMerge(Layer.merge(WorkerLive, GitLive)),
     Layer.provideMerge(Layer.mergeAll(PiHostLive, ShellLive, LockLive, WatcherLive, ExchangeLive, AlarmLive)),
     Layer.provideMerge(Layer.merge(environmentLayer(packageDir), LoggerLive)),
     Layer.provideMerge(Layer.mergeAll(AttachmentLive, NodeFileSystem.layer, NodePath.layer, Layer.succeed(PiKit, kit))),
@@ -49,6 +50,7 @@ export const open = async (opening: Opening, kit: PiKit["Service"], packageDir: 
     },
     typed: () => runtime.runPromise(typed),
     guard: (event, ctx) => runtime.runPromise(guard(event, pi, ctx)),
+    toolEnded: (event) => runtime.runPromise(toolEnded(event)),
     tool: (id, request, signal, ctx) => runtime.runPromise(callWakeup(request, { id, pi, ctx }, session), { signal }),
     command: (name, args) => runtime.runPromise(runCommand(name, args, session)),
     complete: (name, args) => runtime.runPromise(complete(name, args)),

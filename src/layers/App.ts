@@ -1,5 +1,6 @@
 // Everything above the edge, composed once for the real Pi and for the harness alike.
 import * as Layer from "effect/Layer"
+import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
 import { AttendanceLive } from "./wakeups/Attendance.ts"
 import { HistoryLive } from "./wakeups/History.ts"
@@ -9,7 +10,7 @@ import { SchedulerLive } from "./wakeups/Scheduler.ts"
 import { WakeupsLive } from "./wakeups/Wakeups.ts"
 
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
-export const AppLive = Layer.mergeAll(SchedulerLive, AttendanceLive, OwnerMirrorLive).pipe(
+export const AppLive = Layer.mergeAll(SchedulerLive, AttendanceLive, OwnerMirrorLive, MarkersLive).pipe(
   Layer.provideMerge(WakeupsLive),
   Layer.provideMerge(Layer.mergeAll(PlanStoreLive, HistoryLive, PeersLive)),
 )

@@ -10,6 +10,7 @@ import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Stream from "effect/Stream"
 import { brief } from "../domain/View.ts"
 import { Git, GitError } from "../services/Git.ts"
+import { capture } from "./capture.ts"
 import { explain, modifiedMs, orMissing } from "./files.ts"
 import { foldersAbove, ignoredByFiles } from "./gitignore.ts"
 
@@ -93,9 +94,7 @@ const provenance = Effect.fn("Git.provenance")(
 export const GitLive = Layer.effect(
   Git,
   Effect.gen(function* () {
-    const provide = Effect.provideContext(
-      yield* Effect.context<ChildProcessSpawner | FileSystem.FileSystem | Path.Path>(),
-    )
+    const provide = yield* capture<ChildProcessSpawner | FileSystem.FileSystem | Path.Path>()
     return Git.of({
       ignored: (root, paths) => provide(ignored(root, paths)),
       provenance: (path) => provide(provenance(path)),

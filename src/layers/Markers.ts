@@ -10,9 +10,10 @@ import { globProblem } from "../domain/markers/Selection.ts"
 import { brief, printable } from "../domain/View.ts"
 import { Markers } from "../services/Markers.ts"
 import { PiHost } from "../services/PiHost.ts"
+import { capture } from "./capture.ts"
 import { explain } from "./files.ts"
 import { reset, run, scan } from "./markers/commands.ts"
-import { type Current, makeFollower } from "./markers/follow.ts"
+import { type Current, makeFollower } from "./markers/follower.ts"
 import { Project } from "./markers/Project.ts"
 import { makeScreen } from "./markers/screen.ts"
 import { addGlob } from "./markers/settings.ts"
@@ -115,7 +116,7 @@ export const MarkersLive = Layer.effect(
       return [...verbs, ...places].filter(({ value }) => value.startsWith(args))
     })
 
-    const provide = Effect.provideContext(yield* Effect.context<Effect.Services<ReturnType<typeof command>>>())
+    const provide = yield* capture<Effect.Services<ReturnType<typeof command>>>()
     return Markers.of({
       command: (args) => provide(answer(command(args))),
       complete,

@@ -1,12 +1,10 @@
 // Runs each job in a real Pi process of its own, and follows its one turn to an outcome.
 import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
-import * as Scope from "effect/Scope"
 import { toolWrite } from "../domain/markers/ToolWrite.ts"
 import type { Outcome } from "../domain/Outcome.ts"
 import { decodeGuardRequest, GUARD_TITLE, type GuardReply, type Reply, type Usage } from "../domain/Rpc.ts"
@@ -14,6 +12,7 @@ import { Environment } from "../services/Environment.ts"
 import { Lock } from "../services/Lock.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { type BackgroundJob, type Guard, type MarkerJob, type MarkerSetup, Worker } from "../services/Worker.ts"
+import { capture } from "./capture.ts"
 import { explain } from "./files.ts"
 import { noteToolWrite } from "./markers/watchers.ts"
 import { projectState } from "./projectState.ts"
@@ -145,13 +144,11 @@ const background = Effect.fn("Worker.background")(
 export const WorkerLive = Layer.effect(
   Worker,
   Effect.gen(function* () {
-    const services = yield* Effect.context<
+    const provide = yield* capture<
       ChildProcessSpawner | Environment | FileSystem.FileSystem | Lock | Path.Path | PiHost
     >()
     const { join } = yield* Path.Path
     const { packageDir } = yield* Environment
-    // Without the layer's own scope, or a worker would outlive its caller's.
-    const provide = Effect.provideContext(Context.omit(Scope.Scope)(services))
 
     const start = Effect.fn("Worker.start")(function* ({ project, model, tools, extensions }: MarkerSetup) {
       const loads = [join(packageDir, "src", "pi", "guard.ts"), ...extensions].flatMap((path) => ["-e", path])

@@ -1,11 +1,13 @@
 // Turns what Pi calls us with into the product's own terms.
-import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent"
+import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import * as PubSub from "effect/PubSub"
+import { toolWrite } from "../domain/markers/ToolWrite.ts"
 import type { Request } from "../domain/wakeups/Request.ts"
 import { explain } from "../layers/files.ts"
 import { completeWakeup, startCommand, stopCommand, wakeupCommand } from "../layers/wakeups/commands.ts"
 import { callTool } from "../layers/wakeups/requests.ts"
+import { Markers } from "../services/Markers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
 import { Attachment } from "./Attachment.ts"
 import type { CommandName, Opening } from "./Binding.ts"
@@ -28,6 +30,11 @@ export const guard = Effect.fnUntraced(function* (event: ToolCallEvent, pi: Exte
   return reason === undefined ? undefined : { block: true, reason }
 })
 
+export const toolEnded = Effect.fnUntraced(function* ({ toolName, input, details }: ToolResultEvent) {
+  const write = toolWrite(toolName, input, details)
+  if (write) yield* (yield* Markers).toolWrote(write)
+})
+
 export const callWakeup = Effect.fnUntraced(function* (request: Request, call: ToolCall, session: Session) {
   const host = yield* PiHost
   return yield* callTool(request, { session, vet: (condition, folder) => vet(call, host, condition, folder) })
@@ -41,9 +48,12 @@ export const runCommand = Effect.fnUntraced(function* (name: CommandName, args: 
       return yield* startCommand(session)
     case "wakeup-stop":
       return yield* stopCommand
+    case "llmiterate":
+      return yield* (yield* Markers).command(args)
   }
 })
 
 export const complete = Effect.fnUntraced(function* (name: CommandName, args: string) {
+  if (name === "llmiterate") return [...(yield* (yield* Markers).complete(args))]
   return name === "wakeup" ? yield* completeWakeup(args) : []
 })

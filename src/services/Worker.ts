@@ -16,16 +16,16 @@ export interface BackgroundJob {
 }
 
 /** The worker's model reads the message as its tool's error. */
-export class Refused extends Schema.TaggedError<Refused>()("Refused", { message: Schema.String }) {}
+export class Denied extends Schema.TaggedError<Denied>()("Denied", { message: Schema.String }) {}
 
 /** What a marker's worker must go through to reach a file. Paths are absolute. */
 export interface Guard {
   /** Gives the real path to read or search. */
-  readonly read: (path: string) => Effect.Effect<string, Refused>
+  readonly read: (path: string) => Effect.Effect<string, Denied>
   /** Those of a search's paths that it may not show. */
-  readonly hidden: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>, Refused>
+  readonly hidden: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>, Denied>
   /** `base` is the text that an edit was applied to. Without it, the whole file is being written. */
-  readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Refused>
+  readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Denied>
 }
 
 export interface MarkerSetup {

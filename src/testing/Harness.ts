@@ -13,6 +13,7 @@ import { makeDisk } from "./Disk.ts"
 import { AGENT_DIR, HOME, type Machine, type Scripts } from "./Machine.ts"
 import { type Pi, type PiOptions, startPi } from "./Pi.ts"
 import type { Delivery } from "./Script.ts"
+import type { GitState } from "./ScriptedGit.ts"
 import { makeTime } from "./Time.ts"
 
 export const PLAN = `${AGENT_DIR}/${PLAN_FILE}`
@@ -36,6 +37,8 @@ export interface Harness {
   readonly scripts: Scripts
   /** Every wake-up and marker that reached the model, in order. */
   readonly deliveries: ReadonlyArray<Delivery>
+  /** What git says about markers. By default nothing is committed. */
+  readonly git: GitState
   readonly now: () => number
   readonly start: (options?: PiOptions) => Effect.Effect<Pi>
   readonly advance: (duration: Duration.Input) => Effect.Effect<void>
@@ -91,7 +94,8 @@ export const makeHarness = Effect.fnUntraced(function* (
     shell: options.shell ?? (() => Effect.succeed({ exitCode: 0, output: "" })),
     disk: options.disk,
   }
-  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, deliveries: [], step }
+  const git: GitState = { committed: new Map(), merging: false }
+  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, git, deliveries: [], step }
   let nextPid = FIRST_PID
 
   const start = Effect.fnUntraced(function* (piOptions: PiOptions = {}) {
@@ -110,6 +114,7 @@ export const makeHarness = Effect.fnUntraced(function* (
   return {
     scripts,
     deliveries: machine.deliveries,
+    git,
     now: time.now,
     start,
     advance: (duration) => time.advance(Duration.toMillis(duration)),

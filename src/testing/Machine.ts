@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { Disk, FileOperation } from "./Disk.ts"
 import type { ErrorCode } from "./DiskError.ts"
 import type { Delivery, ModelScript, ShellScript } from "./Script.ts"
+import type { GitState } from "./ScriptedGit.ts"
 import type { Time } from "./Time.ts"
 
 export const HOME = "/home/user"
@@ -23,6 +24,7 @@ export interface Machine {
   readonly disk: Disk
   readonly zone: string
   readonly scripts: Scripts
+  readonly git: GitState
   readonly deliveries: Array<Delivery>
   /** Runs a step inside the simulation until all is quiet again. Time passes only if the step waits for it. */
   readonly step: <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>

@@ -12,12 +12,14 @@ import { startCommand, stopCommand, wakeupCommand } from "../layers/wakeups/comm
 import { cannotRun } from "../layers/wakeups/conditions.ts"
 import { callTool } from "../layers/wakeups/requests.ts"
 import { Environment } from "../services/Environment.ts"
+import { Markers } from "../services/Markers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
 import { Shell } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
 import { diskError } from "./Disk.ts"
 import { AGENT_DIR, HOME, type Machine } from "./Machine.ts"
 import { type Delivery, play, type Turn } from "./Script.ts"
+import { scriptedGit } from "./ScriptedGit.ts"
 import { makeScriptedHost, MODELS, type Screen } from "./ScriptedHost.ts"
 import { scriptedWorker } from "./ScriptedWorker.ts"
 
@@ -132,7 +134,9 @@ export const startPi = Effect.fnUntraced(function* (
     Layer.succeed(Shell, { run: runShell }),
   )
   const services = yield* Layer.buildWithScope(
-    Layer.fresh(AppLive.pipe(Layer.provideMerge(worker), Layer.provideMerge(edge))),
+    Layer.fresh(
+      AppLive.pipe(Layer.provideMerge(Layer.merge(worker, scriptedGit(machine.git))), Layer.provideMerge(edge)),
+    ),
     scope,
   )
   // When the test ends, nothing should wait for a lock or for time that no longer passes.
@@ -158,6 +162,7 @@ export const startPi = Effect.fnUntraced(function* (
     if (name === "/wakeup") yield* wakeupCommand(args, session)
     else if (name === "/wakeup-start") yield* startCommand(session)
     else if (name === "/wakeup-stop") yield* stopCommand
+    else if (name === "/llmiterate") yield* (yield* Markers).command(args)
     else return yield* Effect.die(new Error(`pi-rouse has no command ${name}`))
     return [...dialogs.slice(dialogsBefore), ...notices.slice(noticesBefore)].join("\n")
   }, Effect.provideContext(services))

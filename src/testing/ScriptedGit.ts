@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import type * as Path from "effect/Path"
+import { capture } from "../layers/capture.ts"
 import { ignoredByFiles } from "../layers/gitignore.ts"
 import { Git, GitError } from "../services/Git.ts"
 
@@ -17,9 +18,9 @@ export interface GitState {
 export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem.FileSystem | Path.Path> =>
   Layer.effect(
     Git,
-    Effect.map(Effect.context<FileSystem.FileSystem | Path.Path>(), (services) =>
+    Effect.map(capture<FileSystem.FileSystem | Path.Path>(), (provide) =>
       Git.of({
-        ignored: (root, paths) => Effect.provideContext(ignoredByFiles(root, paths), services),
+        ignored: (root, paths) => provide(ignoredByFiles(root, paths)),
         provenance: (path) =>
           Effect.suspend(() => {
             const text = state.committed.get(path)

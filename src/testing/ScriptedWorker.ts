@@ -1,12 +1,12 @@
 // A worker whose model is a function, with the real one's turns, time-out and guard.
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Path from "effect/Path"
+import type * as Path from "effect/Path"
 import type { Outcome } from "../domain/Outcome.ts"
+import { capture } from "../layers/capture.ts"
 import { JOB_TIMEOUT_MS, takeTurn, TIMED_OUT } from "../layers/Worker.ts"
-import { Environment } from "../services/Environment.ts"
-import { Lock } from "../services/Lock.ts"
+import type { Environment } from "../services/Environment.ts"
+import type { Lock } from "../services/Lock.ts"
 import { type Guard, Worker } from "../services/Worker.ts"
 
 export interface ScriptedJob {
@@ -28,12 +28,8 @@ export const scriptedWorker = (script: WorkerScript): Layer.Layer<Worker, never,
   Layer.effect(
     Worker,
     Effect.gen(function* () {
-      const services = Context.pick(
-        Environment,
-        Lock,
-        Path.Path,
-      )(yield* Effect.context<Environment | Lock | Path.Path>())
-      const turn: Worker["Service"]["turn"] = (project) => Effect.provideContext(takeTurn(project), services)
+      const provide = yield* capture<Environment | Lock | Path.Path>()
+      const turn: Worker["Service"]["turn"] = (project) => provide(takeTurn(project))
       const play: WorkerScript = (job) =>
         Effect.timeoutOrElse(script(job), { duration: JOB_TIMEOUT_MS, orElse: () => failed(TIMED_OUT) })
 

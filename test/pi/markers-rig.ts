@@ -1,14 +1,12 @@
 // A project with real git that a real Pi watches, and a model that carries markers out.
 import { join } from "node:path"
 import type { Card } from "../../src/domain/View.ts"
+import { markerIn } from "../markers/prompt.ts"
 import { call, type ModelRequest, type Reply, type Script } from "../support/model.ts"
 import type { Sandbox } from "../support/pi.ts"
 import type { Pi } from "../support/rpc.ts"
 
-export const requestOf = ({ messages }: ModelRequest): { file: string; text: string } => {
-  const [, file = "", text = ""] = /marker at (.*):\d+:\n\n`+\n(.*?)\n`{3}/s.exec(messages[0]!.text) ?? []
-  return { file, text }
-}
+export const requestOf = ({ messages }: ModelRequest) => markerIn(messages[0]!.text)
 
 /** Replaces `LLM a` with `did(a)`. */
 export const replace = (request: ModelRequest): Reply => {

@@ -42,7 +42,7 @@ const TONES: Record<Entry["status"], Tone> = {
 
 const standby = (pid: number): string => `standby (pid ${pid})`
 
-export const footer = ({ role, ledger, waiting, scan, problems }: Board): Status | undefined => {
+export const footer = ({ role, folders, ledger, waiting, scan, problems }: Board): Status | undefined => {
   if (role._tag === "Off" || role._tag === "Starting") return undefined
   if (role._tag === "Standby") return { text: `llmiterate ${standby(role.pid)}`, tone: "dim" }
   const count = (status: Entry["status"]): string => {
@@ -60,7 +60,7 @@ export const footer = ({ role, ledger, waiting, scan, problems }: Board): Status
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
   const tone = count("failed") ? "error" : running || waiting ? "accent" : parts.length > 0 ? "warning" : "dim"
-  return { text: `llmiterate ${parts.join(" · ") || "watching"}`, tone }
+  return { text: `llmiterate ${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}`, tone }
 }
 
 export const entryLine = (entry: Entry): Line => [

@@ -70,7 +70,7 @@ const diffLines = ({ before = "", after }: Change): Array<string> => {
     ? String(Math.max(last.beforeStart + last.beforeLines, last.afterStart + last.afterLines)).length
     : 0
   return hunks.flatMap((hunk, index) => {
-    let { beforeStart: oldLine, afterStart: newLine } = hunk
+    let [oldLine, newLine] = [hunk.beforeStart + 1, hunk.afterStart + 1]
     const lines = hunk.lines.map(({ _tag, text }) => {
       const [sign, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
       if (_tag !== "Insert") oldLine++

@@ -87,9 +87,15 @@ export const recognise = (
   markers: ReadonlyArray<Marker>,
 ): Map<Marker, Entry> => {
   const present = ledger.entries.filter((entry) => entry.present && entry.file === file)
+  // Where even the code around twins is the same, the one that has gone is the one whose job runs.
+  const isReplaced = (entry: Entry): boolean => {
+    const count = (all: ReadonlyArray<Sighting>): number =>
+      all.filter((other) => keyOf(other) === keyOf(entry) && other.anchor === entry.anchor).length
+    return entry.status === "running" && count(present) > Math.max(1, count(markers))
+  }
   return pair(
     markers,
-    present.toSorted((a, b) => a.line - b.line),
+    present.filter((entry) => !isReplaced(entry)).sort((a, b) => a.line - b.line),
   )
 }
 

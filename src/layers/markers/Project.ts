@@ -11,6 +11,7 @@ import * as SubscriptionRef from "effect/SubscriptionRef"
 import { type Board, offBoard } from "../../domain/markers/Board.ts"
 import { emptyLedger, type Ledger, mark, StoredLedger, upgrade, type Verdict } from "../../domain/markers/Ledger.ts"
 import type { Configured } from "../../domain/markers/Settings.ts"
+import { capture } from "../capture.ts"
 import { explain, orMissing, writeAtomically } from "../files.ts"
 import { projectState } from "../projectState.ts"
 import { readSource } from "./source.ts"
@@ -25,6 +26,7 @@ export const readLedger = Effect.fnUntraced(function* (root: string) {
 
 const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
   const { join } = yield* Path.Path
+  const provide = yield* capture<FileSystem.FileSystem | Path.Path>()
   const state = yield* projectState(root)
   const configured = yield* SubscriptionRef.make(initial)
   const board = yield* SubscriptionRef.make<Board>({ ...offBoard("", initial.problems), role: { _tag: "Starting" } })
@@ -48,6 +50,7 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     if (now !== saved) yield* writeAtomically(state.ledger, Buffer.from(JSON.stringify(now)))
     saved = now
   }).pipe(
+    provide,
     Semaphore.withPermit(saving),
     Effect.catch((error) => report(`Cannot save the ledger: ${explain(error)}`)),
   )
@@ -69,7 +72,7 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     report,
     change,
     mark: (ids: ReadonlyArray<number>, verdict: Verdict) => change((now, nowMs) => mark(now, ids, verdict, nowMs)),
-    read: (file: string) => Effect.flatMap(settings, (now) => readSource(join(root, file), now)),
+    read: (file: string) => Effect.flatMap(settings, (now) => provide(readSource(join(root, file), now))),
     /** Whoever reads a file in order to change the ledger does both inside this, so no older view overtakes a newer. */
     exclusive: Semaphore.withPermit(examining),
     until: (holds: (board: Board) => boolean): Effect.Effect<void> =>

@@ -48,7 +48,8 @@ const history = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, mar
   const { join } = yield* Path.Path
   const { root } = yield* Project
   for (const earlier of L.predecessors(ledger, marker)) {
-    if (earlier.file !== file && (yield* fs.exists(join(root, earlier.file)))) continue
+    const isRenamed = earlier.anchor === marker.anchor && !(yield* fs.exists(join(root, earlier.file)))
+    if (earlier.file !== file && !isRenamed) continue
     return L.held(earlier.status === "held" ? earlier.reason : L.HOLDS.returned)
   }
   return L.isInherited(ledger, file, marker) ? L.held(L.HOLDS.returned) : undefined

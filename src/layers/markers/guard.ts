@@ -9,7 +9,8 @@ import { splitLines } from "../../domain/markers/Marker.ts"
 import { isPrivate } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Place.ts"
 import { Git } from "../../services/Git.ts"
-import { type Guard, Refused } from "../../services/Worker.ts"
+import { type Guard, Denied } from "../../services/Worker.ts"
+import { capture } from "../capture.ts"
 import { explain, orMissing } from "../files.ts"
 import { Project } from "./Project.ts"
 import { createSource, replaceSource } from "./source.ts"
@@ -19,7 +20,7 @@ import { noteWritten } from "./watchers.ts"
 const DEPENDENCY = /(^|\/)(node_modules|vendor|site-packages)(\/|$)/
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 
-const refuse = (path: string, reason: string): Refused => new Refused({ message: `Refused ${path}: ${reason}.` })
+const refuse = (path: string, reason: string): Denied => new Denied({ message: `Refused ${path}: ${reason}.` })
 
 /** The real path of a file that may not exist yet. */
 const realPath = Effect.fnUntraced(function* (
@@ -109,17 +110,18 @@ export const makeGuard = Effect.fnUntraced(function* (job: GuardedJob) {
     yield* project.change((ledger) => track(ledger, new Map([[file, markers]])))
   }, Effect.uninterruptible)
 
-  const services = yield* Effect.context<Effect.Services<ReturnType<typeof write>>>()
-  const answer = <A>(effect: Effect.Effect<A, Error, Effect.Services<ReturnType<typeof write>>>) =>
-    effect.pipe(
-      Effect.mapError((error) => new Refused({ message: explain(error) })),
-      Effect.provideContext(services),
-    )
+  const provide = yield* capture<Effect.Services<ReturnType<typeof write>>>()
+  const refusing = Effect.mapError((error: Error) => new Denied({ message: explain(error) }))
 
   const guard: Guard = {
-    read: (path) => answer(read(path)),
-    hidden: (paths) => answer(Effect.map(objections(paths, "read"), (found) => [...found.keys()])),
-    write: (path, text, base) => answer(project.exclusive(write(path, text, base))),
+    read: (path) => read(path).pipe(refusing, provide),
+    hidden: (paths) =>
+      objections(paths, "read").pipe(
+        Effect.map((found) => [...found.keys()]),
+        refusing,
+        provide,
+      ),
+    write: (path, text, base) => write(path, text, base).pipe(project.exclusive, refusing, provide),
   }
   return { guard, changes: (): ReadonlyArray<Change> => changes }
 })

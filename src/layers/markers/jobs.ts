@@ -8,6 +8,8 @@ import { cardFor, type Change, promptFor } from "../../domain/markers/Job.ts"
 import { type Entry, mark, recognise, track, type Verdict, withStatus } from "../../domain/markers/Ledger.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Outcome } from "../../domain/Outcome.ts"
+import { shortenHome } from "../../domain/Place.ts"
+import { Environment } from "../../services/Environment.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { type MarkerSetup, type RunMarker, Worker } from "../../services/Worker.ts"
 import { explain } from "../files.ts"
@@ -54,7 +56,8 @@ const finish = Effect.fnUntraced(function* (
   yield* project.mark([job.id], verdict)
   const entry = (yield* project.ledger).entries.find(({ id }) => id === job.id) ?? { ...job, ...verdict }
   const present = entry.present && why !== SUPERSEDED
-  yield* (yield* PiHost).card(cardFor({ ...entry, present }, outcome, changes))
+  const sessionFile = outcome.sessionFile && shortenHome(outcome.sessionFile, (yield* Environment).home)
+  yield* (yield* PiHost).card(cardFor({ ...entry, present }, { ...outcome, sessionFile }, changes))
 })
 
 /** Whether the user's last save changed or removed a running job's marker. */
@@ -99,10 +102,9 @@ export const makeJobs = Effect.gen(function* () {
     if (flaw && !job.question) return yield* finish(job, failure(`${job.file} was left alone: ${flaw}.`), [])
 
     const stop = yield* Deferred.make<string>()
-    const services = yield* Effect.context<Effect.Services<ReturnType<typeof isSuperseded>>>()
     const check: Effect.Effect<boolean> = Effect.suspend(() => isSuperseded(job, changes())).pipe(
       Effect.tap((is) => (is ? Deferred.succeed(stop, SUPERSEDED) : Effect.void)),
-      Effect.provideContext(services),
+      Effect.provideService(Project, project),
     )
     const barred = job.question
       ? Effect.succeed("a question changes nothing")
