@@ -69,6 +69,7 @@ export const startPi = Effect.fnUntraced(function* (
   const { time, scripts, step } = machine
   const scope = yield* Scope.fork(yield* Effect.scope)
   const awake = yield* Latch.make(true)
+  const dead = yield* Latch.make()
   let isAlive = true
   let sessionCount = 1
   let session: Session = {
@@ -79,7 +80,8 @@ export const startPi = Effect.fnUntraced(function* (
 
   const connection = machine.disk.connect(
     Effect.fnUntraced(function* (operation) {
-      const fault = scripts.disk && isAlive ? yield* scripts.disk(operation, pid) : undefined
+      const fault =
+        scripts.disk && isAlive ? yield* Effect.raceFirst(scripts.disk(operation, pid), dead.await) : undefined
       yield* awake.await
       if (fault === "kill") yield* Effect.andThen(die, Effect.forkDetach(Scope.close(scope, Exit.void)))
       else if (fault) return yield* diskError(fault, operation)
@@ -87,8 +89,9 @@ export const startPi = Effect.fnUntraced(function* (
   )
   const die: Effect.Effect<void> = Effect.sync(() => (isAlive = false)).pipe(
     Effect.andThen(connection.sever),
-    Effect.tap(awake.open),
+    Effect.tap(Effect.andThen(awake.open, dead.open)),
   )
+  const kill = step(Effect.andThen(die, Scope.close(scope, Exit.void)))
   const whileAlive = Effect.andThen(awake.await, () => (isAlive ? Effect.void : Effect.never))
 
   const turnOf = (
@@ -140,7 +143,7 @@ export const startPi = Effect.fnUntraced(function* (
     scope,
   )
   // When the test ends, nothing should wait for a lock or for time that no longer passes.
-  yield* Effect.addFinalizer(() => die)
+  yield* Effect.addFinalizer(() => kill)
   yield* host.open(session)
 
   const vet = (command: string, folder: string): Effect.Effect<void, Refused> =>
@@ -193,7 +196,7 @@ export const startPi = Effect.fnUntraced(function* (
     quit: step(
       awake.open.pipe(Effect.andThen(host.close), Effect.andThen(Scope.close(scope, Exit.void)), Effect.andThen(die)),
     ),
-    kill: step(Effect.andThen(die, Scope.close(scope, Exit.void))),
+    kill,
   }
   return pi
 })

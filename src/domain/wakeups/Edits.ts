@@ -34,7 +34,7 @@ export const findOpen = (situation: Situation, index: number): Result.Result<Ent
   )
 
 const lastClosed = ({ past, nowMs }: Situation): string => {
-  const end = past.log.findLast((run) => run.end && usesSlot(run.end))?.end
+  const end = past.log.findLast(({ end }) => end && usesSlot(end))?.end
   // Only the number: the entry may be another project's.
   return end ? ` The last to close was #${end.index}, ${fromNow(end.atMs, nowMs).replace("now", "just now")}.` : ""
 }

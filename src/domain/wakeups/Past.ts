@@ -10,6 +10,8 @@ export interface Run {
   usd: number
   /** The entry was given this same time again while it ran, so the run's end does not use that slot up. */
   isSuperseded?: boolean
+  /** The model called `done`, which stands however the turn then ends. */
+  isClosed?: boolean
 }
 
 /** The past of one index. */
@@ -115,7 +117,11 @@ const charge = (past: Past, run: Run, atMs: number, usd = 0): void => {
 }
 
 const finish = (past: Past, end: Ended): void => {
-  const run = past.runs.get(end.run ?? "") ?? open(past, end)
+  const last = past.trails.get(end.index)?.runs.at(-1)
+  // Closing a turn from within it is part of that run, and not one more.
+  const closes = end.ending === "closed" && last?.start?.slotMs === end.slotMs && !last.end ? last : undefined
+  if (closes) closes.isClosed = true
+  const run: Run = closes ? { usd: 0 } : (past.runs.get(end.run ?? "") ?? open(past, end))
   if (run.end) return
   run.end = end
   charge(past, run, end.atMs, end.usd)

@@ -49,8 +49,8 @@ export const whyWaiting = (standing: Standing, { me }: Situation): string | unde
 }
 
 /** How a run went, or is going. */
-export const endingOf = ({ start, end }: Run, situation: Situation): string =>
-  end?.ending ?? (runnerOf(start?.run, situation) ? "running" : "died")
+export const endingOf = ({ start, end, isClosed }: Run, situation: Situation): string =>
+  isClosed ? "done" : (end?.ending ?? (runnerOf(start?.run, situation) ? "running" : "died"))
 
 export const isShown = (run: Run): boolean => run.end?.ending !== "unsent"
 

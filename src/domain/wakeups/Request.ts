@@ -48,8 +48,8 @@ export const OPTIONS = {
 
 const MAX_PREVIEW_MS = 366 * DAY_MS
 const EXAMPLE = "Try /wakeup in 10m | check the build"
-const OPTION =
-  /^--([a-z]+)(?:(?<=--background)(?:[= ](yes|no|true|false))?|(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"']\S*)))?(?:\s+|$)/s
+const FLAG = /^--background(?:[= ](yes|no|true|false))?(?:\s+|$)/
+const OPTION = /^--[a-z]+(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!--)([^\s"']\S*))(?:\s+|$)/s
 
 const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A => Object.hasOwn(table, key)
 
@@ -65,15 +65,16 @@ const parseSchedule = (text: string, request: Request = { action: "schedule" }):
   if (target) return parseSchedule(text.slice(target.length), { ...request, index: parseIndex(target) })
   if (!text.startsWith("--")) return Result.succeed({ ...request, input: unquote(text) })
 
-  const [whole = "", name = "", flag = "yes", double, single, bare] = OPTION.exec(text) ?? []
-  if (!isKeyOf(OPTIONS, name)) {
-    const known = Object.keys(OPTIONS).join(", --")
-    return Result.fail(`"${brief(text, 30)}" is no option, or a quote is left open. The options are --${known}.`)
+  const [flag, word = "yes"] = FLAG.exec(text) ?? []
+  if (flag) return parseSchedule(text.slice(flag.length), { ...request, background: /^[yt]/.test(word) })
+  const name = /^--([^\s=]*)/.exec(text)?.[1] ?? ""
+  if (!isKeyOf(OPTIONS, name) || name === "background") {
+    return Result.fail(`"${brief(text, 30)}" is no option. The options are --${Object.keys(OPTIONS).join(", --")}.`)
   }
-  const rest = text.slice(whole.length)
-  if (name === "background") return parseSchedule(rest, { ...request, background: /^[yt]/.test(flag) })
+  const [whole = "", double, single, bare] = OPTION.exec(text) ?? []
   const value = double?.replace(/\\(["\\])/g, "$1") ?? single ?? bare
-  if (!value || value.startsWith("--")) return Result.fail(`--${name} needs a value. Put one with spaces in quotes.`)
+  if (!value) return Result.fail(`--${name} has no value, or a quote is left open. Put one with spaces in quotes.`)
+  const rest = text.slice(whole.length)
   if (name !== "times" && name !== "index") return parseSchedule(rest, { ...request, [name]: value })
   const number = parseIndex(value)
   return number === undefined

@@ -96,13 +96,14 @@ export const addDays = ({ year, month, day }: Day, days: number): Day => {
 /** A time that occurs twice is the first. One that daylight saving skips is the moment when the gap ends. */
 export const instant = ({ year, month, day }: Day, time: TimeOfDay, zone: string): number => {
   const options = { timeZone: lookUp(zone) ?? zone, adjustForTimeZone: true }
-  const zoned = DateTime.makeZonedUnsafe({ year, month, day, ...time }, options)
+  const { hour, minute, second } = time
+  const zoned = DateTime.makeZonedUnsafe({ year, month, day, hour, minute }, options)
   const ms = DateTime.toEpochMillis(zoned)
   const shown = DateTime.toParts(zoned)
-  if (shown.hour === time.hour && shown.minute === time.minute) return ms
+  if (shown.hour === hour && shown.minute === minute) return ms + second * SECOND_MS
   // DateTime moved it on by the length of the gap, so walk back to where the offset changed.
   const offsetAt = (at: number): number => DateTime.zonedOffset(DateTime.makeZonedUnsafe(at, { timeZone: zoned.zone }))
-  let end = ms - time.second * SECOND_MS
+  let end = ms
   while (offsetAt(end - MINUTE_MS) === offsetAt(ms)) end -= MINUTE_MS
   return end
 }
