@@ -1,0 +1,67 @@
+// Background runs and brakes, in real Pi with a real worker.
+import { existsSync } from "node:fs"
+import { expect } from "vitest"
+import { test } from "../support/fixture.ts"
+import { call } from "../support/model.ts"
+import { endings, extend, isCleared, obeying, plan, received, scheduleCall, useTool, wakeups } from "./support.ts"
+
+test("a background entry leaves the chat's context untouched, and its cost shows in Pi's totals", async ({
+  createSandbox,
+}) => {
+  const sandbox = await createSandbox({
+    script: obeying(({ model }) => (model === "cheap" ? { text: "All green", costUsd: 0.25 } : "OK")),
+  })
+  extend(
+    sandbox,
+    `pi.registerTool({ name: "mine", label: "mine", description: "The user's", parameters: { type: "object" }, execute: async () => ({ content: [] }) })`,
+  )
+  const pi = await sandbox.start({ answer: () => true })
+  const request = { action: "schedule", input: "now | Nightly", background: true, model: "scripted/cheap" }
+  expect(await useTool(pi, "wakeup", { ...request, model: "scripted/nope" })).toMatch(
+    /^ERROR The model scripted\/nope is unknown/,
+  )
+  expect(await useTool(pi, "wakeup", request)).toContain("It runs in the background in ~/app, on scripted/cheap.")
+  await pi.waitFor(() => isCleared(sandbox))
+
+  const tools = wakeups(sandbox)[0]!.tools.map(({ name }) => name)
+  expect([tools.includes("mine"), tools.includes("wakeup"), received(pi)]).toEqual([true, false, []])
+  const card = pi.notices.find((notice) => notice.includes("#0 done in the background"))!.split("\n")
+  expect([card[1], card[3]?.slice(0, 5), existsSync(card[4]!)]).toEqual(["All green", "$0.25", true])
+  expect((await pi.send({ type: "get_session_stats" })).cost).toBeCloseTo(0.254, 6)
+  await pi.prompt("Hello")
+  expect(sandbox.model.requests.at(-1)!.body).not.toContain("All green")
+})
+
+test("a model that reschedules itself for ever is stopped by each brake in turn, also after a restart", async ({
+  createSandbox,
+}) => {
+  const sandbox = await createSandbox({ settings: { wakeup: { maxUnattendedRuns: 3, maxDailyUsd: 1 } } })
+  sandbox.model.script = ({ last }) =>
+    last.text.startsWith("⏰") ? { ...scheduleCall("now | Again"), costUsd: 0.21 } : "OK"
+  const restartHeldBy = async (limit: string) => {
+    await pi.waitFor(() => pi.statuses.get("wakeup") === `wakeup held: ${limit}`)
+    await pi.quit()
+    pi = await sandbox.start()
+    await pi.waitFor(() => pi.statuses.get("wakeup") === `wakeup held: ${limit}` && pi.notices.join().includes(limit))
+    return wakeups(sandbox).length
+  }
+  let pi = await sandbox.start()
+  await pi.prompt("/wakeup now | Again")
+  expect(await restartHeldBy("maxUnattendedRuns")).toBe(3)
+  await pi.prompt("I am back")
+  expect(await restartHeldBy("maxDailyUsd")).toBe(5)
+  await pi.prompt("/wakeup resume")
+  await pi.waitFor(() => wakeups(sandbox).length === 6)
+})
+
+test("a project's own settings cannot raise a brake, and one run that costs too much is stopped", async ({
+  createSandbox,
+}) => {
+  const sandbox = await createSandbox({ script: () => ({ ...call("bash", { command: "true" }), costUsd: 4 }) })
+  sandbox.project("app", { ".pi/settings.json": `{"wakeup": {"maxDailyUsd": 1000}}` })
+  const pi = await sandbox.start({ args: ["--approve"] })
+  await pi.prompt("/wakeup now | Runaway")
+  await pi.waitFor(() => plan(sandbox).includes("paused") && pi.eventsOf("agent_settled").length === 1)
+  expect(plan(sandbox)).toContain("- paused: one run cost $12.00, and maxDailyUsd is 10")
+  expect([endings(sandbox), pi.eventsOf("agent_settled")[0]!.aborted]).toEqual([["stopped"], true])
+})
