@@ -16,6 +16,8 @@ export interface Card {
   readonly diff?: string
   /** Short dim lines at the foot, such as the cost. */
   readonly facts: ReadonlyArray<string>
+  /** A worker's transcript. Its path is long, so it takes one line until the card is expanded. */
+  readonly sessionFile?: string
 }
 
 /** How sessions name a card that the model never sees, and the message that is a wake-up. */
@@ -44,8 +46,8 @@ export const flatten = (line: Line): string =>
 export const sheetText = ({ title, rows }: Sheet): string =>
   [title, ...rows.map(({ line }) => flatten(line))].join("\n")
 
-export const cardText = ({ title, text, diff, facts }: Card): string =>
-  [title, text, diff, ...facts].filter(Boolean).join("\n")
+export const cardText = ({ title, text, diff, facts, sessionFile }: Card): string =>
+  [title, text, diff, ...facts, sessionFile].filter(Boolean).join("\n")
 
 const countdown = (leftMs: number): string => {
   const seconds = Math.max(0, Math.ceil(leftMs / 1000))

@@ -1,6 +1,6 @@
 // Draws cards and the tool's calls. Pi may do so before the bundle has loaded, so this needs nothing from it.
 import { type KeybindingHints, renderDiff, type Theme } from "@earendil-works/pi-coding-agent"
-import { Box, type Component, Text, truncateToWidth } from "@earendil-works/pi-tui"
+import { Box, type Component, Text, TruncatedText, truncateToWidth } from "@earendil-works/pi-tui"
 import { type Card, printable } from "../domain/View.ts"
 import type { Request } from "../domain/wakeups/Request.ts"
 
@@ -31,6 +31,10 @@ export const drawCard = (card: Card, folding: Folding, theme: Theme): Component 
   if (card.text) box.addChild(folded(theme.fg("customMessageText", printable(card.text)), CARD_ROWS, folding, theme))
   if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
   for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
+  if (card.sessionFile) {
+    const path = theme.fg("dim", printable(card.sessionFile))
+    box.addChild(folding.expanded ? new Text(path, 0, 0) : new TruncatedText(path, 0, 0))
+  }
   return box
 }
 

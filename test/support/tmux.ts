@@ -68,7 +68,7 @@ export async function startTui(sandbox: Sandbox, options: TuiOptions = {}): Prom
   sandbox.defer(close)
 
   const screen: Tui["screen"] = ({ colours, history } = {}) =>
-    tmux("capture-pane", "-p", ...(colours ? ["-e"] : []), ...(history ? ["-S", "-"] : []))
+    tmux("capture-pane", "-p", ...(colours ? ["-e", "-N"] : []), ...(history ? ["-S", "-"] : []))
 
   // Through a file, because tmux gives a meaning to an argument that ends in a semicolon.
   const paste = async (text: string, ...flags: Array<string>): Promise<void> => {

@@ -90,9 +90,6 @@ export const backgroundCard = (start: Started, end: Ended): Card => ({
   title: `⏰ #${end.index} ${end.ending} in the background`,
   tone: end.ending === "done" ? "success" : end.ending === "interrupted" ? "warning" : "error",
   text: end.detail,
-  facts: [
-    end.title,
-    `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`,
-    ...(end.sessionFile ? [end.sessionFile] : []),
-  ],
+  facts: [end.title, `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`],
+  sessionFile: end.sessionFile,
 })
