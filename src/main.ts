@@ -9,6 +9,7 @@ import { AppLive } from "./layers/App.ts"
 import { ExchangeLive } from "./layers/Exchange.ts"
 import { GitLive } from "./layers/Git.ts"
 import { LockLive } from "./layers/Lock.ts"
+import { SieveLive } from "./layers/Sieve.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
 import { WorkerLive } from "./layers/Worker.ts"
 import { Attachment, AttachmentLive } from "./pi/Attachment.ts"
@@ -22,7 +23,7 @@ import { ShellLive } from "./pi/Shell.ts"
 
 const makeRuntime = (kit: PiKit["Service"], packageDir: string) =>
   AppLive.pipe(
-    Layer.provideMerge(Layer.merge(WorkerLive, GitLive)),
+    Layer.provideMerge(Layer.mergeAll(WorkerLive, GitLive, SieveLive)),
     Layer.provideMerge(Layer.mergeAll(PiHostLive, ShellLive, LockLive, WatcherLive, ExchangeLive, AlarmLive)),
     Layer.provideMerge(Layer.merge(environmentLayer(packageDir), LoggerLive)),
     Layer.provideMerge(Layer.mergeAll(AttachmentLive, NodeFileSystem.layer, NodePath.layer, Layer.succeed(PiKit, kit))),

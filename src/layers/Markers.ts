@@ -47,7 +47,7 @@ const asWatcher = Effect.fnUntraced(function* ({ opened, off }: Current, { verb,
       const isBusy = withStatus(board.ledger, "running").length > 0
       return isBusy ? "A job is running. Wait for it, or end it with /llmiterate cancel." : yield* undo
     }
-    if (board.scan) return "A scan is under way."
+    if (board.scanned !== undefined) return "A scan is under way."
     // Pi takes no other input until a command returns.
     yield* Effect.forkIn(answer(scan(saves)), opened.scope, { startImmediately: true })
     return undefined

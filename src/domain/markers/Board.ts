@@ -15,7 +15,8 @@ export interface Board {
   readonly ledger: Ledger
   /** The first new marker of a save whose quiet time has not ended. */
   readonly waiting: Marker | undefined
-  readonly scan: { readonly done: number; readonly total: number } | undefined
+  /** In percent, while a scan runs. */
+  readonly scanned: number | undefined
 }
 
 export const offBoard = (reason: string, problems: ReadonlyArray<string> = []): Board => ({
@@ -25,7 +26,7 @@ export const offBoard = (reason: string, problems: ReadonlyArray<string> = []): 
   problems,
   ledger: emptyLedger,
   waiting: undefined,
-  scan: undefined,
+  scanned: undefined,
 })
 
 const ROWS = 3
@@ -42,7 +43,7 @@ const TONES: Record<Entry["status"], Tone> = {
 
 const standby = (pid: number): string => `standby (pid ${pid})`
 
-export const footer = ({ role, folders, ledger, waiting, scan, problems }: Board): Status | undefined => {
+export const footer = ({ role, folders, ledger, waiting, scanned, problems }: Board): Status | undefined => {
   if (role._tag === "Off" || role._tag === "Starting") return undefined
   if (role._tag === "Standby") return { text: `llmiterate ${standby(role.pid)}`, tone: "dim" }
   const count = (status: Entry["status"]): string => {
@@ -53,7 +54,7 @@ export const footer = ({ role, folders, ledger, waiting, scan, problems }: Board
   const parts = [
     running && `running ${placeOf(running).replace(/.*\//, "")}`,
     waiting && "waiting",
-    scan && `scanning ${scan.done}/${scan.total}`,
+    scanned !== undefined && `scanning ${scanned}%`,
     count("failed"),
     count("queued"),
     count("held"),
@@ -74,7 +75,7 @@ const some = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
   lines.length > ROWS + 1 ? [...lines.slice(0, ROWS), [toned("dim", `… ${lines.length - ROWS} more ${what}`)]] : lines
 
 /** Short enough to stay above the editor: `run` lists every held marker. */
-export const panel = (root: string, { role, folders, polling, problems, ledger, scan }: Board): ReadonlyArray<Line> => {
+export const panel = (root: string, { role, folders, polling, problems, ledger }: Board): ReadonlyArray<Line> => {
   const watching = `${polling ? "polling" : "watching"} ${plural(folders, "folder")}`
   const doing =
     role._tag === "Watching" ? watching : role._tag === "Standby" ? standby(role.pid) : role._tag.toLowerCase()
@@ -87,7 +88,6 @@ export const panel = (root: string, { role, folders, polling, problems, ledger, 
   return [
     [{ text: "llmiterate ", tone: "accent", bold: true }, doing, toned("dim", ` · ${root}`)],
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
-    ...(scan ? [[toned("muted", `scanning ${scan.done} of ${plural(scan.total, "file")}`)]] : []),
     ...some(
       problems.map((problem) => [toned("warning", brief(problem, 300))]),
       "problems",

@@ -172,3 +172,7 @@ export const runnable = (ledger: Ledger): Array<Entry> =>
   ledger.entries
     .filter(({ present, status }) => present && status !== "queued" && status !== "running" && status !== "skipped")
     .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
+
+/** The files at or below a folder that held markers when last seen. */
+export const filesWithMarkers = (ledger: Ledger, folder: string): Array<string> =>
+  ledger.entries.filter(({ file, present }) => present && file.startsWith(folder)).map(({ file }) => file)

@@ -47,9 +47,9 @@ export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " "
 
 const wordOf = (sign: string): string => sign.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
 
-/** A cheap test that nearly every file fails. */
-export const mayHoldMarker = (text: string, signs: ReadonlyArray<string>): boolean =>
-  signs.some((sign) => text.includes(sign.slice(sign.lastIndexOf(" ") + 1)))
+/** A file that holds none of these holds no marker. */
+export const telltales = (signs: ReadonlyArray<string>): Array<string> =>
+  signs.map((sign) => sign.slice(sign.lastIndexOf(" ") + 1))
 
 /** Reads trimmed lines. The request may be empty. */
 const lineReader = (signs: ReadonlyArray<string>): ((line: string) => Request | undefined) => {

@@ -7,9 +7,10 @@ import * as L from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { brief, plural } from "../../domain/View.ts"
 import { PiHost } from "../../services/PiHost.ts"
-import { broughtByGit, innerWatcher, takeStock } from "./examine.ts"
+import { broughtByGit, innerWatcher } from "./examine.ts"
 import { Project } from "./Project.ts"
 import type { Saves } from "./saves.ts"
+import { takeStock } from "./survey.ts"
 import { walk } from "./walk.ts"
 
 const LISTED = 5
@@ -73,15 +74,14 @@ const candidates = Effect.gen(function* () {
 export const scan = Effect.fnUntraced(function* (saves: Saves) {
   const host = yield* PiHost
   const project = yield* Project
-  const progress = (done: number, total: number): Effect.Effect<void> => project.show({ scan: { done, total } })
-  const beganMs = yield* Clock.currentTimeMillis
-  const [files, found] = yield* Effect.gen(function* () {
-    yield* progress(0, 0)
+  const progress = (scanned: number): Effect.Effect<void> => project.show({ scanned })
+  const sinceMs = yield* Clock.currentTimeMillis
+  const { fileCount, found } = yield* Effect.gen(function* () {
+    yield* progress(0)
     const selection = select(yield* project.settings)
-    const all = yield* walk("", { selection, ignored: new Map(), enter: () => Effect.void })
-    yield* takeStock(all, beganMs, saves, (done) => progress(done, all.length))
-    return [all, yield* candidates] as const
-  }).pipe(Effect.ensuring(project.show({ scan: undefined })))
+    const folders = yield* walk("", { selection, ignored: new Map(), enter: () => Effect.void })
+    return { ...(yield* takeStock({ folders, sinceMs, saves }, progress)), found: yield* candidates }
+  }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
 
   const fromGit = found.filter((one) => one.fromGit)
   const doubtful = (found.length > L.FLOOD ? found : fromGit).map(({ entry }) => entry)
@@ -95,5 +95,5 @@ export const scan = Effect.fnUntraced(function* (saves: Saves) {
   const chosen = found.map(({ entry }) => entry).filter((entry) => agreed || !doubtful.includes(entry))
   yield* enqueue(chosen)
   const left = found.length - chosen.length
-  return `Scanned ${plural(files.length, "file")}: ${chosen.length} queued${left > 0 ? `, ${left} still held` : ""}.`
+  return `Scanned ${plural(fileCount, "file")}: ${chosen.length} queued${left > 0 ? `, ${left} still held` : ""}.`
 })

@@ -1,6 +1,5 @@
 // Brings the ledger up to date with some files, and decides for each new marker whether the user just typed it.
 import * as Arr from "effect/Array"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
@@ -11,7 +10,6 @@ import { brief, plural } from "../../domain/View.ts"
 import { Git } from "../../services/Git.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Project } from "./Project.ts"
-import type { Saves } from "./saves.ts"
 import type { Source } from "./source.ts"
 import { CONCURRENCY, ignoredIn } from "./walk.ts"
 import { watchersAbove, writtenLines } from "./watchers.ts"
@@ -20,7 +18,6 @@ import { watchersAbove, writtenLines } from "./watchers.ts"
 type Judge<E, R> = (file: string, source: Source) => Effect.Effect<(marker: Marker) => L.Verdict | undefined, E, R>
 
 const ANNOUNCED = 3
-const PROGRESS_STEP = 1000
 
 /** The Pi of a project inside this one, if it watches the file too. The innermost one runs its markers. */
 export const innerWatcher = Effect.fnUntraced(function* (file: string) {
@@ -55,10 +52,11 @@ const history = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, mar
   return L.isInherited(ledger, file, marker) ? L.held(L.HOLDS.returned) : undefined
 })
 
-/** Gives what it recorded. */
+/** Gives what it recorded, or `undefined` if `stillHolds` said that its view had gone stale. */
 export const examine = Effect.fnUntraced(function* <E extends Error, R>(
   files: ReadonlyArray<string>,
   judge: Judge<E, R>,
+  stillHolds: Effect.Effect<boolean> = Effect.succeed(true),
 ) {
   const project = yield* Project
   const selection = select(yield* project.settings)
@@ -93,6 +91,7 @@ export const examine = Effect.fnUntraced(function* <E extends Error, R>(
         sources.filter(({ file }) => counts(file)),
         ({ file, source }) => findingsIn(ledger, file, source),
       )
+      if (!(yield* stillHolds)) return undefined
       const findings = L.damFlood(found.flat())
       yield* project.change((now, nowMs) => L.record(tracked(now), findings, nowMs))
       return findings
@@ -122,34 +121,4 @@ export const judgeSave = Effect.fnUntraced(function* (file: string, { markers }:
     if (brought.has(marker)) return L.held(L.HOLDS.git)
     return marker.source.some((line) => written.has(line)) ? L.held(L.HOLDS.agent) : L.queued
   }
-})
-
-/** Reads every file, and holds the markers that nobody was seen to save. A file changed after `sinceMs` is a save. */
-export const takeStock = Effect.fnUntraced(function* (
-  files: ReadonlyArray<string>,
-  sinceMs: number,
-  saves: Saves,
-  onProgress: (done: number) => Effect.Effect<void>,
-) {
-  const project = yield* Project
-  const recorded = new Set((yield* project.ledger).entries.map(({ file }) => file))
-  const marked = new Set<string>()
-  const sift = Effect.fnUntraced(function* (file: string, index: number) {
-    if (index % PROGRESS_STEP === 0) yield* onProgress(index)
-    if (recorded.has(file) || (yield* project.read(file)).markers.length > 0) marked.add(file)
-  })
-  yield* Effect.forEach(files, sift, { concurrency: CONCURRENCY, discard: true })
-  if (marked.size === 0) return []
-  return yield* examine(
-    [...marked].sort(),
-    Effect.fnUntraced(function* (file, { modifiedMs }) {
-      // A time in the future is a wrong clock, not a save.
-      if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
-      return () => (saves.has(file) ? undefined : L.held(L.HOLDS.before))
-    }),
-  )
-})
-
-export const survey = Effect.fnUntraced(function* (files: ReadonlyArray<string>, sinceMs: number, saves: Saves) {
-  yield* announce(yield* takeStock(files, sinceMs, saves, () => Effect.void))
 })

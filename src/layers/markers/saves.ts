@@ -15,6 +15,8 @@ export interface Saves {
 
 /** Lets an editor finish writing before the first look. */
 const GATHER_MS = 25
+/** Git is asked in this last part of the quiet time, so that the job need not wait for it. */
+const LEAD = 0.05
 
 /** In milliseconds, by a clock that nobody sets. */
 const now = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
@@ -49,20 +51,22 @@ export const makeSaves = Effect.fnUntraced(function* (onSave: (file: string) => 
     yield* project.show({ waiting: [...pending.values()].find(Boolean) })
   })
 
+  const forget = Effect.suspend(() => {
+    pending.clear()
+    return project.show({ waiting: undefined })
+  })
+  const staysQuiet = Effect.gen(function* () {
+    yield* Effect.sleep(Math.max(0, quietAtMs - (yield* now)))
+    return ![...pending].some(([file, fresh]) => fresh && unseen.has(file))
+  })
   const settle = Effect.gen(function* () {
-    const findings = yield* examine([...pending.keys()], judgeSave)
-    yield* announce(findings)
-  }).pipe(
-    Effect.ensuring(
-      Effect.andThen(
-        Effect.sync(() => pending.clear()),
-        project.show({ waiting: undefined }),
-      ),
-    ),
-  )
+    const findings = yield* examine([...pending.keys()], judgeSave, staysQuiet).pipe(Effect.onError(() => forget))
+    if (findings !== undefined) yield* Effect.andThen(forget, announce(findings))
+  })
 
   const pass = Effect.gen(function* () {
-    const leftMs = quietAtMs - (yield* now)
+    const leadMs = (yield* project.settings).debounceMs * LEAD
+    const leftMs = quietAtMs - leadMs - (yield* now)
     yield* pending.size === 0 ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, leftMs))
     if (unseen.size > 0) yield* Effect.sleep(GATHER_MS)
     yield* stirred.close
@@ -70,8 +74,7 @@ export const makeSaves = Effect.fnUntraced(function* (onSave: (file: string) => 
       yield* look(file)
       yield* onSave(file)
     }
-    const isBeingSaved = [...pending].some(([file, fresh]) => fresh && unseen.has(file))
-    if (pending.size > 0 && !isBeingSaved && (yield* now) >= quietAtMs) yield* settle
+    if (pending.size > 0 && (yield* now) >= quietAtMs - leadMs) yield* settle
   })
   yield* surviving(pass).pipe(Effect.forever, Effect.forkScoped)
 

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
-import { mayHoldMarker, type Marker, parseMarkers } from "../../domain/markers/Marker.ts"
+import { type Marker, parseMarkers, telltales } from "../../domain/markers/Marker.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { explain, modifiedMs, replaceIfUnchanged } from "../files.ts"
 
@@ -32,7 +32,7 @@ export const readSource = Effect.fnUntraced(
     const bytes = yield* fs.readFile(path)
     if (bytes.includes(0)) return skipped("it is binary, or UTF-16; only UTF-8 text is read")
     const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes)
-    const markers = mayHoldMarker(text, signs) ? parseMarkers(path, text, signs).markers : []
+    const markers = telltales(signs).some((word) => text.includes(word)) ? parseMarkers(path, text, signs).markers : []
     if (markers.length > MAX_MARKERS) return skipped(`more than ${MAX_MARKERS} of its lines look like markers`)
     const flaw = isUtf8(bytes) ? undefined : "it is not UTF-8, so an edit would damage it"
     return { text, flaw, markers, modifiedMs: modifiedMs(info) }

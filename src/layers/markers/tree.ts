@@ -2,37 +2,33 @@
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as FiberMap from "effect/FiberMap"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
+import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { type WatchError, Watcher } from "../../services/Watcher.ts"
 import { modifiedMs, orMissing } from "../files.ts"
-import { survey } from "./examine.ts"
 import { Project, surviving } from "./Project.ts"
 import type { Saves } from "./saves.ts"
-import { CONCURRENCY, walk } from "./walk.ts"
+import { survey } from "./survey.ts"
+import { CONCURRENCY, filesIn, walk } from "./walk.ts"
 
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
 const POLL_REST = 5
 const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 
-/** The files under a folder that the ledger knows to hold markers. */
-const recordedIn = Effect.fnUntraced(function* (folder: string) {
-  const { entries } = yield* (yield* Project).ledger
-  return entries.filter(({ file, present }) => present && file.startsWith(folder)).map(({ file }) => file)
-})
-
 /** Fails only when the system runs out of watches. */
 const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
   const fs = yield* FileSystem.FileSystem
   const { relative, resolve, sep } = yield* Path.Path
-  const { root, report, show } = yield* Project
+  const { root, ledger, report, show } = yield* Project
   const watches = yield* (yield* Watcher).open
-  const scope = yield* Effect.scope
+  const surveys = yield* FiberMap.make<string>()
   const selection = select(settings)
   const folders = new Set<string>()
 
@@ -45,19 +41,19 @@ const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Sav
       ),
     )
 
-  /** Makes the watches at and below a folder match what is there now, and gives the files to look at. */
+  /** Makes the watches at and below a folder match what is there now. */
   const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
     const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
     for (const folder of stale) folders.delete(folder)
-    const files = exists ? yield* walk(from, { selection, ignored: new Map(), enter }) : []
+    const found = exists ? yield* walk(from, { selection, ignored: new Map(), enter }) : []
     for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(resolve(root, folder))
     yield* show({ folders: folders.size })
-    return files.concat(yield* recordedIn(from))
+    return found
   })
 
   // Reading every file takes seconds in a large project, and saves must be seen meanwhile.
   const resurvey = Effect.fnUntraced(function* (folder: string, sinceMs: number) {
-    yield* Effect.forkIn(surviving(survey(yield* sync(folder, true), sinceMs, saves)), scope)
+    yield* FiberMap.run(surveys, folder, surviving(survey({ folders: yield* sync(folder, true), sinceMs, saves })))
   })
 
   const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
@@ -71,7 +67,9 @@ const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Sav
     const isKnown = folders.has(`${path}/`)
     // It may have been replaced, or only touched, so what is in it is new only if its time says so.
     if (isFolder && isKnown) return yield* resurvey(`${path}/`, beganMs)
-    if (isFolder || isKnown) yield* Effect.forEach(yield* sync(`${path}/`, isFolder), saves.add, { discard: true })
+    if (!isFolder && !isKnown) return
+    const arrived = yield* filesIn(yield* sync(`${path}/`, isFolder), selection)
+    yield* Effect.forEach([...arrived, ...filesWithMarkers(yield* ledger, `${path}/`)], saves.add, { discard: true })
   })
 
   yield* resurvey("", beganMs)
@@ -101,16 +99,16 @@ const poll = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves
       onFailure: (error) => [file, error.reason._tag],
     })
   const look = Effect.gen(function* () {
-    const rules: Array<string> = []
-    const enter = (folder: string): Effect.Effect<void> => Effect.sync(() => rules.push(`${folder}.gitignore`))
-    const files = yield* walk("", { selection, ignored, enter })
-    yield* show({ folders: rules.length, polling: true })
+    const folders = yield* walk("", { selection, ignored, enter: () => Effect.void })
     const stamp = (paths: Array<string>) => Effect.forEach(paths, stampOf, { concurrency: CONCURRENCY })
-    return { files: new Map(yield* stamp(files)), rules: new Map(yield* stamp(rules)) }
+    const files = new Map(yield* stamp(yield* filesIn(folders, selection)))
+    const rules = new Map(yield* stamp(folders.map((folder) => `${folder}.gitignore`)))
+    yield* show({ folders: folders.length, polling: true })
+    return { folders, files, rules }
   })
 
   let [took, last] = yield* Effect.timed(look)
-  yield* surviving(survey([...last.files.keys(), ...(yield* recordedIn(""))], beganMs, saves))
+  yield* surviving(survey({ folders: last.folders, sinceMs: beganMs, saves }))
   while (true) {
     yield* Effect.sleep(Math.max(POLL_MS, Duration.toMillis(took) * POLL_REST))
     const before = last

@@ -1,4 +1,4 @@
-// Lists the files that are included, going only into folders that can hold one.
+// Finds the folders that can hold an included file, and the included files in them.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
@@ -28,34 +28,46 @@ export interface Walk<E> {
   readonly enter: (folder: string) => Effect.Effect<void, E>
 }
 
-/** A folder ends in `/`, except the root, which is empty. Symbolic links are not followed. */
-export const walk = Effect.fnUntraced(function* <E>(from: string, { selection, ignored, enter }: Walk<E>) {
+const entriesOf = Effect.fnUntraced(function* (folder: string) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const { root, report } = yield* Project
-  const files: Array<string> = []
-  const level = [from]
+  const entries = yield* orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
+    Effect.catch((error) => Effect.as(report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
+  )
+  return (entries ?? []).map(({ name, type }) => ({ path: folder + name, type }))
+})
 
-  const list = Effect.fnUntraced(function* (folder: string) {
+/** Gives the folders entered. Each ends in `/`, except the root, which is empty. Symbolic links are not followed. */
+export const walk = Effect.fnUntraced(function* <E>(from: string, { selection, ignored, enter }: Walk<E>) {
+  const subfolders = Effect.fnUntraced(function* (folder: string) {
     yield* enter(folder)
-    const entries = yield* orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
-      Effect.catch((error) => Effect.as(report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
-    )
-    for (const { name, type } of entries ?? []) {
-      const path = folder + name
-      if (type === "Directory" && selection.enters(path)) level.push(`${path}/`)
-      if (type !== "Directory" && !selection.veto(path)) files.push(path)
-    }
+    const entries = yield* entriesOf(folder)
+    return entries
+      .filter(({ path, type }) => type === "Directory" && selection.enters(path))
+      .map(({ path }) => `${path}/`)
   })
 
   // Level by level, so that git is asked once for each.
-  while (level.length > 0) {
-    const wanted = level.splice(0)
-    const unasked = wanted.filter((folder) => folder !== "" && !ignored.has(folder))
+  const levels: Array<Array<string>> = []
+  for (let level = [from]; level.length > 0;) {
+    const unasked = level.filter((folder) => folder !== "" && !ignored.has(folder))
     const answer = yield* ignoredIn(unasked)
     for (const folder of unasked) ignored.set(folder, answer.has(folder))
-    const entered = wanted.filter((folder) => !ignored.get(folder))
-    yield* Effect.forEach(entered, list, { concurrency: CONCURRENCY, discard: true })
+    const entered = level.filter((folder) => !ignored.get(folder))
+    levels.push(entered)
+    level = (yield* Effect.forEach(entered, subfolders, { concurrency: CONCURRENCY })).flat()
   }
-  return files
+  return levels.flat()
+})
+
+/** The included files directly in these folders. */
+export const filesIn = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, selection: Selection) {
+  const included = (folder: string) =>
+    Effect.map(entriesOf(folder), (entries) =>
+      entries
+        .filter(({ path, type }) => (type === "File" || type === "Unknown") && !selection.veto(path))
+        .map(({ path }) => path),
+    )
+  return (yield* Effect.forEach(folders, included, { concurrency: CONCURRENCY })).flat()
 })
