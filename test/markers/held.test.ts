@@ -11,7 +11,7 @@ it.effect("one that was there before stays held through saves, a cut and paste, 
     for (const text of ["f()\nLLM old\n", "f()\n", "LLM old\nf()\n"]) yield* world.type("a.ts", text)
     yield* pi.quit
     const next = yield* world.startPi()
-    expect([next.status(), next.screen.notices, world.jobs()]).toEqual(["llmiterate 1 held", [], []])
+    expect([next.status(), next.screen.notices, world.jobs()]).toEqual(["llmiterate [1 held]", [], []])
     yield* world.type("a.ts", "LLM old, reworded\nf()\n")
     expect(world.jobs()).toEqual(["old, reworded"])
   }),
@@ -72,7 +72,7 @@ it.effect("ten at once run, and eleven are held, even across files", () =>
       }
       yield* world.quiet
     }
-    expect([world.jobs().length, pi.status()]).toEqual([10, "llmiterate 11 held"])
+    expect([world.jobs().length, pi.status()]).toEqual([10, "llmiterate [11 held]"])
     yield* pi.command("/llmiterate scan")
     expect(pi.screen.notices.at(-1)).toBe("Scanned 21 files: 0 queued, 11 still held.")
   }),
@@ -100,7 +100,7 @@ it.effect("a killed Pi's job is cut off, and its queue is held", () =>
     yield* world.type("a.ts", "LLM one\n\nLLM two")
     yield* first.kill
     yield* world.advance("2 seconds")
-    expect([second.status(), world.jobs()]).toEqual(["llmiterate 1 failed · 1 held", ["one"]])
+    expect([second.status(), world.jobs()]).toEqual(["llmiterate [1 failed · 1 held]", ["one"]])
     expect(second.screen.notices.join()).toContain(`a.ts:1 "one" was cut off`)
   }),
 )

@@ -9,16 +9,16 @@ it.effect("a job starts when the last save has been quiet, and the footer follow
     const world = yield* markerWorld()
     world.scripts.model = (turn) => turn.spend(0.25).pipe(Effect.andThen(world.oblige(turn)), Effect.delay("1 minute"))
     const pi = yield* world.startPi()
-    expect(pi.status()).toBe("llmiterate watching")
+    expect(pi.status()).toBe("llmiterate [watching]")
     for (const text of ["LLM a", "LLM ab", "LLM abc\n\nLLM next"]) {
       yield* world.save("a.ts", text)
       yield* world.advance("2999 millis")
     }
-    expect([pi.status(), world.jobs()]).toEqual(["llmiterate waiting", []])
+    expect([pi.status(), world.jobs()]).toEqual(["llmiterate [waiting]", []])
     yield* world.advance("1 milli")
-    expect([pi.status(), world.jobs()]).toEqual(["llmiterate running a.ts:1 · 1 queued", ["abc"]])
+    expect([pi.status(), world.jobs()]).toEqual(["llmiterate [running a.ts:1 · 1 queued]", ["abc"]])
     yield* world.advance("365 days")
-    expect([pi.status(), world.jobs()]).toEqual(["llmiterate watching", ["abc", "next"]])
+    expect([pi.status(), world.jobs()]).toEqual(["llmiterate [watching]", ["abc", "next"]])
     expect(pi.screen.cards[0]).toEqual({
       title: "a.ts:1 · abc",
       tone: "success",
@@ -81,7 +81,7 @@ it.effect("a queued marker that has gone is skipped, and a hung job is ended aft
     yield* world.save("a.ts", "LLM hang\n")
     yield* world.advance("10 minutes")
     expect(world.jobs()).toEqual(["hang"])
-    expect(pi.status()).toBe("llmiterate 1 failed")
+    expect(pi.status()).toBe("llmiterate [1 failed]")
     expect(pi.panel()).toMatch(/failed a\.ts:1 hang · .*10 minutes.*\nskipped a\.ts:3 drop/)
   }),
 )
@@ -208,7 +208,7 @@ it.effect("a marker waits for a background run in its project", () =>
     yield* pi.command("/wakeup --background in 1s | tidy up")
     yield* world.advance("1 second")
     yield* world.type("a.ts", "LLM go")
-    expect([pi.status(), world.deliveries.length]).toEqual(["llmiterate 1 queued", 1])
+    expect([pi.status(), world.deliveries.length]).toEqual(["llmiterate [1 queued]", 1])
     yield* world.advance("1 minute")
     expect(world.deliveries.map(({ kind }) => kind)).toEqual(["background", "marker"])
   }),

@@ -20,7 +20,7 @@ describe("markers", () => {
     ["LLM open the window\nLLM and then make it fast", ["open the window\nand then make it fast"]],
     ["LLM one\n\nLLM two\nPROMPT three\nLLM? four", ["one", "two", "three", "four"]],
     ["LLM one\nLLM\nLLM two", ["one\ntwo"]],
-    ["\t \u00a0LLM\u00a0 do it \t", ["do it"]],
+    ["\t \u00a0LLM\u00a0 do\u00a0it \t", ["do it"]],
     ["//\tLLM a\n/// LLM b\n * LLM c\n//LLM d\n;; LLM e", ["a", "b", "c", "d", "e"]],
     ["{/* LLM a */}\n/* LLM b*/\n<!-- LLM c -->\nLLM keep */", ["a", "b", "c", "keep */"]],
     ["```\nLLM not Markdown\n```", ["not Markdown"]],
@@ -112,7 +112,7 @@ describe("properties", () => {
     "any text typed after any marker comes back as it was typed",
     { sign: Schema.String, text: Schema.String },
     ({ sign, text }) => {
-      const request = `do ${text.replace(/[\r\n]/g, " ")}.`
+      const request = `do ${text.replace(/[\r\n\u00a0]/g, " ")}.`
       const word = `X${sign.replace(/\s/g, "")}`
       expect(parseMarkers("a.ts", `${word} ${request}`, [word]).markers).toMatchObject([{ text: request }])
     },

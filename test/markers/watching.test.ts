@@ -34,13 +34,13 @@ it.effect("one Pi watches; the others name it, and follow a takeover", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld({}, { "sub/a.ts": "" })
     const [first, second, third] = [yield* world.startPi(), yield* world.startPi(`${APP}/sub`), yield* world.startPi()]
-    expect(third.status()).toBe(`llmiterate standby (pid ${first.pid})`)
+    expect(third.status()).toBe(`llmiterate [standby · pid ${first.pid}]`)
     expect(yield* third.command("/llmiterate scan")).toContain(`pid ${first.pid}`)
     yield* first.openSession()
     yield* world.type("a.ts", "LLM one")
     yield* first.quit
     yield* world.advance("2 seconds")
-    expect(third.status()).toBe(`llmiterate standby (pid ${second.pid})`)
+    expect(third.status()).toBe(`llmiterate [standby · pid ${second.pid}]`)
     yield* world.type("a.ts", "LLM two")
     expect(world.deliveries.map(({ pid }) => pid)).toEqual([first.pid, second.pid])
     expect(yield* third.command("/llmiterate why a.ts")).toContain(`Earlier, "two" done`)
@@ -84,7 +84,7 @@ it.effect.each([false, true])("what a change to .gitignore uncovers is held, wit
     yield* world.quiet
     expect(yield* pi.command("/llmiterate why gen.ts")).toBe("gen.ts is not watched: git ignores it.")
     yield* world.type(".gitignore", "src/\n")
-    expect([pi.status(), world.jobs()]).toEqual(["llmiterate 2 held", []])
+    expect([pi.status(), world.jobs()]).toEqual(["llmiterate [2 held]", []])
     expect(inApp(pi.watched())).toEqual(poll ? [] : [APP, `${APP}/out`])
   }),
 )

@@ -235,7 +235,7 @@ posixTest("a marker from any Pi's own tools is held, and a standby Pi takes over
   const first = await project.start()
   symlinkSync(project.root, join(sandbox.home, "link"))
   const second = await sandbox.start({ cwd: join(sandbox.home, "link", "sub") })
-  await second.waitFor(() => second.statuses.get("llmiterate")?.includes(`standby (pid ${first.pid})`))
+  await second.waitFor(() => second.statuses.get("llmiterate")?.includes(`standby · pid ${first.pid}`))
 
   await second.prompt("write")
   await first.waitFor(() => first.notices.join().includes(`"by write": an agent wrote it`))
@@ -251,7 +251,7 @@ posixTest.for([40, 120])("the card, the panel and the footer fit %i columns", as
   const sandbox = await createSandbox({ script: obliging })
   const project = await markerProject(sandbox, { "old.ts": `LLM 古い \u001b[2J ${"long ".repeat(50)}\n` })
   const tui = await startTui(sandbox, { width, height: 50, tuiMode: "regular" })
-  await tui.waitForText("llmiterate 1 held")
+  await tui.waitForText("llmiterate [1 held]")
   await tui.submit("/llmiterate")
   await tui.waitForText("held old.ts:1")
   project.save("a.ts", "start()\nLLM add input validation\n")

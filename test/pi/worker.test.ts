@@ -110,6 +110,16 @@ posixTest("/new does not disturb a job, and no worker outlasts it", async ({ san
   await pi.waitFor(async () => (await workersOf(sandbox, pi)).length === 0)
 })
 
+test("a marker that a background run writes is held", async ({ sandbox }) => {
+  sandbox.model.script = ({ last }) =>
+    last.role === "tool" ? "Done." : call("write", { path: "b.ts", content: "LLM and on it goes\n" })
+  const project = await markerProject(sandbox, {}, { debounceMs: 1000 })
+  const pi = await project.start()
+  await pi.prompt("/wakeup --background now | leave a note")
+  await pi.waitFor(() => panelOf(pi).includes("held b.ts:1 and on it goes · an agent wrote it"))
+  expect(sandbox.model.requests).toHaveLength(2)
+})
+
 posixTest("a 401, a crash and a hang are each shown, and run tries again", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: () => ({ status: 401, text: "Bad key" }) })
   const project = await markerProject(sandbox)

@@ -41,11 +41,12 @@ const TONES: Record<Entry["status"], Tone> = {
   skipped: "dim",
 }
 
-const standby = (pid: number): string => `standby (pid ${pid})`
+const standby = (pid: number): string => `standby · pid ${pid}`
 
+/** In brackets, because Pi puts only a space before the next item of the footer. */
 export const footer = ({ role, folders, ledger, waiting, scanned, problems }: Board): Status | undefined => {
   if (role._tag === "Off" || role._tag === "Starting") return undefined
-  if (role._tag === "Standby") return { text: `llmiterate ${standby(role.pid)}`, tone: "dim" }
+  if (role._tag === "Standby") return { text: `llmiterate [${standby(role.pid)}]`, tone: "dim" }
   const count = (status: Entry["status"]): string => {
     const { length } = withStatus(ledger, status)
     return length > 0 ? `${length} ${status}` : ""
@@ -61,7 +62,7 @@ export const footer = ({ role, folders, ledger, waiting, scanned, problems }: Bo
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
   const tone = count("failed") ? "error" : running || waiting ? "accent" : parts.length > 0 ? "warning" : "dim"
-  return { text: `llmiterate ${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}`, tone }
+  return { text: `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`, tone }
 }
 
 export const entryLine = (entry: Entry): Line => [

@@ -32,7 +32,7 @@ interface Request {
 
 const ANCHOR_CHARS = 40
 const MARKDOWN = /\.(md|mdx|markdown)$/i
-const FENCE = /^(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})(.*)/s
+const FENCE = /^(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?![^`]*`)|~{3,})(.*)/s
 const ASSIGNMENT = /^(?:[-+*/|&?:]|\|\||\?\?|::)?=|^<-\s/
 const CLOSERS = [
   ["{/*", /\*\/\s*\}$/],
@@ -113,7 +113,7 @@ export const parseMarkers = (file: string, text: string, signs: ReadonlyArray<st
   }
 
   const markers = spans.map(({ first, texts, start, end }) => ({
-    text: texts.filter(Boolean).join("\n"),
+    text: texts.filter(Boolean).join("\n").replaceAll("\u00a0", " "),
     question: first.question,
     line: start + 1,
     endLine: end,

@@ -36,10 +36,10 @@ export const loadSettings = Effect.fnUntraced(function* (root: string, granted: 
   )
   const empty = distrusted
     ? "Pi does not trust this project, so its .pi/settings.json does not count."
-    : "Nothing is watched until there is a glob: try /llmiterate watch src/**"
+    : (global.problems[0] ?? "Nothing is watched until there is a glob: try /llmiterate watch src/**")
   return {
     settings: { ...settings, include, extensions },
-    problems: [...global.problems, ...own.problems, ...problems],
+    problems: [...own.problems, ...problems],
     off: !settings.enabled ? "The setting llmiterate.enabled is false." : include.length === 0 ? empty : undefined,
   } satisfies Loaded
 })

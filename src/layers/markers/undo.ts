@@ -40,14 +40,14 @@ const restore = Effect.fnUntraced(function* ({ file, before, after }: Change) {
 }, Effect.uninterruptible)
 
 /** Takes back as much as can be without touching what the user saved, and gives the changes that stay. */
-export const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
-  const project = yield* Project
-  const staying = yield* project.exclusive(
-    Effect.filter(changes.toReversed(), (one) => Effect.map(restore(one), (ok) => !ok)),
-  )
-  yield* keepJournal(staying.reverse())
-  return staying
-})
+export const rollBack = Effect.fnUntraced(
+  function* (changes: ReadonlyArray<Change>) {
+    const staying = yield* Effect.filter(changes.toReversed(), (one) => Effect.map(restore(one), (ok) => !ok))
+    yield* keepJournal(staying.reverse())
+    return staying
+  },
+  (effect) => Project.use((project) => project.exclusive(effect)),
+)
 
 /** All or nothing. Gives the answer for the user. */
 export const undo = Effect.gen(function* () {
