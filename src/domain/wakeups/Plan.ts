@@ -1,7 +1,7 @@
 // The plan file as a list of notes and items. Parsing loses nothing: printing gives the same bytes back.
 import * as Result from "effect/Result"
 import type { Entry } from "./Entry.ts"
-import { isHead, type Item, lineEnd, partOf, readItem } from "./Item.ts"
+import { isHead, type Item, partOf, readItem } from "./Item.ts"
 import type { Moment } from "./When.ts"
 
 export const PLAN_FILE = "WAKEUP.md"
@@ -34,7 +34,7 @@ export interface Plan {
   readonly problems: ReadonlyArray<{ readonly line: number; readonly cause: string; readonly text: string }>
 }
 
-export const HEADER = /^(\s*>?\s*N: task index, starts from )(\d{1,15})\b/i
+export const HEADER = /^(\s*(?:>\s*)?N: task index, starts from )(\d{1,15})\b/i
 
 /** A test for the line that ends the code fence or comment which `line` opens, if it opens one. */
 const closerOf = (line: string): ((line: string) => boolean) | undefined => {
@@ -136,7 +136,9 @@ export const parsePlan = (text: string, saved: Moment, previous?: Plan): Plan =>
     else blocks.push({ _tag: end === undefined ? "Unclosed" : HEADER.test(line) ? "Header" : "Note", text })
     from += own.length
   }
-  const plan = assemble({ bom, eol: lineEnd(lines[0] ?? "") || "\n", saved, typedMs: saved.nowMs }, blocks)
+  // A stray CR does not make it a file of CRs: ours could pair up with the LF of a blank line.
+  const eol = /\r?\n/.exec(text)?.[0] ?? (text.includes("\r") ? "\r" : "\n")
+  const plan = assemble({ bom, eol, saved, typedMs: saved.nowMs }, blocks)
   const isUntouched = previous && plan.drafts.length > 0 && typedText(previous) === typedText(plan)
   return isUntouched ? { ...plan, typedMs: Math.min(previous.typedMs, plan.typedMs) } : plan
 }

@@ -45,7 +45,7 @@ const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
   if (plan.blocks.every(isBlank))
     return append(parsePlan(plan.bom + TEMPLATE.replaceAll("\n", plan.eol), plan.saved), items)
   const { blocks, eol } = plan
-  const rules = blocks.flatMap((block, at) => (block.text.trim() === "---" ? [at] : []))
+  const rules = blocks.flatMap((block, at) => (block.text.trimEnd() === "---" ? [at] : []))
   const afterLastItem = blocks.findLastIndex(isItem) + 1
   const closingRule = rules.length > 1 && rules[0] !== 0 ? rules.at(-1) : undefined
   const at = afterLastItem || (closingRule ?? blocks.length - (blocks.at(-1)?._tag === "Unclosed" ? 1 : 0))
@@ -58,7 +58,9 @@ const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
       ? { ...last, text, lines: last.lines.with(-1, last.lines.at(-1) + eol) }
       : { ...last, text }
   }
-  const gap = !afterLastItem && at < blocks.length ? [note(eol)] : []
+  const below = afterLastItem ? undefined : blocks[at]
+  // An indented line below would become part of the new entry, unless a rule ends the list first.
+  const gap = below ? [eol, ...(/^\s/.test(below.text) ? [`---${eol}`] : [])].map(note) : []
   return assemble(plan, [...before, ...items, ...gap, ...blocks.slice(at)])
 }
 
@@ -107,12 +109,7 @@ export const without = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
   for (const [at, block] of plan.blocks.entries()) {
     const previous = plan.blocks[at - 1]
     if (isItem(block) && gone.has(block)) {
-      blocks.push(
-        ...block.lines
-          .slice(1)
-          .filter((line) => line.trim() && partOf(line)._tag === "Note")
-          .map(note),
-      )
+      for (const line of block.lines.slice(1)) if (line.trim() && partOf(line)._tag === "Note") blocks.push(note(line))
     } else if (!(isBlank(block) && isBlank(blocks.at(-1)) && previous && gone.has(previous))) blocks.push(block)
   }
   return assemble(plan, blocks)
