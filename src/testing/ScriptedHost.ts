@@ -11,6 +11,8 @@ export const MODELS: ReadonlyArray<string> = ["scripted/main", "scripted/cheap"]
 /** What one Pi has shown its user, and how that user answers. */
 export interface Screen {
   readonly notices: Array<string>
+  /** The notices that were errors. */
+  readonly errors: Array<string>
   readonly cards: Array<Card>
   /** The text of each list and question. */
   readonly dialogs: Array<string>
@@ -50,6 +52,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
   const idle = yield* Latch.make()
   const screen: Screen = {
     notices: [],
+    errors: [],
     cards: [],
     dialogs: [],
     answers: [],
@@ -98,7 +101,11 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
     addUsage: (_, usage) => update(() => (screen.workerUsd += usage.cost.total)),
-    notify: (text) => update(() => screen.notices.push(printable(text))),
+    notify: (text, level) =>
+      update(() => {
+        screen.notices.push(printable(text))
+        if (level === "error") screen.errors.push(printable(text))
+      }),
     status: (key, status) => update(() => screen.statuses.set(key, status)),
     panel: (key, lines) => update(() => screen.panels.set(key, lines?.map(flatten).join("\n"))),
     card: (card) => update(() => screen.cards.push(card)),
