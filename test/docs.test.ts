@@ -1,0 +1,98 @@
+// Runs or parses the examples in the manual, and follows its links.
+import { existsSync, globSync, readFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Result } from "effect"
+import { wakeupDefaults } from "../src/domain/Settings.ts"
+import { parsePlan } from "../src/domain/wakeups/Plan.ts"
+import { parseWhen } from "../src/domain/wakeups/When.ts"
+import { AGENT_DIR, makeHarness, PLAN } from "../src/testing/index.ts"
+
+const pages = [...globSync("*.md"), ...globSync("docs/*.md")].map((file) => ({
+  file,
+  text: readFileSync(file, "utf8").replaceAll("\r\n", "\n"),
+}))
+const moment = { nowMs: Date.parse("2027-03-01T10:00:00Z"), zone: () => "UTC" }
+
+const blocks = (language: string) =>
+  pages.flatMap(({ text }) =>
+    [...text.matchAll(new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, "gm"))].map(([, body]) => body!),
+  )
+
+const spans = (text: string) =>
+  [...text.matchAll(/(?<!`)`([^`\n]+)`(?!`)/g)].map(([, span]) => span!.replaceAll("\\|", "|"))
+
+/** A Pi with entry 0 open. */
+const withEntry = Effect.gen(function* () {
+  const machine = yield* makeHarness()
+  const pi = yield* machine.start()
+  yield* pi.command("/wakeup in 1h | An example")
+  return { machine, pi }
+})
+
+describe("the manual", () => {
+  const commands = [
+    ...blocks("text").flatMap((block) => block.split("\n")),
+    ...pages.flatMap(({ text }) => spans(text)),
+  ]
+  it.effect.each([...new Set(commands)].filter((line) => /^\/(wakeup|llmiterate)\b[^<[]*$/.test(line)))(
+    "runs %s",
+    (line) =>
+      Effect.gen(function* () {
+        const { pi } = yield* withEntry
+        const reply = yield* pi.command(line)
+        expect(pi.screen.errors, reply).toEqual([])
+      }),
+  )
+
+  it.effect.each(blocks("json"))("uses the call or the settings %s", (block) =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* withEntry
+      const value = JSON.parse(block)
+      if (value.action) return expect(yield* pi.tool(value)).toMatch(/#\d/)
+      yield* machine.write(`${AGENT_DIR}/settings.json`, block)
+      expect((yield* machine.start({ cwd: "~/other" })).screen.notices).toEqual([])
+    }),
+  )
+
+  it.each(blocks("markdown"))("reads the plan %s", (block) => {
+    const { problems, open, drafts } = parsePlan(block, moment)
+    expect(problems).toEqual([])
+    expect(open.length + drafts.length).toBe(block.match(/^(- |\d[.)] )(?!\[x\]).*\|/gm)!.length)
+  })
+
+  it.effect.each(blocks("java"))("runs the marker %s", (block) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ settings: { llmiterate: { include: ["**/*.java"] } } })
+      yield* machine.start()
+      yield* machine.write("~/app/Window.java", block)
+      yield* machine.advance("1 minute")
+      expect([machine.deliveries.map(({ kind }) => kind), yield* machine.read(PLAN)]).toEqual([["marker"], ""])
+    }),
+  )
+
+  it("accepts and refuses the times that it says it does", () => {
+    const table = /## Saying when\n\n([^]*?)\n\n/.exec(readFileSync("docs/wakeups.md", "utf8"))![1]!
+    for (const row of table.split("\n")) {
+      for (const when of spans(row))
+        expect(Result.isFailure(parseWhen(when, moment)), when).toBe(row.startsWith("| Refused"))
+    }
+  })
+
+  it("gives the real defaults, and only scripts that exist", () => {
+    expect(blocks("json").map((block) => JSON.parse(block).wakeup)).toContainEqual(wakeupDefaults)
+    const named = pages.flatMap(({ text }) => [...text.matchAll(/npm run ([\w:]+)/g)].map(([, name]) => name))
+    expect(Object.keys(JSON.parse(readFileSync("package.json", "utf8")).scripts)).toEqual(expect.arrayContaining(named))
+  })
+
+  it.each(pages)("has no dead link in $file", ({ file, text }) => {
+    const isDead = (link: string) => {
+      const [path, anchor] = link.split("#")
+      const target = path ? join(dirname(file), path) : file
+      if (!existsSync(target)) return true
+      const headings = anchor ? readFileSync(target, "utf8").match(/(?<=^#+ ).*/gm)! : []
+      return anchor !== undefined && !headings.some((heading) => heading.toLowerCase().replaceAll(" ", "-") === anchor)
+    }
+    expect([...text.matchAll(/\]\((?!https:)([^)]+)\)/g)].map(([, link]) => link!).filter(isDead)).toEqual([])
+  })
+})
