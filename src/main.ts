@@ -1,5 +1,4 @@
 // Composes the real layers, and gives them two lifetimes: one runtime for each Pi, attached to one session at a time.
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -7,6 +6,7 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
 import { ExchangeLive } from "./layers/Exchange.ts"
+import { FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
 import { LockLive } from "./layers/Lock.ts"
 import { SieveLive } from "./layers/Sieve.ts"
@@ -26,7 +26,7 @@ const makeRuntime = (kit: PiKit["Service"], packageDir: string) =>
     Layer.provideMerge(Layer.mergeAll(WorkerLive, GitLive, SieveLive)),
     Layer.provideMerge(Layer.mergeAll(PiHostLive, ShellLive, LockLive, WatcherLive, ExchangeLive, AlarmLive)),
     Layer.provideMerge(Layer.merge(environmentLayer(packageDir), LoggerLive)),
-    Layer.provideMerge(Layer.mergeAll(AttachmentLive, NodeFileSystem.layer, NodePath.layer, Layer.succeed(PiKit, kit))),
+    Layer.provideMerge(Layer.mergeAll(AttachmentLive, FileSystemLive, NodePath.layer, Layer.succeed(PiKit, kit))),
     ManagedRuntime.make,
   )
 

@@ -1,7 +1,9 @@
 // Installs the package outside the checkout, as users do.
+import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest } from "../support/fixture.ts"
-import { installFromGit, installFromTarball } from "../support/install.ts"
+import { installFromGit, installFromTarball, installPackages } from "../support/install.ts"
+import { call } from "../support/model.ts"
 import { isCleared, obeying, received, useTool } from "./support.ts"
 
 for (const [source, install] of Object.entries({ "the tarball": installFromTarball, "a git URL": installFromGit })) {
@@ -14,3 +16,26 @@ for (const [source, install] of Object.entries({ "the tarball": installFromTarba
     expect(received(pi)).toEqual([expect.stringMatching(/^⏰ Wakeup! #0\nCheck the build/)])
   })
 }
+
+posixTest(
+  "the installed package runs wake-ups and markers on the oldest Node that Pi does",
+  { timeout: 300_000 },
+  async ({ createSandbox }) => {
+    const node = join(await installPackages(await createSandbox(), "node@22.19.0"), "node", "bin", "node")
+    const edit = call("edit", { path: "a.txt", edits: [{ oldText: "LLM greet", newText: "Hello" }] })
+    const sandbox = await createSandbox({
+      node,
+      loadPackage: false,
+      settings: { llmiterate: { include: ["*.txt"], debounceMs: 50 } },
+      script: obeying(({ last }) => (last.text.includes("marker at a.txt") ? edit : "OK")),
+    })
+    await installFromTarball(sandbox)
+    const pi = await sandbox.start()
+    expect(await useTool(pi, "bash", { command: "node --version" })).toContain("v22.19.0")
+    await useTool(pi, "wakeup", { action: "schedule", input: "every 1s | Look", times: 1, if: "true" })
+    for (const view of ["", " preview", " history"]) expect(await pi.prompt(`/wakeup${view}`)).not.toEqual([])
+    const file = sandbox.write(join(sandbox.project(), "a.txt"), "LLM greet\n")
+    await pi.waitFor(() => isCleared(sandbox) && sandbox.read(file) === "Hello\n")
+    expect([received(pi).length, pi.stderr, pi.eventsOf("extension_error")]).toEqual([1, "", []])
+  },
+)

@@ -75,3 +75,11 @@ export async function installFromGit(sandbox: Sandbox): Promise<string> {
   sandbox.defer(() => once(server.close(), "close"))
   return install(sandbox, `git:git://127.0.0.1:${(server.address() as AddressInfo).port}/test/pi-rouse.git`)
 }
+
+/** Installs packages from the registry into a scratch folder, and gives its `node_modules`. */
+export async function installPackages(sandbox: Sandbox, ...names: Array<string>): Promise<string> {
+  const folder = mkdtempSync(join(sandbox.root, "packages-"))
+  sandbox.write(join(folder, "package.json"), JSON.stringify({ allowScripts: { node: true } }))
+  await sandbox.exec([...NPM, "install", "--legacy-peer-deps", ...names], { cwd: folder, env: npmEnv })
+  return join(folder, "node_modules")
+}
