@@ -6,8 +6,8 @@ import type { Pi } from "../test/support/rpc.ts"
 export interface MarkerFigures {
   /** From spawning Pi to its first reply, as medians. */
   readonly startMs: { readonly bare: number; readonly unused: number; readonly watching: number }
-  /** The peak of resident memory, over a bare Pi's. */
-  readonly extraMb: { readonly unused: number; readonly watching: number; readonly scanned: number }
+  /** The peak of resident memory over a bare Pi's: with no glob, from the start, in a scan, and some time after it. */
+  readonly extraMb: Record<"unused" | "watching" | "scanning" | "rested", number>
   /** The longest that Pi's event loop was held, from its first reply on. */
   readonly stallMs: { readonly bare: number; readonly start: number; readonly scan: number; readonly jobs: number }
   /** Processor time from Pi's first reply until it rests. */
@@ -22,6 +22,8 @@ const STARTS = 7
 const JOBS = 3
 const DEBOUNCE_MS = 3000
 const REST_MS = 1000
+/** Long enough for V8 to give back what it no longer uses. */
+const COLLECT_MS = 45_000
 
 const PROBE = `
 export default (pi) => {
@@ -118,10 +120,17 @@ export async function measureMarkers(extension: string = CHECKOUT): Promise<Mark
       }
     })
     const scan = await during(pi, () => pi.prompt("/llmiterate scan"))
+    await sleep(COLLECT_MS)
+    const rested = await during(pi)
 
     return {
       startMs: { bare: median(starts.bare), unused: median(starts.unused), watching: median(starts.watching) },
-      extraMb: { unused: unused.mb - bare.mb, watching: watching.mb - bare.mb, scanned: scan.mb - bare.mb },
+      extraMb: {
+        unused: unused.mb - bare.mb,
+        watching: watching.mb - bare.mb,
+        scanning: scan.mb - bare.mb,
+        rested: rested.mb - bare.mb,
+      },
       stallMs: { bare: bare.stallMs, start: watching.stallMs, scan: scan.stallMs, jobs: jobs.stallMs },
       busyMs: { start: watching.cpuMs, scan: scan.cpuMs },
       latencyMs,
