@@ -24,6 +24,13 @@ export interface Card {
 export const CARD_ENTRY = "rouse-card"
 export const WAKEUP_MESSAGE = "wakeup"
 
+/** One offer for a command's arguments. `value` is all of them. */
+export interface Completion {
+  readonly value: string
+  readonly label: string
+  readonly description: string
+}
+
 export interface Sheet {
   readonly title: string
   /** A row with a `value` can be picked. */
@@ -74,6 +81,12 @@ export const printable = (text: string): string =>
 export const brief = (text: string, max = 80): string => {
   const line = text.replace(/\s+/g, " ").trim()
   return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line
+}
+
+/** For a prompt. The fence is longer than any run of backticks in the text, so the text cannot end its own block. */
+export const codeBlock = (text: string): string => {
+  const fence = (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), "```")
+  return `${fence}\n${text}\n${fence}`
 }
 
 export const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`

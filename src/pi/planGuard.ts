@@ -73,9 +73,8 @@ export const guardPlan = Effect.fn("guardPlan")(function* (
     return `Adding or changing "if" or "background" in the plan is not allowed. Use the wakeup tool, which has both options.`
   }
   underWay.add(event.toolCallId)
-  const unsubscribe = pi.on(
-    "tool_execution_end",
-    ({ toolCallId }) => void (underWay.delete(toolCallId) && unsubscribe()),
-  )
+  const unsubscribe = pi.on("tool_execution_end", ({ toolCallId }) => {
+    if (underWay.delete(toolCallId)) unsubscribe()
+  })
   return undefined
 })

@@ -12,13 +12,13 @@ interface Folding extends KeybindingHints {
 }
 
 /** Text that shows its first `rows` on screen until the user expands it. */
-const folded = (text: string, rows: number, { expanded, keyText }: Folding, theme: Theme): Component => {
+const folded = (text: string, rows: number, folding: Folding, theme: Theme): Component => {
   const whole = new Text(text, 0, 0)
   return {
     render: (width) => {
       const lines = whole.render(width)
-      if (expanded || lines.length <= rows + 1) return lines
-      const hint = theme.fg("dim", `… ${lines.length - rows} more lines (${keyText("app.tools.expand")})`)
+      if (folding.expanded || lines.length <= rows + 1) return lines
+      const hint = theme.fg("dim", `… ${lines.length - rows} more lines (${folding.keyText("app.tools.expand")})`)
       return [...lines.slice(0, rows), truncateToWidth(hint, width, "")]
     },
     invalidate: () => whole.invalidate(),

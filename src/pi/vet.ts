@@ -29,7 +29,9 @@ export const vet = Effect.fn("vet")(function* (
   let ran: unknown
   yield* Effect.acquireRelease(
     Effect.sync(() =>
-      pi.on("tool_result", (event) => void (event.parentToolCallId === id && (ran = event.input.command))),
+      pi.on("tool_result", ({ parentToolCallId, input }) => {
+        if (parentToolCallId === id) ran = input.command
+      }),
     ),
     (unsubscribe) => Effect.sync(unsubscribe),
   )

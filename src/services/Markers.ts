@@ -2,13 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { ToolWrite } from "../domain/markers/ToolWrite.ts"
-
-export interface Completion {
-  /** All of the command's arguments. */
-  readonly value: string
-  readonly label: string
-  readonly description: string
-}
+import type { Completion } from "../domain/View.ts"
 
 export class Markers extends Context.Service<
   Markers,

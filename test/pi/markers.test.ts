@@ -23,7 +23,7 @@ test("two lines are one request, which a worker carries out, outside the chat", 
     diff: expect.stringContaining("-2 LLM open the window"),
   })
   expect(card.facts[0]).toContain("$0.0020")
-  expect(readFileSync(card.facts.at(-1)!.replace("~", sandbox.home), "utf8")).toContain("open the window")
+  expect(readFileSync(card.sessionFile!.replace("~", sandbox.home), "utf8")).toContain("open the window")
   expect((await pi.state()).messageCount).toBe(0)
   expect((await pi.send({ type: "get_session_stats" })).cost).toBeCloseTo(0.002)
   expect(

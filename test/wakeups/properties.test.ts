@@ -20,7 +20,7 @@ const TIME_PIECES = [
   ...Array<string>(14).fill(" "),
 ]
 const PLAN_PIECES = [
-  ...[
+  [
     "\n",
     "\n",
     "\n",
@@ -41,7 +41,7 @@ const PLAN_PIECES = [
     "$1",
     "$&",
   ],
-  ...[
+  [
     "\n3. [ ] 2027-03-14T00:00:00Z | a",
     "\n4. [x] 2027-03-14T00:00:00Z | b",
     "\n- [ ] in 1m | c",
@@ -50,7 +50,7 @@ const PLAN_PIECES = [
     "[]",
     "- ",
   ],
-  ...[
+  [
     "\n   - every: 1h",
     "\n   - if: x",
     "- paused:",
@@ -59,8 +59,8 @@ const PLAN_PIECES = [
     "> ",
     "> N: task index, starts from 9",
   ],
-  ...["```", "~~~", "<!--", "-->", "---", "\u001b[2J", "\u001b]0;x\u0007", "\u009b31m", "\u202e", "\b"],
-]
+  ["```", "~~~", "<!--", "-->", "---", "\u001b[2J", "\u001b]0;x\u0007", "\u009b31m", "\u202e", "\b"],
+].flat()
 
 const textOf = (pieces: ReadonlyArray<string>, most: number) =>
   Effect.flatMap(Random.nextIntBetween(0, most), (length) =>

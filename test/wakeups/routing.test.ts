@@ -277,7 +277,11 @@ it.effect("a Pi that has quit watches nothing and leaves no presence", () =>
     yield* schedule(a, "every 1m | Look")
     yield* Effect.all([a.quit, b.quit, c.quit])
     let operations = 0
-    machine.scripts.disk = () => Effect.sync(() => void operations++)
+    machine.scripts.disk = () =>
+      Effect.as(
+        Effect.sync(() => operations++),
+        undefined,
+      )
     yield* machine.advance("1 day")
     expect([operations, a.watched(), machine.deliveries]).toEqual([0, [], []])
     expect(yield* machine.files((fs) => fs.readDirectory(`${AGENT_DIR}/wakeup/peers`))).toEqual([])

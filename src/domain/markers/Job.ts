@@ -2,7 +2,7 @@
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
 import type { Outcome } from "../Outcome.ts"
-import { brief, type Card, dollars } from "../View.ts"
+import { brief, type Card, codeBlock, dollars } from "../View.ts"
 import { type Entry, placeOf } from "./Ledger.ts"
 import { type Marker, splitLines } from "./Marker.ts"
 
@@ -33,12 +33,6 @@ export const inStyleOf = (old: string, text: string): string => {
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
-/** Longer than any run of backticks in the text, so that the text cannot end its own block. */
-const block = (text: string): string => {
-  const fence = (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), "```")
-  return `${fence}\n${text}\n${fence}`
-}
-
 export const promptFor = (file: string, fileText: string, marker: Marker): string => {
   const span = marker.line === marker.endLine ? `line ${marker.line}` : `lines ${marker.line}-${marker.endLine}`
   const first = Math.max(0, marker.line - 1 - CONTEXT_LINES)
@@ -55,9 +49,9 @@ export const promptFor = (file: string, fileText: string, marker: Marker): strin
       ]
   return [
     `The user saved this ${marker.question ? "question" : "request"} as a marker at ${file}:${marker.line}:`,
-    block(marker.text),
+    codeBlock(marker.text),
     `The file from line ${first + 1}:`,
-    block(around.join("\n").trimEnd()),
+    codeBlock(around.join("\n").trimEnd()),
     task.join("\n"),
   ].join("\n\n")
 }
@@ -106,7 +100,7 @@ export const cardFor = (entry: Entry, outcome: Outcome, changes: ReadonlyArray<C
     facts: [
       [dollars(outcome.costUsd), changes.length > 0 && "/llmiterate undo"].filter(Boolean).join(" · "),
       ...(retry ? [`/llmiterate run ${placeOf(entry)}`] : []),
-      ...(outcome.sessionFile ? [outcome.sessionFile] : []),
     ],
+    sessionFile: outcome.sessionFile,
   }
 }

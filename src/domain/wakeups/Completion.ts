@@ -1,17 +1,10 @@
 // What `/wakeup` offers as its arguments are typed.
-import { brief, printable } from "../View.ts"
+import { brief, type Completion, printable } from "../View.ts"
 import type { Entry } from "./Entry.ts"
 import { OPTIONS, VERBS } from "./Request.ts"
 import { bySoonest } from "./Standing.ts"
 
 const MAX_OFFERS = 50
-
-export interface Completion {
-  /** The whole argument text. */
-  readonly value: string
-  readonly label: string
-  readonly description: string
-}
 
 export const completions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
   const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)

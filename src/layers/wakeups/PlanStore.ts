@@ -79,7 +79,7 @@ const make = Effect.gen(function* () {
     }
   }).pipe(
     Effect.catchTag("PlatformError", (error) => unreadable(explain(error))),
-    oneReader.withPermit,
+    Semaphore.withPermit(oneReader),
   )
 
   /** Gives `false` if an editor saved since `from` was read. */
@@ -96,7 +96,7 @@ const make = Effect.gen(function* () {
       return isWritten
     },
     Effect.catchTag("PlatformError", (error) => unwritable(explain(error))),
-    oneReader.withPermit,
+    Semaphore.withPermit(oneReader),
   )
 
   const update = Effect.fn("PlanStore.update")(
