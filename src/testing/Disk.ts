@@ -9,7 +9,7 @@ import { Exchange } from "../services/Exchange.ts"
 import { Lock } from "../services/Lock.ts"
 import { Watcher } from "../services/Watcher.ts"
 import type { FileOperation } from "./DiskError.ts"
-import { makeGate } from "./Gate.ts"
+import { type Before, makeGate } from "./Gate.ts"
 import { Inodes } from "./Inodes.ts"
 import { makeMemoryFileSystem } from "./MemoryFileSystem.ts"
 import { type LockLines, makeMemoryLock } from "./MemoryLock.ts"
@@ -25,9 +25,12 @@ export interface Connection {
   readonly watched: () => ReadonlyArray<string>
 }
 
+/** Hears a file's new text, which is empty if it is gone, and which Pi wrote it, if one did. */
+export type Observer = (text: string, pid: number | undefined) => void
+
 export interface Disk {
-  /** `before` runs ahead of every operation. It may fail it, delay it, or sever the connection. */
-  readonly connect: (before?: (operation: FileOperation) => Effect.Effect<void, PlatformError>) => Connection
+  readonly connect: (before?: Before, pid?: number) => Connection
+  readonly observe: (path: string, observer: Observer) => void
   /** For mounts that send no events. */
   readonly muteEvents: (muted: boolean) => Effect.Effect<void>
 }
@@ -44,8 +47,19 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
     },
   )
 
-  const connect: Disk["connect"] = (before) => {
-    const gate = makeGate(before)
+  const observers: Array<{ readonly path: string; readonly observer: Observer; text: string }> = []
+  const textOf = (path: string): string => {
+    const file = inodes.find(path)
+    return file?.type === "File" ? Buffer.from(file.buffer.buffer, 0, file.size).toString() : ""
+  }
+
+  const connect: Disk["connect"] = (before, pid) => {
+    const gate = makeGate(before, ({ path }) => {
+      for (const one of observers) {
+        const text = one.path === path ? textOf(path) : one.text
+        if (text !== one.text) one.observer((one.text = text), pid)
+      }
+    })
     const { lock, dropLocks } = makeMemoryLock(inodes, lines, gate)
     const { watcher, watched, dropWatches } = makeMemoryWatcher(inodes, watches, gate)
     const swap = (a: string, b: string): Effect.Effect<boolean, PlatformError> =>
@@ -67,5 +81,9 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
     }
   }
 
-  return { connect, muteEvents: (muted) => Effect.sync(() => void (isMuted = muted)) }
+  return {
+    connect,
+    observe: (path, observer) => void observers.push({ path, observer, text: textOf(path) }),
+    muteEvents: (muted) => Effect.sync(() => void (isMuted = muted)),
+  }
 })

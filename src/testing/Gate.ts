@@ -11,13 +11,21 @@ export interface Gate {
   readonly close: () => void
 }
 
-export const makeGate = (before?: (operation: FileOperation) => Effect.Effect<void, PlatformError>): Gate => {
+/** Runs ahead of every operation. It may fail it, delay it, or sever the connection. */
+export type Before = (operation: FileOperation) => Effect.Effect<void, PlatformError>
+
+/** Told of each write that succeeded, before anything else can happen. */
+export type After = (operation: FileOperation) => void
+
+export const makeGate = (before?: Before, after?: After): Gate => {
   let alive = true
 
   const attempt = <A>(operation: FileOperation, call: () => A): Effect.Effect<A, PlatformError> => {
     if (!alive) return Effect.fail(diskError("EIO", operation))
     try {
-      return Effect.succeed(call())
+      const result = call()
+      if (operation.writes) after?.(operation)
+      return Effect.succeed(result)
     } catch (thrown) {
       return typeof thrown === "string" ? Effect.fail(diskError(thrown as ErrorCode, operation)) : Effect.die(thrown)
     }

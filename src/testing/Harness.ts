@@ -1,6 +1,7 @@
 // A whole machine in memory, on which a test starts Pis, edits files and travels in time.
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
@@ -8,8 +9,9 @@ import * as Random from "effect/Random"
 import * as Scope from "effect/Scope"
 import { expandHome } from "../domain/Place.ts"
 import { PLAN_FILE } from "../domain/wakeups/Plan.ts"
+import { HISTORY_FILE } from "../domain/wakeups/Record.ts"
 import { orMissing } from "../layers/files.ts"
-import { makeDisk } from "./Disk.ts"
+import { makeDisk, type Observer } from "./Disk.ts"
 import { AGENT_DIR, HOME, type Machine, type Scripts } from "./Machine.ts"
 import { type Pi, type PiOptions, startPi } from "./Pi.ts"
 import type { Delivery } from "./Script.ts"
@@ -17,9 +19,10 @@ import type { GitState } from "./ScriptedGit.ts"
 import { makeTime } from "./Time.ts"
 
 export const PLAN = `${AGENT_DIR}/${PLAN_FILE}`
+export const HISTORY = `${AGENT_DIR}/${HISTORY_FILE}`
+export const SETTINGS = `${AGENT_DIR}/settings.json`
 
 const FIRST_PID = 101
-const MAX_STEP_MS = 10 * 60_000
 
 export interface HarnessOptions extends Partial<Scripts> {
   /** An ISO time, by default `2027-03-01T10:00:00Z`, which is a Monday. */
@@ -31,7 +34,10 @@ export interface HarnessOptions extends Partial<Scripts> {
   readonly seed?: number
 }
 
-/** Paths may start with `~`. Every step returns when all Pis have done what they can without time passing. */
+/**
+ * Paths may start with `~`. Every step returns when all Pis have done what they can without time passing. A script
+ * may take steps too, and those land in the middle of whatever the Pis are doing.
+ */
 export interface Harness {
   /** By default the model answers at once, every command exits 0, and the disk works. */
   readonly scripts: Scripts
@@ -50,11 +56,15 @@ export interface Harness {
   readonly read: (path: string) => Effect.Effect<string>
   /** Saves as an editor does, with no lock: in place, or by renaming a new file over it. */
   readonly write: (path: string, content: string | Uint8Array, how?: "in place" | "by rename") => Effect.Effect<void>
+  /** Tells of every version that a file has from now on, even one that lasts for a single operation. */
+  readonly observe: (path: string, observer: Observer) => void
+  /** Starts steps without waiting for them, so that they race with the ones that follow. */
+  readonly fork: <A, E>(steps: Effect.Effect<A, E>) => Effect.Effect<Fiber.Fiber<A, E>>
   /** Anything else on the disk. */
   readonly files: <A, E>(use: (fs: FileSystem.FileSystem) => Effect.Effect<A, E>) => Effect.Effect<A>
   /** As on a mount that sends no file events. */
   readonly muteEvents: (muted: boolean) => Effect.Effect<void>
-  /** The disk as a script reaches it in the middle of a step, where the steps above cannot be used. */
+  /** The disk, for a script that wants its errors, or to stop between two operations. */
   readonly fs: FileSystem.FileSystem
 }
 
@@ -69,13 +79,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     Layer.fresh(disk.connect().layer),
   )
 
-  const step = Effect.fnUntraced(function* <A, E>(effect: Effect.Effect<A, E>) {
-    const fiber = Effect.runForkWith(time.context)(effect)
-    yield* time.advance(MAX_STEP_MS, () => fiber.pollUnsafe() !== undefined)
-    return yield* (
-      fiber.pollUnsafe() ?? Effect.die(new Error("A step did not end in 10 minutes. Is its Pi frozen or dead?"))
-    )
-  })
+  const { step } = time
   const files: Harness["files"] = (use) => Effect.orDie(step(use(fs)))
 
   const write: Harness["write"] = (name, content, how = "in place") =>
@@ -95,7 +99,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     disk: options.disk,
   }
   const git: GitState = { committed: new Map(), merging: false }
-  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, git, deliveries: [], step }
+  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, git, deliveries: [] }
   let nextPid = FIRST_PID
 
   const start = Effect.fnUntraced(function* (piOptions: PiOptions = {}) {
@@ -110,7 +114,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     )
   })
 
-  yield* write(`${AGENT_DIR}/settings.json`, JSON.stringify(options.settings ?? {}))
+  yield* write(SETTINGS, JSON.stringify(options.settings ?? {}))
   return {
     scripts,
     deliveries: machine.deliveries,
@@ -125,6 +129,8 @@ export const makeHarness = Effect.fnUntraced(function* (
         Effect.map(orMissing(fs.readFile(expandHome(name, HOME))), (bytes) => Buffer.from(bytes ?? []).toString()),
       ),
     write,
+    observe: (name, observer) => disk.observe(expandHome(name, HOME), observer),
+    fork: (steps) => step(Effect.forkIn(steps, scope)),
     files,
     muteEvents: disk.muteEvents,
     fs,

@@ -26,6 +26,4 @@ export interface Machine {
   readonly scripts: Scripts
   readonly git: GitState
   readonly deliveries: Array<Delivery>
-  /** Runs a step inside the simulation until all is quiet again. Time passes only if the step waits for it. */
-  readonly step: <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
 }

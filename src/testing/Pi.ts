@@ -1,8 +1,10 @@
 // One simulated Pi process: the real layers, above a scripted host and its own connection to the disk.
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as FileSystem from "effect/FileSystem"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import type { PlatformError } from "effect/PlatformError"
 import * as Scope from "effect/Scope"
 import { expandHome } from "../domain/Place.ts"
 import { statusText } from "../domain/View.ts"
@@ -48,6 +50,8 @@ export interface Pi {
   readonly command: (line: string) => Effect.Effect<string>
   /** Types a message. The chat is busy until the model's script has answered it. */
   readonly type: (text: string) => Effect.Effect<void>
+  /** Writes a file as the model does with Pi's `write` tool. */
+  readonly write: (path: string, text: string) => Effect.Effect<void, PlatformError>
   /** Esc. */
   readonly abort: Effect.Effect<void>
   /** `/new` or, with an id, `/resume`. Its own id makes it `/reload`. */
@@ -66,7 +70,8 @@ export const startPi = Effect.fnUntraced(function* (
   pid: number,
   options: PiOptions & { readonly cwd: string },
 ) {
-  const { time, scripts, step } = machine
+  const { time, scripts } = machine
+  const { step } = time
   const scope = yield* Scope.fork(yield* Effect.scope)
   const awake = yield* Latch.make(true)
   const dead = yield* Latch.make()
@@ -80,12 +85,14 @@ export const startPi = Effect.fnUntraced(function* (
 
   const connection = machine.disk.connect(
     Effect.fnUntraced(function* (operation) {
-      const fault =
-        scripts.disk && isAlive ? yield* Effect.raceFirst(scripts.disk(operation, pid), dead.await) : undefined
+      const script = (isAlive && scripts.disk?.(operation, pid)) || Effect.undefined
+      // A race costs two fibers, and most scripts have their answer ready.
+      const fault = yield* Exit.isExit(script) ? script : Effect.raceFirst(script, dead.await)
       yield* awake.await
       if (fault === "kill") yield* Effect.andThen(die, Effect.forkDetach(Scope.close(scope, Exit.void)))
       else if (fault) return yield* diskError(fault, operation)
     }),
+    pid,
   )
   const die: Effect.Effect<void> = Effect.sync(() => (isAlive = false)).pipe(
     Effect.andThen(connection.sever),
@@ -170,6 +177,11 @@ export const startPi = Effect.fnUntraced(function* (
     return [...dialogs.slice(dialogsBefore), ...notices.slice(noticesBefore)].join("\n")
   }, Effect.provideContext(services))
 
+  const write = Effect.fnUntraced(function* (path: string, text: string) {
+    yield* (yield* FileSystem.FileSystem).writeFileString(path, text)
+    yield* (yield* Markers).toolWrote({ path, text })
+  }, Effect.provideContext(services))
+
   const openSession: Pi["openSession"] = Effect.fnUntraced(function* ({ cwd, session: id } = {}) {
     yield* step(host.close)
     session = { ...session, id: id ?? `session-${pid}-${++sessionCount}`, cwd: expandHome(cwd ?? session.cwd, HOME) }
@@ -189,6 +201,7 @@ export const startPi = Effect.fnUntraced(function* (
     tool: (request) => step(tool(request)),
     command: (line) => step(command(line)),
     type: (text) => step(Effect.suspend(() => Effect.asVoid(Effect.forkIn(host.type(text, session), scope)))),
+    write: (path, text) => step(write(expandHome(path, HOME), text)),
     abort: step(host.abort),
     openSession,
     freeze: step(Effect.asVoid(awake.close)),

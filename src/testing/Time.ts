@@ -4,6 +4,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import type * as Layer from "effect/Layer"
+import * as References from "effect/References"
 import * as Scheduler from "effect/Scheduler"
 import type * as Scope from "effect/Scope"
 import * as TestClock from "effect/testing/TestClock"
@@ -11,16 +12,16 @@ import { alarmLayer, RECHECK_MS } from "../layers/Alarm.ts"
 import type { Alarm } from "../services/Alarm.ts"
 
 const MAX_TURNS = 1_000_000
+const MAX_STEP_MS = 10 * 60_000
 
 export interface Time {
   /** What every fiber of the simulation must run with. */
   readonly context: Context.Context<never>
   readonly alarm: Layer.Layer<Alarm>
   readonly now: () => number
-  /** Returns once every fiber waits for something. */
-  readonly settle: Effect.Effect<void>
-  /** Lets `ms` pass, or less if `isOver` holds sooner. */
-  readonly advance: (ms: number, isOver?: () => boolean) => Effect.Effect<void>
+  /** Runs an effect inside the simulation until all is quiet again. Time passes only if the effect waits for it. */
+  readonly step: <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  readonly advance: (ms: number) => Effect.Effect<void>
   /** Moves the wall clock while no timer counts. */
   readonly jump: (ms: number) => Effect.Effect<void>
 }
@@ -66,10 +67,15 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
     shouldYield: (fiber) => standard.shouldYield(fiber),
     makeDispatcher: () => dispatcher,
   }
-  const context = Context.add(Context.make(Clock.Clock, clock), Scheduler.Scheduler, scheduler)
+  const context = Context.make(Clock.Clock, clock).pipe(
+    Context.add(Scheduler.Scheduler, scheduler),
+    // In Pi, the log is a file that nobody sees.
+    Context.add(References.MinimumLogLevel, "Error"),
+  )
   const settle = Effect.sync(drain)
 
-  const advance = Effect.fnUntraced(function* (ms: number, isOver?: () => boolean) {
+  /** Lets `ms` pass, or less if `isOver` holds sooner. */
+  const pass = Effect.fnUntraced(function* (ms: number, isOver?: () => boolean) {
     const endMs = timers.currentTimeMillisUnsafe() + ms
     yield* settle
     while (!isOver?.() && timers.currentTimeMillisUnsafe() < endMs) {
@@ -80,16 +86,24 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
     }
   })
 
+  // A script is inside the simulation already, and must leave the passing of time to the test.
+  const isInside = Effect.map(Clock.Clock, (current) => current === clock)
+  const advance: Time["advance"] = (ms) => Effect.flatMap(isInside, (is) => (is ? Effect.sleep(ms) : pass(ms)))
+  const step: Time["step"] = Effect.fnUntraced(function* (effect) {
+    if (yield* isInside) return yield* effect
+    const fiber = Effect.runForkWith(context)(effect)
+    yield* pass(MAX_STEP_MS, () => fiber.pollUnsafe() !== undefined)
+    return yield* (
+      fiber.pollUnsafe() ?? Effect.die(new Error("A step did not end in 10 minutes. Is its Pi frozen or dead?"))
+    )
+  })
+
   // The real alarm looks at the clock every two seconds. This one is told of a jump, and takes that long to notice.
   const jumped = yield* Latch.make()
   const noticeJump = Effect.andThen(jumped.await, Effect.sleep(RECHECK_MS))
   const alarm = alarmLayer((leftMs) => Effect.asVoid(Effect.timeoutOption(noticeJump, leftMs)))
   const jump = (ms: number): Effect.Effect<void> =>
-    Effect.sync(() => {
-      offsetMs += ms
-      Effect.runForkWith(context)(jumped.release)
-      drain()
-    })
+    step(Effect.suspend(() => ((offsetMs += ms), Effect.asVoid(jumped.release))))
 
-  return { context, alarm, now, settle, advance, jump }
+  return { context, alarm, now, step, advance, jump }
 })
