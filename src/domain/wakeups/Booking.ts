@@ -3,10 +3,10 @@ import * as Iterable from "effect/Iterable"
 import * as Result from "effect/Result"
 import { type Place, shortenHome } from "../Place.ts"
 import { brief } from "../View.ts"
+import { freeIndex } from "./Adoption.ts"
 import { checked, type Entry, firings, printFields, readFields, released, retimed } from "./Entry.ts"
 import { find } from "./Edits.ts"
 import { saved } from "./Record.ts"
-import { freeIndex } from "./Repair.ts"
 import type { Request } from "./Request.ts"
 import { delivererOf } from "./Routing.ts"
 import type { Change, Situation } from "./Situation.ts"
@@ -154,5 +154,5 @@ export const confirm = ({ entry, isRetimed, zone }: Booking, origin: Origin, sit
     ...destination(entry, origin, situation),
   ]
   const result = lines.filter(Boolean).join("\n")
-  return twin ? { result } : { result, put: [entry], log: [saved(entry, nowMs, isRetimed)] }
+  return twin ? { result } : { result, put: [entry], log: [saved(entry, nowMs, isRetimed, isNew)] }
 }

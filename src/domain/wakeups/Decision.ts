@@ -1,9 +1,10 @@
 // What this Pi does next about the entries that it delivers: the whole policy of the scheduler, as one function.
 import type { Peer } from "../Peer.ts"
+import { QUIET_MS } from "./Adoption.ts"
 import { coveredThrough, dueMs, type Entry, movedOn } from "./Entry.ts"
 import { type Verdict, type Wording, wording } from "./Prompt.ts"
 import { closure, type Record, type Started, started } from "./Record.ts"
-import { isUntidy, QUIET_MS } from "./Repair.ts"
+import { isUntidy } from "./Repair.ts"
 import { placeOf } from "./Routing.ts"
 import { paused } from "./Settlement.ts"
 import type { Change, Situation } from "./Situation.ts"

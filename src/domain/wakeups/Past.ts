@@ -27,6 +27,8 @@ export interface Trail {
   lastSlotMs: number
   lastOver?: Ended | undefined
   failedInARow: number
+  /** If we gave out this number: whether to a request or to a typed line, and for which action. */
+  issued?: { readonly to: "request" | "line"; readonly mark: number }
 }
 
 export interface Past {
@@ -35,7 +37,7 @@ export interface Past {
   readonly runs: Map<string, Run>
   /** Runs and closings, oldest first. */
   readonly log: Array<Run>
-  /** Open entries that the tool or a command wrote, which a stale save may lack. */
+  /** Open entries that the tool or a command added, which a stale save may lack. */
   readonly saved: Map<number, { readonly mark: number; readonly lines: ReadonlyArray<string> }>
   /** What typed lines became, by the hash of the line. */
   readonly adopted: Map<number, Array<{ readonly index: number; readonly slotMs: number }>>
@@ -147,13 +149,18 @@ export const fold = (past: Past, record: Record): void => {
       const trail = trailOf(past, record.index, record.slotMs)
       if (record.retimed) retime(trail, record.slotMs)
       trail.failedInARow = 0
-      past.saved.set(record.index, record)
+      if (record.isNew) trail.issued = { to: "request", mark: record.mark }
+      // A typed entry is in the editor's buffer already, so a save that lacks it has deleted it.
+      if (trail.issued?.to === "request") past.saved.set(record.index, record)
       return
     }
-    case "adopted":
-      retime(trailOf(past, record.index, record.slotMs), record.slotMs)
+    case "adopted": {
+      const trail = trailOf(past, record.index, record.slotMs)
+      retime(trail, record.slotMs)
+      if (record.isNew) trail.issued = { to: "line", mark: record.mark }
       past.adopted.set(record.source, [...(past.adopted.get(record.source) ?? []).slice(-20), record])
       return
+    }
     case "removed":
       past.saved.delete(record.index)
       return

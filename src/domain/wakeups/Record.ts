@@ -44,6 +44,9 @@ export type Ending = typeof Ending.Type
 const record = <const T extends string, F extends Schema.Struct.Fields>(type: T, fields: F) =>
   Schema.Struct({ v: Schema.Literal(1), type: Schema.Literal(type), atMs: Ms, ...fields })
 
+/** We gave out the entry's number just now, where otherwise the user typed it or it had one already. */
+const isNew = Schema.optional(Schema.Boolean)
+
 /** The tool or a command wrote an entry. `retimed` means that it was given a time, which has not run yet. */
 const Saved = record("saved", {
   index: Schema.Int,
@@ -51,9 +54,10 @@ const Saved = record("saved", {
   mark: Schema.Int,
   lines: Schema.Array(Schema.String),
   retimed: Schema.Boolean,
+  isNew,
 })
 /** A typed line was rewritten to the stored form. `source` is a hash of what was typed. */
-const Adopted = record("adopted", { index: Schema.Int, slotMs: Ms, source: Schema.Int })
+const Adopted = record("adopted", { index: Schema.Int, slotMs: Ms, source: Schema.Int, mark: Schema.Int, isNew })
 /** The user took a saved entry out of the plan. */
 const Removed = record("removed", { index: Schema.Int })
 /** `unattended` names the project whose brake it counts against, with "" for none. */
@@ -93,7 +97,7 @@ export const markOf = (text: string): number => {
   return hash >>> 0
 }
 
-export const saved = (entry: Entry, atMs: number, retimed: boolean): Record => ({
+export const saved = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): Record => ({
   v: 1,
   type: "saved",
   atMs,
@@ -102,6 +106,7 @@ export const saved = (entry: Entry, atMs: number, retimed: boolean): Record => (
   mark: markOf(entry.action),
   lines: printEntry(entry),
   retimed,
+  isNew,
 })
 
 export const started = (entry: Entry, atMs: number, throughMs: number): Started => ({

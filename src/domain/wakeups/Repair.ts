@@ -1,19 +1,17 @@
 // Brings the plan in line with history and the living: after a run, a death, a hand edit or a stale save.
 // It is a function of the situation alone, so whichever Pi comes next finishes what a killed one began.
+import * as Arr from "effect/Array"
 import * as Result from "effect/Result"
 import { plural } from "../View.ts"
+import { adopt, freeIndex, isUnseen, QUIET_MS } from "./Adoption.ts"
 import { coveredThrough, type Entry } from "./Entry.ts"
-import { type Item, patched, readItem, renumbered } from "./Item.ts"
-import { entryAt, type Plan } from "./Plan.ts"
-import { ended, markOf, type Record, started } from "./Record.ts"
-import { nextIndex, put, rewrite, surplus, withHeader, without } from "./Revision.ts"
+import { type Item, readItem } from "./Item.ts"
+import type { Plan } from "./Plan.ts"
+import { ended, type Record, started } from "./Record.ts"
+import { put, surplus, withHeader, without } from "./Revision.ts"
 import { peerOfRun, runnerOf } from "./Routing.ts"
 import { caughtUp, type Settled, settled } from "./Settlement.ts"
 import type { Situation } from "./Situation.ts"
-import { SECOND_MS } from "./Time.ts"
-
-/** How long we leave what the user typed alone, so as not to rewrite a file that they are still saving. */
-export const QUIET_MS = 5 * SECOND_MS
 
 export interface Repair {
   readonly plan: Plan
@@ -23,63 +21,21 @@ export interface Repair {
 
 type Step = (situation: Situation) => Partial<Repair>
 
-export const freeIndex = ({ plan, past }: Pick<Situation, "plan" | "past">): number =>
-  Math.max(nextIndex(plan), past.nextIndex)
-
 const names = (entries: ReadonlyArray<Entry>): string => entries.map(({ index }) => `#${index}`).join(", ")
 
 /** Puts back what was added after the saved buffer was loaded, and forgets what the user has removed on purpose. */
 const restore: Step = ({ plan, past, nowMs }) => {
   const log: Array<Record> = []
   const lost: Array<Entry> = []
-  const displaced = new Map<Item, ReadonlyArray<string>>()
-  let free: number | undefined
-  for (const [index, { mark, lines }] of past.saved) {
+  for (const [index, { lines }] of past.saved) {
     const item = plan.numbered.get(index)
-    const isUnseen = index >= (plan.header ?? Infinity)
-    // The user typed the next number, not knowing that it was taken.
-    const isTaken = isUnseen && item !== undefined && markOf(entryAt(plan, index)?.action ?? "") !== mark
-    if (isTaken) displaced.set(item, renumbered(item, (free ??= freeIndex({ plan, past })) + displaced.size))
-    if (isTaken || (isUnseen && !item))
-      lost.push(
-        ...Result.match(readItem(lines, plan.saved).entry, { onSuccess: (entry) => [entry], onFailure: () => [] }),
-      )
+    if (!item && isUnseen(plan, index)) lost.push(...Arr.getSuccesses([readItem(lines, plan.saved).entry]))
     else if (!item || item.isDone) log.push({ v: 1, type: "removed", atMs: nowMs, index })
   }
   if (lost.length === 0) return { log }
   const entries = lost.map((entry) => caughtUp(entry, past.trails.get(entry.index), nowMs))
   const notice = `An older version of the plan was saved over ${plural(lost.length, "newer entry", "newer entries")}. Put back: ${names(lost)}.`
-  return { plan: put(rewrite(plan, displaced), entries), log, notices: [notice] }
-}
-
-/** Rewrites typed entries to the stored form. One that a stale save brings back gets its old index and time again. */
-const adopt: Step = (situation) => {
-  const { plan, past, nowMs } = situation
-  if (plan.drafts.length === 0 || nowMs < plan.typedMs + QUIET_MS) return {}
-  const log: Array<Record> = []
-  const lines = new Map<Item, ReadonlyArray<string>>()
-  const taken = new Set<number>()
-  let free = freeIndex(situation)
-  for (const { item, entry } of plan.drafts) {
-    const source = markOf(item.lines.map((line) => line.trim()).join("\n"))
-    const keepsNumber = plan.numbered.get(entry.index) === item
-    const before = past.adopted
-      .get(source)
-      ?.find(
-        ({ index, slotMs }) =>
-          !taken.has(index) &&
-          (keepsNumber ? index === entry.index : !plan.numbered.has(index)) &&
-          (index >= (plan.header ?? Infinity) || slotMs === entry.slotMs),
-      )
-    const { index, slotMs } = before ?? { index: keepsNumber ? entry.index : free++, slotMs: entry.slotMs }
-    taken.add(index)
-    // A copied line brings its original's claim along.
-    const claim = keepsNumber || entry.runner === undefined ? {} : { status: "pending" as const, runner: undefined }
-    lines.set(item, patched(item, entry, { ...entry, ...claim, index, slotMs }, plan.eol))
-    const isSameTime = keepsNumber && past.trails.get(index)?.over.has(slotMs)
-    if (!before && !isSameTime) log.push({ v: 1, type: "adopted", atMs: nowMs, index, slotMs, source })
-  }
-  return { plan: rewrite(plan, lines), log }
+  return { plan: put(plan, entries), log, notices: [notice] }
 }
 
 /** Ends the run that holds this entry, if it can no longer end itself, and applies how it ended. */
@@ -142,9 +98,11 @@ const tidy: Step = (situation) => {
   return nowMs >= plan.saved.nowMs + QUIET_MS && isUntidy(plan) ? { plan: tidied(plan, situation) } : {}
 }
 
+const STEPS: ReadonlyArray<Step> = [adopt, restore, settle, tidy]
+
 /** Gives the same plan, and no records, when all is in order. */
 export const repair = (situation: Situation): Repair =>
-  [restore, adopt, settle, tidy].reduce<Repair>(
+  STEPS.reduce<Repair>(
     (done, step) => {
       const { plan = done.plan, log = [], notices = [] } = step({ ...situation, plan: done.plan })
       return { plan, log: [...done.log, ...log], notices: [...done.notices, ...notices] }

@@ -8,6 +8,7 @@ import type * as Result from "effect/Result"
 import type { Peer } from "../../domain/Peer.ts"
 import { expandHome, type Place } from "../../domain/Place.ts"
 import { readWakeupSettings, wakeupDefaults } from "../../domain/Settings.ts"
+import { adoptedBy } from "../../domain/wakeups/Adoption.ts"
 import type { Plan } from "../../domain/wakeups/Plan.ts"
 import { needsRepair, repair, tidied } from "../../domain/wakeups/Repair.ts"
 import { put } from "../../domain/wakeups/Revision.ts"
@@ -104,10 +105,11 @@ const make = Effect.gen(function* () {
           ? undefined
           : yield* Effect.mapError(Effect.fromResult(decide(found)), (message) => new Refused({ message }))
         const plan = decided ? put(read, decided.put ?? []) : repaired.plan
+        const log = decided ? [...adoptedBy(found, decided.put ?? []), ...(decided.log ?? [])] : repaired.log
         const notify = Effect.forEach(repaired.notices, (notice) => host.notify(notice, "warning"))
         return {
           plan: plan === read ? read : tidied(plan, found),
-          commit: history.append(decided?.log ?? repaired.log).pipe(Effect.andThen(notify), Effect.as(decided)),
+          commit: history.append(log).pipe(Effect.andThen(notify), Effect.as(decided)),
         }
       }),
     )
