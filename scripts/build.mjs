@@ -14,3 +14,15 @@ await build({
   external: ["fs-native-extensions"],
   logLevel: "warning",
 })
+
+// The harness shares nothing with that bundle: it must run on the very `effect` that the test imports.
+await build({
+  entryPoints: { testing: "src/testing/index.ts" },
+  outdir: "dist",
+  bundle: true,
+  packages: "external",
+  format: "esm",
+  platform: "node",
+  target: "node22",
+  logLevel: "warning",
+})

@@ -25,7 +25,7 @@ export interface Connection {
   readonly watched: () => ReadonlyArray<string>
 }
 
-/** Hears a file's new text, which is empty if it is gone, and which Pi wrote it, if one did. */
+/** Hears a file's text after a write, which is empty if it is gone, and which Pi wrote it, if one did. */
 export type Observer = (text: string, pid: number | undefined) => void
 
 export interface Disk {
@@ -47,7 +47,7 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
     },
   )
 
-  const observers: Array<{ readonly path: string; readonly observer: Observer; text: string }> = []
+  const observers: Array<{ readonly path: string; readonly observer: Observer }> = []
   const textOf = (path: string): string => {
     const file = inodes.find(path)
     return file?.type === "File" ? Buffer.from(file.buffer.buffer, 0, file.size).toString() : ""
@@ -55,10 +55,7 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
 
   const connect: Disk["connect"] = (before, pid) => {
     const gate = makeGate(before, ({ path }) => {
-      for (const one of observers) {
-        const text = one.path === path ? textOf(path) : one.text
-        if (text !== one.text) one.observer((one.text = text), pid)
-      }
+      for (const one of observers) if (one.path === path) one.observer(textOf(path), pid)
     })
     const { lock, dropLocks } = makeMemoryLock(inodes, lines, gate)
     const { watcher, watched, dropWatches } = makeMemoryWatcher(inodes, watches, gate)
@@ -83,7 +80,7 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
 
   return {
     connect,
-    observe: (path, observer) => void observers.push({ path, observer, text: textOf(path) }),
+    observe: (path, observer) => void observers.push({ path, observer }),
     muteEvents: (muted) => Effect.sync(() => void (isMuted = muted)),
   }
 })

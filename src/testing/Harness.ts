@@ -13,7 +13,8 @@ import { HISTORY_FILE } from "../domain/wakeups/Record.ts"
 import { orMissing } from "../layers/files.ts"
 import { makeDisk, type Observer } from "./Disk.ts"
 import { AGENT_DIR, HOME, type Machine, type Scripts } from "./Machine.ts"
-import { type Pi, type PiOptions, startPi } from "./Pi.ts"
+import type { Pi, PiOptions } from "./Pi.ts"
+import { startPi } from "./Process.ts"
 import type { Delivery } from "./Script.ts"
 import type { GitState } from "./ScriptedGit.ts"
 import { makeTime } from "./Time.ts"
@@ -56,7 +57,7 @@ export interface Harness {
   readonly read: (path: string) => Effect.Effect<string>
   /** Saves as an editor does, with no lock: in place, or by renaming a new file over it. */
   readonly write: (path: string, content: string | Uint8Array, how?: "in place" | "by rename") => Effect.Effect<void>
-  /** Tells of every version that a file has from now on, even one that lasts for a single operation. */
+  /** Tells of every write to a file from now on, so that no version of it goes unseen, however briefly it lasts. */
   readonly observe: (path: string, observer: Observer) => void
   /** Starts steps without waiting for them, so that they race with the ones that follow. */
   readonly fork: <A, E>(steps: Effect.Effect<A, E>) => Effect.Effect<Fiber.Fiber<A, E>>

@@ -3,26 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as PubSub from "effect/PubSub"
 import type { Outcome } from "../domain/Outcome.ts"
-import { type Card, flatten, printable, sheetText, type Status } from "../domain/View.ts"
+import { flatten, printable, sheetText } from "../domain/View.ts"
 import { type HostEvent, PiHost, type Prompt, type Session } from "../services/PiHost.ts"
+import type { Screen } from "./Pi.ts"
 
 export const MODELS: ReadonlyArray<string> = ["scripted/main", "scripted/cheap"]
-
-/** What one Pi has shown its user, and how that user answers. */
-export interface Screen {
-  readonly notices: Array<string>
-  /** The notices that were errors. */
-  readonly errors: Array<string>
-  readonly cards: Array<Card>
-  /** The text of each list and question. */
-  readonly dialogs: Array<string>
-  /** Taken from the front, one for each dialog: a row's value, a text, or yes or no. With none left, it is dismissed. */
-  readonly answers: Array<string | boolean>
-  readonly statuses: Map<string, Status | undefined>
-  readonly panels: Map<string, string | undefined>
-  /** What workers have added to Pi's totals. */
-  workerUsd: number
-}
 
 export interface HostOptions {
   readonly isTrusted: boolean
