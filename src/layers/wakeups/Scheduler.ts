@@ -45,7 +45,7 @@ const make = Effect.gen(function* () {
   /** What runs in each lane. */
   const running = new Map<string, Launch>()
   const asked = new Set<number>()
-  let runCount = 0
+  let decisions = 0
 
   const repair = wakeups.change(() => Result.succeed({ result: undefined }))
 
@@ -54,11 +54,11 @@ const make = Effect.gen(function* () {
     busy: new Set([...running.keys(), ...(isIdle ? [] : [CHAT])]),
     checks: conditions.checks,
     asked,
-    runner: `${peers.id}.${runCount + 1}`,
+    // Never the same twice: an editor may have loaded a claim that we then took back.
+    runner: `${peers.id}.${++decisions}`,
   })
 
   const start = Effect.fnUntraced(function* (launch: Launch) {
-    runCount++
     asked.delete(launch.entry.index)
     running.set(launch.lane, launch)
     // The run's end is in history by now. If it cannot be applied to the plan here, the loop tries again and says why.
