@@ -1,0 +1,37 @@
+// What kind of run a seed is. Each leaves some things out, so that the others come often enough to meet.
+import type { Dice } from "./Dice.ts"
+
+export interface Mix {
+  readonly steps: number
+  readonly hasMarkers: boolean
+  readonly maxUnattendedRuns: number
+  readonly maxDailyUsd: number
+  /** The chance of each, at every file operation of a Pi that is at work on a change. */
+  readonly disk: Readonly<Record<"delay" | "error" | "kill" | "freeze" | "save", number>>
+  /** The chance of each, in every turn. */
+  readonly model: Readonly<Record<"slow" | "fail" | "spend" | "chain", number>>
+}
+
+export const makeMix = (dice: Dice): Mix => {
+  const sometimes = (chance: number, ...rates: [number, ...Array<number>]): number =>
+    dice.chance(chance) ? dice.pick(rates) : 0
+  return {
+    steps: dice.between(15, 45),
+    hasMarkers: dice.chance(0.25),
+    maxUnattendedRuns: dice.pick([2, 4, 100, 100]),
+    maxDailyUsd: dice.pick([1, 2, 100, 100]),
+    disk: {
+      delay: sometimes(0.7, 0.05, 0.2),
+      error: sometimes(0.4, 0.005, 0.02),
+      kill: sometimes(0.5, 0.003, 0.01),
+      freeze: sometimes(0.25, 0.003),
+      save: sometimes(0.5, 0.005, 0.02),
+    },
+    model: {
+      slow: sometimes(0.8, 0.3, 0.8),
+      fail: sometimes(0.5, 0.2, 0.8),
+      spend: sometimes(0.6, 0.8),
+      chain: sometimes(0.3, 0.5),
+    },
+  }
+}

@@ -1,0 +1,90 @@
+// What happened in a run, as seen from outside the product. It is all that the checker gets.
+
+export const SECOND = 1000
+export const MINUTE = 60 * SECOND
+export const HOUR = 60 * MINUTE
+export const DAY = 24 * HOUR
+
+/** What the user wanted. Every job's action starts with a name of its own, such as `job7`. */
+export interface Job {
+  readonly name: string
+  readonly slotMs: number
+  readonly periodMs?: number | undefined
+  readonly times?: number | undefined
+  readonly untilMs?: number | undefined
+  readonly lateMs?: number | undefined
+  readonly hasCondition?: boolean | undefined
+  readonly project?: string | undefined
+  readonly session?: string | undefined
+}
+
+export type Wish =
+  | { readonly verb: "schedule"; readonly job: Job }
+  | { readonly verb: "move"; readonly index: number; readonly slotMs: number }
+  | { readonly verb: "done" | "cancel" | "pause" | "resume" | "run"; readonly index: number }
+  | { readonly verb: "lift" | "stop" | "start" }
+
+/** The little that the checker reads of a line of history. */
+export interface Logged {
+  readonly type: string
+  readonly index?: number
+  readonly project?: string
+  readonly ending?: string
+}
+
+interface Facts {
+  limits: { maxUnattendedRuns: number; maxDailyUsd: number }
+  opened: { pid: number; project: string; session: string; mode: "tui" | "child" | "print" }
+  frozen: { pid: number }
+  thawed: { pid: number }
+  quit: { pid: number }
+  killed: { pid: number; before?: string }
+  fault: { pid: number; code: string; method: string; path: string }
+  /** The wall clock moved while no timer counted. */
+  jumped: { byMs: number; cause: "suspend" | "clock" }
+  typed: { pid: number; project: string }
+  escaped: { pid: number }
+  asked: { id: number; pid: number; wish: Wish }
+  /** Missing if the Pi died first. */
+  replied: { id: number; pid: number; isOk: boolean; text: string }
+  /** The user wrote a job into the plan by hand. */
+  penned: { job: Job; isRelative: boolean }
+  /** An editor began to save. `deleted` is what the user has taken out of its buffer. */
+  saved: { path: string; text: string; isStale: boolean; deleted: ReadonlyArray<string> }
+  /**
+   * A file's new text, from a Pi if there is a `pid`. It `isBlind` if someone else wrote the file after that Pi last
+   * read it, and `isAgain` if that Pi has staged no new copy since it last wrote the file.
+   */
+  version: { path: string; text: string; pid: number | undefined; isBlind: boolean; isAgain: boolean }
+  /** A Pi asked for the lock on the plan. */
+  locked: { pid: number }
+  logged: { pid: number; records: ReadonlyArray<Logged> }
+  checked: { name: string; exitCode: number }
+  /** `name` is the job or the marker that the prompt is about. */
+  sent: { id: number; pid: number; name: string; kind: string; cwd: string; session: string | undefined; text: string }
+  spent: { id: number; pid: number; usd: number }
+  ended: { id: number; pid: number; outcome: "answered" | "failed" | "aborted" }
+  marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
+  /** The agent's write, and Pi's report of it to extensions, are both over. */
+  reported: { name: string; pid: number }
+  /** No more faults follow. */
+  calm: object
+  /** What `/llmiterate why` says of a file at the end. */
+  explained: { path: string; text: string; reply: string }
+  /** A marker typed at the end, and its file before the job and after `undo`. */
+  probed: { name: string; before: string; done: string; undone: string }
+  bug: { pid: number; text: string }
+  over: object
+}
+
+export type Fact = { [T in keyof Facts]: { readonly type: T } & Readonly<Facts[T]> }[keyof Facts]
+
+/** `at` is the place in the trace, `wallMs` what the clock showed, and `upMs` the time that timers have counted. */
+export type Event = Fact & { readonly at: number; readonly wallMs: number; readonly upMs: number }
+export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>
+export type Trace = ReadonlyArray<Event>
+
+export const only = <T extends Event["type"]>(trace: Trace, type: T): Array<EventOf<T>> =>
+  trace.filter((event): event is EventOf<T> => event.type === type)
+
+export const iso = (ms: number): string => new Date(ms).toISOString().replace(".000", "")

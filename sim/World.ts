@@ -1,0 +1,85 @@
+// The state that a run's actions and scripts share, and its trace.
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { type Harness, HOME, makeHarness, type Pi } from "../src/testing/index.ts"
+import { type Dice, makeDice } from "./Dice.ts"
+import { makeMix, type Mix } from "./Mix.ts"
+import type { Event, Fact } from "./Trace.ts"
+
+export const PROJECTS = [`${HOME}/app`, `${HOME}/api`] as const
+
+export interface Window {
+  readonly pi: Pi
+  readonly mode: "tui" | "child" | "print"
+  project: string
+  state: "awake" | "frozen" | "closed"
+  /** As far as the user knows. */
+  isStopped: boolean
+}
+
+/** A file in the user's editor, which never reloads it unasked. */
+export interface Buffer {
+  text: string
+  /** The file as the editor last read or wrote it. */
+  base: string
+  readonly deleted: Array<string>
+}
+
+export interface World {
+  readonly harness: Harness
+  readonly dice: Dice
+  readonly mix: Mix
+  readonly trace: Array<Event>
+  readonly note: (fact: Fact) => void
+  /** A number that nothing else in the run has. */
+  readonly nextId: () => number
+  readonly windows: Array<Window>
+  readonly sessions: Array<{ readonly session: string; readonly project: string }>
+  /** The present text of the plan and of each source file. */
+  readonly files: Map<string, string>
+  readonly buffers: Map<string, Buffer>
+  isSaving: boolean
+  isCalm: boolean
+}
+
+export type Action = (world: World) => Effect.Effect<unknown>
+
+export const awake = ({ windows }: World): Array<Window> => windows.filter(({ state }) => state === "awake")
+
+export const windowOf = ({ windows }: World, pid: number): Window | undefined =>
+  windows.find(({ pi }) => pi.pid === pid)
+
+/** An action in one of the Pis that can take input, if there is any. */
+export const inSomePi =
+  (act: (world: World, window: Window) => Effect.Effect<unknown>): Action =>
+  (world) => {
+    const window = world.dice.some(awake(world))
+    return window ? act(world, window) : Effect.void
+  }
+
+export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.Return<World, never, Scope.Scope> {
+  const dice = makeDice(seed)
+  const harness = yield* makeHarness({ seed })
+  const trace: Array<Event> = []
+  let zeroMs = harness.now()
+  let lastId = 0
+  const note = (fact: Fact): void => {
+    const wallMs = harness.now()
+    trace.push({ ...fact, at: trace.length, wallMs, upMs: wallMs - zeroMs })
+    if (fact.type === "jumped") zeroMs += fact.byMs
+  }
+  return {
+    harness,
+    dice,
+    mix: makeMix(dice),
+    trace,
+    note,
+    nextId: () => ++lastId,
+    windows: [],
+    sessions: [],
+    files: new Map(),
+    buffers: new Map(),
+    isSaving: false,
+    isCalm: false,
+  }
+})

@@ -1,0 +1,70 @@
+// The model and the shell: slow, failing, costly, and fond of booking more work.
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type { ModelScript, ShellScript, Turn } from "../../src/testing/index.ts"
+import { MINUTE, SECOND } from "../Trace.ts"
+import { windowOf, type World } from "../World.ts"
+import { newMarker, sourceIn } from "./markers.ts"
+import { ask, scheduleIn } from "./requests.ts"
+
+const replaceMarker = Effect.fnUntraced(function* (world: World, { cwd, guard }: Turn, name: string) {
+  if (!guard) return
+  const path = yield* guard.read(sourceIn(cwd))
+  const base = world.files.get(path) ?? ""
+  const more = !world.isCalm && world.dice.chance(0.2) ? newMarker(world, path, "worker").lines : ""
+  const text = base.replace(`LLM ${name}\n`, `did(${name})\n`) + more
+  yield* guard.write(path, text, world.dice.chance(0.7) ? base : undefined)
+})
+
+const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number, name: string) {
+  const { dice, mix } = world
+  const { pid, index, kind } = turn
+  const window = windowOf(world, pid)
+  const happens = (what: keyof World["mix"]["model"]): boolean => !world.isCalm && dice.chance(mix.model[what])
+  const dawdle = Effect.suspend(() =>
+    happens("slow") ? Effect.sleep(dice.pick([20, SECOND, 5 * SECOND, 40 * SECOND, 3 * MINUTE])) : Effect.void,
+  )
+
+  yield* dawdle
+  if (kind === "marker") yield* replaceMarker(world, turn, name)
+  for (let rounds = 0; rounds < 5 && index !== undefined && happens("spend"); rounds++) {
+    const usd = dice.pick([0.125, 0.25, 0.5])
+    world.note({ type: "spent", id, pid, usd })
+    yield* turn.spend(usd)
+    yield* Effect.sleep(100)
+  }
+  if (window && kind === "chat" && index !== undefined) {
+    if (happens("chain")) yield* scheduleIn(world, window, turn.tool)
+    if (dice.chance(0.1)) yield* ask(world, window.pi, { verb: "done", index }, turn.tool({ action: "done" }))
+  }
+  yield* dawdle
+  return happens("fail") ? yield* Effect.fail("503 overloaded") : "Done."
+})
+
+export const modelOf =
+  (world: World): ModelScript =>
+  (turn) => {
+    const { pid, kind, cwd, session, text } = turn
+    const id = world.nextId()
+    if (kind === "user") return behave(world, turn, id, "")
+    const name = (kind === "marker" ? /`\n(mark\d+)\n`/ : /^(job\d+)/m).exec(text)?.[1] ?? ""
+    world.note({ type: "sent", id, pid, name, kind, cwd, session, text })
+    return Effect.onExit(behave(world, turn, id, name), (exit) =>
+      Effect.sync(() => {
+        const outcome = Exit.isSuccess(exit) ? "answered" : Exit.hasInterrupts(exit) ? "aborted" : "failed"
+        if (windowOf(world, pid)?.pi.isAlive()) world.note({ type: "ended", id, pid, outcome })
+      }),
+    )
+  }
+
+export const shellOf = (world: World): ShellScript =>
+  Effect.fnUntraced(function* (command) {
+    const { dice } = world
+    const name = command.slice("test ".length)
+    const exitCode = world.isCalm || dice.chance(0.4) ? 0 : dice.chance(0.9) ? 1 : 127
+    const sleepMs = world.isCalm ? 0 : dice.pick([0, 0, 500, 500, 70 * SECOND])
+    // A check that takes over a minute counts as false.
+    world.note({ type: "checked", name, exitCode: sleepMs > MINUTE ? 1 : exitCode })
+    yield* Effect.sleep(sleepMs)
+    return { exitCode, output: "" }
+  })

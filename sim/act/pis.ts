@@ -1,0 +1,109 @@
+// What happens to Pis and to the machine: starts, ends, sessions, ownership, sleep and the clock.
+import * as Effect from "effect/Effect"
+import { DAY, HOUR, iso, MINUTE, SECOND } from "../Trace.ts"
+import { type Action, inSomePi, PROJECTS, type Window, type World } from "../World.ts"
+import { ask, command } from "./requests.ts"
+
+const MAX_PIS = 4
+
+const noteOpened = (world: World, { pi, project, mode }: Window): void => {
+  world.sessions.push({ session: pi.session(), project })
+  world.note({ type: "opened", pid: pi.pid, project, session: pi.session(), mode })
+}
+
+export const startIn = (
+  world: World,
+  project: string,
+  mode: Window["mode"],
+  session?: string,
+): Effect.Effect<unknown> =>
+  // Forked, so that the Pi is on record before it does anything.
+  world.harness.fork(
+    Effect.map(world.harness.start({ cwd: project, mode, session }), (pi) => {
+      const window: Window = { pi, mode, project, state: "awake", isStopped: false }
+      pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
+      world.windows.push(window)
+      noteOpened(world, window)
+    }),
+  )
+
+/** An old conversation, or a new one. */
+const destination = ({ dice, sessions }: World): { readonly project: string; readonly session?: string } =>
+  (dice.chance(0.4) ? dice.some(sessions) : undefined) ?? { project: dice.pick(PROJECTS) }
+
+export const start: Action = (world) => {
+  if (world.windows.filter(({ state }) => state !== "closed").length >= MAX_PIS) return Effect.void
+  const { project, session } = destination(world)
+  return startIn(world, project, world.dice.pick(["tui", "tui", "tui", "tui", "tui", "child", "print"]), session)
+}
+
+/** `/new`, `/resume` or `/reload`. */
+export const switchSession = inSomePi((world, window) => {
+  const { project, session } = destination(world)
+  return world.harness.fork(
+    Effect.map(window.pi.openSession({ cwd: project, session }), () => {
+      window.project = project
+      noteOpened(world, window)
+    }),
+  )
+})
+
+export const quit = inSomePi((world, window) => {
+  window.state = "closed"
+  world.note({ type: "quit", pid: window.pi.pid })
+  return world.harness.fork(window.pi.quit)
+})
+
+export const kill: Action = (world) => {
+  const window = world.dice.some(world.windows.filter(({ state }) => state !== "closed"))
+  if (!window) return Effect.void
+  window.state = "closed"
+  world.note({ type: "killed", pid: window.pi.pid })
+  return world.harness.fork(window.pi.kill)
+}
+
+/** `SIGSTOP` now, and `SIGCONT` a while later. */
+export const freezeOne = Effect.fnUntraced(function* (world: World, window: Window) {
+  const { pi } = window
+  window.state = "frozen"
+  world.note({ type: "frozen", pid: pi.pid })
+  yield* pi.freeze
+  const thaw = Effect.suspend(() => {
+    if (window.state !== "frozen") return Effect.void
+    window.state = "awake"
+    world.note({ type: "thawed", pid: pi.pid })
+    return pi.thaw
+  })
+  yield* world.harness.fork(Effect.delay(thaw, world.dice.pick([SECOND, 8 * SECOND, MINUTE])))
+})
+
+export const freeze = inSomePi(freezeOne)
+
+export const stopOrTakeOver = inSomePi((world, window) => {
+  const verb = window.isStopped || world.dice.chance(0.5) ? "start" : "stop"
+  window.isStopped ||= verb === "stop"
+  return world.harness.fork(ask(world, window.pi, { verb }, command(window.pi, `/wakeup-${verb}`, /^This Pi/m)))
+})
+
+export const chat = inSomePi((world, { pi, project, mode }) => {
+  if (mode === "tui") world.note({ type: "typed", pid: pi.pid, project })
+  return pi.type("hello")
+})
+
+export const escape = inSomePi((world, { pi }) => {
+  world.note({ type: "escaped", pid: pi.pid })
+  return pi.abort
+})
+
+const jump =
+  (cause: "suspend" | "clock", ...spans: [number, ...Array<number>]): Action =>
+  ({ dice, harness, note, isSaving }) => {
+    // An editor that takes hours between emptying a file and filling it has, to any reader, emptied it.
+    if (isSaving) return Effect.void
+    const byMs = dice.pick(spans)
+    note({ type: "jumped", byMs, cause })
+    return cause === "suspend" ? harness.suspend(byMs) : harness.setClock(iso(harness.now() + byMs))
+  }
+
+export const suspend = jump("suspend", 30 * SECOND, 10 * MINUTE, 3 * HOUR, 2 * DAY)
+export const setClock = jump("clock", -HOUR, -2 * MINUTE, -3 * SECOND, 3 * SECOND, 2 * MINUTE, HOUR)

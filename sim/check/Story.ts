@@ -1,0 +1,120 @@
+// The trace, sorted into what the rules ask about: jobs, requests, versions of files, claims and turns.
+import { PLAN } from "../../src/testing/index.ts"
+import { type Line, type Plan, readPlan } from "../plan.ts"
+import { type Event, type EventOf, type Job, only, type Trace } from "../Trace.ts"
+import { lasting, type Version } from "./versions.ts"
+
+export interface Violation {
+  readonly rule: string
+  readonly at: number
+  readonly message: string
+}
+
+/** A breach with an `excuse` is where a promise is known to end. It is counted, and fails nothing. */
+export type Finding = Violation & { readonly excuse?: string | undefined }
+
+export type Rule = (story: Story) => Iterable<Finding>
+
+export const breach = (rule: string, { at }: Pick<Event, "at">, message: string, excuse?: string | false): Finding => ({
+  rule,
+  at,
+  message,
+  excuse: excuse || undefined,
+})
+
+export type Request = EventOf<"asked"> & { readonly reply: EventOf<"replied"> | undefined }
+
+export type Revision = Version & { readonly plan: Plan; readonly before: Plan }
+
+export type Claim = Revision & { readonly pid: number; readonly line: Line }
+
+export type Turn = EventOf<"sent"> & {
+  readonly end: EventOf<"ended"> | undefined
+  /** The write in which its Pi took the entry. */
+  readonly claim: Claim | undefined
+  /** The user asked for it with `/wakeup run`. */
+  readonly isAsked: boolean
+  readonly saysRetry: boolean
+}
+
+export interface Story {
+  readonly trace: Trace
+  readonly jobs: ReadonlyMap<string, Job>
+  readonly requests: ReadonlyArray<Request>
+  readonly revisions: ReadonlyArray<Revision>
+  /** Each job with each number that it has had, as `job7 3`. */
+  readonly numbers: ReadonlySet<string>
+  readonly claims: ReadonlyArray<Claim>
+  /** Of wake-ups only. */
+  readonly turns: ReadonlyArray<Turn>
+  /** Where each Pi that is gone was killed or began to quit. */
+  readonly exits: ReadonlyMap<number, EventOf<"killed" | "quit">>
+}
+
+export const lineOf = (plan: Plan, name: string): Line | undefined => plan.entries.find((line) => line.name === name)
+
+/** The requests of one kind about an entry that were made before some point. */
+export const requestsFor = (story: Story, verb: string, name: string, at: number): Array<Request> =>
+  story.requests.filter(
+    ({ wish, ...one }) =>
+      one.at < at && wish.verb === verb && "index" in wish && story.numbers.has(`${name} ${wish.index}`),
+  )
+
+const claimsIn = (revision: Revision): Array<Claim> => {
+  const { pid, plan, before } = revision
+  if (pid === undefined) return []
+  const isNew = ({ name, status, fields: { runner } }: Line): boolean =>
+    status === "~" && runner?.startsWith(`${pid}-`) === true && lineOf(before, name)?.fields["runner"] !== runner
+  return plan.entries.filter(isNew).map((line) => ({ ...revision, pid, line }))
+}
+
+export const tell = (trace: Trace): Story => {
+  const replies = new Map(only(trace, "replied").map((reply) => [reply.id, reply]))
+  const requests = only(trace, "asked").map((asked) => ({ ...asked, reply: replies.get(asked.id) }))
+  const jobs = [
+    ...requests.flatMap(({ wish }) => (wish.verb === "schedule" ? [wish.job] : [])),
+    ...only(trace, "penned").map(({ job }) => job),
+  ]
+
+  let plan = readPlan("")
+  const revisions = lasting(trace, PLAN).map((version): Revision => {
+    const before = plan
+    plan = readPlan(version.text)
+    return { ...version, before, plan }
+  })
+  const numbers = new Set(revisions.flatMap(({ plan }) => plan.entries.map(({ name, index }) => `${name} ${index}`)))
+  const claims = revisions.flatMap(claimsIn)
+
+  const ends = new Map(only(trace, "ended").map((end) => [end.id, end]))
+  const unusedRuns = new Set(requests.filter(({ wish }) => wish.verb === "run"))
+  const turns = only(trace, "sent")
+    .filter(({ kind }) => kind !== "marker")
+    .map((sent): Turn => {
+      const claim = claims.findLast(({ at, pid, line }) => at < sent.at && pid === sent.pid && line.name === sent.name)
+      const run = [...unusedRuns].find(
+        ({ at, pid, wish }) =>
+          claim && at < claim.at && pid === sent.pid && "index" in wish && wish.index === claim.line.index,
+      )
+      // A run that was claimed just as the user asked is not the one that they asked for, which may still follow.
+      if (run?.reply && claim && run.reply.upMs + 10_000 < claim.upMs) unusedRuns.delete(run)
+      return {
+        ...sent,
+        end: ends.get(sent.id),
+        claim,
+        isAsked: run !== undefined,
+        saysRetry: /is a retry/.test(sent.text),
+      }
+    })
+
+  const exits = new Map([...only(trace, "quit"), ...only(trace, "killed")].map((exit) => [exit.pid, exit]))
+  return {
+    trace,
+    jobs: new Map(jobs.map((job) => [job.name, job])),
+    requests,
+    revisions,
+    numbers,
+    claims,
+    turns,
+    exits,
+  }
+}

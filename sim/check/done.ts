@@ -1,0 +1,64 @@
+// Promise 3: a Pi closes a slot only if the model answered, the user said so, or the entry's own terms did.
+import { isOpen, type Line } from "../plan.ts"
+import { iso, type Job, only } from "../Trace.ts"
+import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+
+const MAX_TRIES = 3
+
+const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean => {
+  const before = story.trace.slice(0, at)
+  const isSlot = (other: Line | undefined): boolean => other?.name === job.name && other.slotMs === line.slotMs
+  const outcomes = story.turns.flatMap(({ claim, end }) =>
+    isSlot(claim?.line) && end && end.at < at ? [end.outcome] : [],
+  )
+  if (outcomes.includes("answered")) return true
+  if (["cancel", "done"].some((verb) => requestsFor(story, verb, line.name, at).length > 0)) return true
+  // An entry is looked at up to 50 ms ahead.
+  const latestMs = before.reduce((ms, event) => Math.max(ms, event.wallMs), story.trace[at]?.wallMs ?? 0) + 50
+  if (latestMs > Math.min(line.slotMs + (job.lateMs ?? Infinity), job.untilMs ?? Infinity)) return true
+  if (!job.periodMs) return false
+
+  // A repeat also moves on from a slot that was interrupted, that failed three times, or whose condition was false.
+  const claims = story.claims.filter((claim) => claim.at < at && isSlot(claim.line))
+  return (
+    outcomes.includes("aborted") ||
+    claims.length >= MAX_TRIES ||
+    claims.some(({ pid, line }) => story.exits.get(pid)?.type === "quit" || line.fields["retry"]?.startsWith("2")) ||
+    only(before, "checked").some(({ name, exitCode }) => name === job.name && exitCode !== 0)
+  )
+}
+
+export const doneMeansAnswered: Rule = function* (story) {
+  for (const revision of story.revisions) {
+    if (revision.pid === undefined) continue
+    for (const line of revision.before.entries.filter(isOpen)) {
+      const job = story.jobs.get(line.name)
+      const now = lineOf(revision.plan, line.name)
+      if (!job || (isOpen(now) && (now.slotMs === line.slotMs || Number.isNaN(line.slotMs)))) continue
+      const isMoved = requestsFor(story, "move", line.name, revision.at).some(
+        ({ wish }) => isOpen(now) && wish.verb === "move" && wish.slotMs === now.slotMs,
+      )
+      // A stale save brings back a typed line, or an old slot, and the Pi takes it to where it had got to.
+      const past = story.revisions
+        .filter(({ at }) => at < revision.at)
+        .flatMap(({ plan }) => lineOf(plan, line.name) ?? [])
+      const slots = Number.isNaN(line.slotMs) || line.index === undefined ? past : [line]
+      const isBehind =
+        job.periodMs !== undefined &&
+        story.turns.some(
+          ({ name, claim, at }) =>
+            name === job.name &&
+            at < revision.at &&
+            claim &&
+            claim.wallMs >= line.slotMs &&
+            mayClose(story, job, claim.line, revision),
+        )
+      if (isMoved || isBehind || slots.some((slot) => mayClose(story, job, slot, revision))) continue
+      yield breach(
+        now ? "done" : "lost",
+        revision,
+        `pid ${revision.pid} closed ${line.name} at ${iso(line.slotMs || 0)} for no reason`,
+      )
+    }
+  }
+}

@@ -1,0 +1,36 @@
+// The checker: every rule, applied to one run's trace.
+import type { Trace } from "../Trace.ts"
+import { doneMeansAnswered } from "./done.ts"
+import { neverEarly } from "./early.ts"
+import { liveness, nothingLost } from "./lost.ts"
+import { markersRunOnce } from "./markers.ts"
+import { onlyTheUserLifts, runsAreLimited, spendingIsLimited } from "./money.ts"
+import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
+import { routing } from "./routing.ts"
+import { type Finding, type Rule, tell } from "./Story.ts"
+import { cancelledStaysSo, neverTwice } from "./twice.ts"
+
+const RULES: ReadonlyArray<Rule> = [
+  nothingLost,
+  neverTwice,
+  cancelledStaysSo,
+  routing,
+  doneMeansAnswered,
+  sentAsPlanned,
+  editsStand,
+  notesSurvive,
+  onlyTheUserLifts,
+  runsAreLimited,
+  spendingIsLimited,
+  markersRunOnce,
+  neverEarly,
+  liveness,
+]
+
+/** Earliest first. */
+export const check = (trace: Trace): Array<Finding> => {
+  const story = tell(trace)
+  return RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
+}
+
+export const isViolation = ({ excuse }: Finding): boolean => excuse === undefined

@@ -1,0 +1,35 @@
+// Promise 6: a marker runs once, only if the user typed it, and its edits can be undone.
+import { only } from "../Trace.ts"
+import { UNREPORTED } from "./excuses.ts"
+import { breach, type Rule } from "./Story.ts"
+
+export const markersRunOnce: Rule = function* ({ trace }) {
+  const markers = new Map(only(trace, "marked").map((marked) => [marked.name, marked]))
+  const ran = new Set<string>()
+  for (const sent of only(trace, "sent").filter(({ kind }) => kind === "marker")) {
+    const { name } = sent
+    const marker = markers.get(name)
+    if (ran.has(name)) yield breach("marker twice", sent, `${name} ran again`)
+    ran.add(name)
+    if (marker?.by === "user") continue
+    const reportAt = only(trace, "reported").find((report) => report.name === name)?.at ?? Infinity
+    const wasCutOff =
+      marker?.by === "agent" &&
+      (reportAt > sent.at ||
+        only(trace.slice(marker.at, reportAt), "fault").some(({ pid }) => pid === marker.pid) ||
+        only(trace.slice(marker.at, reportAt), "frozen").length > 0)
+    yield breach("marker origin", sent, `${name} ran, and it came from the ${marker?.by}`, wasCutOff && UNREPORTED)
+  }
+
+  for (const explained of only(trace, "explained")) {
+    for (const [, name = ""] of explained.text.matchAll(/^LLM (mark\d+)$/gm)) {
+      if (ran.has(name) || new RegExp(`"${name}" (held|failed|cancelled)`).test(explained.reply)) continue
+      yield breach("marker lost", explained, `${name} never ran, and is not held`)
+    }
+  }
+  for (const probe of only(trace, "probed")) {
+    if (!probe.done.includes(`did(${probe.name})`))
+      yield breach("marker lost", probe, `${probe.name} was typed in the calm, and did not run`)
+    else if (probe.undone !== probe.before) yield breach("undo", probe, `the job for ${probe.name} could not be undone`)
+  }
+}

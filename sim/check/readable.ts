@@ -1,0 +1,75 @@
+// Promise 4: what happens is what the plan says, the user's edits stand, and the user's own lines survive.
+import { PLAN } from "../../src/testing/index.ts"
+import { isOpen, type Line, notesIn } from "../plan.ts"
+import { iso, type Job, only } from "../Trace.ts"
+import { PROJECTS } from "../World.ts"
+import { CUT_OFF } from "./excuses.ts"
+import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+import { lasting } from "./versions.ts"
+
+export const sentAsPlanned: Rule = function* ({ turns }) {
+  for (const turn of turns) {
+    const { name, claim, text } = turn
+    if (!claim || turns.some((other) => other.at < turn.at && other.claim === claim)) {
+      yield breach("unplanned", turn, `${name} was sent, and the plan never showed that`)
+    } else if (!text.includes(`#${claim.line.index}\n${claim.line.action}\n`)) {
+      yield breach("unplanned", turn, `${name} was not sent in the plan's words`)
+    } else if (claim.line.fields["paused"] && !turn.isAsked)
+      yield breach("unplanned", turn, `${name} was sent while paused`)
+  }
+}
+
+/** Whether the user gave the entry this time, or its rule leads there without passing over a slot still to come. */
+const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolean => {
+  const known = [
+    job.slotMs,
+    ...story.revisions.flatMap((earlier) => (earlier.at < at ? (lineOf(earlier.plan, job.name)?.slotMs ?? []) : [])),
+    ...requestsFor(story, "move", line.name, at).flatMap(({ wish }) => (wish.verb === "move" ? wish.slotMs : [])),
+  ].filter((ms) => !Number.isNaN(ms))
+  if (known.includes(line.slotMs)) return true
+  const { periodMs } = job
+  const reachedMs = Math.max(...known, ...story.trace.slice(0, at + 1).map(({ wallMs }) => wallMs + 50))
+  return (
+    periodMs !== undefined &&
+    line.slotMs <= reachedMs + periodMs &&
+    known.some((ms) => (line.slotMs - ms) % periodMs === 0)
+  )
+}
+
+export const editsStand: Rule = function* (story) {
+  const saves = only(story.trace, "saved").filter(({ path }) => path === PLAN)
+  for (const revision of story.revisions) {
+    const { pid, at, plan, before } = revision
+    if (pid === undefined) continue
+    for (const line of plan.entries.filter(isOpen)) {
+      const { name } = line
+      const [was, job] = [lineOf(before, name), story.jobs.get(name)]
+      const wasAsked = (verb: string): boolean => requestsFor(story, verb, name, at).length > 0
+      const fault = (what: string): ReturnType<typeof breach> => breach("edit", revision, `pid ${pid} ${what}`)
+      if (plan.entries.some((other) => other.name === name && other.from < line.from))
+        yield fault(`wrote ${name} twice`)
+      if (!was && saves.findLast((save) => save.at < at)?.deleted.includes(name)) yield fault(`brought back ${name}`)
+      if (was?.status === "x" && !wasAsked("move")) yield fault(`reopened ${name}`)
+      if (was && was.action !== line.action) yield fault(`reworded ${name}`)
+      if (was?.fields["paused"] && !line.fields["paused"] && !wasAsked("resume") && !wasAsked("move"))
+        yield fault(`resumed ${name}`)
+      const isInWords = Number.isNaN((was ?? line).slotMs)
+      if (job && !isInWords && !isItsTime(story, job, line, revision))
+        yield fault(`moved ${name} to ${iso(line.slotMs)}`)
+    }
+  }
+}
+
+export const notesSurvive: Rule = function* ({ trace }) {
+  for (const path of [PLAN, ...PROJECTS.map((project) => `${project}/main.ts`)]) {
+    let notes = ""
+    for (const version of lasting(trace, path)) {
+      const now = notesIn(version.text).join("\n")
+      if (version.isCutOff) yield breach("notes", version, `a save of ${path} was lost`, CUT_OFF)
+      else if (version.pid !== undefined && now !== notes) {
+        yield breach("notes", version, `pid ${version.pid} changed the user's own lines in ${path}`)
+      }
+      notes = now
+    }
+  }
+}

@@ -1,0 +1,61 @@
+// Counts what runs exercised, so that a simulation which has stopped reaching something shows.
+import { PLAN } from "../src/testing/index.ts"
+import type { Event, Trace } from "./Trace.ts"
+
+const PROMPT_NOTES = {
+  retries: "is a retry",
+  "deliveries to another conversation": "another conversation",
+  "runs that stand for missed ones": "missed;",
+  "conditions that held": "condition holds",
+}
+
+const labelsOf = (event: Event): ReadonlyArray<string | false> => {
+  switch (event.type) {
+    case "sent":
+      return [
+        event.kind === "marker" ? "marker jobs" : `deliveries (${event.kind})`,
+        ...Object.entries(PROMPT_NOTES).map(([label, words]) => event.text.includes(words) && label),
+      ]
+    case "ended":
+      return [`turns ${event.outcome}`]
+    case "asked":
+      return [`requests (${event.wish.verb})`]
+    case "replied":
+      return [
+        !event.isOk && "requests refused",
+        event.text.includes("It will be held") && "brakes met",
+        event.text.includes("Lifted the brake") && "brakes lifted",
+      ]
+    case "killed":
+      return [event.before ? "kills between file operations" : "kills at rest"]
+    case "saved":
+      return [`${event.isStale ? "stale" : "fresh"} saves (${event.path === PLAN ? "plan" : "source"})`]
+    case "version":
+      return [event.isAgain && "saves displaced and put back"]
+    case "logged":
+      return event.records.map(({ ending }) => ending !== undefined && `recorded as ${ending}`)
+    case "jumped":
+      return [event.cause === "suspend" ? "suspends" : "clock steps"]
+    case "marked":
+      return [`markers from the ${event.by}`]
+    default: {
+      const names = {
+        opened: "sessions",
+        fault: "disk errors",
+        frozen: "freezes",
+        quit: "quits",
+        penned: "entries typed by hand",
+        probed: "undos verified",
+      }
+      return Object.entries(names).map(([type, label]) => type === event.type && label)
+    }
+  }
+}
+
+export type Counts = Map<string, number>
+
+export const count = (counts: Counts, label: string): void => void counts.set(label, (counts.get(label) ?? 0) + 1)
+
+export const cover = (counts: Counts, trace: Trace): void => {
+  for (const event of trace) for (const label of labelsOf(event)) if (label) count(counts, label)
+}
