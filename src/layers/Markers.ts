@@ -1,6 +1,7 @@
 // Routes the host's events and `/llmiterate` to the markers of the open session's project.
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
 import * as SubscriptionRef from "effect/SubscriptionRef"
@@ -12,6 +13,7 @@ import { Markers } from "../services/Markers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { capture } from "./capture.ts"
 import { explain } from "./files.ts"
+import { loop, UNTIL_NUDGED, UNTIL_RETRY } from "./loop.ts"
 import { reset, run, scan } from "./markers/commands.ts"
 import { type Current, makeFollower } from "./markers/follower.ts"
 import { Project } from "./markers/Project.ts"
@@ -62,10 +64,17 @@ export const MarkersLive = Layer.effect(
     const screen = yield* makeScreen
     const follower = yield* makeFollower(screen)
 
+    const nudge = yield* Latch.make()
+    const keepUp = Effect.gen(function* () {
+      const session = yield* host.session
+      const current = session && (yield* follower.follow(session, false))
+      return current?.isUnread ? UNTIL_RETRY : UNTIL_NUDGED
+    })
+    yield* Effect.forkScoped(loop(nudge, keepUp))
     yield* Effect.gen(function* () {
       const event = yield* PubSub.take(events)
       if (event._tag === "Abandoned") yield* follower.close
-      if (event._tag === "Opened") yield* follower.follow(event.session, false)
+      if (event._tag === "Opened") yield* nudge.open
     }).pipe(answer, Effect.forever, Effect.forkScoped)
 
     const watch = Effect.fnUntraced(function* ({ root, session, settings }: Current, glob: string) {

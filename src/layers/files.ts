@@ -18,6 +18,9 @@ export const orMissing = <A, R>(
     () => Effect.undefined,
   )
 
+/** For a look that nothing would prompt again, so that a passing fault does not hide a file for good. */
+export const THRICE = { times: 2, while: (error: PlatformError): boolean => error.reason._tag !== "NotFound" }
+
 /** An error in words for the user. Node's own message names the cause ("no space left on device"); Effect's does not. */
 export const explain = (error: { readonly message: string }): string =>
   Predicate.hasProperty(error, "reason") &&

@@ -10,8 +10,11 @@ export interface Rest {
   readonly until: Effect.Effect<void>
 }
 
+/** How long anything that failed rests before it is tried again. */
+export const RETRY_MS = 5000
+
 export const UNTIL_NUDGED: Rest = { until: Effect.never }
-const UNTIL_RETRY: Rest = { until: Effect.sleep("5 seconds") }
+export const UNTIL_RETRY: Rest = { until: Effect.sleep(RETRY_MS) }
 
 /** Starts with the first nudge. A pass that fails is tried again, and its error is shown once however long it lasts. */
 export const loop = Effect.fnUntraced(function* <R>(

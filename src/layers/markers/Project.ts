@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Latch from "effect/Latch"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import * as Semaphore from "effect/Semaphore"
@@ -13,6 +14,7 @@ import { emptyLedger, type Ledger, mark, StoredLedger, upgrade, type Verdict } f
 import type { Configured } from "../../domain/markers/Settings.ts"
 import { capture } from "../capture.ts"
 import { explain, orMissing, writeAtomically } from "../files.ts"
+import { RETRY_MS } from "../loop.ts"
 import { projectState } from "../projectState.ts"
 import { readSource } from "./source.ts"
 
@@ -44,6 +46,7 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     }))
 
   let saved: Ledger | undefined
+  const unsaved = yield* Latch.make()
   // Work goes on without a saved ledger: at worst, the next Pi holds a marker that has run.
   const save = Effect.gen(function* () {
     const now = yield* ledger
@@ -52,7 +55,7 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
   }).pipe(
     provide,
     Semaphore.withPermit(saving),
-    Effect.catch((error) => report(`Cannot save the ledger: ${explain(error)}`)),
+    Effect.catch((error) => Effect.andThen(unsaved.open, report(`Cannot save the ledger: ${explain(error)}`))),
   )
   const change = Effect.fnUntraced(function* (f: (ledger: Ledger, nowMs: number) => Ledger) {
     const nowMs = yield* Clock.currentTimeMillis
@@ -71,6 +74,13 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     /** Lists a problem in the panel, until the watcher restarts. */
     report,
     change,
+    /** Tries a failed save again, since `why` and the next watcher know only what is on disk. It never returns. */
+    keepSaved: unsaved.await.pipe(
+      Effect.andThen(Effect.sleep(RETRY_MS)),
+      Effect.andThen(unsaved.close),
+      Effect.andThen(save),
+      Effect.forever,
+    ),
     mark: (ids: ReadonlyArray<number>, verdict: Verdict) => change((now, nowMs) => mark(now, ids, verdict, nowMs)),
     read: (file: string) => Effect.flatMap(settings, (now) => provide(readSource(join(root, file), now))),
     /** Whoever reads a file in order to change the ledger does both inside this, so no older view overtakes a newer. */

@@ -3,6 +3,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as Exit from "effect/Exit"
+import * as Schedule from "effect/Schedule"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
@@ -11,6 +12,7 @@ import { offBoard } from "../../domain/markers/Board.ts"
 import { placeOf, withStatus } from "../../domain/markers/Ledger.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { explain } from "../files.ts"
+import { RETRY_MS } from "../loop.ts"
 import { locate } from "../project.ts"
 import { Project } from "./Project.ts"
 import type { Screen } from "./screen.ts"
@@ -45,17 +47,20 @@ export const makeFollower = Effect.fnUntraced(function* (screen: Screen) {
     const scope = yield* Scope.fork(parent)
     const project = yield* Project.make(root, loaded)
     const watching = yield* Deferred.make<Watch>()
+    let told: string | undefined
     const giveUp = Effect.fnUntraced(function* (cause: string) {
       const reason = `Markers are not watched: ${cause}`
       yield* project.show({ role: { _tag: "Off", reason } })
-      yield* host.notify(reason, "error")
+      if (reason !== told) yield* host.notify(reason, "error")
+      told = reason
     })
     yield* SubscriptionRef.changes(project.board).pipe(
       Stream.runForEach((board) => screen.draw(root, board)),
       Effect.forkIn(scope),
     )
     yield* watchProject(watching).pipe(
-      Effect.catch((error) => giveUp(explain(error))),
+      Effect.tapError((error) => giveUp(explain(error))),
+      Effect.retry(Schedule.spaced(RETRY_MS)),
       Effect.catchDefect((defect) => giveUp(String(defect))),
       Effect.provideService(Project, project),
       Effect.forkIn(scope),

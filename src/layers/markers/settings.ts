@@ -12,6 +12,8 @@ import { readJsonObject, writeAtomically, writeTarget } from "../files.ts"
 export interface Loaded extends Configured {
   /** Why nothing is watched, if nothing is. */
   readonly off: string | undefined
+  /** A settings file could not be read, so it is worth reading again. */
+  readonly isUnread: boolean
 }
 
 const sectionIn = (path: string) =>
@@ -40,6 +42,7 @@ export const loadSettings = Effect.fnUntraced(function* (root: string, granted: 
   return {
     settings: { ...settings, include, extensions },
     problems: [...own.problems, ...problems],
+    isUnread: global.problems.length + own.problems.length > 0,
     off: !settings.enabled ? "The setting llmiterate.enabled is false." : include.length === 0 ? empty : undefined,
   } satisfies Loaded
 })

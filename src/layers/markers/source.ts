@@ -6,7 +6,7 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import { type Marker, parseMarkers, telltales } from "../../domain/markers/Marker.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
-import { explain, modifiedMs, replaceIfUnchanged } from "../files.ts"
+import { explain, modifiedMs, replaceIfUnchanged, THRICE } from "../files.ts"
 
 export interface Source {
   /** With its BOM. Absent when the file is missing, or is not one to read. */
@@ -37,6 +37,7 @@ export const readSource = Effect.fnUntraced(
     const flaw = isUtf8(bytes) ? undefined : "it is not UTF-8, so an edit would damage it"
     return { text, flaw, markers, modifiedMs: modifiedMs(info) }
   },
+  (read) => Effect.retry(read, THRICE),
   Effect.catch((error) =>
     Effect.succeed(error.reason._tag === "NotFound" ? missing : skipped(`it cannot be read (${explain(error)})`)),
   ),

@@ -11,7 +11,7 @@ import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { type WatchError, Watcher } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing } from "../files.ts"
+import { modifiedMs, orMissing, THRICE } from "../files.ts"
 import { Project, surviving } from "./Project.ts"
 import type { Saves } from "./saves.ts"
 import { survey } from "./survey.ts"
@@ -34,6 +34,7 @@ const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Sav
 
   const enter = (folder: string): Effect.Effect<void, WatchError> =>
     watches.add(resolve(root, folder)).pipe(
+      Effect.retry({ times: THRICE.times }),
       Effect.map(() => void folders.add(folder)),
       Effect.catchIf(
         ({ code }) => !OUT_OF_WATCHES.includes(code),

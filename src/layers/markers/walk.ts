@@ -4,7 +4,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { Git } from "../../services/Git.ts"
-import { explain, orMissing } from "../files.ts"
+import { explain, orMissing, THRICE } from "../files.ts"
 import { ignoredByFiles } from "../gitignore.ts"
 import { Project } from "./Project.ts"
 
@@ -33,6 +33,7 @@ const entriesOf = Effect.fnUntraced(function* (folder: string) {
   const { join } = yield* Path.Path
   const { root, report } = yield* Project
   const entries = yield* orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
+    Effect.retry(THRICE),
     Effect.catch((error) => Effect.as(report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
   )
   return (entries ?? []).map(({ name, type }) => ({ path: folder + name, type }))

@@ -3,6 +3,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Queue from "effect/Queue"
+import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
@@ -14,6 +15,7 @@ import { Lock } from "../../services/Lock.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Watcher } from "../../services/Watcher.ts"
 import { explain } from "../files.ts"
+import { RETRY_MS } from "../loop.ts"
 import { type Jobs, makeJobs } from "./jobs.ts"
 import { Project, readLedger, surviving } from "./Project.ts"
 import { makeSaves, type Saves } from "./saves.ts"
@@ -80,6 +82,7 @@ export const watchProject = Effect.fnUntraced(function* (watching: Deferred.Defe
   const { pid } = yield* Environment
   yield* Effect.raceFirst(lock.acquire(project.state.watchLock), standBy)
   const lasting = yield* takeOver
+  yield* Effect.forkScoped(project.keepSaved)
   const jobs = yield* makeJobs
   const saves = yield* makeSaves(jobs.onSave)
   yield* Deferred.succeed(watching, { jobs, saves })
@@ -88,7 +91,11 @@ export const watchProject = Effect.fnUntraced(function* (watching: Deferred.Defe
   const watchWith = Effect.fnUntraced(function* ({ settings, problems }: Configured) {
     const { include, exclude, markers } = settings
     yield* project.show({ role: { _tag: "Watching" }, polling: false, problems: [...problems, ...lasting.splice(0)] })
-    yield* surviving(publishWatcher(project.root, { pid, include, exclude, markers }))
+    // Until this is known, nobody tells us what an agent wrote, and its markers would pass for the user's.
+    yield* publishWatcher(project.root, { pid, include, exclude, markers }).pipe(
+      Effect.tapError((error) => project.report(`Saves are not watched yet: ${explain(error)}`)),
+      Effect.retry(Schedule.spaced(RETRY_MS)),
+    )
     return yield* watchTree(settings, saves)
   }, surviving)
   yield* SubscriptionRef.changes(project.configured).pipe(

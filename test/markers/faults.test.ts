@@ -1,0 +1,52 @@
+// A disk fault that passes leaves no lasting harm. The simulation found each of these.
+import { expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import type { DiskScript } from "../../src/testing/index.ts"
+import { APP, markerWorld } from "./rig.ts"
+
+const failing = (failed: string, ending: string, times = Infinity): DiskScript => {
+  let left = times
+  return ({ method, path }) =>
+    Effect.succeed(method === failed && path.endsWith(ending) && left-- > 0 ? "EIO" : undefined)
+}
+
+it.effect.each([
+  ["finding the project", failing("realPath", "/app")],
+  ["reading the settings", failing("readFile", "settings.json")],
+  ["taking the lock", failing("lock", "watch.lock")],
+  ["telling the other Pis", failing("rename", "watcher.json")],
+  ["watching a folder", failing("watch", "/app", 1)],
+] as const)("watching begins after a fault in %s, and knows what the agent wrote", ([, disk]) =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    world.scripts.disk = disk
+    const pi = yield* world.start({ cwd: APP })
+    yield* world.advance("1 minute")
+    world.scripts.disk = undefined
+    yield* world.advance("1 minute")
+    yield* pi.write(`${APP}/b.ts`, "LLM the agent's")
+    yield* world.type("a.ts", "LLM mine")
+    expect(world.jobs()).toEqual(["mine"])
+  }),
+)
+
+it.effect("a save is seen though the first read of it fails", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    yield* world.startPi()
+    world.scripts.disk = failing("readFile", "a.ts", 1)
+    yield* world.type("a.ts", "LLM go")
+    expect(world.jobs()).toEqual(["go"])
+  }),
+)
+
+it.effect("a ledger that could not be saved is saved once it can be", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "a.ts": "LLM old" })
+    world.scripts.disk = failing("rename", "state.json")
+    const pi = yield* world.startPi()
+    world.scripts.disk = undefined
+    yield* world.advance("1 minute")
+    expect(yield* pi.command("/llmiterate why a.ts")).toContain("held")
+  }),
+)
