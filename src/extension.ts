@@ -9,7 +9,7 @@ import type { Binding, CommandName, Opening } from "./pi/Binding.ts"
 import { drawCall, drawCard, drawResult } from "./pi/render.ts"
 
 const DESCRIPTION = `Prompt yourself later: at a time, again and again, or once a shell condition holds. Use it instead of sleeping or polling. Entries survive restarts and close by themselves once answered.
-schedule: input is "<when> | <what to do then>", worded to stand alone. With index it changes that entry, and a when alone moves it.
+schedule: input is "<when> | <what to do then>", worded to stand alone. Give index only to change that entry; a when alone moves it.
 when: now, in 10m, 14:30, tomorrow 9am, friday 17:00, 2027-04-28 15:00, every 30m, every weekday 9:00, five-field cron. Local time, unless an IANA zone follows.
 check: the time and the open entries. done, cancel, pause, resume: act on index.`
 
@@ -52,7 +52,6 @@ const load = async (opening: Opening): Promise<Binding> => {
 }
 
 export default function rouse(pi: agent.ExtensionAPI): void {
-  if (process.env.PI_ROUSE_WORKER) return
   // Nothing else tells a Pi that another started it: a child inherits this, and finds a pid that is not its own.
   process.env.PI_ROUSE_PARENT ??= String(process.pid)
 
@@ -64,6 +63,12 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     (loading ??= load(opening ?? { pi, ctx, reason: undefined }))
   /** For events. A failure to load is told once, at start, and must not fail the user's every edit. */
   const ifWorking = (ctx: agent.ExtensionContext): Promise<Binding | undefined> => binding(ctx).catch(() => undefined)
+
+  pi.on("tool_call", async (event, ctx) =>
+    event.toolName === "edit" || event.toolName === "write" ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
+  )
+  // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
+  if (process.env.PI_ROUSE_WORKER) return
 
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return
@@ -83,9 +88,6 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   pi.on("input", async ({ source }, ctx) => {
     if (ctx.hasUI && source !== "extension") await (await ifWorking(ctx))?.typed()
   })
-  pi.on("tool_call", async (event, ctx) =>
-    event.toolName === "edit" || event.toolName === "write" ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
-  )
   pi.on("tool_result", async (event, ctx) => {
     if (event.isError || (event.toolName !== "edit" && event.toolName !== "write")) return
     await (await ifWorking(ctx))?.toolEnded(event)
@@ -97,6 +99,8 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     description: DESCRIPTION,
     promptSnippet: "Schedule a later prompt to yourself",
     parameters: PARAMETERS,
+    // What the user allows, or the guard has checked, must not change under a call that runs beside this one.
+    executionMode: "sequential",
     execute: async (id, request, signal, _, ctx) => {
       const { reply, text } = await (await binding(ctx)).tool(id, request, signal, ctx)
       return { content: [{ type: "text", text }], details: { reply } }

@@ -42,6 +42,7 @@ export const open = async (opening: Opening, kit: PiKit["Service"], packageDir: 
   const isSuccessor = reason !== "startup" && session.delivers !== "none"
   const runtime = (isSuccessor ? betweenSessions.shift() : undefined) ?? makeRuntime(kit, packageDir)
   await runtime.runPromise(Effect.flatMap(Attachment, (attachment) => attachment.open(pi, ctx, session)))
+  const underWay = new Set<string>()
 
   return {
     close: async (reason) => {
@@ -50,7 +51,7 @@ export const open = async (opening: Opening, kit: PiKit["Service"], packageDir: 
       else betweenSessions.push(runtime)
     },
     typed: () => runtime.runPromise(typed),
-    guard: (event, ctx) => runtime.runPromise(guard(event, pi, ctx)),
+    guard: (event, ctx) => runtime.runPromise(guard(event, { pi, ctx, underWay })),
     toolEnded: (event) => runtime.runPromise(toolEnded(event)),
     tool: (id, request, signal, ctx) => runtime.runPromise(callWakeup(request, { id, pi, ctx }, session), { signal }),
     command: (name, args) => runtime.runPromise(runCommand(name, args, session)),

@@ -3,6 +3,8 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { brief } from "./View.ts"
 
+export const SETTINGS_FILE = "settings.json"
+
 export interface Setting<A> {
   readonly is: (value: unknown) => value is A
   /** Completes "must be …". */

@@ -24,7 +24,7 @@ import { orMissing, writeAtomically } from "./files.ts"
 import { follow } from "./follow.ts"
 import { RUNTIME_FOLDER } from "./locking.ts"
 import { loop, UNTIL_NUDGED } from "./loop.ts"
-import { locate } from "./project.ts"
+import { placeOfPi } from "./project.ts"
 
 const PeerFile = Schema.fromJsonString(Peer)
 const decodePeer = Schema.decodeOption(PeerFile)
@@ -75,7 +75,7 @@ const make = Effect.gen(function* () {
     if (isAbandoned && !session) return self && { ...self, delivers: "none" as const }
     if (!session || session.delivers === "none") return self
     if (self?.session === session.id && self.delivers === session.delivers) return self
-    const place = (yield* orMissing(locate(session.cwd))) ?? { folder: session.cwd, project: undefined }
+    const place = yield* placeOfPi(session.cwd)
     return inSession(self, { id, pid, session: session.id, delivers: session.delivers }, place, rank)
   })
 

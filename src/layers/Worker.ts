@@ -134,8 +134,9 @@ const launch = Effect.fnUntraced(
 
 const background = Effect.fn("Worker.background")(
   function* (job: BackgroundJob) {
+    const flags = yield* (yield* PiHost).workerFlags
     yield* takeTurn(job.project)
-    return yield* converse(yield* Effect.exit(launch(job.project, job.model, [])), job)
+    return yield* converse(yield* Effect.exit(launch(job.project, job.model, flags)), job)
   },
   Effect.scoped,
   Effect.catch((error) => Effect.succeed<Outcome>({ _tag: "Failed", error: error.message, costUsd: 0 })),

@@ -21,3 +21,8 @@ export const locate = Effect.fnUntraced(function* (folder: string) {
   }
   return { folder: real, project: undefined } satisfies Place
 })
+
+/** Where a Pi is, even if its folder has been removed under it. */
+export const placeOfPi = Effect.fnUntraced(function* (cwd: string) {
+  return (yield* orMissing(locate(cwd))) ?? ({ folder: cwd, project: undefined } satisfies Place)
+})

@@ -8,11 +8,15 @@ import { CARD_ENTRY, cardText, printable, sheetText } from "../domain/View.ts"
 import { type Level, PiHost } from "../services/PiHost.ts"
 import { Attachment } from "./Attachment.ts"
 import { makeIdle } from "./idle.ts"
+import { makeInheritance } from "./inheritance.ts"
 import { PiKit } from "./PiKit.ts"
 import { makeScreen } from "./screen.ts"
 import { showSheet } from "./sheet.ts"
 import { makeTrust } from "./trust.ts"
 import { deliver } from "./turn.ts"
+
+/** A question in an unattended turn would otherwise hold up every later wake-up. */
+const CONFIRM_MS = 5 * 60_000
 
 const nameOf = (model: { readonly provider: string; readonly id: string }): string => `${model.provider}/${model.id}`
 
@@ -24,6 +28,7 @@ const make = Effect.gen(function* () {
   const attachment = yield* Attachment
   const { current, whenOpen } = attachment
   const kit = yield* PiKit
+  const idle = yield* makeIdle
   let model: string | undefined
   attachment.onOpen(({ pi, ctx }) => {
     model = ctx.model && nameOf(ctx.model)
@@ -43,12 +48,15 @@ const make = Effect.gen(function* () {
     })
 
   return PiHost.of({
-    ...(yield* makeIdle),
+    isIdle: Effect.sync(idle.isIdle),
+    awaitIdle: idle.awaitIdle,
+    ...(yield* makeInheritance),
     ...(yield* makeScreen),
     ...(yield* makeTrust),
     subscribe: PubSub.subscribe(attachment.events),
     session: Effect.sync(() => current()?.session),
-    deliver: (sessionId, prompt) => Effect.provideService(deliver(sessionId, prompt), Attachment, attachment),
+    deliver: (sessionId, prompt) =>
+      Effect.provideService(deliver(sessionId, prompt, idle.isIdle), Attachment, attachment),
     model: Effect.sync(() => model),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(nameOf) ?? []),
     addUsage: (name, usage, note) => {
@@ -69,7 +77,7 @@ const make = Effect.gen(function* () {
           : Effect.as(notify(sheetText(sheet)), undefined),
       ),
     confirm: (title, message) =>
-      dialog((ctx, signal) => ctx.ui.confirm(printable(title), printable(message), { signal })),
+      dialog((ctx, signal) => ctx.ui.confirm(printable(title), printable(message), { signal, timeout: CONFIRM_MS })),
     ask: (title, placeholder) => dialog((ctx, signal) => ctx.ui.input(printable(title), placeholder, { signal })),
   })
 })

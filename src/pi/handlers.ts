@@ -1,5 +1,5 @@
 // Turns what Pi calls us with into the product's own terms.
-import type { ExtensionAPI, ExtensionContext, ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent"
+import type { ToolResultEvent } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import * as PubSub from "effect/PubSub"
 import { toolWrite } from "../domain/markers/ToolWrite.ts"
@@ -25,8 +25,8 @@ export const typed = Effect.flatMap(Attachment, ({ events }) =>
   Effect.asVoid(PubSub.publish(events, { _tag: "Typed" })),
 )
 
-export const guard = Effect.fnUntraced(function* (event: ToolCallEvent, pi: ExtensionAPI, ctx: ExtensionContext) {
-  const reason = yield* Effect.catch(guardPlan(event, pi, ctx), (error) => Effect.succeed(explain(error)))
+export const guard = Effect.fnUntraced(function* (...call: Parameters<typeof guardPlan>) {
+  const reason = yield* Effect.catch(guardPlan(...call), (error) => Effect.succeed(explain(error)))
   return reason === undefined ? undefined : { block: true, reason }
 })
 

@@ -1,14 +1,17 @@
-// Stops the model from using `edit` or `write` to get what the tool would vet, or to rewrite history.
+// Stops the model from using `edit` or `write` to get what the tool would vet, or to lift a brake.
 import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
+import { SETTINGS_FILE } from "../domain/Settings.ts"
+import { brief } from "../domain/View.ts"
 import { PLAN_FILE } from "../domain/wakeups/Plan.ts"
 import { gainsPower } from "../domain/wakeups/Powers.ts"
 import { HISTORY_FILE } from "../domain/wakeups/Record.ts"
-import { orMissing, writeTarget } from "../layers/files.ts"
+import { orMissing, parseJsonObject, writeTarget } from "../layers/files.ts"
 import { Environment } from "../services/Environment.ts"
+import { PiHost } from "../services/PiHost.ts"
 import { PiKit } from "./PiKit.ts"
 
 interface Rehearsal {
@@ -31,9 +34,13 @@ const rehearse = Effect.fnUntraced(function* (event: ToolCallEvent, ctx: Extensi
     : agent.isToolCallEventType("write", event)
       ? () => agent.createWriteTool(ctx.cwd, { operations }).execute(event.toolCallId, event.input)
       : undefined
-  // A call that fails here fails for real too, with Pi's own message.
-  if (call) yield* Effect.catch(Effect.tryPromise(call), Effect.logDebug)
-  return seen
+  const failure =
+    call &&
+    (yield* Effect.match(Effect.tryPromise(call), {
+      onSuccess: () => undefined,
+      onFailure: ({ cause }) => String(cause),
+    }))
+  return { ...seen, failure }
 })
 
 /** The same for every spelling of a path, whether or not the file exists. */
@@ -48,30 +55,55 @@ const canonical = Effect.fnUntraced(
   (effect, path) => Effect.orElseSucceed(effect, () => path),
 )
 
-/** Calls on the plan that were let through and have not ended. Two that are each harmless may not be together. */
-const underWay = new Set<string>()
+const wakeupSection = (text: string): Effect.Effect<string | undefined> =>
+  Effect.match(parseJsonObject(SETTINGS_FILE, text), {
+    onSuccess: ({ wakeup }) => JSON.stringify(wakeup),
+    onFailure: () => "broken",
+  })
 
-/** Why the call must be blocked, if it must. */
+const planObjection = Effect.fnUntraced(function* (before: string, after: string) {
+  const moment = { nowMs: yield* Clock.currentTimeMillis, zone: (yield* Environment).zone }
+  return gainsPower(before, after, moment)
+    ? `Adding or changing "if" or "background" in the plan is not allowed. Use the wakeup tool, which has both options.`
+    : undefined
+})
+
+const settingsObjection = Effect.fnUntraced(function* (before: string, after: string) {
+  const [was, wanted] = [yield* wakeupSection(before), yield* wakeupSection(after)]
+  if (was === wanted) return undefined
+  const change = `From: ${brief(was ?? "the defaults", 300)}\nTo: ${brief(wanted ?? "the defaults", 300)}`
+  const isAllowed = yield* (yield* PiHost).confirm("Let the agent change the wake-up settings?", change)
+  return isAllowed
+    ? undefined
+    : `The "wakeup" settings hold the user's limits, and the user has not allowed this change.`
+})
+
+/**
+ * Why the call must be blocked, if it must. `underWay` holds the calls on our files that were let through and have not
+ * ended: two that are each harmless may not be together.
+ */
 export const guardPlan = Effect.fn("guardPlan")(function* (
   event: ToolCallEvent,
-  pi: ExtensionAPI,
-  ctx: ExtensionContext,
+  { pi, ctx, underWay }: { readonly pi: ExtensionAPI; readonly ctx: ExtensionContext; readonly underWay: Set<string> },
 ) {
   const { join } = yield* Path.Path
-  const { agentDir, zone } = yield* Environment
+  const { agentDir } = yield* Environment
   const { path } = yield* rehearse(event, ctx, undefined)
   if (path === undefined) return undefined
   const target = yield* canonical(path)
-  if (target === (yield* canonical(join(agentDir, HISTORY_FILE))))
-    return "Only pi-rouse writes the history of wake-ups."
-  if (target !== (yield* canonical(join(agentDir, PLAN_FILE)))) return undefined
+  const [name] = yield* Effect.filter([PLAN_FILE, SETTINGS_FILE, HISTORY_FILE], (file) =>
+    Effect.map(canonical(join(agentDir, file)), (ours) => ours === target),
+  )
+  if (name === undefined) return undefined
+  if (name === HISTORY_FILE) return "Only pi-rouse writes the history of wake-ups."
+  if (underWay.size > 0) return `Change ${name} with one call at a time.`
 
-  if (underWay.size > 0) return "Change the plan with one call at a time."
   const before = (yield* orMissing((yield* FileSystem.FileSystem).readFileString(path))) ?? ""
-  const { text = before } = yield* rehearse(event, ctx, before)
-  if (gainsPower(before, text, { nowMs: yield* Clock.currentTimeMillis, zone })) {
-    return `Adding or changing "if" or "background" in the plan is not allowed. Use the wakeup tool, which has both options.`
-  }
+  const { text, failure } = yield* rehearse(event, ctx, before)
+  // The file may have changed by the time that the call really runs, so one that fails here is not let through.
+  if (text === undefined) return failure
+  const objection = yield* name === PLAN_FILE ? planObjection(before, text) : settingsObjection(before, text)
+  if (objection !== undefined) return objection
   underWay.add(event.toolCallId)
   const unsubscribe = pi.on("tool_execution_end", ({ toolCallId }) => {
     if (underWay.delete(toolCallId)) unsubscribe()

@@ -20,7 +20,9 @@ export const makeScreen = Effect.gen(function* () {
   const runDrawing = yield* FiberMap.makeRuntime<never, string>()
 
   const drawStatus = Effect.fnUntraced(function* (key: string, status: Status | undefined) {
-    for (let ctx; (ctx = current()?.ctx);) {
+    while (true) {
+      const ctx = current()?.ctx
+      if (!ctx) return
       const nowMs = clock.currentTimeMillisUnsafe()
       const text = status && printable(statusText(status, nowMs))
       // Over RPC each update is a protocol message, so there it is plain and does not tick.

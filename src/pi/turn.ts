@@ -18,6 +18,7 @@ type TurnEvent =
   | { readonly _tag: "Message"; readonly message: MessageEndEvent["message"] }
   | { readonly _tag: "Compacted"; readonly usd: number }
   | { readonly _tag: "Settled"; readonly aborted: boolean }
+  | { readonly _tag: "Typed" }
   | { readonly _tag: "Closed" }
 
 const listen = Effect.fnUntraced(function* ({ pi, closed }: Attached) {
@@ -29,6 +30,7 @@ const listen = Effect.fnUntraced(function* ({ pi, closed }: Attached) {
       pi.on("session_compact", ({ compactionEntry }) =>
         offer({ _tag: "Compacted", usd: compactionEntry.usage?.cost.total ?? 0 }),
       ),
+      pi.on("input", ({ source }) => (source === "extension" ? undefined : offer({ _tag: "Typed" }))),
       pi.on("agent_settled", ({ aborted }) => offer({ _tag: "Settled", aborted })),
     ]),
     (handlers) => Effect.sync(() => handlers.forEach((unsubscribe) => unsubscribe())),
@@ -44,6 +46,7 @@ const followTurn = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Outcome | undefined> {
   const isDeferred = isIdle()
   let isReceived = false
+  let hasTyped = false
   let isJoined = false
   let costUsd = 0
   let soFar: Outcome = { _tag: "Failed", error: "Pi ended the turn without an answer", costUsd }
@@ -58,6 +61,7 @@ const followTurn = Effect.fnUntraced(function* (
     }
     const event: TurnEvent = next.value
     if (event._tag === "Closed") return isReceived ? { _tag: "Aborted", costUsd } : undefined
+    if (event._tag === "Typed") hasTyped = true
     if (event._tag === "Compacted") costUsd += event.usd
     // An abort during Pi's wait to retry leaves an error last, so `aborted` comes first.
     if (event._tag === "Settled" && (isReceived || !isDeferred))
@@ -67,7 +71,8 @@ const followTurn = Effect.fnUntraced(function* (
     const message: MessageEndEvent["message"] = event.message
     isReceived ||= message.role === "custom" && message.customType === WAKEUP_MESSAGE
     if (!isReceived) continue
-    if (message.role === "user") isJoined = true
+    // Extensions send messages as the user too, and the turn is still ours after those.
+    if (message.role === "user") isJoined = hasTyped
     if (message.role === "toolResult") costUsd += message.usage?.cost.total ?? 0
     if (message.role === "assistant") {
       costUsd += message.usage.cost.total
@@ -83,7 +88,11 @@ const followTurn = Effect.fnUntraced(function* (
   }
 })
 
-export const deliver = Effect.fn("PiHost.deliver")(function* (sessionId: string, { text, card, onCost }: Prompt) {
+export const deliver = Effect.fn("PiHost.deliver")(function* (
+  sessionId: string,
+  { text, card, onCost }: Prompt,
+  isFree: () => boolean,
+) {
   const { current } = yield* Attachment
   const attached = current()
   if (attached?.session.id !== sessionId) return undefined
@@ -92,7 +101,7 @@ export const deliver = Effect.fn("PiHost.deliver")(function* (sessionId: string,
   const isIdle = (): boolean => current() === attached && ctx.isIdle()
 
   // Pi drops a queued message without a word, so it is sent in the very tick in which Pi is idle, or not at all.
-  if (!isIdle()) return undefined
+  if (current() !== attached || !isFree()) return undefined
   if (!ctx.model) return { _tag: "Failed", error: "no model is selected", costUsd: 0 } satisfies Outcome
   pi.sendMessage({ customType: WAKEUP_MESSAGE, content: text, display: true, details: card }, { triggerTurn: true })
 

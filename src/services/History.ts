@@ -12,7 +12,7 @@ export class History extends Context.Service<
   {
     /** Folds in what any Pi has added since the last read. The `Past` is live, so use it before the next. */
     readonly read: Effect.Effect<{ readonly past: Past; readonly warnings: ReadonlyArray<string> }, HistoryError>
-    /** Records that cannot be written yet still count in this Pi, and `read` warns of them and tries again. */
+    /** Records that cannot be written are kept. `read` tries again, and fails until they are in the file. */
     readonly append: (records: ReadonlyArray<Record>) => Effect.Effect<void>
   }
 >()("pi-rouse/services/History") {}

@@ -55,6 +55,8 @@ export class PiHost extends Context.Service<
     readonly models: Effect.Effect<ReadonlyArray<string>>
     /** Whether Pi would load this folder's own settings and extensions. */
     readonly trusts: (folder: string) => Effect.Effect<boolean>
+    /** Pi's flags for a child with the same extensions, and no tool that the user has turned off here. */
+    readonly workerFlags: Effect.Effect<ReadonlyArray<string>>
     /** Adds a worker's spending to Pi's totals. */
     readonly addUsage: (model: string, usage: Usage, note: string) => Effect.Effect<void>
 
@@ -67,7 +69,7 @@ export class PiHost extends Context.Service<
     readonly card: (card: Card) => Effect.Effect<void>
     /** Shows a list, and gives the value of the row that the user picks, if any. */
     readonly sheet: (sheet: Sheet) => Effect.Effect<string | undefined>
-    /** Gives `undefined` where nobody can be asked. */
+    /** Gives `undefined` where nobody can be asked, and `false` if nobody answers in five minutes. */
     readonly confirm: (title: string, message: string) => Effect.Effect<boolean | undefined>
     readonly ask: (title: string, placeholder: string) => Effect.Effect<string | undefined>
   }

@@ -17,6 +17,8 @@ export class Wakeups extends Context.Service<
   {
     /** Takes no lock, so it is for showing and for choosing what to try. */
     readonly look: Effect.Effect<Situation, StoreError>
+    /** Brings the plan in line with history and the living. */
+    readonly repair: Effect.Effect<void, StoreError | Refused>
     /** Under the plan's lock: repairs the plan, then lets `decide` change it. A failure of `decide` changes nothing. */
     readonly change: <A>(
       decide: (situation: Situation) => Result.Result<Change<A>, string>,

@@ -1,6 +1,7 @@
 // One simulated Pi process: the real layers, above a scripted host and its own connection to the disk.
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as FileSystem from "effect/FileSystem"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
@@ -35,6 +36,12 @@ export const startPi = Effect.fnUntraced(function* (
   const { time, scripts } = machine
   const { step } = time
   const scope = yield* Scope.fork(yield* Effect.scope)
+  /** Calls that are under way. A Pi that quits ends them, and waits for any write that they have begun. */
+  const calls = yield* Scope.make()
+  const call = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+    step(
+      Effect.acquireUseRelease(Effect.forkIn(effect, calls, { startImmediately: true }), Fiber.join, Fiber.interrupt),
+    )
   const awake = yield* Latch.make(true)
   const dead = yield* Latch.make()
   let isAlive = true
@@ -160,8 +167,8 @@ export const startPi = Effect.fnUntraced(function* (
     },
     isAlive: () => isAlive,
     watched: connection.watched,
-    tool: (request) => step(tool(request)),
-    command: (line) => step(command(line)),
+    tool: (request) => call(tool(request)),
+    command: (line) => call(command(line)),
     type: (text) => step(Effect.suspend(() => Effect.asVoid(Effect.forkIn(host.type(text, session), scope)))),
     write: (path, text) => step(write(expandHome(path, HOME), text)),
     abort: step(host.abort),
@@ -169,7 +176,12 @@ export const startPi = Effect.fnUntraced(function* (
     freeze: step(Effect.asVoid(awake.close)),
     thaw: step(Effect.asVoid(awake.open)),
     quit: step(
-      awake.open.pipe(Effect.andThen(host.close), Effect.andThen(Scope.close(scope, Exit.void)), Effect.andThen(die)),
+      awake.open.pipe(
+        Effect.andThen(host.close),
+        Effect.andThen(Scope.close(calls, Exit.void)),
+        Effect.andThen(Scope.close(scope, Exit.void)),
+        Effect.andThen(die),
+      ),
     ),
     kill,
   }

@@ -85,6 +85,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     model: Effect.succeed(MODELS[0]),
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
+    workerFlags: Effect.succeed([]),
     addUsage: (_, usage) => update(() => (screen.workerUsd += usage.cost.total)),
     notify: (text, level) =>
       update(() => {
@@ -105,8 +106,8 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     screen,
     abort,
     close: Effect.andThen(
-      abort,
       update(() => (session = undefined)),
+      abort,
     ),
     open: (next) =>
       Effect.andThen(

@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest as test } from "../support/fixture.ts"
 import { planOf } from "../wakeups/support.ts"
-import { extend, isCleared, obeying, plan, useTool, wakeups } from "./support.ts"
+import { extend, isCleared, obeying, plan, scheduleCall, useTool, wakeups } from "./support.ts"
 
 const waitFor = (condition: string) => ({ action: "schedule", input: "now | Read the log", if: condition })
 
@@ -109,4 +109,15 @@ test("a condition that hangs, floods or prints escapes delays nothing and garble
   const pid = sandbox.read(join(sandbox.project(), "pid")).trim()
   await pi.prompt("/wakeup cancel 0")
   await expect.poll(async () => (await sandbox.run(["ps", "-o", "stat=", "-p", pid])).stdout).toMatch(/^(Z.*)?\s*$/)
+})
+
+test("an edit of the plan is checked against what a wakeup call beside it has written", async ({ sandbox }) => {
+  const edit = {
+    name: "edit",
+    args: { path: sandbox.planPath, edits: [{ oldText: "ANCHOR", newText: "ANCHOR\n   - if: true" }] },
+  }
+  sandbox.model.script = ({ last }) =>
+    last.role === "tool" ? "OK" : { calls: [...scheduleCall("1h | ANCHOR").calls!, edit] }
+  await (await sandbox.start()).prompt("Go")
+  expect(sandbox.model.requests.at(-1)!.last.text).toContain("Use the wakeup tool")
 })

@@ -177,3 +177,16 @@ test("a copy that was never built names the command, and lets edits through", as
   await pi.waitFor(() => pi.notices.join().includes(`pi-rouse is not built. Run "npm install"`))
   expect(await useTool(pi, "write", { path: "note.txt", content: "x" })).not.toContain("ERROR")
 })
+
+test("a wake-up does not start while another extension handles what the user typed", async ({ createSandbox }) => {
+  const sandbox = await createSandbox({ loadPackage: false })
+  const slow = sandbox.write(
+    "slow.js",
+    `export default (pi) => pi.on("input", () => new Promise((resolve) => setTimeout(resolve, 2500)))`,
+  )
+  const pi = await sandbox.start({ extensions: [CHECKOUT, slow] })
+  await pi.prompt("/wakeup 1s | Look")
+  await pi.send({ type: "prompt", message: "Typed" })
+  await pi.waitFor(() => isCleared(sandbox))
+  expect(sandbox.model.requests.map(({ last }) => last.text.slice(0, 9))).toEqual(["Typed", "⏰ Wakeup!"])
+})

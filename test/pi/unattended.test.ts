@@ -1,5 +1,6 @@
 // Background runs and brakes, in real Pi with a real worker.
 import { existsSync } from "node:fs"
+import { join } from "node:path"
 import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { call } from "../support/model.ts"
@@ -64,4 +65,56 @@ test("a project's own settings cannot raise a brake, and one run that costs too 
   await pi.waitFor(() => plan(sandbox).includes("paused") && pi.eventsOf("agent_settled").length === 1)
   expect(plan(sandbox)).toContain("- paused: one run cost $12.00, and maxDailyUsd is 10")
   expect([endings(sandbox), pi.eventsOf("agent_settled")[0]!.aborted]).toEqual([["stopped"], true])
+})
+
+test("a worker has the host's extensions, no tool that the host lacks, and the guard on the plan", async ({
+  sandbox,
+}) => {
+  sandbox.write(
+    join(sandbox.project(), "mine.js"),
+    `export default (pi) => pi.on("tool_call", ({ toolName }) => (toolName === "read" ? { block: true, reason: "My guard" } : undefined))`,
+  )
+  const calls = [
+    { name: "read", args: { path: "AGENTS.md" } },
+    { name: "write", args: { path: sandbox.planPath, content: "- [ ] now | x\n  - if: touch ran\n" } },
+  ]
+  sandbox.model.script = ({ last }) => (last.role === "tool" ? "OK" : { calls })
+  const pi = await sandbox.start({ args: ["--exclude-tools", "bash"], extensions: ["./mine.js"] })
+  await pi.prompt("/wakeup --background now | Nightly")
+  await pi.waitFor(() => isCleared(sandbox))
+  const { tools, messages } = sandbox.model.requests.at(-1)!
+  expect(tools.map(({ name }) => name)).toEqual(["read", "edit", "write"])
+  expect(messages.slice(-2).map(({ text }) => text)).toEqual([
+    "My guard",
+    expect.stringContaining("Use the wakeup tool"),
+  ])
+})
+
+test("the model needs the user's yes to edit a limit, and none for other settings", async ({ createSandbox }) => {
+  const sandbox = await createSandbox({ script: obeying(), settings: { theme: "dark", wakeup: { maxDailyUsd: 2 } } })
+  const pi = await sandbox.start()
+  const edit = (oldText: string, newText: string) =>
+    useTool(pi, "edit", { path: "~/.pi/agent/settings.json", edits: [{ oldText, newText }] })
+  expect(await edit(`Usd": 2`, `Usd": 999`)).toMatch(/^ERROR.*the user has not allowed/)
+  expect(await edit("dark", "light")).not.toContain("ERROR")
+  pi.answer = () => true
+  expect(await edit(`Usd": 2`, `Usd": 5`)).not.toContain("ERROR")
+  expect(pi.dialogs).toHaveLength(2)
+})
+
+test("another extension's message does not end a turn or its metering, and a dear last answer pauses a repeat", async ({
+  createSandbox,
+}) => {
+  const sandbox = await createSandbox({ settings: { wakeup: { maxDailyUsd: 1 } } })
+  extend(
+    sandbox,
+    `const off = pi.on("tool_result", () => { off(); pi.sendUserMessage("Lint says no", { deliverAs: "steer" }) })`,
+  )
+  sandbox.model.script = () =>
+    sandbox.model.requests.length < 3
+      ? { ...call("bash", { command: "true" }), costUsd: 0.4 }
+      : { text: "OK", costUsd: 0.4 }
+  const pi = await sandbox.start()
+  await pi.prompt("/wakeup every 1s | Work")
+  await expect.poll(() => plan(sandbox)).toContain("- paused: one run cost $1.20")
 })

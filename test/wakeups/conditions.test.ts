@@ -93,3 +93,22 @@ it.effect("a check that hangs is ended after 60 s, counts as false, and delays n
     expect([times(machine), ended]).toEqual([["2027-03-01T10:00:30Z"], [60_000, 90_000]])
   }),
 )
+
+it.effect("a condition is vetted in the folder that it will run in", () =>
+  Effect.gen(function* () {
+    const folders = new Set<string>()
+    const machine = yield* makeHarness({ shell: (_, cwd) => (folders.add(cwd), exit(1)) })
+    yield* machine.start({ cwd: "~/prod" })
+    yield* machine.write("~/loose/x", "")
+    const loose = yield* machine.start({ cwd: "~/loose" })
+    yield* schedule(loose, "now | Look", { if: "./check" })
+    yield* loose.quit
+    yield* machine.advance("1 minute")
+    expect([...folders]).toEqual([`${HOME}/loose`])
+
+    folders.clear()
+    yield* machine.write("~/.pi/agent/settings.json", `{"wakeup": {"deliverTo": "owner"}}`)
+    yield* schedule(yield* machine.start(), "now | Look", { if: "./check" })
+    expect([...folders]).toEqual([`${HOME}/prod`])
+  }),
+)

@@ -205,6 +205,17 @@ describe("an entry that changes during its turn", () => {
     }),
   )
 
+  it.effect("runs again if it is a one-off that was reworded", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: answerAfter(10) })
+      const pi = yield* machine.start()
+      yield* schedule(pi, "now | Old")
+      yield* pi.command("/wakeup #0 | New")
+      yield* machine.advance("1 day")
+      expect(machine.deliveries.map(({ text }) => text.split("\n")[1])).toEqual(["Old", "New"])
+    }),
+  )
+
   for (const action of ["done", "cancel"] as const) {
     it.effect(`is not retried after ${action}, though the turn then fails`, () =>
       Effect.gen(function* () {

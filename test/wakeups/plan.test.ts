@@ -52,7 +52,8 @@ describe("hand edits", () => {
     "-\u00a0[\u00a0]\u00a0in\u00a01m\u00a0|\u00a0a",
     "\ufeff- [ ] 1m | a\r",
     "- [ ] 11:01 | a\n\n\t- ZONE : Europe/Berlin",
-    "- [ ] 1m | a\n  **If:** `test -f x`\n  a remark",
+    "- [ ] 1m | a\n  **If:** `test -f x`",
+    "- [ ] 1m | a\nNote: not a field\n\nIf: this is prose",
     "- [X] 1m | b\n- [ ] 1m | a\n1. A note with no bar\n| a | table |\n- [link](x) | note",
     "```md\n- [ ] 1m | b\n```\n<!--\n- [ ] 1m | c\n-->\n<!-- - [ ] 1m | d -->\n- [ ] 1m | a",
   ])("are understood: %j", (line) =>
@@ -60,6 +61,22 @@ describe("hand edits", () => {
       const { machine, pi, actions } = yield* open(`${line}\n`)
       yield* machine.advance("1 hour")
       expect([times(machine), actions(), notices(pi)]).toEqual([["2027-03-01T10:01:00Z"], ["a"], ""])
+    }),
+  )
+
+  it.effect("are told when a second line is not part of the prompt", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* open("- [ ] 1h | Check the build\n  and deploy if it is green\n")
+      yield* machine.advance("1 minute")
+      expect(pi.screen.notices).toEqual([expect.stringContaining(`"and deploy if it is green" is a note`)])
+    }),
+  )
+
+  it.effect("take a repeat's zone from the line", () =>
+    Effect.gen(function* () {
+      const { machine } = yield* open("- [ ] 9:00 Asia/Tokyo | a\n  - every: day 9:00\n")
+      yield* machine.advance("2 days")
+      expect(times(machine)).toEqual(["2027-03-02T00:00:00Z", "2027-03-03T00:00:00Z"])
     }),
   )
 
@@ -88,6 +105,9 @@ describe("hand edits", () => {
     ["0. [ ] 2027-03-01T10:00:00Z | ", 11, "is empty"],
     [`0. [ ] 2027-03-01T10:00:00Z | ${"é".repeat(9000)}`, 11, "the limit is 16 KB"],
     ["0. [ ] 2027-03-01T10:00:00Z | a\n   - evry: 1h", 12, `"evry" is not a field`],
+    ["0. [ ] 2027-03-01T10:00:00Z | a\n  evry: 1h", 12, `"evry" is not a field`],
+    ["0. [ ] 2027-03-01T10:00:00Z | a\n- untill: 1h", 12, `"untill" is not a field`],
+    ["0. [ ] 2027-03-01T10:00:00Z | a\nIf: it fails tell Bob", 12, `Indent "If:" to make it a field`],
     ["0. [ ] 2027-03-01T10:00:00Z | a\n   - every 1h", 12, "needs a colon"],
     ["0. [ ] 2027-03-01T10:00:00Z | a\n   - late: 1h\n   - times: 0", 13, `Bad "times"`],
     ["0. [ ] 2027-03-01T10:00:00Z | a\n   - if: a\n   - if: b", 13, "given twice"],

@@ -38,6 +38,7 @@ describe("the tool", () => {
     [{ input: "1h | a", if: "a\nb" }, "on one line"],
     [{ input: "1h | a", model: "scripted/cheap" }, `"model" needs "background"`],
     [{ input: "1h", index: 7 }, "There is no entry #7"],
+    [{ input: "every 1h | a", max_runs: 3 }, `There is no parameter "max_runs"`],
     [{ action: "cancel" }, `{"action": "cancel", "index": 3}`],
   ] as const)("refuses with the cause, and stores nothing: %#", ([request, cause]) =>
     Effect.gen(function* () {
@@ -62,6 +63,71 @@ describe("the tool", () => {
       expect(yield* schedule(yield* machine.start(), "10m | Look")).toContain("Scheduled #2")
       yield* machine.advance("1 second")
       expect(yield* schedule(pi, "10m | Look")).toContain("Scheduled #3")
+    }),
+  )
+
+  it.effect("cannot reach another project's entry, open or finished, though a command can", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const secret = yield* machine.start({ cwd: "~/secret" })
+      yield* schedule(secret, "now | Finished")
+      yield* secret.command("/wakeup 1h | Open")
+      const pi = yield* machine.start()
+      for (const index of [0, 1]) {
+        for (const action of ["schedule", "check", "done", "cancel", "pause", "resume"] as const) {
+          expect(yield* refusal(pi, { action, index, input: "1h | Mine" })).toContain("belongs to another project")
+        }
+      }
+      expect(yield* pi.command("/wakeup cancel 1")).toBe("Cancelled #1 (Open).")
+    }),
+  )
+
+  it.effect("says what a change replaced, moves in the machine's zone, and takes an option off with none", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ zone: "Europe/Berlin" })
+      const pi = yield* machine.start()
+      yield* schedule(pi, "every day 9:00 America/New_York | Old", { if: "true", late: "1h" })
+      expect(yield* schedule(pi, "17:00 | New", { index: 0, if: "none" })).toContain(
+        "It was: 2027-03-01T14:00:00Z | Old",
+      )
+      expect(yield* machine.read(PLAN)).toContain(
+        "T16:00:00Z | New\n   - every: day 9:00\n   - zone: America/New_York\n   - late: 1h\n   - project",
+      )
+    }),
+  )
+
+  it.effect("loses nothing to a done that comes after the run has closed or was snoozed", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const pi = yield* machine.start()
+      yield* schedule(pi, "every 1h | Closes itself", { times: 2 })
+      yield* schedule(pi, "10m | Snoozes")
+      machine.scripts.model = (turn) =>
+        machine.deliveries.length > 1
+          ? Effect.succeed("")
+          : Effect.andThen(
+              turn.tool({ action: "schedule", index: 1, input: "30m" }),
+              turn.tool({ action: "done", index: 1 }),
+            )
+      yield* machine.advance("61 minutes")
+      expect(yield* pi.tool({ action: "done", index: 0 })).toContain("It is next due in 59m")
+      yield* machine.advance("1 day")
+      expect(times(machine).map((at) => at.slice(11, 16))).toEqual(["10:10", "10:40", "11:00", "12:00"])
+    }),
+  )
+
+  it.effect("does not store a background entry that changed while the user was asked", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ shell: () => Effect.as(Effect.orDie(reword), { exitCode: 0, output: "" }) })
+      const reword: Effect.Effect<void, unknown> = Effect.suspend(() =>
+        machine.fs.writeFileString(PLAN, planOf(1, "0. [ ] 2028-01-01T00:00:00Z | Other")),
+      )
+      const pi = yield* machine.start()
+      yield* schedule(pi, "1h | Shown")
+      pi.screen.answers.push(true)
+      expect(yield* refusal(pi, { action: "schedule", index: 0, background: true, if: "true" })).toContain(
+        "changed meanwhile",
+      )
     }),
   )
 
@@ -157,6 +223,20 @@ describe("/wakeup", () => {
         ["2027-03-01T10:00:10Z"],
         planOf(1),
       ])
+    }),
+  )
+
+  it.effect.each(["another session", "/wakeup pause 0", "/wakeup-stop"])("drops a run that waits, after %s", (step) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: answerAfter(10) })
+      yield* machine.start({ cwd: "~/other" })
+      const pi = yield* machine.start()
+      yield* schedule(pi, "1d | Look")
+      yield* pi.type("Hello")
+      yield* pi.command("/wakeup run 0")
+      yield* step.startsWith("/") ? pi.command(step) : pi.openSession({ cwd: "~/other" })
+      yield* machine.advance("1 hour")
+      expect(machine.deliveries).toEqual([])
     }),
   )
 

@@ -126,6 +126,17 @@ describe("the brake on spending", () => {
     }),
   )
 
+  it.effect("does not hold a limit that is lowered against what was spent long ago", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: costs(5) })
+      const pi = yield* machine.start()
+      yield* schedule(pi, "now | Costly")
+      yield* machine.advance("30 days")
+      yield* machine.write(`${AGENT_DIR}/settings.json`, `{"wakeup": {"maxDailyUsd": 2}}`)
+      expect(yield* schedule(pi, "1h | Next")).not.toContain("held")
+    }),
+  )
+
   it.effect("forgets what is older than 24 h", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ model: costs(4) })
@@ -161,7 +172,7 @@ describe("the brake on spending", () => {
 })
 
 describe("history", () => {
-  it.effect("still brakes while it cannot be written, and is written once it can", () =>
+  it.effect("holds wake-ups while it cannot be written, since no other Pi could count them", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ model: costs(4) })
       machine.scripts.disk = ({ method, path }) =>
@@ -169,9 +180,9 @@ describe("history", () => {
       const pi = yield* machine.start()
       yield* schedule(pi, "every 1h | Poll")
       yield* machine.advance("12 hours")
-      expect([machine.deliveries.length, notices(pi)]).toEqual([3, expect.stringContaining("no space left on device")])
+      expect([machine.deliveries.length, notices(pi)]).toEqual([0, expect.stringContaining("no space left on device")])
       machine.scripts.disk = undefined
-      expect(yield* pi.command("/wakeup")).toContain("$12.00 of $10.00")
+      yield* machine.advance("3 hours")
       expect(yield* (yield* machine.start()).command("/wakeup")).toContain("$12.00 of $10.00")
     }),
   )

@@ -49,6 +49,12 @@ describe("a when", () => {
     ["9am sat", "2027-03-13T14:00:00Z"],
     ["monday 9am", "2027-03-15T13:00:00Z"],
     ["tomorrow 9am Asia/Tokyo", "2027-03-14T00:00:00Z"],
+    ["Wed 2027-04-28 09:30 America/New_York", "2027-04-28T13:30:00Z"],
+    ["this friday 17:00", "2027-03-12T22:00:00Z"],
+    ["tonight 9pm", "2027-03-13T02:00:00Z"],
+    ["10 minutes from now", "2027-03-12T15:10:01Z"],
+    ["16:30Z", "2027-03-12T16:30:00Z"],
+    ["1H30M", "2027-03-12T16:30:01Z"],
     ["sunday 2:30", "2027-03-14T07:00:00Z"],
     ["2027-11-07 01:30", "2027-11-07T05:30:00Z"],
   ])("%s is %s", (text, expected) => expect(read(text)).toBe(expected))
@@ -68,6 +74,12 @@ describe("a when", () => {
     ["2027-04-28", "needs a time of day"],
     ["2027-04-28T15:00+25:00", "no offset"],
     ["tomorrow", "needs a time of day"],
+    ["2027-04-28 10:00-11:00", "a range, or an offset"],
+    ["every 1M", "ambiguous"],
+    ["Thu 2027-04-28 09:30", `is not a "thu"`],
+    ["2027-04-28 soon", `"soon" is not a time of day`],
+    ["2027-02-30T10:00:00Z", "no date 2027-02-30"],
+    ["tonight 9:00", "not understood"],
     ["25:00", "no time of day"],
     ["13pm", "no time of day"],
     ["tomorow 9am", "not understood"],
@@ -89,6 +101,10 @@ describe("a when", () => {
     ["every weekday at 9am", "03-15T13:00 03-16T13:00 03-17T13:00"],
     ["every Mon, Thu 14:00", "03-15T18:00 03-18T18:00 03-22T18:00"],
     ["every sat-mon noon UTC", "03-13T12:00 03-14T12:00 03-15T12:00"],
+    ["daily at 9am", "03-13T14:00 03-14T13:00 03-15T13:00"],
+    ["weekdays 9am", "03-15T13:00 03-16T13:00 03-17T13:00"],
+    ["every mon–fri 9:00", "03-15T13:00 03-16T13:00 03-17T13:00"],
+    ["hourly", "03-12T16:00 03-12T17:00 03-12T18:00"],
     ["0 9 * * 1-5", "03-15T13:00 03-16T13:00 03-17T13:00"],
     ["cron 0 9 * * sat Asia/Kolkata", "03-13T03:30 03-20T03:30 03-27T03:30"],
     ["every 5/15 * * * *", "03-12T15:05 03-12T15:20 03-12T15:35"],
@@ -104,6 +120,8 @@ describe("a when", () => {
   it("as an until, lets a date last to its end", () => {
     expect(iso(Result.getOrThrow(parseUntil("2027-04-28", moment)))).toBe("2027-04-29T03:59:59Z")
     expect(iso(Result.getOrThrow(parseUntil("2027-04-28 UTC", moment)))).toBe("2027-04-28T23:59:59Z")
+    expect(iso(Result.getOrThrow(parseUntil("friday", moment)))).toBe("2027-03-13T04:59:59Z")
+    expect(iso(Result.getOrThrow(parseUntil("2027-12-31 noon", moment)))).toBe("2027-12-31T17:00:00Z")
     expect(Result.isFailure(parseUntil("every 1h", moment))).toBe(true)
   })
 })

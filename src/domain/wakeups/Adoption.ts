@@ -1,7 +1,8 @@
 // Gives typed lines their number and their time, and the same ones again whenever a stale save brings a line back.
 import * as Result from "effect/Result"
+import { brief } from "../View.ts"
 import type { Entry } from "./Entry.ts"
-import { type Item, patched, renumbered } from "./Item.ts"
+import { type Item, partOf, patched, renumbered } from "./Item.ts"
 import { entryAt, type Plan } from "./Plan.ts"
 import { markOf, type Record } from "./Record.ts"
 import { nextIndex, rewrite } from "./Revision.ts"
@@ -44,13 +45,16 @@ const misnumbered = ({ plan, past }: Situation): Array<Item> =>
  * Rewrites typed entries to the stored form. Only a new one waits for the quiet time: what shows a save to be stale is
  * its header, and our next write brings that up to date.
  */
-export const adopt = (situation: Situation): { readonly plan?: Plan; readonly log?: ReadonlyArray<Record> } => {
+export const adopt = (
+  situation: Situation,
+): { readonly plan?: Plan; readonly log?: ReadonlyArray<Record>; readonly notices?: ReadonlyArray<string> } => {
   const { plan, past, nowMs } = situation
   const displaced = new Set(misnumbered(situation))
   const items = new Set([...displaced, ...plan.drafts.map(({ item }) => item)])
   if (items.size === 0) return {}
   const log: Array<Record> = []
   const lines = new Map<Item, ReadonlyArray<string>>()
+  const notices: Array<string> = []
   const taken = new Set<number>()
   let free = freeIndex(situation)
 
@@ -80,10 +84,15 @@ export const adopt = (situation: Situation): { readonly plan?: Plan; readonly lo
     const claim = keepsNumber || entry.runner === undefined ? {} : { status: "pending" as const, runner: undefined }
     const stored = { ...entry, ...claim, index, slotMs }
     lines.set(item, patched(item, entry, stored, plan.eol))
+    const remark = item.lines.slice(1).find((line) => line.trim() && partOf(line)._tag === "Note")
+    if (remark && !before)
+      notices.push(
+        `"${brief(remark, 40)}" is a note, and not part of the prompt of #${index}. To include it, start its line with >.`,
+      )
     const isSameTime = keepsNumber && past.trails.get(index)?.over.has(slotMs)
     if (!before && !isSameTime) log.push(adopted(item, stored, nowMs, !keepsNumber))
   }
-  return { plan: rewrite(plan, lines), log }
+  return { plan: rewrite(plan, lines), log, notices }
 }
 
 /** A request can reach a typed line by its number before the quiet time has ended, and that adopts it too. */

@@ -1,25 +1,23 @@
 // Turns a `schedule` request into an entry, and says what will come of it.
 import * as Iterable from "effect/Iterable"
 import * as Result from "effect/Result"
-import { type Place, shortenHome } from "../Place.ts"
-import { brief } from "../View.ts"
+import * as Struct from "effect/Struct"
+import { shortenHome } from "../Place.ts"
+import { brief, plural } from "../View.ts"
 import { freeIndex } from "./Adoption.ts"
-import { checked, type Entry, firings, printFields, readFields, released, retimed } from "./Entry.ts"
+import { checked, type Entry, type Field, firings, printFields, readFields, released } from "./Entry.ts"
 import { find } from "./Edits.ts"
+import { entryAt } from "./Plan.ts"
 import { saved } from "./Record.ts"
 import type { Request } from "./Request.ts"
-import { delivererOf } from "./Routing.ts"
+import { delivererOf, type Origin, placeOf } from "./Routing.ts"
 import type { Change, Situation } from "./Situation.ts"
 import { brakeOn } from "./Standing.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso, SECOND_MS } from "./Time.ts"
-import { parseWhen } from "./When.ts"
+import { type Moment, parseWhen } from "./When.ts"
 
 const SAME_TIME_MS = 5 * SECOND_MS
-
-/** The conversation that a request comes from. */
-export interface Origin extends Place {
-  readonly session: string
-}
+const CONSENT_LENGTH = 400
 
 export interface Booking {
   readonly entry: Entry
@@ -32,6 +30,30 @@ export const addressOf = (origin: Origin, { home }: Situation): Pick<Entry, "pro
   project: origin.project && shortenHome(origin.project, home),
   session: origin.session,
 })
+
+const CLEARED = {
+  if: { condition: undefined },
+  until: { untilMs: undefined },
+  late: { lateMs: undefined },
+  model: { model: undefined },
+}
+
+/** `none` takes an option off an entry. An empty one is not given: some models fill in every parameter. */
+const readOptions = (request: Request, moment: Moment): Result.Result<Partial<Entry>, string> => {
+  const fields: { [F in Field]?: string } = {
+    times: request.times?.toString(),
+    background: request.background?.toString(),
+  }
+  let cleared: Partial<Entry> = request.background === false ? CLEARED.model : {}
+  for (const name of Struct.keys(CLEARED)) {
+    if (request[name] === "none") cleared = { ...cleared, ...CLEARED[name] }
+    else fields[name] = request[name] || undefined
+  }
+  return Result.mapBoth(readFields(fields, moment), {
+    onSuccess: (options) => ({ ...cleared, ...options }),
+    onFailure: ({ cause }) => `${cause} Leave it out if you do not need it.`,
+  })
+}
 
 /** The entry as the request would leave it. `askedMs` is when it was made, which is what `in 10m` counts from. */
 export const book = (
@@ -46,7 +68,9 @@ export const book = (
     const action = rest.join("|").replace(/\r\n?/g, "\n").trim().toWellFormed()
     if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
     if (request.index === undefined && rest.length === 0) {
-      return yield* Result.fail(`Give a time, a | and an action, such as "in 10m | check the build".`)
+      return yield* Result.fail(
+        `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, name it too.`,
+      )
     }
     const address = situation.settings.deliverTo === "owner" ? {} : addressOf(origin, situation)
     const before: Entry =
@@ -55,33 +79,37 @@ export const book = (
         : yield* find(situation, request.index)
 
     const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
-    const timed = isRetimed
-      ? { ...released(yield* retimed(before, when, moment)), retry: undefined, paused: undefined }
+    const time = isRetimed ? yield* parseWhen(when, moment) : undefined
+    const timed = time
+      ? {
+          ...released(before),
+          slotMs: time.slotMs,
+          rule: time.rule ?? before.rule,
+          retry: undefined,
+          paused: undefined,
+        }
       : before
-    const zone = isRetimed ? (yield* parseWhen(when, moment)).zone : undefined
+    const zone = time?.zone
     const present = `It is now ${formatBoth(askedMs, zone ?? situation.zone())}.`
     if (isRetimed && timed.slotMs <= askedMs - SECOND_MS) {
       return yield* Result.fail(`"${brief(when)}" is in the past. ${present} Give a later time, or "now".`)
     }
 
-    // Some models fill every optional parameter with an empty string.
-    const fields = {
-      if: request.if || undefined,
-      until: request.until || undefined,
-      late: request.late || undefined,
-      model: request.model || undefined,
-      times: request.times?.toString(),
-      background: request.background?.toString(),
-    }
-    const entry = yield* readFields(fields, {
-      nowMs: askedMs,
-      zone: () => zone ?? timed.zone ?? situation.zone(),
-    }).pipe(
-      Result.flatMap((options) => {
-        const model = options.background === false ? undefined : timed.model
-        return checked({ ...timed, model, ...options, action: rest.length > 0 ? action : before.action })
+    const local = { nowMs: askedMs, zone: () => zone ?? situation.zone() }
+    const options = yield* readOptions(request, local)
+    // A command or a worker must run where it was allowed to, even if that folder is in no project.
+    const isBound =
+      request.index === undefined &&
+      before.session !== undefined &&
+      (options.condition !== undefined || options.background)
+    const entry = yield* Result.mapError(
+      checked({
+        ...timed,
+        ...options,
+        action: rest.length > 0 ? action : before.action,
+        project: timed.project ?? (isBound ? shortenHome(origin.folder, situation.home) : undefined),
       }),
-      Result.mapError(({ cause }) => cause),
+      ({ cause }) => cause,
     )
     if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
       const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
@@ -89,6 +117,27 @@ export const book = (
     }
     return { entry, isRetimed, zone }
   })
+
+/** Where the entry's condition would run as things stand. The plan may not name the origin's own project yet. */
+export const conditionFolder = (entry: Entry, origin: Origin, situation: Situation): string =>
+  entry.project === undefined
+    ? (delivererOf(entry, situation)?.cwd ?? origin.folder)
+    : (placeOf(entry, situation)?.folder ?? origin.project ?? origin.folder)
+
+/** The terms come first and the action is cut, so that the dialog fits a small screen. */
+export const consentText = (entry: Entry, { zone }: Situation): string => {
+  const { every, times, until, if: condition, model, project } = printFields(entry)
+  const terms = [
+    every ? `every ${every}` : `at ${formatLocal(entry.slotMs, zone())}`,
+    times && `${times} times`,
+    until && `until ${until}`,
+    condition && `if ${brief(condition, 100)}`,
+    `in ${project ?? "the owner's folder"}`,
+    `on ${model ?? "the chat's model"}`,
+  ]
+  const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
+  return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
+}
 
 const isTwin = (a: Entry, b: Entry): boolean => {
   const rest = (entry: Entry): string => JSON.stringify({ ...printFields(entry), until: undefined, retry: undefined })
@@ -106,19 +155,20 @@ const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string 
   const until = entry.untilMs === undefined ? undefined : formatBoth(entry.untilMs, zone)
   return [
     entry.rule !== undefined &&
-      `It repeats every ${entry.rule.text}${entry.times ? `, ${entry.times} times` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
+      `It repeats every ${entry.rule.text}${entry.times ? `, ${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
     entry.condition !== undefined &&
       (entry.rule
         ? "It fires only at slots where its condition exits 0."
         : `It fires once its condition exits 0, or else ${until ? `at ${until}` : "after 24 h"}.`),
     until !== undefined && !(entry.condition && !entry.rule) && `It does not run after ${until}.`,
-    entry.lateMs !== undefined && `A run more than ${formatDuration(entry.lateMs)} late is skipped.`,
+    entry.lateMs !== undefined &&
+      `But it is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
   ]
 }
 
 const destination = (entry: Entry, origin: Origin, before: Situation): ReadonlyArray<string | false> => {
   // The plan may not name this project yet.
-  const places = new Map(before.places).set(addressOf(origin, before).project ?? "", origin)
+  const places = new Map([[entry.project ?? "", origin], ...before.places])
   const situation = { ...before, places }
   const deliverer = delivererOf(entry, situation)
   const brake = brakeOn(entry, deliverer, situation)
@@ -140,9 +190,10 @@ const destination = (entry: Entry, origin: Origin, before: Situation): ReadonlyA
 }
 
 /** Stores the booking, unless the same thing is already pending. */
-export const confirm = ({ entry, isRetimed, zone }: Booking, origin: Origin, situation: Situation): Change<string> => {
+export const store = ({ entry, isRetimed, zone }: Booking, origin: Origin, situation: Situation): Change<string> => {
   const { plan, nowMs } = situation
-  const isNew = !plan.numbered.has(entry.index)
+  const old = entryAt(plan, entry.index)
+  const isNew = old === undefined
   const twin = isNew ? plan.open.find((other) => isTwin(other, entry)) : undefined
   const { index, slotMs } = twin ?? entry
   const [local, named] = [situation.zone(), zone ?? entry.zone ?? situation.zone()]
@@ -150,6 +201,8 @@ export const confirm = ({ entry, isRetimed, zone }: Booking, origin: Origin, sit
   const verb = twin ? "Already scheduled as" : isNew ? "Scheduled" : "Changed"
   const lines = [
     `${verb} #${index} for ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    // A model that fills in an index by mistake has to be able to put the old entry back.
+    old && old.action !== entry.action && `It was: ${iso(old.slotMs)} | ${brief(old.action, 300)}`,
     ...terms(twin ?? entry, named, nowMs),
     ...destination(entry, origin, situation),
   ]

@@ -28,8 +28,8 @@ export interface Local {
   readonly busy: ReadonlySet<string>
   /** By `checkKey`. */
   readonly checks: ReadonlyMap<string, Check>
-  /** Entries that the user asked to run now. */
-  readonly asked: ReadonlySet<number>
+  /** What the user asked to run now, by `askKey`. */
+  readonly asked: ReadonlySet<string>
   /** The name for the next run. */
   readonly runner: string
 }
@@ -41,7 +41,6 @@ export interface Launch extends Wording {
   /** `CHAT`, or the folder of a background run. */
   readonly lane: string
   readonly session: string
-  readonly maxUsd: number
 }
 
 export interface Decision {
@@ -51,6 +50,10 @@ export interface Decision {
 
 export const checkKey = (entry: Entry): string =>
   `${entry.index} ${entry.slotMs} ${entry.untilMs} ${entry.project} ${entry.condition}`
+
+/** A request to run an entry now stands only while all of this stays as it was. */
+export const askKey = (entry: Entry, self: Peer): string =>
+  `${entry.index} ${entry.paused} ${self.session} ${self.stopped}`
 
 /** A retry's condition has held already. */
 export const needsCheck = (entry: Entry): boolean => entry.condition !== undefined && entry.retry === undefined
@@ -64,10 +67,11 @@ const laneOf = (entry: Entry, self: Peer, situation: Situation): string =>
 const launch = (entry: Entry, local: Local, situation: Situation): Launch => {
   const { self, runner, checks } = local
   const { nowMs, settings } = situation
-  const isAsked = local.asked.has(entry.index)
+  const isAsked = local.asked.has(askKey(entry, self))
   const start: Started = {
     ...started(entry, nowMs, coveredThrough(entry, nowMs)),
     run: runner,
+    limitUsd: settings.maxDailyUsd,
     try: (entry.retry?.tries ?? 0) + 1,
     extra: (isAsked && entry.rule !== undefined && entry.slotMs > nowMs) || undefined,
     unattended: isAsked ? undefined : brakeProject(entry, self, situation),
@@ -80,7 +84,6 @@ const launch = (entry: Entry, local: Local, situation: Situation): Launch => {
     runner,
     lane: laneOf(entry, self, situation),
     session: self.session,
-    maxUsd: settings.maxDailyUsd,
   }
 }
 
@@ -108,7 +111,7 @@ export const decide = (present: Situation, local: Local, presentStandings = stan
 
   for (const standing of situation === present ? presentStandings : standings(situation)) {
     const { entry } = standing
-    if (asked.has(entry.index) && standing._tag !== "Running") ready.unshift(entry)
+    if (asked.size > 0 && asked.has(askKey(entry, self)) && standing._tag !== "Running") ready.unshift(entry)
     else if (standing.deliverer?.id !== self.id) continue
     else if (standing._tag === "FolderGone") pause(entry, `its folder ${entry.project} is gone`)
     else if (standing._tag === "Expired") {

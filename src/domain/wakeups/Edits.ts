@@ -6,24 +6,28 @@ import { closed, coveredThrough, type Entry, movedOn } from "./Entry.ts"
 import { usesSlot } from "./Past.ts"
 import { entryAt } from "./Plan.ts"
 import { closure, type Record, saved } from "./Record.ts"
-import { delivererOf, runnerOf } from "./Routing.ts"
+import { belongsTo, delivererOf, type Origin, runnerOf } from "./Routing.ts"
 import type { Change, Situation } from "./Situation.ts"
-import { formatBoth, fromNow } from "./Time.ts"
+import { formatBoth, fromNow, MINUTE_MS } from "./Time.ts"
+
+export type Asker = "model" | "user"
+
+const JUST_RUN_MS = 10 * MINUTE_MS
 
 type Edit = Result.Result<Change<string>, string>
 
 const name = (entry: Pick<Entry, "index" | "action">): string => `#${entry.index} (${brief(entry.action, 50)})`
 
+const isOver = ({ plan, past }: Situation, index: number): boolean =>
+  plan.numbered.get(index)?.isDone ?? past.trails.get(index)?.lastOver !== undefined
+
 /** The entry with this index, open or done. */
-export const find = ({ plan, past }: Situation, index: number): Result.Result<Entry, string> => {
-  const item = plan.numbered.get(index)
+export const find = (situation: Situation, index: number): Result.Result<Entry, string> => {
+  const item = situation.plan.numbered.get(index)
   if (item)
     return Result.mapError(item.entry, ({ cause }) => `#${index} cannot be read. ${cause} Mend its lines in the plan.`)
-  const isOver = past.trails.get(index)?.lastOver !== undefined
-  const fault = isOver
-    ? `#${index} is over, and has left the plan. Schedule a new entry.`
-    : `There is no entry #${index}.`
-  return Result.fail(`${fault} "check" lists the open ones.`)
+  const fault = isOver(situation, index) ? `#${index} is over, and has left the plan.` : `There is no entry #${index}.`
+  return Result.fail(`${fault} "check" lists the open ones; a new entry takes no index.`)
 }
 
 export const findOpen = (situation: Situation, index: number): Result.Result<Entry, string> =>
@@ -32,6 +36,17 @@ export const findOpen = (situation: Situation, index: number): Result.Result<Ent
     (entry) => entry.status !== "done",
     () => `#${index} is already done. Schedule it again with a new time.`,
   )
+
+/** Keeps the model to its own project. What has left the plan is known by where its runs were counted. */
+export const withinReach = (situation: Situation, index: number, origin: Origin): Result.Result<void, string> => {
+  const entry = entryAt(situation.plan, index)
+  const ranIn = situation.past.trails.get(index)?.runs.findLast(({ start }) => start?.unattended)?.start?.unattended
+  return (entry ? belongsTo(entry, origin, situation) : ranIn === undefined || ranIn === origin.project)
+    ? Result.void
+    : Result.fail(
+        `#${index} belongs to another project, so only the user can reach it from here, with /wakeup. A new entry takes no index.`,
+      )
+}
 
 const lastClosed = ({ past, nowMs }: Situation): string => {
   const end = past.log.findLast(({ end }) => end && usesSlot(end))?.end
@@ -59,8 +74,15 @@ const finish = (entries: ReadonlyArray<Entry>, situation: Situation): Change<str
   }
 }
 
-export const done = (situation: Situation, index: number | undefined): Edit => {
-  const { plan, past, me } = situation
+/** Whether the entry has moved on from a run that is going on or has just ended, and so is not that run's to close. */
+const hasJustRun = (entry: Entry, { past, nowMs }: Situation): boolean => {
+  const run = past.trails.get(entry.index)?.runs.findLast(({ start }) => start)
+  const isRecent = run !== undefined && (run.end?.atMs ?? nowMs) > nowMs - JUST_RUN_MS
+  return isRecent && entry.status === "pending" && entry.slotMs > nowMs
+}
+
+export const done = (situation: Situation, index: number | undefined, by: Asker): Edit => {
+  const { plan, me } = situation
   if (index === undefined) {
     const isHere = (entry: Entry): boolean =>
       entry.runner === undefined
@@ -73,9 +95,15 @@ export const done = (situation: Situation, index: number | undefined): Edit => {
       ),
     )
   }
-  const isOver = plan.numbered.has(index) ? entryAt(plan, index)?.status === "done" : past.trails.get(index)?.lastOver
-  if (isOver) return Result.succeed({ result: `#${index} is already closed.` })
-  return Result.map(find(situation, index), (entry) => finish([entry], situation))
+  if (isOver(situation, index)) return Result.succeed({ result: `#${index} is already closed.` })
+  return Result.map(find(situation, index), (entry) =>
+    // Models call `done` out of habit, also after the run has closed itself or they have snoozed it.
+    by === "model" && hasJustRun(entry, situation)
+      ? {
+          result: `That run of #${index} is closed. It is next due ${fromNow(entry.slotMs, situation.nowMs)}; "cancel" ends it.`,
+        }
+      : finish([entry], situation),
+  )
 }
 
 export const cancel = (situation: Situation, index: number): Edit =>
@@ -92,9 +120,9 @@ export const amended = (entry: Entry, { nowMs }: Situation, result: string): Cha
   log: [saved(entry, nowMs, false)],
 })
 
-export const pause = (situation: Situation, index: number, reason: string): Edit =>
+export const pause = (situation: Situation, index: number, by: Asker): Edit =>
   Result.map(findOpen(situation, index), (entry) =>
-    amended({ ...entry, paused: reason }, situation, `Paused ${name(entry)}.`),
+    amended({ ...entry, paused: by === "model" ? "by the agent" : "by the user" }, situation, `Paused ${name(entry)}.`),
   )
 
 export const resume = (situation: Situation, index: number): Edit =>
@@ -105,11 +133,12 @@ export const resume = (situation: Situation, index: number): Edit =>
     return amended({ ...entry, paused: undefined, retry: undefined }, situation, `Resumed ${name(entry)}. ${due}`)
   })
 
-export const lift = ({ past, settings, nowMs }: Situation): Change<string> => {
-  const projects = [...past.meter.unattended.keys()].filter((project) => runsBrake(past.meter, settings, project))
+export const lift = (situation: Situation): Change<string> => {
+  const { past, nowMs } = situation
+  const projects = [...past.meter.unattended.keys()].filter((project) => runsBrake(situation, project))
   const log: Array<Record> = projects.map((project) => ({ v: 1, type: "attended", atMs: nowMs, project }))
   const limits = projects.length > 0 ? ["maxUnattendedRuns"] : []
-  if (budgetBrake(past.meter, settings)) {
+  if (budgetBrake(situation)) {
     log.push({ v: 1, type: "lifted", atMs: nowMs })
     limits.push("maxDailyUsd")
   }

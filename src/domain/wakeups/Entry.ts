@@ -5,7 +5,7 @@ import { latestSlot, nextSlot, type Rule } from "./Rule.ts"
 import { formatDuration, iso, parseDuration, parseZone, SECOND_MS } from "./Time.ts"
 import { isFixed, type Moment, parseEvery, parseUntil, parseWhen } from "./When.ts"
 
-export const MAX_ACTION_BYTES = 16 * 1024
+const MAX_ACTION_BYTES = 16 * 1024
 
 export interface Entry {
   readonly index: number
@@ -96,6 +96,8 @@ const READERS: { readonly [F in Field]: (text: string, moment: Moment) => Parsed
   },
 }
 
+const ZONE_FIRST = new Set<Field>(["zone", ...FIELDS])
+
 export interface Fault {
   readonly field?: Field
   readonly cause: string
@@ -105,7 +107,7 @@ export interface Fault {
 export const readFields = (fields: Fields, local: Moment): Result.Result<Partial<Entry>, Fault> => {
   const values: Partial<Entry> = {}
   const moment = { nowMs: local.nowMs, zone: () => values.zone ?? local.zone() }
-  for (const field of ["zone" as const, ...FIELDS]) {
+  for (const field of ZONE_FIRST) {
     const text = fields[field]
     if (text === undefined) continue
     const read = READERS[field](text.trim(), moment)
@@ -154,6 +156,7 @@ export const printFields = (entry: Entry): Fields => ({
   if: entry.condition,
   background: entry.background ? "yes" : undefined,
   model: entry.model,
+  // A folder's name may hold a line end, or end in a space, and a field can do neither.
   project: optional(entry.project, (path) =>
     (/\s$/.test(path) ? `${path}/` : path).replaceAll("\n", "&#10;").replaceAll("\r", "&#13;"),
   ),

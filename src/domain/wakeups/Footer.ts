@@ -7,6 +7,7 @@ import type { Situation } from "./Situation.ts"
 import type { Standing } from "./Standing.ts"
 
 const MAX_PROBLEMS = 5
+const COMING: ReadonlyArray<Standing["_tag"]> = ["Later", "Due", "Behind"]
 
 export const footer = ({ peers, me }: Situation, all: ReadonlyArray<Standing>): Status | undefined => {
   const isOwner = ownerOf(peers)?.id === me
@@ -19,14 +20,14 @@ export const footer = ({ peers, me }: Situation, all: ReadonlyArray<Standing>): 
 
   // A condition can be false for a day, and should not hide the countdown to what comes meanwhile.
   const isWaiting = ({ _tag, entry }: Standing): boolean => _tag === "Due" && entry.condition !== undefined
-  const next = mine.find((standing) => ["Later", "Due", "Behind"].includes(standing._tag) && !isWaiting(standing))
+  const next = mine.find((standing) => COMING.includes(standing._tag) && !isWaiting(standing))
   if (next) return { text, dueMs: dueMs(next.entry), after }
   if (mine.some(isWaiting)) return { text: `${text} [waiting]`, after }
   return isOwner ? { text, after } : undefined
 }
 
 export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>
-  `${PLAN_FILE} line ${line}: ${cause}${text && ` The line is kept, and does not fire: ${brief(text, 60)}`}`
+  `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
 
 /** By a key that stays the same while the cause does, so that each is told once. */
 export const standingNotices = (situation: Situation, all: ReadonlyArray<Standing>): Map<string, string> => {
@@ -65,7 +66,7 @@ export const standingNotices = (situation: Situation, all: ReadonlyArray<Standin
 export const greeting = ({ me, peers }: Situation, all: ReadonlyArray<Standing>): string | undefined => {
   const isOwner = ownerOf(peers)?.id === me
   const mine = all.filter(({ deliverer }) => (deliverer ? deliverer.id === me : isOwner))
-  const counts = {
+  const counts: Record<string, ReadonlyArray<Standing["_tag"]>> = {
     due: ["Due", "Behind", "Stranded"],
     paused: ["Paused", "FolderGone"],
     held: ["Held"],

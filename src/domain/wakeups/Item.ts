@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import { brief } from "../View.ts"
 import { checked, type Entry, type Field, FIELDS, isField, printFields, readFields, retimed } from "./Entry.ts"
 import { iso } from "./Time.ts"
-import { isFixed, type Moment } from "./When.ts"
+import { isFixed, type Moment, zoneIn } from "./When.ts"
 
 export interface Item {
   readonly _tag: "Item"
@@ -18,13 +18,15 @@ export interface Item {
 }
 
 /** The index of an entry that has no number yet. */
-export const UNNUMBERED = -1
+const UNNUMBERED = -1
 
 const BULLET = "[-*+•–—]"
 const HEAD = new RegExp(
   String.raw`^(?<indent>\s*)(?:${BULLET}\s*)?(?:#?(?<number>\d{1,15})(?:[.):](?=\s|\[)|\.(?=\p{L}|\d{4}-)|\)|(?=\s+\[))\s*)?(?<box>\[\s*(?:[^\s\]]\s*)?\](?!\())?(?<when>[^|]*)\|(?<action>.*)$`,
-  "dsu",
+  "su",
 )
+/** Finding where each group is makes a match three times slower, and only a patch needs it. */
+const HEAD_WITH_INDICES = new RegExp(HEAD, "dsu")
 const FIELD = new RegExp(
   String.raw`^(?<lead>\s*(?:${BULLET}\s*)?)[*_\x60]*(?<name>[a-z]+)[*_\x60]*\s*:(?:\*\*|__)?(?!//)(?<value>.*)$`,
   "isu",
@@ -50,6 +52,16 @@ type Part =
   | { readonly _tag: "Unclear"; readonly cause: string }
   | { readonly _tag: "Note" }
 
+const withoutOneLetter = (word: string): Array<string> => [
+  word,
+  ...Array.from(word, (_, at) => word.slice(0, at) + word.slice(at + 1)),
+]
+const NEAR_FIELDS = new Set(FIELDS.filter((name) => name !== "if").flatMap(withoutOneLetter))
+
+/** One letter more, fewer, wrong or out of place. */
+const isNearlyField = (word: string): boolean =>
+  word.length < 12 && withoutOneLetter(word).some((near) => NEAR_FIELDS.has(near))
+
 /** What a line below an entry's first is. */
 export const partOf = (line: string): Part => {
   const content = withoutEnd(line)
@@ -57,9 +69,15 @@ export const partOf = (line: string): Part => {
   if (more) return { _tag: "More", text: more[1] ?? "" }
   const { lead = "", name = "", value = "" } = FIELD.exec(content)?.groups ?? {}
   const field = name.toLowerCase()
-  if (isField(field)) return { _tag: "Field", name: field, value: value.trim(), lead }
+  if (isField(field) && lead) return { _tag: "Field", name: field, value: value.trim(), lead }
+  // Prose that starts with "If:" must not be run as a command.
+  if (isField(field))
+    return {
+      _tag: "Unclear",
+      cause: `Indent "${name}:" to make it a field, or put a blank line above to make it a note.`,
+    }
   // A mistyped `every` or `if` must not let the entry fire without it.
-  if (/^\s+\S/.test(lead)) {
+  if (/^\s+\S/.test(lead) || isNearlyField(field)) {
     return { _tag: "Unclear", cause: `"${brief(name, 40)}" is not a field. The fields are ${FIELDS.join(", ")}.` }
   }
   const bare = FIELD_WITHOUT_COLON.exec(content)?.[1]
@@ -101,7 +119,9 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
   }
 
   const base = { index: number ?? UNNUMBERED, status, slotMs: 0, action: action.join("\n").trim() }
-  const read = readFields(fields, moment).pipe(
+  // A zone on the line says what the fields mean by a time of day too.
+  const local = { nowMs: moment.nowMs, zone: () => zoneIn(when) ?? moment.zone() }
+  const read = readFields(fields, local).pipe(
     Result.flatMap((values) => Result.mapError(retimed({ ...base, ...values }, when, moment), (cause) => ({ cause }))),
     Result.flatMap(checked),
   )
@@ -136,7 +156,7 @@ export const printEntry = (entry: Entry): ReadonlyArray<string> => {
 }
 
 const replaceInHead = (line: string, group: string, text: string): string => {
-  const [from, to] = matchHead(line)?.indices?.groups?.[group] ?? [0, 0]
+  const [from, to] = HEAD_WITH_INDICES.exec(line)?.indices?.groups?.[group] ?? [0, 0]
   return line.slice(0, from) + text + line.slice(to)
 }
 

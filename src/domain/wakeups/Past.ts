@@ -114,7 +114,7 @@ const open = (past: Past, record: Started | Ended): Run => {
 }
 
 const charge = (past: Past, run: Run, atMs: number, usd = 0): void => {
-  spend(past.meter, atMs, usd - run.usd)
+  spend(past.meter, atMs, usd - run.usd, run.start?.limitUsd)
   run.usd = Math.max(run.usd, usd)
 }
 

@@ -121,21 +121,30 @@ const typedText = (plan: Plan): string =>
     .join("") + plan.drafts.length
 
 /** Items that `previous` already had are reused: that is quicker, and an `in 10m` keeps counting from its own save. */
-export const parsePlan = (text: string, saved: Moment, previous?: Plan): Plan => {
-  const bom = text.startsWith("\ufeff") ? "\ufeff" : ""
-  const lines = text.slice(bom.length).match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? []
-  const known = new Map(previous?.blocks.flatMap((block) => (block._tag === "Item" ? [[block.text, block]] : [])))
-  const blocks: Array<Block> = []
+export function* blocksIn(text: string, saved: Moment, previous?: Plan): Generator<Block> {
+  const lines = text.replace(/^\ufeff/, "").match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? []
+  const known = new Map<string, Item>()
+  for (const block of previous?.blocks ?? []) if (block._tag === "Item") known.set(block.text, block)
   for (let from = 0; from < lines.length;) {
     const line = lines[from] ?? ""
     const isItem = isHead(line)
     const end = isItem ? itemEnd(lines, from) : noteEnd(lines, from)
     const own = lines.slice(from, (end ?? lines.length) + 1)
     const text = own.join("")
-    if (isItem) blocks.push(known.get(text) ?? readItem(own, saved))
-    else blocks.push({ _tag: end === undefined ? "Unclosed" : HEADER.test(line) ? "Header" : "Note", text })
+    if (isItem) yield known.get(text) ?? readItem(own, saved)
+    else yield { _tag: end === undefined ? "Unclosed" : HEADER.test(line) ? "Header" : "Note", text }
     from += own.length
   }
+}
+
+/** A caller that must not hold the thread for long gathers the `blocks` itself. */
+export const parsePlan = (
+  text: string,
+  saved: Moment,
+  previous?: Plan,
+  blocks: ReadonlyArray<Block> = [...blocksIn(text, saved, previous)],
+): Plan => {
+  const bom = text.startsWith("\ufeff") ? "\ufeff" : ""
   // A stray CR does not make it a file of CRs: ours could pair up with the LF of a blank line.
   const eol = /\r?\n/.exec(text)?.[0] ?? (text.includes("\r") ? "\r" : "\n")
   const plan = assemble({ bom, eol, saved, typedMs: saved.nowMs }, blocks)

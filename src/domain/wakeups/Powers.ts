@@ -4,7 +4,7 @@ import { partOf } from "./Item.ts"
 import { parsePlan } from "./Plan.ts"
 import type { Moment } from "./When.ts"
 
-const powerOf = (entry: Entry): ReadonlyArray<string> => [
+export const powersOf = (entry: Entry): ReadonlyArray<string> => [
   ...(entry.condition === undefined ? [] : [JSON.stringify([entry.project, entry.condition])]),
   ...(entry.background ? [JSON.stringify([entry.project, entry.model, entry.rule?.text, entry.action])] : []),
 ]
@@ -18,7 +18,7 @@ const powersIn = (text: string, moment: Moment): Array<string> => {
       ? [`${part.name}: ${part.value}`]
       : []
   })
-  return [...open.flatMap(powerOf), ...drafts.flatMap(({ entry }) => powerOf(entry)), ...lines]
+  return [...open.flatMap(powersOf), ...drafts.flatMap(({ entry }) => powersOf(entry)), ...lines]
 }
 
 export const gainsPower = (before: string, after: string, moment: Moment): boolean => {

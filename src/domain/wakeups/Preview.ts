@@ -50,9 +50,11 @@ export const preview = (situation: Situation, spanMs: number): Sheet => {
     let count = 0
     for (const atMs of firings(entry, nowMs)) {
       if (atMs > nowMs + spanMs) break
-      const isCut = count++ >= share
-      ;(isCut ? cut : coming).push({ atMs, entry })
-      if (isCut) break
+      if (count++ === share) {
+        cut.push({ atMs, entry })
+        break
+      }
+      coming.push({ atMs, entry })
     }
   }
 

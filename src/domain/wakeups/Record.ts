@@ -60,8 +60,12 @@ const Saved = record("saved", {
 const Adopted = record("adopted", { index: Schema.Int, slotMs: Ms, source: Schema.Int, mark: Schema.Int, isNew })
 /** The user took a saved entry out of the plan. */
 const Removed = record("removed", { index: Schema.Int })
-/** `unattended` names the project whose brake it counts against, with "" for none. */
-const Started = record("started", { ...run, unattended: Schema.optional(Schema.String) })
+/** `unattended` names the project whose brake it counts against, with "" for none. `limitUsd` is `maxDailyUsd` then. */
+const Started = record("started", {
+  ...run,
+  unattended: Schema.optional(Schema.String),
+  limitUsd: Schema.optional(Schema.Finite),
+})
 /** What a run has cost so far, in case its Pi dies. */
 const Spent = record("spent", { run: Schema.String, usd: Schema.Finite })
 const Ended = record("ended", {
@@ -126,7 +130,11 @@ export type Result = Pick<Ended, "ending" | "usd" | "detail" | "sessionFile">
 /** A longer answer is whole in the worker's session file. */
 const MAX_DETAIL_LENGTH = 8000
 
-export const ended = ({ unattended: _, ...start }: Started, atMs: number, result: Result): Ended => ({
+export const ended = (
+  { unattended: _project, limitUsd: _limit, ...start }: Started,
+  atMs: number,
+  result: Result,
+): Ended => ({
   ...start,
   ...result,
   type: "ended",

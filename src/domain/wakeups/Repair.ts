@@ -54,7 +54,7 @@ const settleClaim = (entry: Entry, runner: string, situation: Situation, log: Ar
     run?.end ??
     ended(start, nowMs, isMine ? { ending: "unsent" } : { ending: "died", detail: "its Pi died during the turn" })
   if (!run?.end) log.push(end)
-  return settled(entry, end, past.trails.get(entry.index), settings.autoClose)
+  return settled(entry, end, past.trails.get(entry.index), settings)
 }
 
 const settle: Step = (situation) => {

@@ -2,14 +2,13 @@
 import * as Result from "effect/Result"
 import { shortenHome } from "../Place.ts"
 import { brief, dollars, plural } from "../View.ts"
-import type { Origin } from "./Booking.ts"
-import { budgetBrake, runsBrake } from "./Brakes.ts"
+import { brakeIn } from "./Brakes.ts"
 import { find } from "./Edits.ts"
-import { dueMs, type Entry } from "./Entry.ts"
+import { dueMs } from "./Entry.ts"
 import { problemLine } from "./Footer.ts"
 import { printEntry } from "./Item.ts"
 import type { Run } from "./Past.ts"
-import { isAt, ownerOf, placeOf, runnerOf } from "./Routing.ts"
+import { belongsTo, type Origin, ownerOf, runnerOf } from "./Routing.ts"
 import type { Situation } from "./Situation.ts"
 import { type Standing, standings } from "./Standing.ts"
 import { formatBoth, formatDuration, fromNow, iso } from "./Time.ts"
@@ -98,7 +97,7 @@ const entryLine = (standing: Standing, situation: Situation): string => {
   return `#${entry.index} ${iso(dueMs(entry))} (${notes.filter(Boolean).join("; ")}) | ${brief(entry.action, 56)}`
 }
 
-export const ownerLine = ({ peers, me, home }: Situation): string => {
+const ownerLine = ({ peers, me, home }: Situation): string => {
   const owner = ownerOf(peers)
   const stopped = peers.find((peer) => peer.id === me)?.stopped ? " This Pi is stopped; /wakeup-start starts it." : ""
   if (owner?.id === me) return "This Pi owns delivery."
@@ -108,17 +107,15 @@ export const ownerLine = ({ peers, me, home }: Situation): string => {
 }
 
 export const describeAll = (situation: Situation, origin: Origin): string => {
-  const { plan, past, settings, nowMs } = situation
-  const isHere = (entry: Entry): boolean => {
-    const place = placeOf(entry, situation)
-    const pi = { cwd: origin.folder, project: origin.project }
-    return entry.project === undefined || entry.session === origin.session || (place !== undefined && isAt(pi, place))
-  }
-  const here = standings(situation, plan.open.filter(isHere))
+  const { plan, nowMs } = situation
+  const here = standings(
+    situation,
+    plan.open.filter((entry) => belongsTo(entry, origin, situation)),
+  )
   const problems = within(plan.problems.slice(0, MAX_ENTRIES).map(problemLine), MAX_PROBLEM_BYTES)
   const lines = here.slice(0, MAX_ENTRIES).map((standing) => entryLine(standing, situation))
   const listed = within(lines, MAX_ENTRY_BYTES - Buffer.byteLength(problems.join("\n")))
-  const brake = budgetBrake(past.meter, settings) ?? runsBrake(past.meter, settings, origin.project ?? "")
+  const brake = brakeIn(situation, [origin.project ?? ""])
   const counted = (count: number, text: string): string | false => count > 0 && `${count} ${text}`
   return [
     `The time is ${formatBoth(nowMs, situation.zone())}. ${ownerLine(situation)}`,

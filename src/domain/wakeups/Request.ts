@@ -55,6 +55,16 @@ const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A =
 
 const unquote = (text: string): string => text.trim().replace(/^(["'])(.*)\1$/s, "$2")
 
+/** Pi passes on keys that the schema lacks, and a misnamed `if` or `times` must not schedule an endless repeat. */
+export const withKnownKeys = (request: Request): Result.Result<Request, string> => {
+  const unknown = Object.keys(request).find((key) => key !== "action" && key !== "input" && !isKeyOf(OPTIONS, key))
+  return unknown === undefined
+    ? Result.succeed(request)
+    : Result.fail(
+        `There is no parameter "${brief(unknown, 40)}". There are action, input, ${Object.keys(OPTIONS).join(", ")}.`,
+      )
+}
+
 export const parseIndex = (text: string): number | undefined => {
   const digits = /^#?(\d{1,15})$/.exec(text.trim())?.[1]
   return digits === undefined ? undefined : Number(digits)
@@ -85,7 +95,7 @@ const parseSchedule = (text: string, request: Request = { action: "schedule" }):
 /** What follows `/wakeup`. */
 export const parseCommand = (args: string): Result.Result<Command, string> => {
   const text = unquote(args)
-  if (text === "") return Result.succeed({ action: "agenda" })
+  if (text === "" || text === "list") return Result.succeed({ action: "agenda" })
   const [word = ""] = text.split(/\s/, 1)
   const verb = word.toLowerCase()
   if (!isKeyOf(VERBS, verb)) {

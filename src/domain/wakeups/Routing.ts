@@ -20,8 +20,20 @@ export const placeOf = (entry: Entry, { places }: Situation): Place | undefined 
   entry.project === undefined ? undefined : places.get(entry.project)
 
 /** Whether a Pi that works in `cwd` is in this place's project or, for a folder in no project, in that folder. */
-export const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
+const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
   pi.project === place.project && isInside(pi.cwd, place.project ?? place.folder)
+
+/** The conversation that a request comes from. */
+export interface Origin extends Place {
+  readonly session: string
+}
+
+/** Whether the model in this conversation may see and change the entry. */
+export const belongsTo = (entry: Entry, origin: Origin, situation: Situation): boolean => {
+  const place = placeOf(entry, situation)
+  const pi = { cwd: origin.folder, project: origin.project }
+  return entry.project === undefined || entry.session === origin.session || (place !== undefined && isAt(pi, place))
+}
 
 export const delivererOf = (entry: Entry, situation: Situation): Peer | undefined => {
   const place = placeOf(entry, situation)

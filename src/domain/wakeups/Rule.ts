@@ -38,11 +38,11 @@ const calendar = (text: string, pattern: string, zone: string): Result.Result<Ru
 }
 
 const cronDays = (words: string): string | undefined => {
-  if (/^(day|daily)$/.test(words)) return "*"
+  if (/^day$/.test(words)) return "*"
   const days = words.split(/ ?, ?(?:and )?| and | /).map((word) => {
     if (/^weekdays?$/.test(word)) return "1-5"
     if (/^weekends?$/.test(word)) return "0,6"
-    const [from, to = from, ...rest] = word.split("-").map((name) => parseWeekday(name) ?? NaN)
+    const [from, to = from, ...rest] = word.split(/[-–]/).map((name) => parseWeekday(name) ?? NaN)
     if (from === undefined || to === undefined || Number.isNaN(from + to) || rest.length > 0) return undefined
     return Array.from({ length: ((to - from + 7) % 7) + 1 }, (_, i) => (from + i) % 7).join(",")
   })

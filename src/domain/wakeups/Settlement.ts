@@ -1,5 +1,7 @@
 // What becomes of an entry when its run has ended, and of one that a stale save has set back to a slot that is over.
+import type { WakeupSettings } from "../Settings.ts"
 import { brief } from "../View.ts"
+import { tooDear } from "./Brakes.ts"
 import { closed, type Entry, movedOn, released } from "./Entry.ts"
 import { isFailure, MAX_TRIES, type Trail, usesSlot } from "./Past.ts"
 import { type Ended, markOf } from "./Record.ts"
@@ -19,20 +21,24 @@ export const paused = (entry: Entry, reason: string): Required<Settled> => ({
 })
 
 /** `entry` still names the run that `end` ends as its runner. */
-export const settled = (entry: Entry, end: Ended, trail: Trail | undefined, autoClose: boolean): Settled => {
+export const settled = (entry: Entry, end: Ended, trail: Trail | undefined, settings: WakeupSettings): Settled => {
   const name = `Wake-up #${entry.index}`
   const error = brief(end.detail ?? "", 240)
-  if (entry.slotMs !== end.slotMs || end.ending === "unsent") return { entry: released(entry) }
+  const isAnotherJob = entry.slotMs !== end.slotMs || (!entry.rule && markOf(entry.action) !== end.mark)
+  if (isAnotherJob || end.ending === "unsent") return { entry: released(entry) }
   if (end.extra)
     return { entry: released(entry), notice: end.ending === "done" ? undefined : `${name} ${end.ending}. ${error}` }
   // Nobody in a worker could call `done`.
-  if (end.ending === "done" && !autoClose && !entry.background)
+  if (end.ending === "done" && !settings.autoClose && !entry.background)
     return { entry: { ...entry, runner: undefined, retry: undefined } }
 
   // Only an answered run leaves the slots that passed meanwhile to be made up, or Esc would bring the next at once.
   const throughMs = end.ending === "done" ? end.throughMs : Math.max(end.throughMs, end.atMs)
   const next = usesSlot(end) ? movedOn(entry, throughMs, 1) : released(entry)
-  if (end.ending === "done") return { entry: next }
+  if (end.ending === "done") {
+    const isTooDear = next.status !== "done" && (end.usd ?? 0) > settings.maxDailyUsd
+    return isTooDear ? paused(next, tooDear(end.usd ?? 0, settings.maxDailyUsd)) : { entry: next }
+  }
   if (next.status === "done")
     return { entry: next, notice: `${name} has had its last run, which ended as ${end.ending}. ${error}` }
   if (end.ending === "stopped") return paused(next, error)

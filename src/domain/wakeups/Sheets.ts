@@ -1,6 +1,6 @@
 // The agenda and the history, for people. What matters most comes first in a row, since narrow terminals cut the end.
 import { brief, dollars, type Line, plural, type Sheet, type Tone, toned } from "../View.ts"
-import { budgetBrake, runsBrake, spentUsd } from "./Brakes.ts"
+import { brakeIn, spentUsd } from "./Brakes.ts"
 import { dueMs } from "./Entry.ts"
 import type { Run } from "./Past.ts"
 import { PLAN_FILE } from "./Plan.ts"
@@ -70,9 +70,7 @@ export const agenda = (situation: Situation): Sheet => {
   const indexWidth = String(Math.max(0, ...shown.map(({ entry }) => entry.index))).length
   const projects = [...Map.groupBy(shown, ({ entry }) => entry.project ?? "Any project")]
   const recent = past.log.filter(isShown).slice(-RECENT_RUNS).reverse()
-  const brake =
-    budgetBrake(past.meter, settings) ??
-    [...past.meter.unattended.keys()].map((project) => runsBrake(past.meter, settings, project)).find(Boolean)
+  const brake = brakeIn(situation, past.meter.unattended.keys())
   const rows = [
     row(toned("muted", `${dollars(spentUsd(past.meter, nowMs))} of ${dollars(settings.maxDailyUsd)} spent in 24 h`)),
     brake && row(toned("warning", `Held by ${brake.limit}`), toned("muted", " · /wakeup resume lifts it")),

@@ -1,6 +1,6 @@
 // Where each open entry stands. The scheduler acts on this, and `check`, the agenda and the footer tell it.
 import type { Peer } from "../Peer.ts"
-import { type Brake, budgetBrake, runsBrake } from "./Brakes.ts"
+import { type Brake, brakeIn } from "./Brakes.ts"
 import { dueMs, type Entry, expiry } from "./Entry.ts"
 import { delivererOf, placeOf, runnerOf } from "./Routing.ts"
 import type { Situation } from "./Situation.ts"
@@ -27,8 +27,7 @@ export const brakeProject = (entry: Entry, deliverer: Peer | undefined, situatio
   (entry.project === undefined ? deliverer?.project : placeOf(entry, situation)?.project) ?? ""
 
 export const brakeOn = (entry: Entry, deliverer: Peer | undefined, situation: Situation): Brake | undefined =>
-  budgetBrake(situation.past.meter, situation.settings) ??
-  runsBrake(situation.past.meter, situation.settings, brakeProject(entry, deliverer, situation))
+  brakeIn(situation, [brakeProject(entry, deliverer, situation)])
 
 /** History knows of a run even when a stale save has wiped its claim. */
 export const liveRunner = (entry: Entry, situation: Situation): Peer | undefined => {

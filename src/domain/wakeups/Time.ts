@@ -108,7 +108,7 @@ export const instant = ({ year, month, day }: Day, time: TimeOfDay, zone: string
   return end
 }
 
-export const WEEKDAYS: ReadonlyArray<string> = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ")
+const WEEKDAYS: ReadonlyArray<string> = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ")
 
 /** 0 for Sunday. Takes the name, its plural, or its first three letters or more. */
 export const parseWeekday = (word: string): number | undefined => {
@@ -124,7 +124,9 @@ export const parseTimeOfDay = (text: string): Result.Result<TimeOfDay, string> |
   if (!match) return undefined
   const [, hours, minutes, seconds = "0", half] = match
   if (minutes === undefined && !half) {
-    return Result.fail(`"${text}" is ambiguous. Write a time of day such as 5pm or 17:00, or a delay such as 10m.`)
+    return Result.fail(
+      `"${text}" is ambiguous. Write a time of day such as 5pm or 17:00; a length of time needs a unit.`,
+    )
   }
   const [hour, minute, second] = [Number(hours), Number(minutes ?? 0), Number(seconds)]
   if (minute > 59 || second >= 60 || (half ? hour < 1 || hour > 12 : hour > 23)) {

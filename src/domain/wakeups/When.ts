@@ -23,30 +23,57 @@ type Parsed<A> = Result.Result<A, string>
 const MAX_LENGTH = 200
 const FORMS = "Write in 10m, 14:30, tomorrow 9am, friday 17:00, 2027-04-28 15:00, or every weekday 9:00."
 const ZONE_SUFFIX = /^(.+?) (?:in )?\(?([A-Za-z]+(?:\/[\w+-]+)+|[Uu][Tt][Cc]|[Gg][Mm][Tt]|[A-Za-z]{1,4}[Tt]|MSK)\)?$/
-const DATE = /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:t|,? (?:at )?)(.+?) ?(z|[+-]\d\d(?::?\d\d)?)?)?$/
+const DATE = /^(?:([a-z]+),? )?(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:t|,? (?:at )?)(.+?) ?(z|[+-]\d\d(?::?\d\d)?)?)?$/
+/** Other ways to say what the grammar has a word for. */
+const SYNONYMS: ReadonlyArray<readonly [RegExp, string]> = [
+  [/^(every )?daily\b/, "every day"],
+  [/^(every )?hourly$/, "every hour"],
+  [/^(on )?(?=week(day|end)s )/, "every "],
+  [/^this | from now$/, ""],
+  [/^tonight(?= .*pm$| (at )?(1[3-9]|2\d):)/, "today"],
+]
 
 /** An instant with its offset, which means the same whenever and wherever it is read. */
 export const isFixed = (text: string): boolean => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/.test(text)
 
+const plain = (text: string): string =>
+  SYNONYMS.reduce((words, [other, word]) => words.replace(other, word), text.toLowerCase())
+
 /** Splits off a trailing zone, and puts the rest in lower case with single spaces. */
 const tidy = (input: string): Parsed<{ readonly text: string; readonly zone?: string }> => {
   if (input.length > MAX_LENGTH) return Result.fail(`"${brief(input, 40)}" is too long for a time. ${FORMS}`)
-  const text = input.replace(/\s+/g, " ").trim()
+  const text = input
+    .replace(/\s+/g, " ")
+    .trim()
+    .replace(/^([^-]*:\d\d)Z$/, "$1 UTC")
+  if (/^\D*\d+ ?M$/.test(text))
+    return Result.fail(`"${text}" is ambiguous. Write m for minutes, or cron for months: 0 9 1 * *.`)
   const [, rest, name] = ZONE_SUFFIX.exec(text) ?? []
   if (rest === undefined || name === undefined || /^(at|sat|oct|night)$/i.test(name)) {
-    return Result.succeed({ text: text.toLowerCase() })
+    return Result.succeed({ text: plain(text) })
   }
-  return Result.map(Time.parseZone(name), (zone) => ({ text: rest.toLowerCase(), zone }))
+  return Result.map(Time.parseZone(name), (zone) => ({ text: plain(rest), zone }))
 }
 
-const onDate = ([, year, month, day, clock, offset]: RegExpExecArray, moment: Moment): Parsed<number> => {
+export const zoneIn = (input: string): string | undefined => Result.getOrUndefined(tidy(input))?.zone
+
+const onDate = ([text, weekday, year, month, day, clock, offset]: RegExpExecArray, moment: Moment): Parsed<number> => {
   const date = { year: Number(year), month: Number(month), day: Number(day) }
   const name = `${year}-${month}-${day}`
   const real = Time.addDays(date, 0)
   if (real.year !== date.year || real.month !== date.month || real.day !== date.day) {
     return Result.fail(`There is no date ${name}. Write one that exists, as year-month-day: 2027-04-28 15:00.`)
   }
-  const time = Time.parseTimeOfDay(clock ?? "") ?? Result.fail(`${name} needs a time of day: ${name} 09:00.`)
+  if (
+    weekday !== undefined &&
+    Time.parseWeekday(weekday) !== new Date(Date.UTC(date.year, date.month - 1, date.day)).getUTCDay()
+  ) {
+    return Result.fail(`${name} is not a "${weekday}". Leave the word out, or mend the date.`)
+  }
+  if (/ \d\d?:\d\d-\d/.test(text))
+    return Result.fail(`"${text}" is ambiguous: a range, or an offset? Give one time, and a zone by name.`)
+  const fault = clock === undefined ? `${name} needs a time of day` : `"${clock}" is not a time of day`
+  const time = Time.parseTimeOfDay(clock ?? "") ?? Result.fail(`${fault}. Write ${name} 09:00.`)
   return Result.flatMap(time, (at) => {
     if (offset === undefined) return Result.succeed(Time.instant(date, at, moment.zone()))
     const [hours = 0, minutes = 0] = offset.match(/\d\d/g)?.map(Number) ?? []
@@ -97,7 +124,14 @@ const ruleText = (text: string): string => text.replace(/^(every )?(cron )?/, ""
 export const parseEvery = (input: string, localZone: () => string): Parsed<Rule> =>
   Result.flatMap(tidy(input), ({ text, zone }) => parseRule(ruleText(text), () => zone ?? localZone()))
 
+/** Nearly every line of a plan is in the stored form, and the whole grammar takes ten times as long to say so. */
+const stored = (input: string): Parsed<When> | undefined => {
+  const slotMs = isFixed(input) ? Date.parse(input) : NaN
+  return slotMs > 0 && slotMs <= Time.LAST_MS && Time.iso(slotMs) === input ? Result.succeed({ slotMs }) : undefined
+}
+
 export const parseWhen = (input: string, local: Moment): Parsed<When> =>
+  stored(input) ??
   Result.flatMap(tidy(input), ({ text, zone }): Parsed<When> => {
     const moment = zone === undefined ? local : { nowMs: local.nowMs, zone: () => zone }
     if (!/^(every|cron) /.test(text) && !looksLikeCron(text)) {
@@ -112,8 +146,10 @@ export const parseWhen = (input: string, local: Moment): Parsed<When> =>
     ),
   )
 
-/** An `until`: any one-off *when*, or a date alone, which lasts to the end of that day. */
+const WHOLE_DAY = /^(\d{4}-\d\d-\d\d|today|tomorrow|(mon|tue|wed|thu|fri|sat|sun)[a-z]*)(?=$| UTC$| \w+\/\S+$)/i
+
+/** An `until`: any one-off *when*, or a day alone, which lasts to the end of that day. */
 export const parseUntil = (input: string, moment: Moment): Parsed<number> =>
-  Result.flatMap(parseWhen(input.replace(/^\d{4}-\d\d-\d\d(?=$| \D)(?! at)/, "$& 23:59:59"), moment), (when) =>
+  Result.flatMap(parseWhen(input.replace(WHOLE_DAY, "$& 23:59:59"), moment), (when) =>
     when.rule ? Result.fail("It must be one moment, such as friday 17:00.") : Result.succeed(when.slotMs),
   )

@@ -42,8 +42,8 @@ const make = Effect.gen(function* () {
 
   const fresh = (identity?: string) => ({ identity, past: emptyPast(), offset: 0, size: 0 })
   let state = fresh()
-  /** Records that are in `past` but not yet in the file. */
-  let unwritten: { readonly records: ReadonlyArray<Record>; readonly cause: string } | undefined
+  /** Records that the disk has refused so far. */
+  let unwritten: ReadonlyArray<Record> = []
 
   const catchUp = Effect.gen(function* () {
     const seen = yield* orMissing(fs.stat(path))
@@ -69,7 +69,6 @@ const make = Effect.gen(function* () {
       else next.past.damaged++
       if (at % LINES_A_TURN === LINES_A_TURN - 1) yield* Effect.yieldNow
     }
-    if (next !== state) for (const record of unwritten?.records ?? []) fold(next.past, record)
     state = { ...next, offset: from + whole.length, size: from + bytes.length }
   }).pipe(Effect.scoped, Effect.uninterruptible)
 
@@ -81,44 +80,36 @@ const make = Effect.gen(function* () {
     yield* writeAtomically(yield* writeTarget(path), Buffer.concat([kept, totals]))
   })
 
-  const write = Effect.fnUntraced(function* (records: ReadonlyArray<Record>) {
+  const flush = Effect.gen(function* () {
+    if (unwritten.length === 0) return
     yield* hold
     yield* catchUp
     // A line that a full disk or a crash cut short must not swallow the next.
-    const bytes = Buffer.concat([Buffer.from(state.offset < state.size ? "\n" : ""), toBytes(records)])
+    const bytes = Buffer.concat([Buffer.from(state.offset < state.size ? "\n" : ""), toBytes(unwritten)])
     yield* fs.writeFile(path, bytes, { flag: "a", mode: 0o600 })
-    // What was unwritten is in the fold already, and must not be counted twice.
-    const size = state.size + bytes.length
-    if (unwritten) state = fresh()
-    unwritten = undefined
+    unwritten = []
     // The records are safe, and the next append tries this again.
-    if (size > MAX_HISTORY_BYTES) yield* Effect.catch(compact, Effect.logDebug)
-  }, Effect.scoped)
+    if (state.size + bytes.length > MAX_HISTORY_BYTES) yield* Effect.catch(compact, Effect.logDebug)
+  }).pipe(Effect.scoped, provide, Effect.uninterruptible)
 
-  const append = (records: ReadonlyArray<Record>): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      const all = [...(unwritten?.records ?? []), ...records]
-      if (all.length === 0) return Effect.void
-      return Effect.catch(provide(write(all)), (error) =>
-        Effect.sync(() => {
-          for (const record of records) fold(state.past, record)
-          unwritten = { records: all, cause: explain(error) }
-        }),
-      )
-    })
+  const append = Effect.fnUntraced(function* (records: ReadonlyArray<Record>) {
+    unwritten = [...unwritten, ...records]
+    // The next read tries again, and says what is wrong.
+    yield* Effect.catch(flush, Effect.logDebug)
+  })
 
   const read = Effect.gen(function* () {
-    yield* append([])
+    yield* Effect.mapError(flush, (error) => {
+      const message = `Cannot write ${path}: ${explain(error)}. This Pi keeps its records, and sends nothing until it can.`
+      return new HistoryError({ message })
+    })
     yield* Effect.mapError(catchUp, (error) => {
       const message = `Cannot read ${path}: ${explain(error)}. Nothing fires, since it says what already ran.`
       return new HistoryError({ message })
     })
     const { past } = state
-    const warnings = [
-      unwritten && `Cannot write ${path}: ${unwritten.cause}. This Pi keeps the records until it can.`,
-      past.damaged > 0 && `${plural(past.damaged, "damaged line is", "damaged lines are")} skipped in ${path}.`,
-    ]
-    return { past, warnings: warnings.filter((warning) => typeof warning === "string") }
+    const damage = `${plural(past.damaged, "damaged line is", "damaged lines are")} skipped in ${path}.`
+    return { past, warnings: past.damaged > 0 ? [damage] : [] }
   })
 
   return History.of({

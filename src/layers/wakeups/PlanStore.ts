@@ -5,7 +5,15 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Semaphore from "effect/Semaphore"
-import { MAX_PLAN_BYTES, parsePlan, PLAN_FILE, type Plan, printPlan } from "../../domain/wakeups/Plan.ts"
+import {
+  type Block,
+  blocksIn,
+  MAX_PLAN_BYTES,
+  parsePlan,
+  PLAN_FILE,
+  type Plan,
+  printPlan,
+} from "../../domain/wakeups/Plan.ts"
 import { Environment } from "../../services/Environment.ts"
 import type { Exchange } from "../../services/Exchange.ts"
 import { type Edit, PlanError, PlanStore } from "../../services/PlanStore.ts"
@@ -19,6 +27,8 @@ const SAVE_POLL_MS = 50
 /** File times are coarse, so a save this soon after the last may leave the same stamp. */
 const STAMP_BLUR_MS = 20
 const MAX_ATTEMPTS = 8
+/** Parsed before Pi gets the thread back. */
+const BLOCKS_A_TURN = 200
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
 
@@ -54,7 +64,12 @@ const make = Effect.gen(function* () {
   const parse = Effect.fnUntraced(function* (bytes: Uint8Array | undefined, savedMs: number) {
     const notText = (): PlanError => unreadable("it is not UTF-8 text. Save it as UTF-8")
     const text = yield* Effect.try({ try: () => utf8.decode(bytes), catch: notText })
-    return text.includes("\0") ? yield* notText() : parsePlan(text, { nowMs: savedMs, zone }, last?.plan)
+    if (text.includes("\0")) return yield* notText()
+    const saved = { nowMs: savedMs, zone }
+    const blocks: Array<Block> = []
+    for (const block of blocksIn(text, saved, last?.plan))
+      if (blocks.push(block) % BLOCKS_A_TURN === 0) yield* Effect.yieldNow
+    return parsePlan(text, saved, last?.plan, blocks)
   })
 
   const load = Effect.gen(function* () {

@@ -7,6 +7,7 @@ import * as PubSub from "effect/PubSub"
 import * as Result from "effect/Result"
 import type { Peer } from "../../domain/Peer.ts"
 import {
+  askKey,
   CHAT,
   decide,
   folderOf,
@@ -32,6 +33,7 @@ import { watchAgentFolder } from "./watch.ts"
 
 /** The owner's head start on a repair, so that its notice appears in one predictable window. */
 const OWNER_FIRST_MS = 250
+const SETTLE_MS = 1500
 
 const make = Effect.gen(function* () {
   const wakeups = yield* Wakeups
@@ -44,10 +46,8 @@ const make = Effect.gen(function* () {
   const fibers = yield* FiberMap.make<string>()
   /** What runs in each lane. */
   const running = new Map<string, Launch>()
-  const asked = new Set<number>()
+  const asked = new Set<string>()
   let decisions = 0
-
-  const repair = wakeups.change(() => Result.succeed({ result: undefined }))
 
   const localFor = (self: Peer, isIdle: boolean): Local => ({
     self,
@@ -58,11 +58,13 @@ const make = Effect.gen(function* () {
     runner: `${peers.id}.${++decisions}`,
   })
 
-  const start = Effect.fnUntraced(function* (launch: Launch) {
-    asked.delete(launch.entry.index)
+  const start = Effect.fnUntraced(function* (launch: Launch, self: Peer) {
+    asked.delete(askKey(launch.entry, self))
     running.set(launch.lane, launch)
-    // The run's end is in history by now. If it cannot be applied to the plan here, the loop tries again and says why.
-    const finish = Effect.catch(repair, Effect.logDebug).pipe(
+    // The run's end is in history by now. If the plan cannot take it at once, as on quit, a later pass applies it.
+    const finish = wakeups.repair.pipe(
+      Effect.timeout(SETTLE_MS),
+      Effect.catch(Effect.logDebug),
       Effect.andThen(Effect.sync(() => running.delete(launch.lane))),
       Effect.andThen(nudge.open),
     )
@@ -74,15 +76,15 @@ const make = Effect.gen(function* () {
     const { launch, notices } = yield* wakeups.change((locked) =>
       Result.succeed(decide(locked, localFor(selfIn(locked) ?? self, isIdle))),
     )
-    if (launch) yield* start(launch)
+    if (launch) yield* start(launch, self)
     if (notices.length > 0) yield* host.notify(notices.slice(0, 10).join("\n"), "warning")
     yield* nudge.open
   }, Effect.uninterruptible)
 
-  /** Drops what was asked for, and ends the workers, of entries that are no longer open. */
-  const letGo = Effect.fnUntraced(function* ({ plan }: Situation) {
+  /** Drops the requests that have lapsed, and ends the workers of entries that are no longer open. */
+  const letGo = Effect.fnUntraced(function* ({ plan }: Situation, self: Peer) {
     const isOpen = (index: number): boolean => plan.numbered.get(index)?.isDone === false
-    for (const index of asked) if (!isOpen(index)) asked.delete(index)
+    for (const key of asked) if (!plan.open.some((entry) => askKey(entry, self) === key)) asked.delete(key)
     for (const { lane, entry, runner } of running.values()) {
       if (lane !== CHAT && !isOpen(entry.index)) yield* Effect.forkChild(FiberMap.remove(fibers, runner))
     }
@@ -92,16 +94,18 @@ const make = Effect.gen(function* () {
     const situation = yield* wakeups.look
     const self = selfIn(situation)
     if (!self) return UNTIL_NUDGED
+    // Between two sessions, and after a reload that has disabled us, nothing new starts.
+    if (!(yield* host.session)) return yield* Effect.as(conditions.follow([]), { until: host.awaitIdle })
     if (needsRepair(situation)) {
       if (ownerOf(situation.peers) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
-      yield* repair
+      yield* wakeups.repair
       return yield* Effect.as(nudge.open, UNTIL_NUDGED)
     }
 
     const all = standings(situation)
     const due = all.filter(({ _tag, deliverer }) => _tag === "Due" && deliverer === self).map(({ entry }) => entry)
     yield* display(situation, all)
-    yield* letGo(situation)
+    yield* letGo(situation, self)
     yield* conditions.follow(due.filter(needsCheck).map((entry) => [entry, folderOf(entry, self, situation)]))
 
     const isIdle = yield* host.isIdle
@@ -121,9 +125,9 @@ const make = Effect.gen(function* () {
   )
 
   return Scheduler.of({
-    runNow: (index) =>
+    runNow: (entry, self) =>
       Effect.andThen(
-        Effect.sync(() => asked.add(index)),
+        Effect.sync(() => asked.add(askKey(entry, self))),
         Effect.asVoid(nudge.open),
       ),
   })

@@ -4,12 +4,12 @@ import * as Effect from "effect/Effect"
 import type * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
-import type * as Result from "effect/Result"
+import * as Result from "effect/Result"
 import type { Peer } from "../../domain/Peer.ts"
 import { expandHome, type Place } from "../../domain/Place.ts"
-import { readWakeupSettings, wakeupDefaults } from "../../domain/Settings.ts"
+import { readWakeupSettings, SETTINGS_FILE, wakeupDefaults } from "../../domain/Settings.ts"
 import { adoptedBy } from "../../domain/wakeups/Adoption.ts"
-import type { Plan } from "../../domain/wakeups/Plan.ts"
+import { entryAt, type Plan } from "../../domain/wakeups/Plan.ts"
 import { needsRepair, repair, tidied } from "../../domain/wakeups/Repair.ts"
 import { put } from "../../domain/wakeups/Revision.ts"
 import type { Change, Situation } from "../../domain/wakeups/Situation.ts"
@@ -22,8 +22,6 @@ import { Refused, Wakeups } from "../../services/Wakeups.ts"
 import { capture } from "../capture.ts"
 import { explain, orMissing, readJsonObject } from "../files.ts"
 import { locate } from "../project.ts"
-
-export const SETTINGS_FILE = "settings.json"
 
 /** How long we go on believing where a project's path leads. */
 const PLACE_TTL_MS = 2000
@@ -56,7 +54,8 @@ const make = Effect.gen(function* () {
   const placesOf = Effect.fnUntraced(function* (plan: Plan, nowMs: number) {
     if (Math.abs(nowMs - located.atMs) > PLACE_TTL_MS) located = { atMs: nowMs, places: new Map() }
     const { places } = located
-    for (const { project } of plan.open) {
+    for (const index of plan.numbered.keys()) {
+      const project = entryAt(plan, index)?.project
       if (project === undefined || places.has(project)) continue
       const folder = expandHome(project, home)
       // A folder that cannot be looked at is not gone, so its entries wait.
@@ -89,7 +88,7 @@ const make = Effect.gen(function* () {
     return yield* gather(yield* store.read, yield* peers.known)
   })
 
-  const change = <A>(decide: (situation: Situation) => Result.Result<Change<A>, string>) =>
+  const attempt = <A>(decide: (situation: Situation) => Result.Result<Change<A>, string>) =>
     store.update(
       Effect.fnUntraced(function* (read) {
         // After the plan too: a Pi that claimed an entry in it and is missing here is dead.
@@ -114,18 +113,17 @@ const make = Effect.gen(function* () {
       }),
     )
 
-  return Wakeups.of({
-    look,
-    change: (decide) =>
-      change(decide).pipe(
-        Effect.repeat({ until: (decided) => decided !== undefined, times: MAX_REPAIRS }),
-        Effect.flatMap((decided) =>
-          decided
-            ? Effect.succeed(decided.result)
-            : new PlanError({ message: `Something keeps changing the plan ${store.path}.` }),
-        ),
+  const change: Wakeups["Service"]["change"] = (decide) =>
+    attempt(decide).pipe(
+      Effect.repeat({ until: (decided) => decided !== undefined, times: MAX_REPAIRS }),
+      Effect.flatMap((decided) =>
+        decided
+          ? Effect.succeed(decided.result)
+          : new PlanError({ message: `Something keeps changing the plan ${store.path}.` }),
       ),
-  })
+    )
+
+  return Wakeups.of({ look, change, repair: Effect.asVoid(attempt(() => Result.succeed({ result: undefined }))) })
 })
 
 export const WakeupsLive = Layer.effect(Wakeups, make)

@@ -7,7 +7,7 @@ import { addressOf } from "../../domain/wakeups/Booking.ts"
 import { completions } from "../../domain/wakeups/Completion.ts"
 import { amended, findOpen, lift } from "../../domain/wakeups/Edits.ts"
 import { preview } from "../../domain/wakeups/Preview.ts"
-import { type Command, parseCommand } from "../../domain/wakeups/Request.ts"
+import { type Command, parseCommand, type Request } from "../../domain/wakeups/Request.ts"
 import { ownerOf, placeOf, selfIn } from "../../domain/wakeups/Routing.ts"
 import { agenda, history } from "../../domain/wakeups/Sheets.ts"
 import { liveRunner } from "../../domain/wakeups/Standing.ts"
@@ -20,10 +20,13 @@ import { Refused, Wakeups } from "../../services/Wakeups.ts"
 import { explain } from "../files.ts"
 import { answer, lookAfresh, originOf, orRefuse } from "./requests.ts"
 
+const asUser = (request: Request, session: Session) => answer(request, { session, by: "user" })
+
 const runNow = Effect.fnUntraced(function* (index: number) {
   const situation = yield* lookAfresh
   const entry = yield* orRefuse(findOpen(situation, index))
-  if (!selfIn(situation)) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
+  const self = selfIn(situation)
+  if (!self) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
   if (liveRunner(entry, situation)) return yield* new Refused({ message: `#${index} is running already.` })
   if (entry.background && entry.project !== undefined && !placeOf(entry, situation)) {
     return yield* new Refused({
@@ -31,7 +34,7 @@ const runNow = Effect.fnUntraced(function* (index: number) {
     })
   }
   const isFree = entry.background || (yield* (yield* PiHost).isIdle)
-  yield* (yield* Scheduler).runNow(index)
+  yield* (yield* Scheduler).runNow(entry, self)
   return isFree ? `Running #${index}.` : `#${index} runs as soon as this turn ends.`
 })
 
@@ -44,30 +47,31 @@ const moveHere = Effect.fnUntraced(function* (index: number, session: Session) {
   )
 })
 
+const snooze = Effect.fnUntraced(function* (index: number, session: Session) {
+  const input = yield* (yield* PiHost).ask(`Snooze #${index} until? (10m, 14:30, tomorrow 9am)`, "10m")
+  return input === undefined
+    ? undefined
+    : yield* asUser({ action: "schedule", index, input: input.trim() || "10m" }, session)
+})
+
 const browse = Effect.fnUntraced(function* (session: Session) {
   const host = yield* PiHost
   const situation = yield* lookAfresh
   const picked = yield* host.sheet(agenda(situation))
   if (picked === undefined) return undefined
   const { index, action, paused } = yield* orRefuse(findOpen(situation, Number(picked)))
-  const choices = ["Run now", "Snooze", paused === undefined ? "Pause" : "Resume", "Move here", "Cancel it"]
-  const choice = yield* host.sheet({
-    title: `#${index} ${brief(action, 200)}`,
-    rows: choices.map((value) => ({ line: [value], value })),
-  })
-  if (choice === undefined) return undefined
-  if (choice === "Run now") return yield* runNow(index)
-  if (choice === "Move here") return yield* moveHere(index, session)
-  if (choice !== "Snooze") {
-    return yield* answer(
-      { action: choice === "Pause" ? "pause" : choice === "Resume" ? "resume" : "cancel", index },
-      { session },
-    )
-  }
-  const input = yield* host.ask(`Snooze #${index} until? (10m, 14:30, tomorrow 9am)`, "10m")
-  return input === undefined
-    ? undefined
-    : yield* answer({ action: "schedule", index, input: input.trim() || "10m" }, { session })
+  const choices = [
+    { label: "Run now", act: runNow(index) },
+    { label: "Snooze", act: snooze(index, session) },
+    paused === undefined
+      ? { label: "Pause", act: asUser({ action: "pause", index }, session) }
+      : { label: "Resume", act: asUser({ action: "resume", index }, session) },
+    { label: "Move here", act: moveHere(index, session) },
+    { label: "Cancel it", act: asUser({ action: "cancel", index }, session) },
+  ]
+  const rows = choices.map(({ label }) => ({ line: [label], value: label }))
+  const chosen = yield* host.sheet({ title: `#${index} ${brief(action, 200)}`, rows })
+  return yield* choices.find(({ label }) => label === chosen)?.act ?? Effect.undefined
 })
 
 const perform = Effect.fnUntraced(function* (command: Command, session: Session) {
@@ -84,7 +88,7 @@ const perform = Effect.fnUntraced(function* (command: Command, session: Session)
     case "lift":
       return yield* (yield* Wakeups).change((situation) => Result.succeed(lift(situation)))
     default:
-      return yield* answer(command, { session })
+      return yield* asUser(command, session)
   }
 })
 

@@ -5,7 +5,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type { Outcome } from "../../domain/Outcome.ts"
-import { dollars } from "../../domain/View.ts"
+import { tooDear } from "../../domain/wakeups/Brakes.ts"
 import { CHAT, CLAIM_LEAD_MS, type Launch } from "../../domain/wakeups/Decision.ts"
 import { entryAt } from "../../domain/wakeups/Plan.ts"
 import { backgroundCard } from "../../domain/wakeups/Prompt.ts"
@@ -26,16 +26,23 @@ const resultOf = (outcome: Outcome | undefined, keepsAnswer: boolean): Result =>
 }
 
 /** Waits out the claim's lead. The clock can be set back, and the entry cancelled or moved, meanwhile. */
-const isStillDue = Effect.fnUntraced(function* ({ start, runner }: Launch) {
-  for (let leftMs; (leftMs = start.atMs - (yield* Clock.currentTimeMillis)) > 0;) {
-    if (leftMs > CLAIM_LEAD_MS) return false
-    yield* Effect.sleep(leftMs)
-  }
-  // The scheduler reports a plan that cannot be read.
-  const plan = yield* Effect.orElseSucceed((yield* PlanStore).read, () => undefined)
-  const entry = plan && entryAt(plan, start.index)
-  return entry?.status === "running" && entry.runner === runner && entry.slotMs === start.slotMs
-})
+const isStillDue = Effect.fnUntraced(
+  function* ({ start, runner }: Launch) {
+    const leftMs = Effect.map(Clock.currentTimeMillis, (nowMs) => start.atMs - nowMs)
+    // This fails unless the run's start is on record, where brakes count it and a stale save cannot wipe it.
+    yield* (yield* History).read
+    for (let ms; (ms = yield* leftMs) > 0;) {
+      if (ms > CLAIM_LEAD_MS) return false
+      yield* Effect.sleep(ms)
+    }
+    const entry = entryAt(yield* (yield* PlanStore).read, start.index)
+    return (
+      entry?.status === "running" && entry.runner === runner && entry.slotMs === start.slotMs && (yield* leftMs) <= 0
+    )
+  },
+  // The scheduler reports a plan or a history that cannot be read.
+  Effect.orElseSucceed(() => false),
+)
 
 const send = Effect.fnUntraced(function* (launch: Launch, onCost: (usd: number) => Effect.Effect<void>) {
   const host = yield* PiHost
@@ -49,7 +56,8 @@ const send = Effect.fnUntraced(function* (launch: Launch, onCost: (usd: number) 
 export const run = Effect.fn("run")(function* (launch: Launch) {
   const host = yield* PiHost
   const history = yield* History
-  const { start, runner, maxUsd } = launch
+  const { start, runner } = launch
+  const { limitUsd = Infinity } = start
   const overBudget = yield* Deferred.make<Result>()
   /** What to record if this fiber is interrupted. */
   let soFar = UNSENT
@@ -58,8 +66,8 @@ export const run = Effect.fn("run")(function* (launch: Launch) {
     if (usd <= (soFar.usd ?? 0)) return
     soFar = { ending: "interrupted", usd }
     yield* history.append([{ v: 1, type: "spent", atMs: yield* Clock.currentTimeMillis, run: runner, usd }])
-    const detail = `one run cost ${dollars(usd)}, and maxDailyUsd is ${maxUsd}`
-    if (usd > maxUsd) yield* Deferred.succeed(overBudget, { ending: "stopped", usd, detail })
+    const detail = tooDear(usd, limitUsd)
+    if (usd > limitUsd) yield* Deferred.succeed(overBudget, { ending: "stopped", usd, detail })
   })
 
   const attempt = Effect.gen(function* () {

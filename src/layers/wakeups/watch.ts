@@ -4,6 +4,7 @@ import * as FiberMap from "effect/FiberMap"
 import type * as FileSystem from "effect/FileSystem"
 import type * as Latch from "effect/Latch"
 import * as Path from "effect/Path"
+import { SETTINGS_FILE } from "../../domain/Settings.ts"
 import { PLAN_FILE } from "../../domain/wakeups/Plan.ts"
 import { HISTORY_FILE } from "../../domain/wakeups/Record.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -12,7 +13,6 @@ import type { Watcher } from "../../services/Watcher.ts"
 import { capture } from "../capture.ts"
 import { writeTarget } from "../files.ts"
 import { follow } from "../follow.ts"
-import { SETTINGS_FILE } from "./Wakeups.ts"
 
 const NAMES = [PLAN_FILE, HISTORY_FILE, SETTINGS_FILE]
 
