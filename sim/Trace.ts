@@ -9,6 +9,8 @@ export const DAY = 24 * HOUR
 export interface Job {
   readonly name: string
   readonly slotMs: number
+  /** If it was given as a length of time, which counts from some moment while the request is handled. */
+  readonly delayMs?: number | undefined
   readonly periodMs?: number | undefined
   readonly times?: number | undefined
   readonly untilMs?: number | undefined
@@ -49,11 +51,12 @@ interface Facts {
   replied: { id: number; pid: number; isOk: boolean; text: string }
   /** The user wrote a job into the plan by hand. */
   penned: { job: Job; isRelative: boolean }
+  retimed: { name: string }
   /** An editor began to save. `deleted` is what the user has taken out of its buffer. */
   saved: { path: string; text: string; isStale: boolean; deleted: ReadonlyArray<string> }
   /**
-   * A file's new text, from a Pi if there is a `pid`. It `isBlind` if someone else wrote the file after that Pi last
-   * read it, and `isAgain` if that Pi has staged no new copy since it last wrote the file.
+   * A file's new text, from a Pi if there is a `pid`. It `isBlind` if the file changed after that Pi had its new copy
+   * ready, and `isAgain` if that Pi had made no new copy.
    */
   version: { path: string; text: string; pid: number | undefined; isBlind: boolean; isAgain: boolean }
   /** A Pi asked for the lock on the plan. */
@@ -73,7 +76,7 @@ interface Facts {
   explained: { path: string; text: string; reply: string }
   /** A marker typed at the end, and its file before the job and after `undo`. */
   probed: { name: string; before: string; done: string; undone: string }
-  bug: { pid: number; text: string }
+  shown: { pid: number; text: string }
   over: object
 }
 

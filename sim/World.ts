@@ -15,6 +15,8 @@ export interface Window {
   state: "awake" | "frozen" | "closed"
   /** As far as the user knows. */
   isStopped: boolean
+  /** How many of its notices are on the trace. */
+  noticed: number
 }
 
 /** A file in the user's editor, which never reloads it unasked. */
@@ -63,10 +65,19 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.R
   const trace: Array<Event> = []
   let zeroMs = harness.now()
   let lastId = 0
-  const note = (fact: Fact): void => {
+  const windows: Array<Window> = []
+  const record = (fact: Fact): void => {
     const wallMs = harness.now()
     trace.push({ ...fact, at: trace.length, wallMs, upMs: wallMs - zeroMs })
     if (fact.type === "jumped") zeroMs += fact.byMs
+  }
+  const note = (fact: Fact): void => {
+    for (const window of windows) {
+      const { pid, screen } = window.pi
+      while (window.noticed < screen.notices.length)
+        record({ type: "shown", pid, text: screen.notices[window.noticed++] ?? "" })
+    }
+    record(fact)
   }
   return {
     harness,
@@ -75,7 +86,7 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.R
     trace,
     note,
     nextId: () => ++lastId,
-    windows: [],
+    windows,
     sessions: [],
     files: new Map(),
     buffers: new Map(),

@@ -9,6 +9,16 @@ const PROMPT_NOTES = {
   "conditions that held": "condition holds",
 }
 
+const NOTICES = {
+  "brakes on runs": /held.*maxUnattendedRuns is/s,
+  "brakes on spending": /held.*in 24 h, and maxDailyUsd/s,
+  "brakes lifted": /^Lifted/,
+  takeovers: /now owns/,
+  "entries put back": /Put back/,
+  "stale slots refused": /already ran or was cancelled/,
+  "markers held": /held, not run/,
+}
+
 const labelsOf = (event: Event): ReadonlyArray<string | false> => {
   switch (event.type) {
     case "sent":
@@ -21,11 +31,9 @@ const labelsOf = (event: Event): ReadonlyArray<string | false> => {
     case "asked":
       return [`requests (${event.wish.verb})`]
     case "replied":
-      return [
-        !event.isOk && "requests refused",
-        event.text.includes("It will be held") && "brakes met",
-        event.text.includes("Lifted the brake") && "brakes lifted",
-      ]
+      return [!event.isOk && "requests refused"]
+    case "shown":
+      return Object.entries(NOTICES).map(([label, words]) => words.test(event.text) && label)
     case "killed":
       return [event.before ? "kills between file operations" : "kills at rest"]
     case "saved":

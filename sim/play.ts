@@ -81,6 +81,7 @@ const probeMarkers = Effect.fnUntraced(function* (world: World, project: string)
       awake(world).filter((window) => window.project === project),
       ({ pi }) => pi.command(line),
     )
+  yield* inEachPi("/llmiterate show")
   const text = yield* harness.read(path)
   note({ type: "explained", path, text, reply: (yield* inEachPi("/llmiterate why main.ts")).join("\n") })
   const { name, lines } = Markers.newMarker(world, path, "user")
@@ -106,9 +107,8 @@ const calm = Effect.fnUntraced(function* (world: World) {
   yield* harness.advance(CALM_MS)
   if (world.mix.hasMarkers) for (const project of PROJECTS) yield* probeMarkers(world, project)
   for (const { pi } of world.windows) {
-    const shown = [...pi.screen.notices, ...pi.screen.panels.values()]
-    const text = shown.find((one) => one !== undefined && /hit a bug|Unexpected fault/.test(one))
-    if (text !== undefined) world.note({ type: "bug", pid: pi.pid, text })
+    const text = pi.screen.panels.get("llmiterate")
+    if (text !== undefined) world.note({ type: "shown", pid: pi.pid, text })
   }
   world.note({ type: "over" })
 })

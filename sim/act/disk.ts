@@ -1,7 +1,7 @@
 // Comes between any two file operations of a Pi, with a delay, an error, a kill, a freeze or an editor's save.
 import * as Effect from "effect/Effect"
-import { type DiskScript, HISTORY, PLAN } from "../../src/testing/index.ts"
-import type { Logged } from "../Trace.ts"
+import { type DiskScript, type ErrorCode, HISTORY, PLAN } from "../../src/testing/index.ts"
+import { type Logged, SECOND } from "../Trace.ts"
 import { PROJECTS, windowOf, type World } from "../World.ts"
 import { editPlan } from "./handEdits.ts"
 import { sourceIn, typeCode } from "./markers.ts"
@@ -9,6 +9,9 @@ import { freezeOne } from "./pis.ts"
 
 /** Most operations only look. A fault there is allowed, but teaches less. */
 const LOOKING_ODDS = 0.1
+
+/** The copy of a file that is made beside it, to take its place. */
+const COPY = /^(.*)\/\.([^/]+)\.[^./]+-tmp$/
 
 const observeHistory = ({ harness, note }: World): void => {
   let length = 0
@@ -23,31 +26,38 @@ const observeHistory = ({ harness, note }: World): void => {
 /** Also puts every version of the files that matter on the trace. */
 export const diskOf = (world: World): DiskScript => {
   const { harness, dice, mix, note } = world
-  /** Who has read or written each file since it last changed. */
-  const informed = new Map<string, Set<number>>()
-  /** Who has written each file since they last wrote a copy of it. */
-  const writers = new Map<string, Set<number>>()
+  /** What a file held when a Pi last worked on a new copy of it, by pid and path, until that Pi writes the file. */
+  const staged = new Map<string, string | undefined>()
+  /** Errors that last, by pid and path. */
+  const outages = new Map<string, { readonly code: ErrorCode; readonly untilMs: number }>()
 
   observeHistory(world)
   for (const path of [PLAN, ...PROJECTS.map(sourceIn)]) {
     harness.observe(path, (text, pid) => {
       if (pid === undefined && text === world.files.get(path)) return
-      const isBlind = pid !== undefined && !informed.get(path)?.has(pid)
-      const isAgain = pid !== undefined && (writers.get(path)?.has(pid) ?? false)
-      if (pid !== undefined) writers.set(path, (writers.get(path) ?? new Set<number>()).add(pid))
+      const key = `${pid} ${path}`
+      const isAgain = pid !== undefined && !staged.has(key)
+      const isBlind = staged.has(key) && staged.get(key) !== world.files.get(path)
+      staged.delete(key)
       world.files.set(path, text)
-      informed.set(path, new Set())
       note({ type: "version", path, text, pid, isBlind, isAgain })
     })
   }
 
   return ({ method, path, writes }, pid) => {
+    const key = `${pid} ${path}`
     const proceed = (): undefined => {
       if (method === "lock" && path.endsWith("plan.lock")) note({ type: "locked", pid })
-      if (method === "readFile") informed.get(path)?.add(pid)
-      if (writes && path.endsWith("-tmp")) writers.get(path.replace(/\.([^/]+)\.[^./]+$/, "$1"))?.delete(pid)
+      const original = writes ? COPY.exec(path)?.slice(1).join("/") : undefined
+      if (original && method !== "remove") staged.set(`${pid} ${original}`, world.files.get(original))
     }
     const isAtWork = writes || method === "lock" || path.endsWith("-tmp")
+    const outage = outages.get(key)
+    const fail = (code: ErrorCode): Effect.Effect<ErrorCode> => (
+      note({ type: "fault", pid, code, method, path }),
+      Effect.succeed(code)
+    )
+    if (outage && writes && !world.isCalm && harness.now() < outage.untilMs) return fail(outage.code)
     if (world.isCalm || !(isAtWork || dice.chance(LOOKING_ODDS))) return Effect.succeed(proceed())
 
     const window = windowOf(world, pid)
@@ -58,8 +68,8 @@ export const diskOf = (world: World): DiskScript => {
     }
     if (dice.chance(mix.disk.error)) {
       const code = dice.pick(["EIO", "ENOSPC", "EMFILE", "EACCES"])
-      note({ type: "fault", pid, code, method, path })
-      return Effect.succeed(code)
+      if (dice.chance(0.25)) outages.set(key, { code, untilMs: harness.now() + dice.pick([3, 40]) * SECOND })
+      return fail(code)
     }
     const after = (event: Effect.Effect<unknown>): Effect.Effect<undefined> => Effect.map(event, proceed)
     if (window?.state === "awake" && dice.chance(mix.disk.freeze)) return after(freezeOne(world, window))

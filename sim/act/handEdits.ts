@@ -34,6 +34,7 @@ const changed = (world: World, buffer: Buffer, entry: Line, [head = "", ...field
     case "tick":
       return [head.replace(/\[.\]/, "[x]"), ...fields]
     case "retime":
+      world.note({ type: "retimed", name: entry.name })
       return [head.replace(/\S+Z/, iso(soon(world))), ...fields]
     case "reword":
       return [`${head}, and more`, ...fields]

@@ -20,7 +20,7 @@ export const startIn = (
   // Forked, so that the Pi is on record before it does anything.
   world.harness.fork(
     Effect.map(world.harness.start({ cwd: project, mode, session }), (pi) => {
-      const window: Window = { pi, mode, project, state: "awake", isStopped: false }
+      const window: Window = { pi, mode, project, state: "awake", isStopped: false, noticed: 0 }
       pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
       world.windows.push(window)
       noteOpened(world, window)

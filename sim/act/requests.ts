@@ -30,13 +30,13 @@ export const soon = ({ dice, harness }: World): number => {
   return Math.ceil((harness.now() + dice.pick([0, 2, 10, 30, 90, 400]) * SECOND) / grainMs) * grainMs
 }
 
-const timing = (world: World): Pick<Job, "slotMs" | "periodMs"> & { readonly when: string } => {
+const timing = (world: World): Pick<Job, "slotMs" | "delayMs" | "periodMs"> & { readonly when: string } => {
   const { dice, harness } = world
-  const after = (ms: number): number => Math.ceil((harness.now() + ms) / SECOND) * SECOND
+
   const seconds = dice.pick([20, 60, 300])
-  if (dice.chance(0.25))
-    return { when: `every ${seconds}s`, slotMs: after(seconds * SECOND), periodMs: seconds * SECOND }
-  if (dice.chance(0.2)) return { when: `in ${seconds}s`, slotMs: after(seconds * SECOND) }
+  const later = { delayMs: seconds * SECOND, slotMs: harness.now() + seconds * SECOND }
+  if (dice.chance(0.25)) return { when: `every ${seconds}s`, ...later, periodMs: later.delayMs }
+  if (dice.chance(0.2)) return { when: `in ${seconds}s`, ...later }
   const slotMs = soon(world)
   if (dice.chance(0.9)) return { when: iso(slotMs), slotMs }
   const minuteMs = (Math.floor(slotMs / MINUTE) + 1) * MINUTE
@@ -51,12 +51,13 @@ export const scheduleIn = (
   Effect.suspend(() => {
     const { dice } = world
     const name = `job${world.nextId()}`
-    const { when, slotMs, periodMs } = timing(world)
+    const { when, ...time } = timing(world)
+    const { slotMs, periodMs } = time
     const times = periodMs !== undefined && periodMs < 5 * MINUTE ? dice.between(2, 4) : undefined
-    const untilMs = dice.chance(0.1) ? slotMs + 2 * MINUTE : undefined
+    const untilMs = dice.chance(0.1) ? Math.ceil(slotMs / SECOND) * SECOND + 2 * MINUTE : undefined
     const lateMs = dice.chance(0.15) ? 30 * SECOND : undefined
     const hasCondition = dice.chance(0.15)
-    const job = { name, slotMs, periodMs, times, untilMs, lateMs, hasCondition, project, session: pi.session() }
+    const job = { name, ...time, times, untilMs, lateMs, hasCondition, project, session: pi.session() }
     const call = tool({
       action: "schedule",
       input: `${when} | ${name}`,

@@ -1,9 +1,10 @@
-// Where the promises end. Each takes two faults at once, and docs/testing.md lists them.
+// Where the promises end. docs/testing.md lists these.
 import { only } from "../Trace.ts"
-import type { Request, Story } from "./Story.ts"
+import { lineOf, type Request, type Story } from "./Story.ts"
 
 export const CUT_OFF = "a save landed as the file was replaced, and that Pi was cut off before it put the save back"
 export const UNRECORDED = "a stale save undid a change that its Pi had been kept from writing to history"
+export const GLIMPSED = "an editor loaded a new entry in the instant before its Pi took that write back, and saved it"
 export const UNREPORTED = "a Pi was cut off between the agent's write and its report of it"
 export const FROZEN = "the clock was set back while a Pi was frozen in the act of sending"
 
@@ -23,3 +24,17 @@ export const wasUnrecorded = (story: Story, { pid, at, reply }: Request, until: 
   const write = story.revisions.findLast((one) => one.pid === pid && one.at > at && one.at < (reply?.at ?? Infinity))
   return write !== undefined && wasSilenced(story, pid, write.at, until)
 }
+
+/** The requested jobs that an editor's save brought into the plan, and that their Pi then added as well. */
+export const glimpsed = ({ jobs, revisions }: Story): Array<string> =>
+  [...jobs.values()].flatMap(({ name, session }) => {
+    const isTwice = revisions.some(({ plan }) => plan.entries.filter((line) => line.name === name).length > 1)
+    const numbers = new Set(
+      revisions.flatMap(({ plan, pid }) => (pid === undefined ? [] : (lineOf(plan, name)?.index ?? []))),
+    )
+    const wasSavedFirst = revisions.some(({ plan, pid, at }) => {
+      const index = pid === undefined ? lineOf(plan, name)?.index : undefined
+      return index !== undefined && !revisions.some((one) => one.at < at && lineOf(one.plan, name)?.index === index)
+    })
+    return session !== undefined && (isTwice || numbers.size > 1) && wasSavedFirst ? [name] : []
+  })

@@ -2,6 +2,7 @@
 import type { Trace } from "../Trace.ts"
 import { doneMeansAnswered } from "./done.ts"
 import { neverEarly } from "./early.ts"
+import { GLIMPSED, glimpsed } from "./excuses.ts"
 import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
 import { onlyTheUserLifts, runsAreLimited, spendingIsLimited } from "./money.ts"
@@ -30,7 +31,11 @@ const RULES: ReadonlyArray<Rule> = [
 /** Earliest first. */
 export const check = (trace: Trace): Array<Finding> => {
   const story = tell(trace)
-  return RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
+  const findings = RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
+  // Two lines then share one name, and no rule can tell them apart.
+  const doubled = findings.length > 0 ? glimpsed(story) : []
+  const isDoubled = ({ message }: Finding): boolean => doubled.includes(/job\d+/.exec(message)?.[0] ?? "")
+  return findings.map((finding) => (isDoubled(finding) ? { ...finding, excuse: GLIMPSED } : finding))
 }
 
 export const isViolation = ({ excuse }: Finding): boolean => excuse === undefined

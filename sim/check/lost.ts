@@ -50,5 +50,6 @@ export const liveness: Rule = function* ({ trace, revisions }) {
       }
     }
   }
-  for (const bug of only(trace, "bug")) yield breach("defect", bug, bug.text)
+  for (const shown of only(trace, "shown"))
+    if (/hit a bug|Unexpected fault/.test(shown.text)) yield breach("defect", shown, shown.text)
 }

@@ -1,6 +1,7 @@
 // Promise 5: unattended work stops at its limits, and only the user lets it go on.
 import { DAY, type Event, type EventOf, MINUTE, only } from "../Trace.ts"
-import { breach, type Rule, type Story } from "./Story.ts"
+
+import { breach, type Claim, type Rule, type Story } from "./Story.ts"
 
 /** The limits at a claim. They are only ever raised, so the latest are the loosest that it can have read. */
 const limitsAt = ({ trace }: Story, at: number): Pick<EventOf<"limits">, "maxUnattendedRuns" | "maxDailyUsd"> =>
@@ -9,6 +10,10 @@ const limitsAt = ({ trace }: Story, at: number): Pick<EventOf<"limits">, "maxUna
 /** Where history says that a count began afresh, which is when the other Pis can know of it. */
 const resets = ({ trace }: Story, type: "attended" | "lifted", project?: string): Array<EventOf<"logged">> =>
   only(trace, "logged").filter(({ records }) => records.some((one) => one.type === type && one.project === project))
+
+/** A claim rests on all that was known when its Pi asked for the plan's lock. */
+const decidedAt = ({ trace }: Story, { at, pid }: Claim): number =>
+  trace.findLast((event) => event.at < at && event.type === "locked" && event.pid === pid)?.at ?? 0
 
 export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
   const typings = new Set(only(trace, "typed"))
@@ -61,15 +66,14 @@ export const spendingIsLimited: Rule = function* (story) {
     }
     if (turn.isAsked) continue
     const since = resets(story, "lifted").findLast(({ at }) => at < claim.at)?.at ?? 0
-    // A cost counts from when its Pi next writes history, and a claim rests on what was there when it was decided.
-    const decidedAt =
-      trace.findLast((event) => event.at < claim.at && event.type === "locked" && event.pid === claim.pid)?.at ?? 0
+    // A cost counts from when its Pi next writes history.
+    const decided = decidedAt(story, claim)
     const isKnown = (spent: EventOf<"spent">): boolean =>
       logs.some(
         ({ pid, at, records }) =>
           pid === spent.pid &&
           at > spent.at &&
-          at < decidedAt &&
+          at < decided &&
           records.some(({ type }) => type === "spent" || type === "ended"),
       )
     const usd = total(

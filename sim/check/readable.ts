@@ -1,7 +1,7 @@
 // Promise 4: what happens is what the plan says, the user's edits stand, and the user's own lines survive.
 import { PLAN } from "../../src/testing/index.ts"
 import { isOpen, type Line, notesIn } from "../plan.ts"
-import { iso, type Job, only } from "../Trace.ts"
+import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { CUT_OFF } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
@@ -27,7 +27,12 @@ const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolea
     ...requestsFor(story, "move", line.name, at).flatMap(({ wish }) => (wish.verb === "move" ? wish.slotMs : [])),
   ].filter((ms) => !Number.isNaN(ms))
   if (known.includes(line.slotMs)) return true
-  const { periodMs } = job
+  const { delayMs, periodMs } = job
+  const asked = story.requests.find(({ wish }) => wish.verb === "schedule" && wish.job === job)
+  if (asked && delayMs !== undefined && known.length === 1) {
+    const clocks = story.trace.slice(asked.at, at + 1).map(({ wallMs }) => wallMs + delayMs)
+    return line.slotMs >= Math.min(...clocks) && line.slotMs < Math.max(...clocks) + SECOND
+  }
   const reachedMs = Math.max(...known, ...story.trace.slice(0, at + 1).map(({ wallMs }) => wallMs + 50))
   return (
     periodMs !== undefined &&

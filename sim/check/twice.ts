@@ -1,19 +1,17 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
-import { iso } from "../Trace.ts"
+import { iso, only } from "../Trace.ts"
+import type { Line } from "../plan.ts"
 import { UNRECORDED, wasSilenced, wasUnrecorded } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
 const wasRetimed = (story: Story, name: string, from: number, until: number): boolean =>
   requestsFor(story, "move", name, until).some(({ reply }) => (reply?.at ?? Infinity) > from) ||
+  only(story.trace.slice(from, until), "retimed").some((retimed) => retimed.name === name) ||
   story.revisions.some(({ at, pid, plan }) => {
-    const { slotMs, index: number = Infinity } = lineOf(plan, name) ?? {}
+    const { slotMs, index = Infinity } = lineOf(plan, name) ?? {}
     // `3. [ ] in 40s` counts from each save, unless the header shows that the buffer is older than that number.
-    const countsAgain = Number.isNaN(slotMs) && number < (plan.header ?? 0)
-    if (pid === undefined && at > from && at < until && countsAgain) return true
-    if (pid !== undefined || at < from || at > until || slotMs === undefined || Number.isNaN(slotMs)) return false
-    const earlier = story.revisions.filter((one) => one.at < at && lineOf(one.plan, name))
-    return earlier.length > 0 && !earlier.some((one) => lineOf(one.plan, name)?.slotMs === slotMs)
+    return pid === undefined && at > from && at < until && Number.isNaN(slotMs) && index < (plan.header ?? 0)
   })
 
 /** A repeat that the user runs ahead of time uses up no slot. */
@@ -26,13 +24,14 @@ export const neverTwice: Rule = function* (story) {
     if (!claim || !job) continue
     const { index, slotMs, action } = claim.line
     if (isExtra(turn) && !turn.isAsked) yield breach("twice", turn, `${name} had an extra run that nobody asked for`)
-    const earlier = story.turns.filter((one) => one.name === name && one.at < turn.at && !isExtra(one))
-    const everMoved = wasRetimed(story, name, 0, turn.at)
-    const first = earlier.findLast(
-      ({ claim }) =>
-        (claim?.line.slotMs === slotMs || (!job.periodMs && !everMoved)) &&
-        (job.periodMs || claim?.line.action === action),
+    // In other words, a one-off is another job. So is a typed line, if its buffer never had the number that it was given.
+    const isSame = (line: Line | undefined): boolean =>
+      line?.action === action || (job.periodMs !== undefined && line?.index === index)
+    const earlier = story.turns.filter(
+      (one) => one.name === name && one.at < turn.at && !isExtra(one) && isSame(one.claim?.line),
     )
+    const everMoved = wasRetimed(story, name, 0, turn.at)
+    const first = earlier.findLast(({ claim }) => claim?.line.slotMs === slotMs || (!job.periodMs && !everMoved))
     if (isExtra(turn)) continue
     // A typed line is tied to its number, and so to its past, only through history.
     const adoption = story.revisions.find(
@@ -43,7 +42,9 @@ export const neverTwice: Rule = function* (story) {
       earlier[0]?.claim?.line.index !== index &&
       wasSilenced(story, adoption.pid, adoption.at, adoption.at)
 
-    const runs = new Set([...earlier.filter(({ end }) => end?.outcome === "answered"), turn].map((one) => one.claim?.line.slotMs))
+    const runs = new Set(
+      [...earlier.filter(({ end }) => end?.outcome === "answered"), turn].map((one) => one.claim?.line.slotMs),
+    )
     if (runs.size > (job.times ?? Infinity) && !everMoved) {
       yield breach(
         "twice",

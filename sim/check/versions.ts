@@ -20,8 +20,9 @@ export const lasting = (trace: Trace, path: string): Array<Version> => {
     const next = all.slice(place + 1).find((later) => later.pid !== undefined)
     if (next?.pid === pid && isPutBack(next)) return []
     if (!version.isBlind) return [version]
+    const goesOnAt = only(trace, "locked").find((locked) => locked.pid === pid && locked.at > at)?.at
     const isCutOff = trace
-      .slice(at, next?.at)
+      .slice(at, Math.min(goesOnAt ?? Infinity, next?.at ?? Infinity))
       .some(
         (event) =>
           (event.type === "killed" || (event.type === "fault" && event.method === "swap")) && event.pid === pid,

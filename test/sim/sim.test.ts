@@ -1,0 +1,52 @@
+// The simulation's first seeds. `npm run sim -- --seed S` replays one that fails.
+import { expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import { check, isViolation } from "../../sim/check/index.ts"
+import { type Counts, cover } from "../../sim/coverage.ts"
+import { play } from "../../sim/play.ts"
+
+const SEEDS = 400
+
+const MUST_HAPPEN = [
+  "brakes on runs",
+  "brakes on spending",
+  "deliveries (background)",
+  "deliveries to another conversation",
+  "disk errors",
+  "entries put back",
+  "kills between file operations",
+  "marker jobs",
+  "markers held",
+  "recorded as died",
+  "recorded as skipped",
+  "retries",
+  "saves displaced and put back",
+  "stale slots refused",
+  "takeovers",
+  "undos verified",
+]
+
+it.effect(
+  `${SEEDS} seeds keep every promise, and reach what they are meant to`,
+  () =>
+    Effect.gen(function* () {
+      const counts: Counts = new Map()
+      for (let seed = 1; seed <= SEEDS; seed++) {
+        const trace = yield* play(seed)
+        expect(check(trace).filter(isViolation), `seed ${seed}`).toEqual([])
+        cover(counts, trace)
+      }
+      expect(MUST_HAPPEN.filter((label) => !counts.has(label))).toEqual([])
+    }),
+  600_000,
+)
+
+it.effect("the same seed gives the same run, and another seed another", () =>
+  Effect.gen(function* () {
+    const seeds = Array.from({ length: 12 }, (_, seed) => seed)
+    const runs = Effect.forEach(seeds, (seed) => Effect.map(play(seed), (trace) => JSON.stringify(trace)))
+    const first = yield* runs
+    expect(yield* runs).toEqual(first)
+    expect(new Set(first).size).toBe(seeds.length)
+  }),
+)
