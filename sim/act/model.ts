@@ -7,10 +7,16 @@ import { windowOf, type World } from "../World.ts"
 import { newMarker, sourceIn } from "./markers.ts"
 import { ask, scheduleIn } from "./requests.ts"
 
-const replaceMarker = Effect.fnUntraced(function* (world: World, { cwd, guard }: Turn, name: string) {
+const replaceMarker = Effect.fnUntraced(function* (
+  world: World,
+  { cwd, guard }: Turn,
+  name: string,
+  think: Effect.Effect<void>,
+) {
   if (!guard) return
   const path = yield* guard.read(sourceIn(cwd))
   const base = world.files.get(path) ?? ""
+  yield* think
   const more = !world.isCalm && world.dice.chance(0.2) ? newMarker(world, path, "worker").lines : ""
   const text = base.replace(`LLM ${name}\n`, `did(${name})\n`) + more
   yield* guard.write(path, text, world.dice.chance(0.7) ? base : undefined)
@@ -26,7 +32,7 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
   )
 
   yield* dawdle
-  if (kind === "marker") yield* replaceMarker(world, turn, name)
+  if (kind === "marker") yield* replaceMarker(world, turn, name, dawdle)
   for (let rounds = 0; rounds < 5 && index !== undefined && happens("spend"); rounds++) {
     const usd = dice.pick([0.125, 0.25, 0.5])
     world.note({ type: "spent", id, pid, usd })

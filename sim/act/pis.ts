@@ -6,9 +6,9 @@ import { ask, command } from "./requests.ts"
 
 const MAX_PIS = 4
 
-const noteOpened = (world: World, { pi, project, mode }: Window): void => {
-  world.sessions.push({ session: pi.session(), project })
-  world.note({ type: "opened", pid: pi.pid, project, session: pi.session(), mode })
+const noteOpened = (world: World, { pi, project, mode }: Window, session: string): void => {
+  world.sessions.push({ session, project })
+  world.note({ type: "opened", pid: pi.pid, project, session, mode })
 }
 
 export const startIn = (
@@ -23,7 +23,7 @@ export const startIn = (
       const window: Window = { pi, mode, project, state: "awake", isStopped: false, noticed: 0 }
       pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
       world.windows.push(window)
-      noteOpened(world, window)
+      noteOpened(world, window, pi.session())
     }),
   )
 
@@ -39,13 +39,10 @@ export const start: Action = (world) => {
 
 /** `/new`, `/resume` or `/reload`. */
 export const switchSession = inSomePi((world, window) => {
-  const { project, session } = destination(world)
-  return world.harness.fork(
-    Effect.map(window.pi.openSession({ cwd: project, session }), () => {
-      window.project = project
-      noteOpened(world, window)
-    }),
-  )
+  const { project, session = `session-${world.nextId()}` } = destination(world)
+  window.project = project
+  noteOpened(world, window, session)
+  return world.harness.fork(window.pi.openSession({ cwd: project, session }))
 })
 
 export const quit = inSomePi((world, window) => {

@@ -1,0 +1,115 @@
+// Stale saves and races that the simulation found, each cut down to its few steps.
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
+import { answerAfter, planOf, schedule } from "./support.ts"
+
+const actions = ({ deliveries }: { deliveries: ReadonlyArray<{ text: string }> }) =>
+  deliveries.map(({ text }) => text.split("\n")[1])
+
+it.effect.each([
+  ["a bullet", "- [ ] in 1m | Stretch"],
+  ["a number that was given out meanwhile", "0. [ ] 2027-03-01T10:01:00Z | Stretch"],
+  ["such a number and a time in words", "0. [ ] in 1m | Stretch"],
+])("a line typed with %s runs once, however often its buffer is saved", ([, line]) =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* schedule(yield* machine.start(), "in 1h | Review")
+    for (let saves = 0; saves < 3; saves++) {
+      yield* machine.write(PLAN, planOf(0, line!))
+      yield* machine.advance("30 minutes")
+    }
+    expect(actions(machine)).toEqual(["Stretch", "Review"])
+  }),
+)
+
+it.effect("a number that a typed line was given is not confused with the next one typed", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    for (const more of [[], ["0. [ ] in 1m | Drink"]]) {
+      yield* machine.write(PLAN, planOf(0, "- [ ] in 1m | Stretch", ...more))
+      yield* machine.advance("5 minutes")
+    }
+    expect(actions(machine)).toEqual(["Stretch", "Drink"])
+  }),
+)
+
+it.effect("a typed line that was cancelled before its quiet time ended stays cancelled", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    const buffer = planOf(0, "0. [ ] in 1m | Stretch")
+    yield* machine.write(PLAN, buffer)
+    yield* pi.tool({ action: "cancel", index: 0 })
+    yield* machine.advance("10 seconds")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("5 minutes")
+    expect(actions(machine)).toEqual([])
+  }),
+)
+
+it.effect("a typed entry that the tool has changed is not put back when the user deletes it", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    yield* machine.write(PLAN, planOf(0, "0. [ ] 2027-03-01T11:00:00Z | Stretch"))
+    yield* schedule(pi, "in 2h", { index: 0 })
+    yield* machine.write(PLAN, `${planOf(0)}A note\n`)
+    yield* machine.advance("3 hours")
+    expect(actions(machine)).toEqual([])
+  }),
+)
+
+it.effect("a claim that an editor loaded just before it was taken back does not hide the real run", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: answerAfter(30) })
+    yield* schedule(yield* machine.start(), "in 1m | Deploy")
+    const pending = yield* machine.read(PLAN)
+    // One save lands just before the claim, and the next, of a buffer with the claim in it, as the first is put back.
+    const saves = [(text: string) => `${text}A note\n`, (text: string) => `${text}Another\n`]
+    machine.scripts.disk = ({ method }) => {
+      const save = method === "swap" && saves.shift()
+      if (!save) return Effect.undefined
+      return Effect.as(
+        Effect.flatMap(machine.read(PLAN), (text) => machine.write(PLAN, save(text), "by rename")),
+        undefined,
+      )
+    }
+    yield* machine.advance("70 seconds")
+    yield* machine.write(PLAN, pending)
+    yield* machine.advance("5 minutes")
+    expect(actions(machine)).toEqual(["Deploy"])
+  }),
+)
+
+it.effect("a run is not sent until its start is in history, so no stale save can hide it", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const first = yield* machine.start()
+    yield* schedule(first, "in 1m | Deploy")
+    const buffer = yield* machine.read(PLAN)
+    machine.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path === HISTORY ? "ENOSPC" : undefined)
+    yield* machine.advance("2 minutes")
+    yield* first.kill
+    machine.scripts.disk = undefined
+    yield* machine.write(PLAN, buffer)
+    yield* machine.start()
+    expect(actions(machine)).toEqual(["Deploy"])
+  }),
+)
+
+it.effect("nothing is sent early when the clock is set back during the last look at the plan", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* schedule(yield* machine.start(), "in 1m | Deploy")
+    const dueMs = machine.now() + 60_000
+    machine.scripts.disk = ({ path }) => {
+      if (path !== PLAN || machine.now() < dueMs) return Effect.undefined
+      machine.scripts.disk = undefined
+      return Effect.as(machine.setClock("2027-03-01T10:00:00Z"), undefined)
+    }
+    yield* machine.advance("5 minutes")
+    expect(machine.deliveries.map(({ atMs }) => atMs)).toEqual([dueMs])
+  }),
+)
