@@ -61,14 +61,12 @@ export const wakeupDefaults: WakeupSettings = {
   maxDailyUsd: 10,
 }
 
+const WAKEUP_KEYS = {
+  deliverTo: setting(Schema.Literals(["session", "owner"]), `"session" or "owner"`),
+  autoClose: setting(Schema.Boolean, "true or false"),
+  maxUnattendedRuns: setting(Schema.Int.check(Schema.isGreaterThan(0)), "a whole number above 0"),
+  maxDailyUsd: setting(Schema.Finite.check(Schema.isGreaterThan(0)), "a number above 0"),
+}
+
 export const readWakeupSettings = (section: unknown): Section<WakeupSettings> =>
-  readSection<WakeupSettings>(
-    "wakeup",
-    {
-      deliverTo: setting(Schema.Literals(["session", "owner"]), `"session" or "owner"`),
-      autoClose: setting(Schema.Boolean, "true or false"),
-      maxUnattendedRuns: setting(Schema.Int.check(Schema.isGreaterThan(0)), "a whole number above 0"),
-      maxDailyUsd: setting(Schema.Finite.check(Schema.isGreaterThan(0)), "a number above 0"),
-    },
-    section,
-  )
+  readSection<WakeupSettings>("wakeup", WAKEUP_KEYS, section)
