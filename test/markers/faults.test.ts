@@ -50,3 +50,13 @@ it.effect("a ledger that could not be saved is saved once it can be", () =>
     expect(yield* pi.command("/llmiterate why a.ts")).toContain("held")
   }),
 )
+
+it.effect("a job that cannot be written in the ledger fails without starting", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    world.scripts.disk = failing("rename", "state.json")
+    yield* world.type("a.ts", "LLM go")
+    expect([world.jobs(), pi.panel()]).toEqual([[], expect.stringContaining("failed a.ts:1")])
+  }),
+)

@@ -218,9 +218,10 @@ it.effect("with no room to record an undo, the source is left alone and the caus
   Effect.gen(function* () {
     const world = yield* markerWorld()
     const pi = yield* world.startPi()
-    world.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path.includes("/state/") ? "ENOSPC" : undefined)
+    world.scripts.disk = ({ path, writes }) =>
+      Effect.succeed(writes && path.includes("undo.json") ? "ENOSPC" : undefined)
     yield* world.type("a.ts", "LLM go")
     expect(yield* world.text("a.ts")).toBe("LLM go")
-    expect(pi.panel()).toMatch(/Cannot save the ledger: ENOSPC.*\nfailed a\.ts:1 go · ENOSPC/)
+    expect(pi.panel()).toMatch(/failed a\.ts:1 go · ENOSPC/)
   }),
 )

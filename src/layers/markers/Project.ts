@@ -47,11 +47,12 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
 
   let saved: Ledger | undefined
   const unsaved = yield* Latch.make()
-  // Work goes on without a saved ledger: at worst, the next Pi holds a marker that has run.
+  // Watching goes on without a saved ledger, but no job starts.
   const save = Effect.gen(function* () {
     const now = yield* ledger
     if (now !== saved) yield* writeAtomically(state.ledger, Buffer.from(JSON.stringify(now)))
     saved = now
+    unsaved.closeUnsafe()
   }).pipe(
     provide,
     Semaphore.withPermit(saving),
@@ -74,10 +75,11 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     /** Lists a problem in the panel, until the watcher restarts. */
     report,
     change,
+    isSaved: Effect.sync(() => !unsaved.isOpen()),
     /** Tries a failed save again, since `why` and the next watcher know only what is on disk. It never returns. */
     keepSaved: unsaved.await.pipe(
       Effect.andThen(Effect.sleep(RETRY_MS)),
-      Effect.andThen(unsaved.close),
+
       Effect.andThen(save),
       Effect.forever,
     ),

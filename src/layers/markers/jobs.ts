@@ -98,6 +98,9 @@ export const makeJobs = Effect.gen(function* () {
     const claimed = yield* project.exclusive(claim(queued))
     if (claimed === undefined) return
     const { job, marker, source } = claimed
+    // The next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
+    if (!(yield* project.isSaved))
+      return yield* finish(job, failure("It was not started: the ledger cannot be saved."), [])
     const { text = "", flaw } = source
     if (flaw && !job.question) return yield* finish(job, failure(`${job.file} was left alone: ${flaw}.`), [])
 
