@@ -113,3 +113,18 @@ it.effect("nothing is sent early when the clock is set back during the last look
     expect(machine.deliveries.map(({ atMs }) => atMs)).toEqual([dueMs])
   }),
 )
+
+it.effect("an entry whose Pi died before history had it is safe once it has been asked for again", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const first = yield* machine.start()
+    machine.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path === HISTORY ? "kill" : undefined)
+    yield* Effect.exit(schedule(first, "in 1h | Deploy"))
+    machine.scripts.disk = undefined
+    const next = yield* machine.start({ session: first.session() })
+    expect(yield* schedule(next, "in 1h | Deploy")).toContain("Already scheduled")
+    yield* machine.write(PLAN, planOf(0))
+    yield* machine.advance("2 hours")
+    expect(actions(machine)).toEqual(["Deploy"])
+  }),
+)

@@ -207,5 +207,7 @@ export const store = ({ entry, isRetimed, zone }: Booking, origin: Origin, situa
     ...destination(entry, origin, situation),
   ]
   const result = lines.filter(Boolean).join("\n")
-  return twin ? { result } : { result, put: [entry], log: [saved(entry, nowMs, isRetimed, isNew)] }
+  if (!twin) return { result, put: [entry], log: [saved(entry, nowMs, isRetimed, isNew)] }
+  // The Pi that added it may have died before it could say so, and this reply is a promise too.
+  return { result, log: situation.past.saved.has(twin.index) ? [] : [saved(twin, nowMs, false, true)] }
 }
