@@ -9,7 +9,7 @@ export const UNREPORTED = "a Pi was cut off between the agent's write and its re
 export const FROZEN = "the clock was set back while a Pi was frozen in the act of sending"
 
 /** Whether a fault kept this Pi from writing history, from `from` until past `until`. */
-export const wasSilenced = ({ trace }: Story, pid: number, from: number, until: number): boolean => {
+const wasSilenced = ({ trace }: Story, pid: number, from: number, until: number): boolean => {
   const end = only(trace, "logged").find((logged) => logged.pid === pid && logged.at > from)?.at ?? Infinity
   const isHindered = trace.slice(0, end).some((event) => {
     // Another Pi that is frozen may hold history's lock.
@@ -24,6 +24,13 @@ export const wasUnrecorded = (story: Story, { pid, at, reply }: Request, until: 
   const write = story.revisions.findLast((one) => one.pid === pid && one.at > at && one.at < (reply?.at ?? Infinity))
   return write !== undefined && wasSilenced(story, pid, write.at, until)
 }
+
+/** A typed line is tied to the number that it was given, and so to its past, only through history. */
+export const wasUntied = (story: Story, name: string): boolean =>
+  story.revisions.some(({ pid, at, plan, before }) => {
+    const [typed, stored] = [lineOf(before, name), lineOf(plan, name)]
+    return pid !== undefined && typed && stored && typed.index !== stored.index && wasSilenced(story, pid, at, at)
+  })
 
 /** The requested jobs that an editor's save brought into the plan, and that their Pi then added as well. */
 export const glimpsed = ({ jobs, revisions }: Story): Array<string> =>

@@ -24,10 +24,14 @@ export const nothingLost: Rule = function* (story) {
       ({ deleted, text }) => deleted.includes(name) || lineOf(readPlan(text), name)?.status === "x",
     )
     // It may have ended while the file lacked it.
+    const { index, slotMs = 0, fields } = lineOf(held.plan, name) ?? {}
+    const { periodMs, untilMs = Infinity } = wish.job
+    const isLastRun = periodMs !== undefined && (fields?.["times"] === "1" || slotMs + periodMs > untilMs)
     const isOver = story.turns.some(
-      (turn) => turn.name === name && turn.end?.outcome === "answered" && !wish.job.periodMs,
+      (turn) =>
+        turn.name === name &&
+        (isLastRun ? turn.claim?.line.slotMs === slotMs : !periodMs && turn.end?.outcome === "answered"),
     )
-    const index = lineOf(held.plan, name)?.index
     const isClosed = requests.some(
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,
     )

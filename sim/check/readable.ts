@@ -1,6 +1,6 @@
 // Promise 4: what happens is what the plan says, the user's edits stand, and the user's own lines survive.
 import { PLAN } from "../../src/testing/index.ts"
-import { isOpen, type Line, notesIn } from "../plan.ts"
+import { isOpen, type Line, notesIn, readPlan } from "../plan.ts"
 import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { CUT_OFF } from "./excuses.ts"
@@ -43,6 +43,8 @@ const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolea
 
 export const editsStand: Rule = function* (story) {
   const saves = only(story.trace, "saved").filter(({ path }) => path === PLAN)
+  const revisionSaved = (at: number): Revision | undefined =>
+    story.revisions.findLast((one) => one.at < at && one.pid === undefined)
   for (const revision of story.revisions) {
     const { pid, at, plan, before } = revision
     if (pid === undefined) continue
@@ -53,8 +55,11 @@ export const editsStand: Rule = function* (story) {
       const fault = (what: string): ReturnType<typeof breach> => breach("edit", revision, `pid ${pid} ${what}`)
       if (plan.entries.some((other) => other.name === name && other.from < line.from))
         yield fault(`wrote ${name} twice`)
-      const isBack = !was && story.revisions.some((earlier) => earlier.at < at && lineOf(earlier.plan, name))
-      if (isBack && saves.findLast((save) => save.at < at)?.deleted.includes(name)) yield fault(`brought back ${name}`)
+      const save = was ? undefined : saves.findLast((one) => one.at < at && one.text === revisionSaved(at)?.text)
+      // A request that was tried again may have another number than the line that the user saw and deleted.
+      const isNewer = (): boolean =>
+        job?.session !== undefined && (line.index ?? 0) >= (readPlan(save?.text ?? "").header ?? Infinity)
+      if (save?.deleted.includes(name) && !isNewer()) yield fault(`brought back ${name}`)
       if (was?.status === "x" && !wasAsked("move")) yield fault(`reopened ${name}`)
       if (was && was.action !== line.action) yield fault(`reworded ${name}`)
       if (was?.fields["paused"] && !line.fields["paused"] && !wasAsked("resume") && !wasAsked("move"))

@@ -1,7 +1,7 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
 import { iso, only } from "../Trace.ts"
 import type { Line } from "../plan.ts"
-import { UNRECORDED, wasSilenced, wasUnrecorded } from "./excuses.ts"
+import { UNRECORDED, wasUnrecorded, wasUntied } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
@@ -33,14 +33,7 @@ export const neverTwice: Rule = function* (story) {
     const everMoved = wasRetimed(story, name, 0, turn.at)
     const first = earlier.findLast(({ claim }) => claim?.line.slotMs === slotMs || (!job.periodMs && !everMoved))
     if (isExtra(turn)) continue
-    // A typed line is tied to its number, and so to its past, only through history.
-    const adoption = story.revisions.find(
-      ({ pid, plan }) => pid !== undefined && lineOf(plan, name)?.index !== undefined,
-    )
-    const isUntied =
-      adoption?.pid !== undefined &&
-      earlier[0]?.claim?.line.index !== index &&
-      wasSilenced(story, adoption.pid, adoption.at, adoption.at)
+    const isUntied = earlier[0]?.claim?.line.index !== index && wasUntied(story, name)
 
     const runs = new Set(
       [...earlier.filter(({ end }) => end?.outcome === "answered"), turn].map((one) => one.claim?.line.slotMs),
@@ -88,7 +81,8 @@ export const cancelledStaysSo: Rule = function* (story) {
         (claim.line.slotMs === line.slotMs || !wasRetimed(story, line.name, 0, claim.at)),
     )
     if (!line || !again || wasRetimed(story, line.name, request.at, again.at)) continue
-    const excuse = wasUnrecorded(story, request, again.at) && UNRECORDED
+    const isUntied = again.line.index !== line.index && wasUntied(story, line.name)
+    const excuse = (isUntied || wasUnrecorded(story, request, again.at)) && UNRECORDED
     yield breach("cancelled", again, `${line.name} was claimed after it was cancelled`, excuse)
   }
 }

@@ -15,7 +15,11 @@ export const lasting = (trace: Trace, path: string): Array<Version> => {
 
   return all.flatMap((version, place): Array<Version> => {
     const { pid, at } = version
-    if (pid === undefined) return [version]
+    // A save in place goes on in the file that it opened, even if a Pi has moved that aside.
+    const save = all[place + 1]?.isBlind
+      ? only(trace, "saved").findLast((one) => one.path === path && one.at < at)
+      : undefined
+    if (pid === undefined) return [{ ...version, text: save?.text ?? version.text }]
     if (isPutBack(version)) return [{ ...version, pid: undefined }]
     const next = all.slice(place + 1).find((later) => later.pid !== undefined)
     if (next?.pid === pid && isPutBack(next)) return []
