@@ -76,6 +76,8 @@ interface Facts {
   explained: { path: string; text: string; reply: string }
   /** A marker typed at the end, and its file before the job and after `undo`. */
   probed: { name: string; before: string; done: string; undone: string }
+  /** The run had grown far past any sound one, so this Pi was ended. */
+  runaway: { pid: number }
   shown: { pid: number; text: string }
   over: object
 }

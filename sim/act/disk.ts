@@ -9,6 +9,8 @@ import { freezeOne } from "./pis.ts"
 
 /** Most operations only look. A fault there is allowed, but teaches less. */
 const LOOKING_ODDS = 0.1
+/** Pis that rewrite a file without end must fail the seed, not hang it. */
+const MAX_EVENTS = 10_000
 
 /** The copy of a file that is made beside it, to take its place. */
 const COPY = /^(.*)\/\.([^/]+)\.[^./]+-tmp$/
@@ -45,6 +47,7 @@ export const diskOf = (world: World): DiskScript => {
   }
 
   return ({ method, path, writes }, pid) => {
+    if (world.trace.length > MAX_EVENTS) return Effect.sync(() => (note({ type: "runaway", pid }), "kill" as const))
     const key = `${pid} ${path}`
     const proceed = (): undefined => {
       if (method === "lock" && path.endsWith("plan.lock")) note({ type: "locked", pid })

@@ -1,5 +1,5 @@
 // The checker: every rule, applied to one run's trace.
-import type { Trace } from "../Trace.ts"
+import { only, type Trace } from "../Trace.ts"
 import { doneMeansAnswered } from "./done.ts"
 import { neverEarly } from "./early.ts"
 import { GLIMPSED, glimpsed } from "./excuses.ts"
@@ -8,7 +8,7 @@ import { markersRunOnce } from "./markers.ts"
 import { onlyTheUserLifts, runsAreLimited, spendingIsLimited } from "./money.ts"
 import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
-import { type Finding, type Rule, tell } from "./Story.ts"
+import { breach, type Finding, type Rule, tell } from "./Story.ts"
 import { cancelledStaysSo, neverTwice } from "./twice.ts"
 
 const RULES: ReadonlyArray<Rule> = [
@@ -30,6 +30,8 @@ const RULES: ReadonlyArray<Rule> = [
 
 /** Earliest first. */
 export const check = (trace: Trace): Array<Finding> => {
+  const [runaway] = only(trace, "runaway")
+  if (runaway) return [breach("defect", runaway, "the Pis never came to rest")]
   const story = tell(trace)
   const findings = RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
   // Two lines then share one name, and no rule can tell them apart.

@@ -128,3 +128,18 @@ it.effect("an entry whose Pi died before history had it is safe once it has been
     expect(actions(machine)).toEqual(["Deploy"])
   }),
 )
+
+it.effect("a repeat that was moved back during a run comes to that slot again, and the plan comes to rest", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: answerAfter(60) })
+    const pi = yield* machine.start()
+    let writes = 0
+    machine.scripts.disk = ({ method }) => Effect.succeed(method === "swap" && ++writes > 50 ? "kill" : undefined)
+    yield* schedule(pi, "every day 10:05 | Report")
+    yield* machine.advance("310 seconds")
+    yield* machine.setClock("2027-03-01T10:00:00Z")
+    yield* schedule(pi, "10:02", { index: 0 })
+    yield* machine.advance("1 hour")
+    expect([pi.isAlive(), machine.deliveries.length]).toEqual([true, 3])
+  }),
+)

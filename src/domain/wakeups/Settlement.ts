@@ -82,7 +82,12 @@ export const caughtUp = (entry: Entry, trail: Trail | undefined, nowMs: number):
   )
   const last = trail.over.get(trail.lastSlotMs)
   if (last?.ending === "cancelled") return closed(entry)
-  if (last) return movedOn({ ...entry, slotMs: last.slotMs }, last.throughMs, counted.length)
+  if (last) {
+    const next = movedOn({ ...entry, slotMs: last.slotMs }, last.throughMs, 0)
+    // It is where it should be: a repeat that was moved back comes to its later slots afresh.
+    if (next.status !== "done" && next.slotMs === entry.slotMs) return entry
+    return movedOn({ ...entry, slotMs: last.slotMs }, last.throughMs, counted.length)
+  }
   if (trail.lastSlotMs === entry.slotMs) return entry
   const times = entry.times === undefined ? undefined : Math.max(1, entry.times - counted.length)
   return { ...released(entry), slotMs: trail.lastSlotMs, times, retry: undefined }
