@@ -71,13 +71,23 @@ export const parseRule = (text: string, zone: () => string): Result.Result<Rule,
   )
 }
 
+/** One run asks the same question half a dozen times, and each answer costs several zone look-ups. */
+const lastAnswers = new WeakMap<Cron, { readonly fromMs: number; readonly nextMs: number }>()
+
+const nextRun = (cron: Cron, fromMs: number): number => {
+  const last = lastAnswers.get(cron)
+  const nextMs = last?.fromMs === fromMs ? last.nextMs : (cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity)
+  lastAnswers.set(cron, { fromMs, nextMs })
+  return nextMs
+}
+
 /** The first slot after `afterMs`, or `Infinity`. An interval counts from `slotMs`, so it does not drift. */
 export const nextSlot = (rule: Rule, slotMs: number, afterMs: number = slotMs): number => {
   const fromMs = Math.max(slotMs, afterMs)
   const nextMs =
     rule._tag === "Interval"
       ? ceilToSecond(slotMs + (Math.floor((fromMs - slotMs) / rule.everyMs) + 1) * rule.everyMs)
-      : (rule.cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity)
+      : nextRun(rule.cron, fromMs)
   return nextMs > LAST_MS ? Infinity : nextMs
 }
 
