@@ -1,7 +1,8 @@
-// Measures what watching a large project costs Pi. Alone: node bench/markers.ts [path of another extension]
+// Measures what watching a large project costs Pi.
 import { setTimeout as sleep } from "node:timers/promises"
-import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
+import { Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
+import { median, PROBE, probe, type Reading } from "./probe.ts"
 
 export interface MarkerFigures {
   /** From spawning Pi to its first reply, as medians. */
@@ -25,36 +26,6 @@ const REST_MS = 1000
 /** Long enough for V8 to give back what it no longer uses. */
 const COLLECT_MS = 45_000
 
-const PROBE = `
-export default (pi) => {
-  let stallMs = 0, peakBytes = 0, lastMs, timer
-  const tick = () => {
-    stallMs = Math.max(stallMs, performance.now() - lastMs)
-    peakBytes = Math.max(peakBytes, process.memoryUsage.rss())
-    lastMs = performance.now()
-  }
-  const reset = async () => {
-    clearInterval(timer)
-    ;[stallMs, peakBytes, lastMs, timer] = [0, 0, performance.now(), setInterval(tick, 5).unref()]
-  }
-  const read = async (_, ctx) => {
-    tick()
-    const { user, system } = process.cpuUsage()
-    ctx.ui.notify(JSON.stringify({ stallMs, mb: peakBytes / 2 ** 20, cpuMs: (user + system) / 1e3 }))
-  }
-  pi.registerCommand("probe-reset", { handler: reset })
-  pi.registerCommand("probe", { handler: read })
-}`
-
-interface Reading {
-  readonly stallMs: number
-  readonly mb: number
-  readonly cpuMs: number
-}
-
-const probe = async (pi: Pi): Promise<Reading> =>
-  JSON.parse((await pi.prompt("/probe")).findLast((one) => one[0] === "{")!)
-
 /** Does something, and reads the probe once Pi has gone quiet. */
 async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
   await pi.prompt("/probe-reset")
@@ -68,8 +39,6 @@ async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
   }
 }
 
-const median = (values: Array<number>): number => values.toSorted((a, b) => a - b)[values.length >> 1]!
-
 async function plant(sandbox: Sandbox): Promise<void> {
   const root = sandbox.project()
   for (let index = 0; index < FOLDERS * FILES_EACH; index++) {
@@ -82,7 +51,7 @@ async function plant(sandbox: Sandbox): Promise<void> {
 }
 
 /** `extension` is a path for Pi's `-e`: this checkout, or an unpacked llmiterate. */
-export async function measureMarkers(extension: string = CHECKOUT): Promise<MarkerFigures> {
+export async function measureMarkers(extension: string): Promise<MarkerFigures> {
   const sandbox = await Sandbox.create({ loadPackage: false })
   try {
     await plant(sandbox)
@@ -126,10 +95,10 @@ export async function measureMarkers(extension: string = CHECKOUT): Promise<Mark
     return {
       startMs: { bare: median(starts.bare), unused: median(starts.unused), watching: median(starts.watching) },
       extraMb: {
-        unused: unused.mb - bare.mb,
-        watching: watching.mb - bare.mb,
-        scanning: scan.mb - bare.mb,
-        rested: rested.mb - bare.mb,
+        unused: unused.peakMb - bare.peakMb,
+        watching: watching.peakMb - bare.peakMb,
+        scanning: scan.peakMb - bare.peakMb,
+        rested: rested.peakMb - bare.peakMb,
       },
       stallMs: { bare: bare.stallMs, start: watching.stallMs, scan: scan.stallMs, jobs: jobs.stallMs },
       busyMs: { start: watching.cpuMs, scan: scan.cpuMs },
@@ -138,11 +107,4 @@ export async function measureMarkers(extension: string = CHECKOUT): Promise<Mark
   } finally {
     await sandbox.dispose()
   }
-}
-
-if (import.meta.main) {
-  const figures = await measureMarkers(process.argv[2])
-  console.log(
-    JSON.parse(JSON.stringify(figures, (_, value) => (typeof value === "number" ? Math.round(value) : value))),
-  )
 }

@@ -1,0 +1,202 @@
+// Measures bare Pi, pi-schedule-prompt and pi-rouse in turn, in real Pi against one scripted model.
+import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
+import { MAX_HISTORY_BYTES } from "../src/layers/wakeups/History.ts"
+import { call, type Reply } from "../test/support/model.ts"
+import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
+import type { Pi } from "../test/support/rpc.ts"
+import { median, PROBE, probe } from "./probe.ts"
+
+const STARTS = 21
+const RESTS = 7
+const CALLS = 21
+const FIRINGS = 21
+const SETTLE_MS = 12_000
+const IDLE_MS = 30_000
+/** Within 24 days, past which the peer fires at once. */
+const FAR = `${new Date(Date.now() + 20 * 86_400_000).toISOString().slice(0, 19)}Z`
+
+export interface Contender {
+  readonly extensions: ReadonlyArray<string>
+  readonly schedule: (time: string, action: string) => Reply
+  readonly list: Reply
+  /** Stores this many entries that are far in the future. */
+  readonly fill: (sandbox: Sandbox, count: number) => unknown
+}
+
+const actions = (count: number): Array<string> =>
+  Array.from({ length: count }, (_, n) => `Check the build of branch ${n}`)
+
+export const BARE: Contender = { extensions: [], schedule: () => ({}), list: {}, fill: () => {} }
+
+export const ROUSE: Contender = {
+  extensions: [CHECKOUT],
+  schedule: (time, action) => call("wakeup", { action: "schedule", input: `${time} | ${action}` }),
+  list: call("wakeup", { action: "check" }),
+  fill: (sandbox, count) => {
+    const lines = actions(count).map(
+      (action, n) => `${n}. [ ] ${FAR} | ${action}\n   - project: ~/app\n   - session: s\n`,
+    )
+    sandbox.write(sandbox.planPath, `> N: task index, starts from ${count}\n\n${lines.join("")}`)
+  },
+}
+
+export const schedulePrompt = (path: string): Contender => ({
+  extensions: [path],
+  schedule: (schedule, prompt) => call("schedule_prompt", { action: "add", type: "once", schedule, prompt }),
+  list: call("schedule_prompt", { action: "list" }),
+  fill: (sandbox, count) => {
+    const base = { schedule: FAR, enabled: true, type: "once", createdAt: FAR, runCount: 0 }
+    const jobs = actions(count).map((prompt, n) => ({ ...base, id: `job${n}`, name: `job-${n}`, prompt }))
+    sandbox.write(
+      join(sandbox.project(), ".pi", "schedule-prompts.json"),
+      JSON.stringify({ version: 1, jobs }, null, 2),
+    )
+  },
+})
+
+export async function inSandbox<A>(
+  measure: (sandbox: Sandbox, start: (who: Contender) => Promise<Pi>) => Promise<A>,
+): Promise<A> {
+  const sandbox = await Sandbox.create({ loadPackage: false })
+  const probePath = sandbox.write("probe.js", PROBE)
+  try {
+    return await measure(sandbox, ({ extensions }) => sandbox.start({ extensions: [probePath, ...extensions] }))
+  } finally {
+    await sandbox.dispose()
+  }
+}
+
+/** Takes turns, so that a slow moment of the machine costs all alike. The first round only warms the caches. */
+async function inTurn<A>(
+  all: ReadonlyArray<Contender>,
+  rounds: number,
+  measure: (who: Contender) => Promise<A>,
+): Promise<Array<Array<A>>> {
+  const results = all.map((): Array<A> => [])
+  for (let round = 0; round <= rounds; round++)
+    for (const [at, who] of all.entries()) results[at]!.push(await measure(who))
+  return results.map((own) => own.slice(1))
+}
+
+/** From spawning Pi to its first reply. */
+export const startUpMs = (all: ReadonlyArray<Contender>): Promise<Array<number>> =>
+  inSandbox(async (sandbox) => {
+    const times = await inTurn(all, STARTS, async ({ extensions }) => {
+      const beganMs = performance.now()
+      const pi = await sandbox.start({ extensions })
+      const tookMs = performance.now() - beganMs
+      await pi.quit()
+      return tookMs
+    })
+    return times.map(median)
+  })
+
+/** The two seconds after Pi's first reply. */
+export const atRest = (all: ReadonlyArray<Contender>): Promise<Array<{ stallMs: number; mb: number }>> =>
+  inSandbox(async (_, start) => {
+    const readings = await inTurn(all, RESTS, async (who) => {
+      const pi = await start(who)
+      await pi.prompt("/probe-reset")
+      await sleep(2000)
+      return probe(pi).finally(() => pi.quit())
+    })
+    return readings.map((own) => ({
+      stallMs: median(own.map(({ stallMs }) => stallMs)),
+      mb: median(own.map(({ mb }) => mb)),
+    }))
+  })
+
+/** The system prompt and the tools of each of two requests. */
+export const requestBytes = (who: Contender): Promise<Array<number>> =>
+  inSandbox(async (sandbox, start) => {
+    who.fill(sandbox, 3)
+    const pi = await start(who)
+    for (const text of ["One", "Two"]) await pi.prompt(text)
+    return sandbox.model.requests.map(({ system, body }) =>
+      Buffer.byteLength(JSON.stringify([system, JSON.parse(body).tools])),
+    )
+  })
+
+const callTool = async (sandbox: Sandbox, pi: Pi, reply: Reply): Promise<void> => {
+  sandbox.model.script = ({ last }) => (last.text === "Go" ? reply : "OK")
+  await pi.prompt("Go")
+}
+
+/** From the due time until the model has the request. */
+export const latency = (who: Contender): Promise<{ medianMs: number; missed: number }> =>
+  inSandbox(async (sandbox, start) => {
+    const pi = await start(who)
+    const dues = Array.from({ length: FIRINGS }, (_, n) => Math.ceil(Date.now() / 1000 + 3 + n) * 1000)
+    const calls = dues.flatMap((dueMs) => who.schedule(new Date(dueMs).toISOString(), `due-${dueMs}`).calls!)
+    await callTool(sandbox, pi, { calls })
+    const arrival = (dueMs: number) =>
+      sandbox.model.requests.find(({ last }) => last.role === "user" && last.text.includes(`due-${dueMs}`))
+    // Not by polling, which would delay the model's own clock.
+    await sleep(dues.at(-1)! + 500 - Date.now())
+    const delays = dues.map((dueMs) => (arrival(dueMs)?.atMs ?? NaN) - dueMs).filter(Number.isFinite)
+    return { medianMs: median(delays), missed: FIRINGS - delays.length }
+  })
+
+export const idle = (who: Contender): Promise<{ percent: number; planReads: number }> =>
+  inSandbox(async (sandbox, start) => {
+    who.fill(sandbox, 500)
+    const pi = await start(who)
+    await sleep(SETTLE_MS)
+    await pi.prompt("/probe-reset still")
+    const before = await probe(pi)
+    await sleep(IDLE_MS)
+    const after = await probe(pi)
+    return { percent: (100 * (after.cpuMs - before.cpuMs)) / IDLE_MS, planReads: after.planReads }
+  })
+
+export interface ToolFigures {
+  readonly scheduleMs: number
+  readonly listMs: number
+  readonly listBytes: number
+  /** From Pi's first reply until it has read what is stored. */
+  readonly stallMs: number
+}
+
+export const withEntries = (
+  who: Contender,
+  count: number,
+  prepare?: (sandbox: Sandbox) => void,
+): Promise<ToolFigures> =>
+  inSandbox(async (sandbox, start) => {
+    who.fill(sandbox, count)
+    prepare?.(sandbox)
+    const pi = await start(who)
+    await pi.prompt("/probe-reset")
+    await sleep(2000)
+    const { stallMs } = await probe(pi)
+    const timed = async (reply: (n: number) => Reply, calls: number): Promise<number> => {
+      await pi.prompt("/probe-reset still")
+      for (let n = 0; n < calls; n++) await Promise.all([callTool(sandbox, pi, reply(n)), sleep(100)])
+      return median((await probe(pi)).toolMs)
+    }
+    const scheduleMs = await timed((n) => who.schedule(FAR, `One more, number ${n}`), CALLS)
+    const listMs = await timed(() => who.list, 3)
+    return { scheduleMs, listMs, stallMs, listBytes: Buffer.byteLength(sandbox.model.requests.at(-1)!.last.text) }
+  })
+
+/** Past runs, up to just under the size at which history is cut. */
+export function fillHistory(sandbox: Sandbox): void {
+  let text = ""
+  for (let n = 0; text.length < MAX_HISTORY_BYTES - 20_000; n++) {
+    const atMs = 1.7e12 + n * 60_000
+    const run = {
+      v: 1,
+      atMs,
+      index: n % 400,
+      slotMs: atMs,
+      throughMs: atMs,
+      title: "Check the build",
+      mark: n,
+      repeat: true,
+      run: `1-a.${n}`,
+    }
+    text += `${JSON.stringify({ ...run, type: "started" })}\n${JSON.stringify({ ...run, type: "ended", ending: "done", usd: 0.001 })}\n`
+  }
+  sandbox.write(join(sandbox.agentDir, "wakeup-history.jsonl"), text)
+}
