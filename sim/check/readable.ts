@@ -29,7 +29,8 @@ const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolea
   if (known.includes(line.slotMs)) return true
   const { delayMs, periodMs } = job
   const asked = story.requests.find(({ wish }) => wish.verb === "schedule" && wish.job === job)
-  if (asked && delayMs !== undefined && known.length === 1) {
+  const isFirst = !story.revisions.some((earlier) => earlier.at < at && lineOf(earlier.plan, job.name))
+  if (asked && delayMs !== undefined && isFirst) {
     const clocks = story.trace.slice(asked.at, at + 1).map(({ wallMs }) => wallMs + delayMs)
     return line.slotMs >= Math.min(...clocks) && line.slotMs < Math.max(...clocks) + SECOND
   }
