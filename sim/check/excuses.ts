@@ -5,7 +5,7 @@ import { lineOf, type Request, type Story } from "./Story.ts"
 export const CUT_OFF = "a save landed as the file was replaced, and that Pi was cut off before it put the save back"
 export const UNRECORDED = "a stale save undid a change that its Pi had been kept from writing to history"
 export const GLIMPSED = "an editor loaded a new entry in the instant before its Pi took that write back, and saved it"
-export const UNREPORTED = "a Pi was cut off between the agent's write and its report of it"
+export const UNREPORTED = "the disk took the agent's write of a marker, and refused the note that said so"
 export const FROZEN = "the clock was set back while a Pi was frozen in the act of sending"
 
 /** Whether a fault kept this Pi from writing history, from `from` until past `until`. */

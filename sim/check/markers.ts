@@ -13,12 +13,9 @@ export const markersRunOnce: Rule = function* ({ trace }) {
     ran.add(name)
     if (marker?.by === "user") continue
     const reportAt = only(trace, "reported").find((report) => report.name === name)?.at ?? Infinity
-    const wasCutOff =
-      marker?.by === "agent" &&
-      (reportAt > sent.at ||
-        only(trace.slice(marker.at, reportAt), "fault").some(({ pid }) => pid === marker.pid) ||
-        only(trace.slice(marker.at, reportAt), "frozen").length > 0)
-    yield breach("marker origin", sent, `${name} ran, and it came from the ${marker?.by}`, wasCutOff && UNREPORTED)
+    const faults = only(trace.slice(marker?.at, reportAt), "fault")
+    const wasRefused = marker?.by === "agent" && faults.some(({ pid }) => pid === marker.pid)
+    yield breach("marker origin", sent, `${name} ran, and it came from the ${marker?.by}`, wasRefused && UNREPORTED)
   }
 
   for (const explained of only(trace, "explained")) {

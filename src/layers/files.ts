@@ -66,6 +66,16 @@ export const readJsonObject = Effect.fnUntraced(function* (path: string) {
   return yield* parseJsonObject(path, text ?? "")
 })
 
+/** The real path of a file that may not exist yet. */
+export const realPathToBe = Effect.fnUntraced(function* (
+  path: string,
+): Effect.fn.Return<string, PlatformError, FileSystem.FileSystem | Path.Path> {
+  const fs = yield* FileSystem.FileSystem
+  const { basename, dirname, join } = yield* Path.Path
+  const real = path === dirname(path) ? path : yield* orMissing(fs.realPath(path))
+  return real ?? join(yield* realPathToBe(dirname(path)), basename(path))
+})
+
 /** Where a write to `path` must land to keep a symlink, even one whose target is missing. */
 export const writeTarget = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem.FileSystem

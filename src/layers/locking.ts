@@ -26,5 +26,6 @@ export const makeHold = Effect.fnUntraced(function* (name: string) {
       orElse: () => new LockError({ path, reason: "another Pi has held it for 5 s. Is one suspended with Ctrl+Z?" }),
     }),
   )
+  // Wrapped, because an effect that gives an effect reads as a forgotten `yield*`.
   return { hold }
 })

@@ -1,5 +1,5 @@
 // Turns what Pi calls us with into the product's own terms.
-import type { ToolResultEvent } from "@earendil-works/pi-coding-agent"
+import type { ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import * as PubSub from "effect/PubSub"
 import { toolWrite } from "../domain/markers/ToolWrite.ts"
@@ -25,14 +25,15 @@ export const typed = Effect.flatMap(Attachment, ({ events }) =>
   Effect.asVoid(PubSub.publish(events, { _tag: "Typed" })),
 )
 
-export const guard = Effect.fnUntraced(function* (...call: Parameters<typeof guardPlan>) {
-  const reason = yield* Effect.catch(guardPlan(...call), (error) => Effect.succeed(explain(error)))
-  return reason === undefined ? undefined : { block: true, reason }
+/** Runs before a write, in case Pi dies just after it, and again once the exact lines are known. */
+export const noteWrite = Effect.fnUntraced(function* (event: ToolCallEvent | ToolResultEvent) {
+  const write = toolWrite(event.toolName, event.input, "details" in event ? event.details : undefined)
+  if (write) yield* (yield* Markers).toolWrote(write)
 })
 
-export const toolEnded = Effect.fnUntraced(function* ({ toolName, input, details }: ToolResultEvent) {
-  const write = toolWrite(toolName, input, details)
-  if (write) yield* (yield* Markers).toolWrote(write)
+export const guard = Effect.fnUntraced(function* (...call: Parameters<typeof guardPlan>) {
+  const reason = yield* Effect.catch(guardPlan(...call), (error) => Effect.succeed(explain(error)))
+  return reason === undefined ? yield* Effect.as(noteWrite(call[0]), undefined) : { block: true, reason }
 })
 
 export const callWakeup = Effect.fnUntraced(function* (request: Request, call: ToolCall, session: Session) {

@@ -8,8 +8,8 @@ import { SETTINGS_FILE } from "../domain/Settings.ts"
 import { brief } from "../domain/View.ts"
 import { PLAN_FILE } from "../domain/wakeups/Plan.ts"
 import { gainsPower } from "../domain/wakeups/Powers.ts"
-import { HISTORY_FILE } from "../domain/wakeups/Record.ts"
-import { orMissing, parseJsonObject, writeTarget } from "../layers/files.ts"
+import { HISTORY_FILE } from "../domain/wakeups/Happening.ts"
+import { orMissing, parseJsonObject, realPathToBe, writeTarget } from "../layers/files.ts"
 import { Environment } from "../services/Environment.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PiKit } from "./PiKit.ts"
@@ -46,10 +46,7 @@ const rehearse = Effect.fnUntraced(function* (event: ToolCallEvent, ctx: Extensi
 /** The same for every spelling of a path, whether or not the file exists. */
 const canonical = Effect.fnUntraced(
   function* (path: string) {
-    const { basename, dirname, join } = yield* Path.Path
-    const target = yield* writeTarget(path)
-    const folder = yield* orMissing((yield* FileSystem.FileSystem).realPath(dirname(target)))
-    return join(folder ?? dirname(target), basename(target)).toLowerCase()
+    return (yield* realPathToBe(yield* writeTarget(path))).toLowerCase()
   },
   // A path that cannot be resolved cannot be written either.
   (effect, path) => Effect.orElseSucceed(effect, () => path),

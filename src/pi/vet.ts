@@ -3,8 +3,8 @@ import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-codi
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { brief } from "../domain/View.ts"
-import { cannotRun } from "../layers/wakeups/conditions.ts"
 import type { PiHost } from "../services/PiHost.ts"
+import { cannotRun } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
 
 /** The run only has to start. One that takes longer is ended, and passes. */

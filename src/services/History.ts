@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Past } from "../domain/wakeups/Past.ts"
-import type { Record } from "../domain/wakeups/Record.ts"
+import type { Happening } from "../domain/wakeups/Happening.ts"
 
 export class HistoryError extends Schema.TaggedError<HistoryError>()("HistoryError", { message: Schema.String }) {}
 
@@ -13,6 +13,6 @@ export class History extends Context.Service<
     /** Folds in what any Pi has added since the last read. The `Past` is live, so use it before the next. */
     readonly read: Effect.Effect<{ readonly past: Past; readonly warnings: ReadonlyArray<string> }, HistoryError>
     /** Records that cannot be written are kept. `read` tries again, and fails until they are in the file. */
-    readonly append: (records: ReadonlyArray<Record>) => Effect.Effect<void>
+    readonly append: (records: ReadonlyArray<Happening>) => Effect.Effect<void>
   }
 >()("pi-rouse/services/History") {}

@@ -10,7 +10,7 @@ export class Markers extends Context.Service<
     /** Takes what follows `/llmiterate`, and answers through the host. A `scan` goes on after this returns. */
     readonly command: (args: string) => Effect.Effect<void>
     readonly complete: (args: string) => Effect.Effect<ReadonlyArray<Completion>>
-    /** Pi's own `edit` or `write` tool wrote this, so whichever Pi watches the file holds the markers in it. */
+    /** Pi's own `edit` or `write` tool is about to write this, or has, so whichever Pi watches the file holds the markers in it. */
     readonly toolWrote: (write: ToolWrite) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Markers") {}

@@ -19,3 +19,6 @@ export class Shell extends Context.Service<
     readonly run: (command: string, cwd: string) => Effect.Effect<ShellResult, ShellError>
   }
 >()("pi-rouse/services/Shell") {}
+
+/** The shell's own codes for "cannot run it" and "no such command". */
+export const cannotRun = (exitCode: number | undefined): boolean => exitCode === 126 || exitCode === 127

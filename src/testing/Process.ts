@@ -11,12 +11,11 @@ import { statusText } from "../domain/View.ts"
 import type { Request } from "../domain/wakeups/Request.ts"
 import { AppLive } from "../layers/App.ts"
 import { startCommand, stopCommand, wakeupCommand } from "../layers/wakeups/commands.ts"
-import { cannotRun } from "../layers/wakeups/conditions.ts"
 import { callTool } from "../layers/wakeups/requests.ts"
 import { Environment } from "../services/Environment.ts"
 import { Markers } from "../services/Markers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
-import { Shell } from "../services/Shell.ts"
+import { cannotRun, Shell } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
 import { diskError } from "./Disk.ts"
 import { AGENT_DIR, HOME, type Machine } from "./Machine.ts"
@@ -147,8 +146,10 @@ export const startPi = Effect.fnUntraced(function* (
   }, Effect.provideContext(services))
 
   const write = Effect.fnUntraced(function* (path: string, text: string) {
+    const note = (yield* Markers).toolWrote({ path, text })
+    yield* note
     yield* (yield* FileSystem.FileSystem).writeFileString(path, text)
-    yield* (yield* Markers).toolWrote({ path, text })
+    yield* note
   }, Effect.provideContext(services))
 
   const openSession: Pi["openSession"] = Effect.fnUntraced(function* ({ cwd, session: id } = {}) {

@@ -4,7 +4,7 @@ import { brief } from "../View.ts"
 import type { Entry } from "./Entry.ts"
 import { type Item, partOf, patched, renumbered } from "./Item.ts"
 import { entryAt, type Plan } from "./Plan.ts"
-import { markOf, type Record } from "./Record.ts"
+import { markOf, type Happening } from "./Happening.ts"
 import { nextIndex, rewrite } from "./Revision.ts"
 import type { Situation } from "./Situation.ts"
 import { SECOND_MS } from "./Time.ts"
@@ -22,7 +22,7 @@ export const isUnseen = (plan: Plan, index: number): boolean => index >= (plan.h
 const sourceOf = (item: Item): number =>
   markOf(item.lines[0]?.replace(/^\s*(\d+[.)]|[-*+])?\s*(\[.?\])?/, "").trim() ?? "")
 
-const adopted = (item: Item, { index, slotMs, action }: Entry, atMs: number, isNew: boolean): Record => ({
+const adopted = (item: Item, { index, slotMs, action }: Entry, atMs: number, isNew: boolean): Happening => ({
   v: 1,
   type: "adopted",
   atMs,
@@ -47,12 +47,12 @@ const misnumbered = ({ plan, past }: Situation): Array<Item> =>
  */
 export const adopt = (
   situation: Situation,
-): { readonly plan?: Plan; readonly log?: ReadonlyArray<Record>; readonly notices?: ReadonlyArray<string> } => {
+): { readonly plan?: Plan; readonly log?: ReadonlyArray<Happening>; readonly notices?: ReadonlyArray<string> } => {
   const { plan, past, nowMs } = situation
   const displaced = new Set(misnumbered(situation))
   const items = new Set([...displaced, ...plan.drafts.map(({ item }) => item)])
   if (items.size === 0) return {}
-  const log: Array<Record> = []
+  const log: Array<Happening> = []
   const lines = new Map<Item, ReadonlyArray<string>>()
   const notices: Array<string> = []
   const taken = new Set<number>()
@@ -96,7 +96,7 @@ export const adopt = (
 }
 
 /** A request can reach a typed line by its number before the quiet time has ended, and that adopts it too. */
-export const adoptedBy = ({ plan, nowMs }: Situation, written: ReadonlyArray<Entry>): Array<Record> =>
+export const adoptedBy = ({ plan, nowMs }: Situation, written: ReadonlyArray<Entry>): Array<Happening> =>
   plan.drafts
     .filter(({ item }) => written.some(({ index }) => plan.numbered.get(index) === item))
     .map(({ item, entry }) => adopted(item, entry, nowMs, false))

@@ -1,7 +1,7 @@
 // Counts unattended runs and spending, and says when either has reached its limit.
 import type { WakeupSettings } from "../Settings.ts"
 import { dollars, plural } from "../View.ts"
-import type { Carried } from "./Record.ts"
+import type { Carried } from "./Happening.ts"
 import { DAY_MS, MINUTE_MS } from "./Time.ts"
 
 export interface Meter {

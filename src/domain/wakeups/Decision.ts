@@ -3,7 +3,7 @@ import type { Peer } from "../Peer.ts"
 import { QUIET_MS } from "./Adoption.ts"
 import { coveredThrough, dueMs, type Entry, movedOn } from "./Entry.ts"
 import { type Verdict, type Wording, wording } from "./Prompt.ts"
-import { closure, type Record, type Started, started } from "./Record.ts"
+import { closure, type Happening, type Started, started } from "./Happening.ts"
 import { isUntidy } from "./Repair.ts"
 import { placeOf } from "./Routing.ts"
 import { paused } from "./Settlement.ts"
@@ -100,7 +100,7 @@ export const decide = (present: Situation, local: Local, presentStandings = stan
   const { nowMs } = situation
   const { self, busy, checks, asked } = local
   const put: Array<Entry> = []
-  const log: Array<Record> = []
+  const log: Array<Happening> = []
   const notices: Array<string> = []
   const ready: Array<Entry> = []
   const pause = (entry: Entry, reason: string): void => {

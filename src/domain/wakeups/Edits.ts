@@ -5,7 +5,7 @@ import { budgetBrake, runsBrake } from "./Brakes.ts"
 import { closed, coveredThrough, type Entry, movedOn } from "./Entry.ts"
 import { usesSlot } from "./Past.ts"
 import { entryAt } from "./Plan.ts"
-import { closure, type Record, saved } from "./Record.ts"
+import { closure, type Happening, saved } from "./Happening.ts"
 import { belongsTo, delivererOf, type Origin, runnerOf } from "./Routing.ts"
 import type { Change, Situation } from "./Situation.ts"
 import { formatBoth, fromNow, MINUTE_MS } from "./Time.ts"
@@ -136,7 +136,7 @@ export const resume = (situation: Situation, index: number): Edit =>
 export const lift = (situation: Situation): Change<string> => {
   const { past, nowMs } = situation
   const projects = [...past.meter.unattended.keys()].filter((project) => runsBrake(situation, project))
-  const log: Array<Record> = projects.map((project) => ({ v: 1, type: "attended", atMs: nowMs, project }))
+  const log: Array<Happening> = projects.map((project) => ({ v: 1, type: "attended", atMs: nowMs, project }))
   const limits = projects.length > 0 ? ["maxUnattendedRuns"] : []
   if (budgetBrake(situation)) {
     log.push({ v: 1, type: "lifted", atMs: nowMs })

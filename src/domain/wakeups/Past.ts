@@ -1,6 +1,6 @@
 // What history says, as a fold over its records. It is updated in place, since it is fed one line at a time.
 import { emptyMeter, type Meter, meterFrom, spend } from "./Brakes.ts"
-import type { Carried, Ended, Record, Started } from "./Record.ts"
+import type { Carried, Ended, Happening, Started } from "./Happening.ts"
 
 export const MAX_TRIES = 3
 
@@ -143,7 +143,7 @@ const finish = (past: Past, end: Ended): void => {
   if (end.ending === "cancelled" || (!end.repeat && trail.lastSlotMs === end.slotMs)) past.saved.delete(end.index)
 }
 
-export const fold = (past: Past, record: Record): void => {
+export const fold = (past: Past, record: Happening): void => {
   switch (record.type) {
     case "saved": {
       const trail = trailOf(past, record.index, record.slotMs)

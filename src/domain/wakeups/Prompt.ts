@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util"
 import { type Card, codeBlock, dollars, plural, printable } from "../View.ts"
 import type { Entry } from "./Entry.ts"
-import type { Ended, Started } from "./Record.ts"
+import type { Ended, Started } from "./Happening.ts"
 import { countSlots, MAX_COUNTED } from "./Rule.ts"
 import type { Situation } from "./Situation.ts"
 import { formatBoth, formatDuration, formatLocal, iso, SECOND_MS } from "./Time.ts"

@@ -7,7 +7,7 @@ import { adopt, freeIndex, isUnseen, QUIET_MS } from "./Adoption.ts"
 import { coveredThrough, type Entry } from "./Entry.ts"
 import { type Item, readItem } from "./Item.ts"
 import type { Plan } from "./Plan.ts"
-import { ended, type Record, started } from "./Record.ts"
+import { ended, type Happening, started } from "./Happening.ts"
 import { put, surplus, withHeader, without } from "./Revision.ts"
 import { peerOfRun, runnerOf } from "./Routing.ts"
 import { caughtUp, type Settled, settled } from "./Settlement.ts"
@@ -15,7 +15,7 @@ import type { Situation } from "./Situation.ts"
 
 export interface Repair {
   readonly plan: Plan
-  readonly log: ReadonlyArray<Record>
+  readonly log: ReadonlyArray<Happening>
   readonly notices: ReadonlyArray<string>
 }
 
@@ -25,7 +25,7 @@ const names = (entries: ReadonlyArray<Entry>): string => entries.map(({ index })
 
 /** Puts back what was added after the saved buffer was loaded, and forgets what the user has removed on purpose. */
 const restore: Step = ({ plan, past, nowMs }) => {
-  const log: Array<Record> = []
+  const log: Array<Happening> = []
   const lost: Array<Entry> = []
   for (const [index, { lines }] of past.saved) {
     const item = plan.numbered.get(index)
@@ -39,7 +39,7 @@ const restore: Step = ({ plan, past, nowMs }) => {
 }
 
 /** Ends the run that holds this entry, if it can no longer end itself, and applies how it ended. */
-const settleClaim = (entry: Entry, runner: string, situation: Situation, log: Array<Record>): Settled => {
+const settleClaim = (entry: Entry, runner: string, situation: Situation, log: Array<Happening>): Settled => {
   const { past, me, nowMs, settings } = situation
   const run = past.runs.get(runner)
   const isMine = peerOfRun(runner) === me
@@ -59,7 +59,7 @@ const settleClaim = (entry: Entry, runner: string, situation: Situation, log: Ar
 
 const settle: Step = (situation) => {
   const { plan, past, nowMs } = situation
-  const log: Array<Record> = []
+  const log: Array<Happening> = []
   const notices: Array<string> = []
   const changed: Array<Entry> = []
   const stale: Array<Entry> = []

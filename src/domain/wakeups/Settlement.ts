@@ -4,7 +4,7 @@ import { brief } from "../View.ts"
 import { tooDear } from "./Brakes.ts"
 import { closed, type Entry, movedOn, released } from "./Entry.ts"
 import { isFailure, MAX_TRIES, type Trail, usesSlot } from "./Past.ts"
-import { type Ended, markOf } from "./Record.ts"
+import { type Ended, markOf } from "./Happening.ts"
 import { ceilToSecond, formatDuration, MINUTE_MS, SECOND_MS } from "./Time.ts"
 
 const RETRY_DELAYS_MS = [MINUTE_MS, 5 * MINUTE_MS]

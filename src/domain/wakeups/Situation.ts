@@ -5,7 +5,7 @@ import type { WakeupSettings } from "../Settings.ts"
 import type { Entry } from "./Entry.ts"
 import type { Past } from "./Past.ts"
 import type { Plan } from "./Plan.ts"
-import type { Record } from "./Record.ts"
+import type { Happening } from "./Happening.ts"
 import type { Moment } from "./When.ts"
 
 export interface Situation extends Moment {
@@ -26,5 +26,5 @@ export interface Situation extends Moment {
 export interface Change<A> {
   readonly result: A
   readonly put?: ReadonlyArray<Entry>
-  readonly log?: ReadonlyArray<Record>
+  readonly log?: ReadonlyArray<Happening>
 }

@@ -1,8 +1,6 @@
 // Decides what a marker's worker may read and write, and makes its writes, so that each can be undone.
 import * as Effect from "effect/Effect"
-import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import type { PlatformError } from "effect/PlatformError"
 import { type Change, inStyleOf, withWrite } from "../../domain/markers/Job.ts"
 import { track } from "../../domain/markers/Ledger.ts"
 import { splitLines } from "../../domain/markers/Marker.ts"
@@ -11,7 +9,7 @@ import { isInside } from "../../domain/Place.ts"
 import { Git } from "../../services/Git.ts"
 import { type Guard, Denied } from "../../services/Worker.ts"
 import { capture } from "../capture.ts"
-import { explain, orMissing } from "../files.ts"
+import { explain, realPathToBe } from "../files.ts"
 import { Project } from "./Project.ts"
 import { createSource, replaceSource } from "./source.ts"
 import { keepJournal } from "./undo.ts"
@@ -21,16 +19,6 @@ const DEPENDENCY = /(^|\/)(node_modules|vendor|site-packages)(\/|$)/
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 
 const refuse = (path: string, reason: string): Denied => new Denied({ message: `Refused ${path}: ${reason}.` })
-
-/** The real path of a file that may not exist yet. */
-const realPath = Effect.fnUntraced(function* (
-  path: string,
-): Effect.fn.Return<string, PlatformError, FileSystem.FileSystem | Path.Path> {
-  const fs = yield* FileSystem.FileSystem
-  const { basename, dirname, join } = yield* Path.Path
-  const real = path === dirname(path) ? path : yield* orMissing(fs.realPath(path))
-  return real ?? join(yield* realPath(dirname(path)), basename(path))
-})
 
 const fileOf = Effect.fnUntraced(function* (real: string) {
   const { relative, sep } = yield* Path.Path
@@ -55,7 +43,7 @@ const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, us
 })
 
 const admit = Effect.fnUntraced(function* (path: string, use: "read" | "write") {
-  const real = yield* realPath(path)
+  const real = yield* realPathToBe(path)
   const objection = (yield* objections([real], use)).get(real)
   return objection ? yield* refuse(path, objection) : { real, file: yield* fileOf(real) }
 })

@@ -9,7 +9,7 @@ import type { ToolWrite } from "../../domain/markers/ToolWrite.ts"
 import { expandHome } from "../../domain/Place.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Lock } from "../../services/Lock.ts"
-import { orMissing, writeAtomically } from "../files.ts"
+import { orMissing, realPathToBe, writeAtomically } from "../files.ts"
 import { projectState } from "../projectState.ts"
 
 const Strings = Schema.Array(Schema.String)
@@ -65,8 +65,7 @@ export const writtenLines = Effect.fnUntraced(function* (root: string, real: str
 
 /** `noteWritten` for one of Pi's own tools, which must not fail because of it. */
 export const noteToolWrite = Effect.fnUntraced(function* (cwd: string, write: ToolWrite) {
-  const fs = yield* FileSystem.FileSystem
   const { resolve } = yield* Path.Path
   const { home } = yield* Environment
-  yield* noteWritten(yield* fs.realPath(resolve(cwd, expandHome(write.path, home))), write.text)
+  yield* noteWritten(yield* realPathToBe(resolve(cwd, expandHome(write.path, home))), write.text)
 }, Effect.catch(Effect.logWarning))

@@ -9,7 +9,7 @@ import * as Schema from "effect/Schema"
 import * as Semaphore from "effect/Semaphore"
 import { plural } from "../../domain/View.ts"
 import { carried, emptyPast, fold } from "../../domain/wakeups/Past.ts"
-import { HISTORY_FILE, Record } from "../../domain/wakeups/Record.ts"
+import { HISTORY_FILE, Happening } from "../../domain/wakeups/Happening.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History, HistoryError } from "../../services/History.ts"
 import { capture } from "../capture.ts"
@@ -22,11 +22,11 @@ const KEPT_BYTES = MAX_HISTORY_BYTES / 2
 const LINES_A_TURN = 100
 const NEWLINE = 0x0a
 
-const Line = Schema.fromJsonString(Record)
+const Line = Schema.fromJsonString(Happening)
 const decodeLine = Schema.decodeOption(Line)
 const encodeLine = Schema.encodeSync(Line)
 
-const toBytes = (records: ReadonlyArray<Record>): Buffer =>
+const toBytes = (records: ReadonlyArray<Happening>): Buffer =>
   Buffer.from(records.map((record) => `${encodeLine(record)}\n`).join(""))
 
 /** Inode numbers are used again, so the birth time is part of what a file is. */
@@ -43,7 +43,7 @@ const make = Effect.gen(function* () {
   const fresh = (identity?: string) => ({ identity, past: emptyPast(), offset: 0, size: 0 })
   let state = fresh()
   /** Records that the disk has refused so far. */
-  let unwritten: ReadonlyArray<Record> = []
+  let unwritten: ReadonlyArray<Happening> = []
 
   const catchUp = Effect.gen(function* () {
     const seen = yield* orMissing(fs.stat(path))
@@ -92,7 +92,7 @@ const make = Effect.gen(function* () {
     if (state.size + bytes.length > MAX_HISTORY_BYTES) yield* Effect.catch(compact, Effect.logDebug)
   }).pipe(Effect.scoped, provide, Effect.uninterruptible)
 
-  const append = Effect.fnUntraced(function* (records: ReadonlyArray<Record>) {
+  const append = Effect.fnUntraced(function* (records: ReadonlyArray<Happening>) {
     unwritten = [...unwritten, ...records]
     // The next read tries again, and says what is wrong.
     yield* Effect.catch(flush, Effect.logDebug)

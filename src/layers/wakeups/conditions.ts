@@ -9,14 +9,11 @@ import { type Check, checkKey } from "../../domain/wakeups/Decision.ts"
 import type { Entry } from "../../domain/wakeups/Entry.ts"
 import { DAY_MS, SECOND_MS } from "../../domain/wakeups/Time.ts"
 import { Alarm } from "../../services/Alarm.ts"
-import { Shell } from "../../services/Shell.ts"
+import { cannotRun, Shell } from "../../services/Shell.ts"
 
 const TIMEOUT_MS = 60 * SECOND_MS
 const MAX_PAUSE_MS = 30 * SECOND_MS
 const PAUSE_GROWTH = 1.5
-
-/** The shell's own codes for "cannot run it" and "no such command". */
-export const cannotRun = (exitCode: number | undefined): boolean => exitCode === 126 || exitCode === 127
 
 const check = Effect.fn("conditions.check")(
   function* (entry: Entry, folder: string): Effect.fn.Return<Check, { readonly message: string }, Alarm | Shell> {

@@ -9,15 +9,15 @@ import { tooDear } from "../../domain/wakeups/Brakes.ts"
 import { CHAT, CLAIM_LEAD_MS, type Launch } from "../../domain/wakeups/Decision.ts"
 import { entryAt } from "../../domain/wakeups/Plan.ts"
 import { backgroundCard } from "../../domain/wakeups/Prompt.ts"
-import { ended, type Result } from "../../domain/wakeups/Record.ts"
+import { ended, type RunResult } from "../../domain/wakeups/Happening.ts"
 import { History } from "../../services/History.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { Worker } from "../../services/Worker.ts"
 
-const UNSENT: Result = { ending: "unsent" }
+const UNSENT: RunResult = { ending: "unsent" }
 
-const resultOf = (outcome: Outcome | undefined, keepsAnswer: boolean): Result => {
+const resultOf = (outcome: Outcome | undefined, keepsAnswer: boolean): RunResult => {
   if (!outcome) return UNSENT
   const facts = { usd: outcome.costUsd, sessionFile: outcome.sessionFile }
   if (outcome._tag === "Aborted") return { ending: "interrupted", ...facts }
@@ -49,7 +49,7 @@ const send = Effect.fnUntraced(function* (launch: Launch, onCost: (usd: number) 
   const { entry, lane, session, text, card } = launch
   if (lane === CHAT) return resultOf(yield* host.deliver(session, { text, card, onCost }), false)
   const model = entry.model ?? (yield* host.model)
-  if (model === undefined) return { ending: "failed", detail: "no model is selected" } satisfies Result
+  if (model === undefined) return { ending: "failed", detail: "no model is selected" } satisfies RunResult
   return resultOf(yield* (yield* Worker).background({ prompt: text, project: lane, model, onCost }), true)
 })
 
@@ -58,7 +58,7 @@ export const run = Effect.fn("run")(function* (launch: Launch) {
   const history = yield* History
   const { start, runner } = launch
   const { limitUsd = Infinity } = start
-  const overBudget = yield* Deferred.make<Result>()
+  const overBudget = yield* Deferred.make<RunResult>()
   /** What to record if this fiber is interrupted. */
   let soFar = UNSENT
 
@@ -76,8 +76,8 @@ export const run = Effect.fn("run")(function* (launch: Launch) {
     return yield* Effect.raceFirst(send(launch, onCost), Deferred.await(overBudget))
   })
 
-  const record = Effect.fnUntraced(function* (exit: Exit.Exit<Result>) {
-    const result: Result = Exit.isSuccess(exit)
+  const record = Effect.fnUntraced(function* (exit: Exit.Exit<RunResult>) {
+    const result: RunResult = Exit.isSuccess(exit)
       ? exit.value
       : Cause.hasDies(exit.cause)
         ? { ending: "failed", usd: soFar.usd, detail: Cause.pretty(exit.cause) }

@@ -88,8 +88,8 @@ const Carried = record("carried", {
   peakUsd: Schema.Finite,
 })
 
-export const Record = Schema.Union([Saved, Adopted, Removed, Started, Spent, Ended, Attended, Lifted, Carried])
-export type Record = typeof Record.Type
+export const Happening = Schema.Union([Saved, Adopted, Removed, Started, Spent, Ended, Attended, Lifted, Carried])
+export type Happening = typeof Happening.Type
 export type Started = typeof Started.Type
 export type Ended = typeof Ended.Type
 export type Carried = typeof Carried.Type
@@ -101,7 +101,7 @@ export const markOf = (text: string): number => {
   return hash >>> 0
 }
 
-export const saved = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): Record => ({
+export const saved = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): Happening => ({
   v: 1,
   type: "saved",
   atMs,
@@ -125,7 +125,7 @@ export const started = (entry: Entry, atMs: number, throughMs: number): Started 
   repeat: entry.rule !== undefined,
 })
 
-export type Result = Pick<Ended, "ending" | "usd" | "detail" | "sessionFile">
+export type RunResult = Pick<Ended, "ending" | "usd" | "detail" | "sessionFile">
 
 /** A longer answer is whole in the worker's session file. */
 const MAX_DETAIL_LENGTH = 8000
@@ -133,7 +133,7 @@ const MAX_DETAIL_LENGTH = 8000
 export const ended = (
   { unattended: _project, limitUsd: _limit, ...start }: Started,
   atMs: number,
-  result: Result,
+  result: RunResult,
 ): Ended => ({
   ...start,
   ...result,
