@@ -88,10 +88,6 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   pi.on("input", async ({ source }, ctx) => {
     if (ctx.hasUI && source !== "extension") await (await ifWorking(ctx))?.typed()
   })
-  pi.on("tool_result", async (event, ctx) => {
-    if (event.isError || (event.toolName !== "edit" && event.toolName !== "write")) return
-    await (await ifWorking(ctx))?.toolEnded(event)
-  })
 
   pi.registerTool<typeof PARAMETERS, { readonly reply: string } | undefined>({
     name: "wakeup",
@@ -121,7 +117,10 @@ export default function rouse(pi: agent.ExtensionAPI): void {
 
   pi.registerMessageRenderer<Card>(
     WAKEUP_MESSAGE,
-    ({ details }, options, theme) => details && drawCard(details, options, theme),
+    ({ details }, options, theme) => details && drawCard(details, "text", options, theme),
   )
-  pi.registerEntryRenderer<Card>(CARD_ENTRY, ({ data }, options, theme) => data && drawCard(data, options, theme))
+  pi.registerEntryRenderer<Card>(
+    CARD_ENTRY,
+    ({ data }, options, theme) => data && drawCard(data, "markdown", options, theme),
+  )
 }

@@ -15,7 +15,7 @@ import { WorkerLive } from "./layers/Worker.ts"
 import { Attachment, AttachmentLive } from "./pi/Attachment.ts"
 import type { Binding, Opening } from "./pi/Binding.ts"
 import { environmentLayer } from "./pi/Environment.ts"
-import { callWakeup, complete, guard, noteWrite, runCommand, sessionOf, typed } from "./pi/handlers.ts"
+import { callWakeup, complete, guard, runCommand, sessionOf, typed } from "./pi/handlers.ts"
 import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
 import { PiKit } from "./pi/PiKit.ts"
@@ -51,8 +51,7 @@ export const open = async (opening: Opening, kit: PiKit["Service"], packageDir: 
       else betweenSessions.push(runtime)
     },
     typed: () => runtime.runPromise(typed),
-    guard: (event, ctx) => runtime.runPromise(guard(event, { pi, ctx, underWay })),
-    toolEnded: (event) => runtime.runPromise(noteWrite(event)),
+    guard: (event, ctx) => runtime.runPromise(guard(event, { pi, ctx }, underWay)),
     tool: (id, request, signal, ctx) => runtime.runPromise(callWakeup(request, { id, pi, ctx }, session), { signal }),
     command: (name, args) => runtime.runPromise(runCommand(name, args, session)),
     complete: (name, args) => runtime.runPromise(complete(name, args)),

@@ -37,13 +37,6 @@ const RpcEvent = Schema.Union([
   }),
   event("message_end", { message: Reply }),
   event("compaction_end", { result: Schema.Struct({ usage: Usage }) }),
-  event("tool_execution_start", { toolCallId: Schema.String, args: Schema.Unknown }),
-  event("tool_execution_end", {
-    toolCallId: Schema.String,
-    toolName: Schema.String,
-    isError: Schema.Literal(false),
-    result: Schema.Struct({ details: Schema.optional(Schema.Unknown) }),
-  }),
   event("extension_ui_request", {
     id: Schema.String,
     method: Schema.Literals(["select", "confirm", "input", "editor"]),

@@ -89,6 +89,14 @@ export const codeBlock = (text: string): string => {
   return `${fence}\n${text}\n${fence}`
 }
 
+/** None once one is typed in full: with a list open, Enter would only take its first row. */
+export const matching = (typed: string, offers: ReadonlyArray<Completion>): Array<Completion> =>
+  offers.some(({ value }) => value === typed) ? [] : offers.filter(({ value }) => value.startsWith(typed)).slice(0, 50)
+
+/** The first few lines, and a count of the rest. */
+export const firstFew = (lines: ReadonlyArray<string>, most: number): Array<string> =>
+  lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more`] : [...lines]
+
 export const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`
 
 export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`

@@ -79,12 +79,15 @@ const provenance = Effect.fn("Git.provenance")(
     if (gitDir === undefined) return { versions: [], merging: false }
     // A checkout writes files first, and says what they are when it lets go of the index.
     while (yield* isFresh(join(gitDir, "index.lock"))) yield* Effect.sleep("100 millis")
-    const version = Effect.fnUntraced(function* (revision: string) {
-      const out = yield* git(folder, ["cat-file", "--batch"], `${revision}:./${basename(path)}\n`)
+    const version = Effect.fnUntraced(function* (object: string) {
+      const out = yield* git(folder, ["cat-file", "--batch"], `${object}\n`)
       const header = /^\w+ blob \d+\n/.exec(out ?? "")
       return header ? [header.input.slice(header[0].length)] : []
     })
-    const versions = yield* Effect.forEach(["HEAD", ":0"], version, { concurrency: "unbounded" })
+    // `stash pop` and `restore --source` write only the working file, but git has had that very text.
+    const hash = (yield* fs.exists(path)) && (yield* git(folder, ["hash-object", "--no-filters", "--", basename(path)]))
+    const objects = [`HEAD:./${basename(path)}`, `:0:./${basename(path)}`, ...(hash ? [hash.trim()] : [])]
+    const versions = yield* Effect.forEach(objects, version, { concurrency: "unbounded" })
     const names = yield* fs.readDirectory(gitDir)
     return { versions: versions.flat(), merging: UNDER_WAY.some((name) => names.includes(name)) }
   },

@@ -8,11 +8,11 @@ import * as SubscriptionRef from "effect/SubscriptionRef"
 import { type Command, parseCommand, VERBS } from "../domain/markers/Command.ts"
 import { placeOf, runnable, withStatus } from "../domain/markers/Ledger.ts"
 import { globProblem } from "../domain/markers/Selection.ts"
-import { brief, printable } from "../domain/View.ts"
+import { brief, matching, printable } from "../domain/View.ts"
 import { Markers } from "../services/Markers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { capture } from "./capture.ts"
-import { explain } from "./files.ts"
+import { explain, realPathToBe } from "./files.ts"
 import { loop, UNTIL_NUDGED, UNTIL_RETRY } from "./loop.ts"
 import { reset, run, scan } from "./markers/commands.ts"
 import { type Current, makeFollower } from "./markers/follower.ts"
@@ -20,7 +20,7 @@ import { Project } from "./markers/Project.ts"
 import { makeScreen } from "./markers/screen.ts"
 import { addGlob } from "./markers/settings.ts"
 import { undo } from "./markers/undo.ts"
-import { noteToolWrite } from "./markers/watchers.ts"
+import { noteWritten } from "./markers/watchers.ts"
 import { why } from "./markers/why.ts"
 
 /** Shows a command's answer, or its failure. */
@@ -122,15 +122,20 @@ export const MarkersLive = Layer.effect(
         description: printable(brief(entry.text)),
       }))
       const verbs = Object.entries(VERBS).map(([value, description]) => ({ value, label: value, description }))
-      return [...verbs, ...places].filter(({ value }) => value.startsWith(args))
+      return matching(args, [...verbs, ...places])
     })
 
     const provide = yield* capture<Effect.Services<ReturnType<typeof command>>>()
     return Markers.of({
       command: (args) => provide(answer(command(args))),
       complete,
-      toolWrote: (write) =>
-        Effect.flatMap(host.session, (session) => (session ? provide(noteToolWrite(session.cwd, write)) : Effect.void)),
+      // The user's edit must not fail because of this.
+      toolWrites: (path, rewrite) =>
+        realPathToBe(path).pipe(
+          Effect.flatMap((real) => noteWritten(real, rewrite)),
+          Effect.catch(Effect.logWarning),
+          provide,
+        ),
     })
   }),
 )

@@ -5,8 +5,8 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
-import { toolWrite } from "../domain/markers/ToolWrite.ts"
 import type { Outcome } from "../domain/Outcome.ts"
+import { shortenHome } from "../domain/Place.ts"
 import { decodeGuardRequest, GUARD_TITLE, type GuardReply, type Reply, type Usage } from "../domain/Rpc.ts"
 import { Environment } from "../services/Environment.ts"
 import { Lock } from "../services/Lock.ts"
@@ -14,7 +14,6 @@ import { PiHost } from "../services/PiHost.ts"
 import { type BackgroundJob, type Guard, type MarkerJob, type MarkerSetup, Worker } from "../services/Worker.ts"
 import { capture } from "./capture.ts"
 import { explain } from "./files.ts"
-import { noteToolWrite } from "./markers/watchers.ts"
 import { projectState } from "./projectState.ts"
 import { type Rpc, spawnPi, WorkerError } from "./rpc.ts"
 
@@ -50,6 +49,7 @@ type Job = BackgroundJob & Partial<MarkerJob>
 
 const converse = Effect.fnUntraced(function* (started: Effect.Effect<Rpc, WorkerError>, job: Job) {
   const host = yield* PiHost
+  const { home } = yield* Environment
   const spent: { costUsd: number; sessionFile?: string } = { costUsd: 0 }
   const spend = (usage: Usage): Effect.Effect<void> => {
     spent.costUsd += usage.cost.total
@@ -58,7 +58,6 @@ const converse = Effect.fnUntraced(function* (started: Effect.Effect<Rpc, Worker
 
   const turn = Effect.gen(function* () {
     const rpc = yield* started
-    const calls = new Map<string, unknown>()
     let last: Reply | undefined
     while (true) {
       const event = yield* rpc.next
@@ -74,7 +73,7 @@ const converse = Effect.fnUntraced(function* (started: Effect.Effect<Rpc, Worker
           if (model !== job.model) {
             return yield* new WorkerError({ message: `The worker lacks the model ${job.model}; it found ${model}.` })
           }
-          spent.sessionFile = event.data?.sessionFile
+          spent.sessionFile = event.data?.sessionFile && shortenHome(event.data.sessionFile, home)
           yield* rpc.send({ type: "prompt", message: job.prompt })
           break
         }
@@ -86,15 +85,6 @@ const converse = Effect.fnUntraced(function* (started: Effect.Effect<Rpc, Worker
         case "compaction_end":
           yield* spend(event.result.usage)
           break
-        case "tool_execution_start":
-          calls.set(event.toolCallId, event.args)
-          break
-        case "tool_execution_end": {
-          // A guard notes what it writes by itself.
-          const write = toolWrite(event.toolName, calls.get(event.toolCallId), event.result.details)
-          if (write && !job.guard) yield* noteToolWrite(job.project, write)
-          break
-        }
         case "extension_ui_request": {
           const guard = event.title === GUARD_TITLE ? job.guard : undefined
           const reply = guard ? { value: yield* askGuard(guard, event.placeholder) } : { cancelled: true }
@@ -134,7 +124,9 @@ const launch = Effect.fnUntraced(
 
 const background = Effect.fn("Worker.background")(
   function* (job: BackgroundJob) {
-    const flags = yield* (yield* PiHost).workerFlags
+    // Our own extension guards the plan there, also where only this project has it installed.
+    const guard = (yield* Path.Path).join((yield* Environment).packageDir, "src", "extension.ts")
+    const flags = [...(yield* (yield* PiHost).workerFlags), "-e", guard]
     yield* takeTurn(job.project)
     return yield* converse(yield* Effect.exit(launch(job.project, job.model, flags)), job)
   },
@@ -155,7 +147,7 @@ export const WorkerLive = Layer.effect(
       const loads = [join(packageDir, "src", "pi", "guard.ts"), ...extensions].flatMap((path) => ["-e", path])
       const args = ["--no-extensions", "--no-skills", ...loads, "--tools", tools.join(",")]
       const started = yield* Effect.exit(launch(project, model, args))
-      return (job: MarkerJob) => provide(converse(started, { ...job, project, model, onCost: () => Effect.void }))
+      return (job: MarkerJob) => provide(converse(started, { ...job, project, model }))
     })
 
     return Worker.of({

@@ -7,7 +7,6 @@ import type {
   SessionStartEvent,
   ToolCallEvent,
   ToolCallEventResult,
-  ToolResultEvent,
 } from "@earendil-works/pi-coding-agent"
 import type { AutocompleteItem } from "@earendil-works/pi-tui"
 import type { Request } from "../domain/wakeups/Request.ts"
@@ -26,7 +25,6 @@ export interface Binding {
   readonly close: (reason: SessionShutdownEvent["reason"]) => Promise<void>
   readonly typed: () => Promise<void>
   readonly guard: (event: ToolCallEvent, ctx: ExtensionContext) => Promise<ToolCallEventResult | undefined>
-  readonly toolEnded: (event: ToolResultEvent) => Promise<void>
   /** Rejects with the message for the model. */
   readonly tool: (
     id: string,

@@ -1,8 +1,7 @@
 // Turns what Pi calls us with into the product's own terms.
-import type { ToolCallEvent, ToolResultEvent } from "@earendil-works/pi-coding-agent"
+import type { ToolCallEvent } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import * as PubSub from "effect/PubSub"
-import { toolWrite } from "../domain/markers/ToolWrite.ts"
 import type { Request } from "../domain/wakeups/Request.ts"
 import { explain } from "../layers/files.ts"
 import { completeWakeup, startCommand, stopCommand, wakeupCommand } from "../layers/wakeups/commands.ts"
@@ -12,6 +11,7 @@ import { PiHost, type Session } from "../services/PiHost.ts"
 import { Attachment } from "./Attachment.ts"
 import type { CommandName, Opening } from "./Binding.ts"
 import { guardPlan } from "./planGuard.ts"
+import { rehearse } from "./rehearsal.ts"
 import { type ToolCall, vet } from "./vet.ts"
 
 export const sessionOf = ({ ctx, reason }: Opening): Session => {
@@ -25,15 +25,36 @@ export const typed = Effect.flatMap(Attachment, ({ events }) =>
   Effect.asVoid(PubSub.publish(events, { _tag: "Typed" })),
 )
 
-/** Runs before a write, in case Pi dies just after it, and again once the exact lines are known. */
-export const noteWrite = Effect.fnUntraced(function* (event: ToolCallEvent | ToolResultEvent) {
-  const write = toolWrite(event.toolName, event.input, "details" in event ? event.details : undefined)
-  if (write) yield* (yield* Markers).toolWrote(write)
-})
+/** Runs before each `edit` and `write`. `underWay` is what `guardPlan` keeps between calls. */
+export const guard = Effect.fnUntraced(function* (
+  event: ToolCallEvent,
+  { pi, ctx }: Pick<Opening, "pi" | "ctx">,
+  underWay: Set<string>,
+) {
+  const { toolWrites } = yield* Markers
+  const rehearsal = yield* rehearse(event, ctx)
+  if (!rehearsal) return undefined
+  const { path, result, ownText } = rehearsal
+  const reason = yield* Effect.catch(guardPlan(event.toolCallId, rehearsal, underWay), (error) =>
+    Effect.succeed(explain(error)),
+  )
+  if (reason !== undefined) return { block: true, reason }
 
-export const guard = Effect.fnUntraced(function* (...call: Parameters<typeof guardPlan>) {
-  const reason = yield* Effect.catch(guardPlan(...call), (error) => Effect.succeed(explain(error)))
-  return reason === undefined ? yield* Effect.as(noteWrite(call[0]), undefined) : { block: true, reason }
+  // Markers hear of it now, since Pi may die just after the write, and then again, since a watcher may start meanwhile.
+  const rough = { before: "", after: ownText }
+  const exact = Effect.map(result, ({ before, after }) => (after === undefined ? rough : { before, after }))
+  yield* toolWrites(
+    path,
+    Effect.orElseSucceed(exact, () => rough),
+  )
+  const run = Effect.runPromiseWith(yield* Effect.context())
+  const unsubscribe = pi.on("tool_execution_end", async ({ toolCallId, isError }) => {
+    if (toolCallId !== event.toolCallId) return
+    unsubscribe()
+    underWay.delete(toolCallId)
+    if (!isError) await run(toolWrites(path, Effect.succeed(rough)))
+  })
+  return undefined
 })
 
 export const callWakeup = Effect.fnUntraced(function* (request: Request, call: ToolCall, session: Session) {

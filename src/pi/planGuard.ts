@@ -1,47 +1,16 @@
 // Stops the model from using `edit` or `write` to get what the tool would vet, or to lift a brake.
-import type { ExtensionAPI, ExtensionContext, ToolCallEvent } from "@earendil-works/pi-coding-agent"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import { SETTINGS_FILE } from "../domain/Settings.ts"
 import { brief } from "../domain/View.ts"
 import { PLAN_FILE } from "../domain/wakeups/Plan.ts"
 import { gainsPower } from "../domain/wakeups/Powers.ts"
 import { HISTORY_FILE } from "../domain/wakeups/Happening.ts"
-import { orMissing, parseJsonObject, realPathToBe, writeTarget } from "../layers/files.ts"
+import { parseJsonObject, realPathToBe, writeTarget } from "../layers/files.ts"
 import { Environment } from "../services/Environment.ts"
 import { PiHost } from "../services/PiHost.ts"
-import { PiKit } from "./PiKit.ts"
-
-interface Rehearsal {
-  readonly path?: string
-  readonly text?: string
-}
-
-/** Runs Pi's own tool on `before` and not on the disk, which is the only exact way to know its path and its result. */
-const rehearse = Effect.fnUntraced(function* (event: ToolCallEvent, ctx: ExtensionContext, before: string | undefined) {
-  const { agent } = yield* PiKit
-  let seen: Rehearsal = {}
-  const operations = {
-    access: async (path: string) => void (seen = { path }),
-    mkdir: async () => {},
-    readFile: async () => Buffer.from(before ?? ""),
-    writeFile: async (path: string, text: string) => void (seen = { path, text }),
-  }
-  const call = agent.isToolCallEventType("edit", event)
-    ? () => agent.createEditTool(ctx.cwd, { operations }).execute(event.toolCallId, event.input)
-    : agent.isToolCallEventType("write", event)
-      ? () => agent.createWriteTool(ctx.cwd, { operations }).execute(event.toolCallId, event.input)
-      : undefined
-  const failure =
-    call &&
-    (yield* Effect.match(Effect.tryPromise(call), {
-      onSuccess: () => undefined,
-      onFailure: ({ cause }) => String(cause),
-    }))
-  return { ...seen, failure }
-})
+import type { Rehearsal } from "./rehearsal.ts"
 
 /** The same for every spelling of a path, whether or not the file exists. */
 const canonical = Effect.fnUntraced(
@@ -76,17 +45,16 @@ const settingsObjection = Effect.fnUntraced(function* (before: string, after: st
 })
 
 /**
- * Why the call must be blocked, if it must. `underWay` holds the calls on our files that were let through and have not
- * ended: two that are each harmless may not be together.
+ * Why the call must be blocked, if it must. One on our files that is let through joins `underWay` until it ends: two
+ * that are each harmless may not be together.
  */
 export const guardPlan = Effect.fn("guardPlan")(function* (
-  event: ToolCallEvent,
-  { pi, ctx, underWay }: { readonly pi: ExtensionAPI; readonly ctx: ExtensionContext; readonly underWay: Set<string> },
+  callId: string,
+  { path, result }: Rehearsal,
+  underWay: Set<string>,
 ) {
   const { join } = yield* Path.Path
   const { agentDir } = yield* Environment
-  const { path } = yield* rehearse(event, ctx, undefined)
-  if (path === undefined) return undefined
   const target = yield* canonical(path)
   const [name] = yield* Effect.filter([PLAN_FILE, SETTINGS_FILE, HISTORY_FILE], (file) =>
     Effect.map(canonical(join(agentDir, file)), (ours) => ours === target),
@@ -95,15 +63,10 @@ export const guardPlan = Effect.fn("guardPlan")(function* (
   if (name === HISTORY_FILE) return "Only pi-rouse writes the history of wake-ups."
   if (underWay.size > 0) return `Change ${name} with one call at a time.`
 
-  const before = (yield* orMissing((yield* FileSystem.FileSystem).readFileString(path))) ?? ""
-  const { text, failure } = yield* rehearse(event, ctx, before)
+  const { before, after, failure } = yield* result
   // The file may have changed by the time that the call really runs, so one that fails here is not let through.
-  if (text === undefined) return failure
-  const objection = yield* name === PLAN_FILE ? planObjection(before, text) : settingsObjection(before, text)
-  if (objection !== undefined) return objection
-  underWay.add(event.toolCallId)
-  const unsubscribe = pi.on("tool_execution_end", ({ toolCallId }) => {
-    if (underWay.delete(toolCallId)) unsubscribe()
-  })
-  return undefined
+  if (after === undefined) return failure
+  const objection = yield* name === PLAN_FILE ? planObjection(before, after) : settingsObjection(before, after)
+  if (objection === undefined) underWay.add(callId)
+  return objection
 })

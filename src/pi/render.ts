@@ -1,6 +1,14 @@
 // Draws cards and the tool's calls. Pi may do so before the bundle has loaded, so this needs nothing from it.
-import { type KeybindingHints, renderDiff, type Theme } from "@earendil-works/pi-coding-agent"
-import { Box, type Component, Text, TruncatedText, truncateToWidth } from "@earendil-works/pi-tui"
+import { getMarkdownTheme, type KeybindingHints, renderDiff, type Theme } from "@earendil-works/pi-coding-agent"
+import {
+  Box,
+  type Component,
+  Markdown,
+  sliceByColumn,
+  Text,
+  truncateToWidth,
+  visibleWidth,
+} from "@earendil-works/pi-tui"
 import { type Card, printable } from "../domain/View.ts"
 import type { Request } from "../domain/wakeups/Request.ts"
 
@@ -12,8 +20,8 @@ interface Folding extends KeybindingHints {
 }
 
 /** Text that shows its first `rows` on screen until the user expands it. */
-const folded = (text: string, rows: number, folding: Folding, theme: Theme): Component => {
-  const whole = new Text(text, 0, 0)
+const folded = (content: string | Component, rows: number, folding: Folding, theme: Theme): Component => {
+  const whole = typeof content === "string" ? new Text(content, 0, 0) : content
   return {
     render: (width) => {
       const lines = whole.render(width)
@@ -25,15 +33,30 @@ const folded = (text: string, rows: number, folding: Folding, theme: Theme): Com
   }
 }
 
-export const drawCard = (card: Card, folding: Folding, theme: Theme): Component => {
+/** The end of a path says more than its start. */
+const pathEnd = (path: string, theme: Theme): Component => ({
+  render: (width) => {
+    const extra = visibleWidth(path) - width
+    return [theme.fg("dim", extra > 0 ? `…${sliceByColumn(path, extra + 1, width - 1, true)}` : path)]
+  },
+  invalidate: () => {},
+})
+
+/** A worker's answer is Markdown. What the user wrote is shown as it is. */
+export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, theme: Theme): Component => {
   const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text))
   box.addChild(new Text(theme.fg(card.tone, theme.bold(printable(card.title))), 0, 0))
-  if (card.text) box.addChild(folded(theme.fg("customMessageText", printable(card.text)), CARD_ROWS, folding, theme))
+  if (card.text) {
+    const color = (text: string): string => theme.fg("customMessageText", text)
+    const text = printable(card.text)
+    const body = as === "text" ? color(text) : new Markdown(text, 0, 0, getMarkdownTheme(), { color })
+    box.addChild(folded(body, CARD_ROWS, folding, theme))
+  }
   if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
   for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
   if (card.sessionFile) {
-    const path = theme.fg("dim", printable(card.sessionFile))
-    box.addChild(folding.expanded ? new Text(path, 0, 0) : new TruncatedText(path, 0, 0))
+    const path = printable(card.sessionFile).replaceAll("\n", " ")
+    box.addChild(folding.expanded ? new Text(theme.fg("dim", path), 0, 0) : pathEnd(path, theme))
   }
   return box
 }

@@ -10,6 +10,8 @@ import { PiKit } from "./PiKit.ts"
 import { paint } from "./sheet.ts"
 
 const TICK_MS = 1000
+/** A panel's line ends with its reason, which a narrow terminal must not cut off. */
+const MAX_WRAPS = 3
 
 export const makeScreen = Effect.gen(function* () {
   const { current, onOpen } = yield* Attachment
@@ -42,7 +44,10 @@ export const makeScreen = Effect.gen(function* () {
         lines?.map((line) => printable(flatten(line))),
       )
     ctx.ui.setWidget(key, (_, theme) => ({
-      render: (width) => lines.map((line) => tui.truncateToWidth(` ${paint(line, theme)}`, width, "…")),
+      render: (width) =>
+        lines
+          .flatMap((line) => tui.wrapTextWithAnsi(paint(line, theme), Math.max(1, width - 1)).slice(0, MAX_WRAPS))
+          .map((row) => tui.truncateToWidth(` ${row}`, width, "")),
       invalidate: () => {},
     }))
   }

@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 export class GitError extends Schema.TaggedError<GitError>()("GitError", { message: Schema.String }) {}
 
 export interface Provenance {
-  /** The file's text as committed and as staged, where it is. */
+  /** The file's text as committed, as staged, and as it is now if git has stored that, as in a stash. */
   readonly versions: ReadonlyArray<string>
   /** Whether a merge, rebase, cherry-pick or revert is under way. */
   readonly merging: boolean

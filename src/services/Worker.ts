@@ -38,6 +38,7 @@ export interface MarkerSetup {
 export interface MarkerJob {
   readonly prompt: string
   readonly guard: Guard
+  readonly onCost: BackgroundJob["onCost"]
   /** When this returns, the job ends as `Aborted`. */
   readonly cancelled: Effect.Effect<void>
 }

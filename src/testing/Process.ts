@@ -146,7 +146,7 @@ export const startPi = Effect.fnUntraced(function* (
   }, Effect.provideContext(services))
 
   const write = Effect.fnUntraced(function* (path: string, text: string) {
-    const note = (yield* Markers).toolWrote({ path, text })
+    const note = (yield* Markers).toolWrites(path, Effect.succeed({ before: "", after: text }))
     yield* note
     yield* (yield* FileSystem.FileSystem).writeFileString(path, text)
     yield* note

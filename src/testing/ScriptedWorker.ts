@@ -42,12 +42,13 @@ export const scriptedWorker = (script: WorkerScript): Layer.Layer<Worker, never,
             Effect.catch((error) => failed(error.message)),
           ),
         start: ({ project, model, tools }) =>
-          Effect.succeed(({ prompt, guard, cancelled }) =>
-            Effect.raceFirst(
-              play({ prompt, project, model, tools, guard, onCost: () => Effect.void }),
-              Effect.as(cancelled, { _tag: "Aborted", costUsd: 0 } satisfies Outcome),
-            ),
-          ),
+          Effect.succeed(({ prompt, guard, onCost, cancelled }) => {
+            let costUsd = 0
+            return Effect.raceFirst(
+              play({ prompt, project, model, tools, guard, onCost: (usd) => onCost((costUsd = usd)) }),
+              Effect.map(cancelled, (): Outcome => ({ _tag: "Aborted", costUsd })),
+            )
+          }),
       })
     }),
   )

@@ -56,7 +56,9 @@ it.effect("one is held during a merge, and when git cannot say", () =>
     yield* world.type("a.ts", "LLM theirs")
     world.git.error = "dubious ownership"
     yield* world.type("b.ts", "LLM whose")
-    expect(pi.panel()).toMatch(/theirs · git brought it\n.*whose · its origin is unknown: dubious ownership/)
+    expect(pi.panel()).toMatch(
+      /theirs · a merge or rebase was under way\n.*whose · its origin is unknown: dubious ownership/,
+    )
     expect(world.jobs()).toEqual([])
   }),
 )

@@ -1,20 +1,13 @@
 // The record of every marker seen in a project: what became of it, and why.
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
-import type { Marker } from "./Marker.ts"
+import type { WakeupSettings } from "../Settings.ts"
+import { FLOOD, hasRun, held, Hold, type Verdict } from "./Hold.ts"
+import { type Marker, requestLines } from "./Marker.ts"
 
-export const FLOOD = 10
 const ABSENT_KEPT = 500
-
-/** Why a marker is held, in words for the user. */
-export const HOLDS = {
-  before: "it was there before watching began",
-  git: "git brought it",
-  agent: "an agent wrote it",
-  returned: "it came back after it ran",
-  undone: "its job was undone",
-  flood: `more than ${FLOOD} appeared at once`,
-} as const
+const MAX_REQUEST_LENGTH = 16 * 1024
+const DAY_MS = 86_400_000
 
 const Entry = Schema.Struct({
   id: Schema.Int,
@@ -28,22 +21,23 @@ const Entry = Schema.Struct({
   present: Schema.Boolean,
   status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
   reason: Schema.String,
-  atMs: Schema.Finite,
+  hold: Schema.optional(Hold),
 })
 export type Entry = typeof Entry.Type
-export type Verdict = Pick<Entry, "status" | "reason">
 
 export const Ledger = Schema.Struct({
   version: Schema.Literal(2),
   nextId: Schema.Int,
   /** In the order of their last change of status, which is also the order of the queue. */
   entries: Schema.Array(Entry),
+  /** When each job of the last 24 h ended, and what it cost. */
+  jobs: Schema.Array(Schema.Struct({ atMs: Schema.Finite, usd: Schema.Finite })),
   /** What llmiterate ran, of which it kept only hashes. */
   inherited: Schema.Array(Schema.Struct({ file: Schema.String, promptHash: Schema.String })),
 })
 export type Ledger = typeof Ledger.Type
 
-export const emptyLedger: Ledger = { version: 2, nextId: 0, entries: [], inherited: [] }
+export const emptyLedger: Ledger = { version: 2, nextId: 0, entries: [], jobs: [], inherited: [] }
 
 const Llmiterate = Schema.Struct({
   version: Schema.Literal(1),
@@ -54,15 +48,9 @@ export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmitera
 export const upgrade = (stored: typeof StoredLedger.Type): Ledger =>
   stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
 
-export const held = (reason: string): Verdict => ({ status: "held", reason })
-export const queued: Verdict = { status: "queued", reason: "" }
-
 type Sighting = Pick<Marker, "text" | "question" | "anchor">
 
 const keyOf = (marker: Sighting): string => `${marker.question ? "?" : "!"}${marker.text}`
-
-export const hasRun = ({ status, reason }: Verdict): boolean =>
-  status === "held" ? reason === HOLDS.returned || reason === HOLDS.undone : status !== "queued" && status !== "skipped"
 
 /** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
 export const pair = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
@@ -127,18 +115,22 @@ export interface Finding {
   readonly verdict: Verdict
 }
 
-export const record = (ledger: Ledger, findings: ReadonlyArray<Finding>, atMs: number): Ledger => {
+export const record = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
   const added = findings.map(({ file, marker: { text, question, line, anchor }, verdict }, index): Entry => {
-    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...verdict, atMs }
+    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...verdict }
   })
   const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
   const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]
   return { ...ledger, nextId: ledger.nextId + added.length, entries }
 }
 
-export const mark = (ledger: Ledger, ids: ReadonlyArray<number>, verdict: Verdict, atMs: number): Ledger => {
+export const mark = (ledger: Ledger, ids: ReadonlyArray<number>, verdict: Verdict): Ledger => {
   const byId = new Map(ledger.entries.map((entry) => [entry.id, entry]))
-  const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({ ...entry, ...verdict, atMs }))
+  const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({
+    ...entry,
+    hold: undefined,
+    ...verdict,
+  }))
   for (const id of ids) byId.delete(id)
   return { ...ledger, entries: [...byId.values(), ...marked] }
 }
@@ -159,11 +151,38 @@ export const isInherited = (ledger: Ledger, file: string, { text }: Marker): boo
   return ledger.inherited.some((ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash >>> 0)
 }
 
-/** Holds everything that would be queued, if that is too much to have been typed. */
-export const damFlood = (findings: ReadonlyArray<Finding>): ReadonlyArray<Finding> =>
-  findings.filter(({ verdict }) => verdict.status === "queued").length > FLOOD
-    ? findings.map((found) => (found.verdict.status === "queued" ? { ...found, verdict: held(HOLDS.flood) } : found))
-    : findings
+/** The held markers that share a line with this one. */
+export const heldKin = (ledger: Ledger, marker: Marker): Array<Entry> => {
+  const lines = new Set(requestLines(marker))
+  return ledger.entries.filter(
+    (entry) => entry.status === "held" && requestLines(entry).some((line) => lines.has(line)),
+  )
+}
+
+const lastDay = ({ jobs }: Ledger, nowMs: number): Ledger["jobs"] => jobs.filter(({ atMs }) => atMs > nowMs - DAY_MS)
+
+export const withJob = (ledger: Ledger, atMs: number, usd: number): Ledger => ({
+  ...ledger,
+  jobs: [...lastDay(ledger, atMs), { atMs, usd }],
+})
+
+/** Holds what would be queued, where it is more than anybody types: a program that writes markers must not run up a bill. */
+export const dammed = (
+  findings: ReadonlyArray<Finding>,
+  ledger: Ledger,
+  limits: WakeupSettings,
+  nowMs: number,
+): ReadonlyArray<Finding> => {
+  const jobs = lastDay(ledger, nowMs)
+  const isBraked =
+    jobs.length + withStatus(ledger, "queued").length >= limits.maxUnattendedRuns ||
+    jobs.reduce((sum, { usd }) => sum + usd, 0) >= limits.maxDailyUsd
+  const isFlood = findings.filter(({ verdict }) => verdict.status === "queued").length > FLOOD
+  return findings.map((found) => {
+    const hold = isFlood ? "flood" : found.marker.text.length > MAX_REQUEST_LENGTH ? "long" : isBraked && "brake"
+    return hold && found.verdict.status === "queued" ? { ...found, verdict: held(hold) } : found
+  })
+}
 
 export const placeOf = (entry: Pick<Entry, "file" | "line">): string => `${entry.file}:${entry.line}`
 

@@ -45,6 +45,8 @@ export const splitLines = (text: string): Array<string> => text.split(/\r\n?|\n/
 /** Any run of white space counts as one space, so `//<tab>LLM` is the marker `// LLM`. */
 export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " ")
 
+export const requestLines = ({ text }: Pick<Marker, "text">): Array<string> => text.split("\n").map(squeeze)
+
 const wordOf = (sign: string): string => sign.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
 
 /** A file that holds none of these holds no marker. */
@@ -121,4 +123,27 @@ export const parseMarkers = (file: string, text: string, signs: ReadonlyArray<st
     anchor: [lines[start - 1], lines[end]].map((line = "") => line.slice(0, ANCHOR_CHARS)).join("\n"),
   }))
   return { markers, misses }
+}
+
+/** The lines, trimmed, by which a write could bring a marker: new ones that start like one, and those of a new marker. */
+export const linesBrought = (
+  file: string,
+  before: string,
+  after: string,
+  signs: ReadonlyArray<string>,
+): Array<string> => {
+  const fresh = (linesIn: (text: string) => Array<string>): Array<string> => {
+    const had = Map.groupBy(linesIn(before), (line) => line)
+    return linesIn(after).filter((line) => had.get(line)?.pop() === undefined)
+  }
+  const startsLikeOne = (line: string): boolean => signs.some((sign) => squeeze(line).startsWith(sign))
+  return [
+    ...fresh((text) =>
+      splitLines(text)
+        .map((line) => line.trim())
+        .filter(startsLikeOne),
+    ),
+    // Taking a code fence away makes markers of lines that were there.
+    ...fresh((text) => parseMarkers(file, text, signs).markers.flatMap(({ source }) => source)),
+  ]
 }

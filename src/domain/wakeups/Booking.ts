@@ -198,9 +198,13 @@ export const store = ({ entry, isRetimed, zone }: Booking, origin: Origin, situa
   const { index, slotMs } = twin ?? entry
   const [local, named] = [situation.zone(), zone ?? entry.zone ?? situation.zone()]
   const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
-  const verb = twin ? "Already scheduled as" : isNew ? "Scheduled" : "Changed"
+  const opening = twin
+    ? `Already scheduled as #${index} for`
+    : isNew
+      ? `Scheduled #${index} for`
+      : `Changed #${index}. It is due at`
   const lines = [
-    `${verb} #${index} for ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
     // A model that fills in an index by mistake has to be able to put the old entry back.
     old && old.action !== entry.action && `It was: ${iso(old.slotMs)} | ${brief(old.action, 300)}`,
     ...terms(twin ?? entry, named, nowMs),

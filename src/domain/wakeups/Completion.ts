@@ -1,10 +1,8 @@
 // What `/wakeup` offers as its arguments are typed.
-import { brief, type Completion, printable } from "../View.ts"
+import { brief, type Completion, matching, printable } from "../View.ts"
 import type { Entry } from "./Entry.ts"
 import { OPTIONS, VERBS } from "./Request.ts"
 import { bySoonest } from "./Standing.ts"
-
-const MAX_OFFERS = 50
 
 export const completions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
   const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
@@ -26,8 +24,14 @@ export const completions = (typed: string, open: ReadonlyArray<Entry>): Array<Co
       .sort(bySoonest)
       .map((entry) => [String(entry.index), printable(brief(entry.action))])
   }
-  const matches = offers().filter(([label]) => label.startsWith(word))
-  // With a list open, Enter would take its first row in place of what was typed in full.
-  if (matches.some(([label]) => label === word)) return []
-  return matches.slice(0, MAX_OFFERS).map(([label, description]) => ({ value: lead + label, label, description }))
+  return matching(
+    typed,
+    offers().map(([word, description]) => ({
+      value: lead + word,
+      // A narrow terminal shows only the label, and a number alone says nothing.
+      ...(/^\d+$/.test(word)
+        ? { label: `${word} ${brief(description, 28)}`, description: "" }
+        : { label: word, description }),
+    })),
+  )
 }

@@ -145,6 +145,6 @@ export const lift = (situation: Situation): Change<string> => {
   const result =
     limits.length > 0
       ? `Lifted the brake (${limits.join(" and ")}). The count starts afresh.`
-      : "No brake is on. To resume a paused entry, give its number: /wakeup resume 3."
+      : "No brake is on. To resume a paused entry, add its number."
   return { result, log }
 }

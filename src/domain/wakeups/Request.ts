@@ -19,6 +19,7 @@ export interface Request {
 export type Command =
   | Request
   | { readonly action: "agenda" }
+  | { readonly action: "help" }
   | { readonly action: "lift" }
   | { readonly action: "run"; readonly index: number }
   | { readonly action: "history"; readonly index: number | undefined }
@@ -45,6 +46,13 @@ export const OPTIONS = {
   model: "provider/id, for a background run",
   index: "Change this entry",
 } as const
+
+export const HELP = [
+  "/wakeup: the agenda",
+  "/wakeup [options] <when> | <action>: schedule, as in /wakeup in 10m | check the build",
+  ...Object.entries(VERBS).map(([verb, text]) => `/wakeup ${verb}: ${text}`),
+  ...Object.entries(OPTIONS).map(([name, text]) => `--${name}: ${text}`),
+].join("\n")
 
 const MAX_PREVIEW_MS = 366 * DAY_MS
 const EXAMPLE = "Try /wakeup in 10m | check the build"
@@ -96,13 +104,12 @@ const parseSchedule = (text: string, request: Request = { action: "schedule" }):
 export const parseCommand = (args: string): Result.Result<Command, string> => {
   const text = unquote(args)
   if (text === "" || text === "list") return Result.succeed({ action: "agenda" })
+  if (text === "help" || text === "--help") return Result.succeed({ action: "help" })
   const [word = ""] = text.split(/\s/, 1)
   const verb = word.toLowerCase()
   if (!isKeyOf(VERBS, verb)) {
     if (text.includes("|") || text.startsWith("#") || text.startsWith("--")) return parseSchedule(text)
-    return Result.fail(
-      `"${brief(text, 40)}" is no command, and has no |. ${EXAMPLE}, or ${Object.keys(VERBS).join(", ")}.`,
-    )
+    return Result.fail(`"${brief(text, 40)}" is no command, and has no |. ${EXAMPLE}, or /wakeup help.`)
   }
   const rest = unquote(text.slice(word.length))
   if (verb === "schedule") return parseSchedule(rest)

@@ -1,5 +1,4 @@
 // The state that the parts of one project's markers share: its settings, its board, and its ledger on disk.
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
@@ -10,7 +9,8 @@ import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { type Board, offBoard } from "../../domain/markers/Board.ts"
-import { emptyLedger, type Ledger, mark, StoredLedger, upgrade, type Verdict } from "../../domain/markers/Ledger.ts"
+import { emptyLedger, type Ledger, mark, StoredLedger, upgrade } from "../../domain/markers/Ledger.ts"
+import type { Verdict } from "../../domain/markers/Hold.ts"
 import type { Configured } from "../../domain/markers/Settings.ts"
 import { capture } from "../capture.ts"
 import { explain, orMissing, writeAtomically } from "../files.ts"
@@ -58,9 +58,8 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     Semaphore.withPermit(saving),
     Effect.catch((error) => Effect.andThen(unsaved.open, report(`Cannot save the ledger: ${explain(error)}`))),
   )
-  const change = Effect.fnUntraced(function* (f: (ledger: Ledger, nowMs: number) => Ledger) {
-    const nowMs = yield* Clock.currentTimeMillis
-    yield* SubscriptionRef.update(board, (now) => ({ ...now, ledger: f(now.ledger, nowMs) }))
+  const change = Effect.fnUntraced(function* (f: (ledger: Ledger) => Ledger) {
+    yield* SubscriptionRef.update(board, (now) => ({ ...now, ledger: f(now.ledger) }))
     yield* save
   })
 
@@ -77,13 +76,8 @@ const make = Effect.fnUntraced(function* (root: string, initial: Configured) {
     change,
     isSaved: Effect.sync(() => !unsaved.isOpen()),
     /** Tries a failed save again, since `why` and the next watcher know only what is on disk. It never returns. */
-    keepSaved: unsaved.await.pipe(
-      Effect.andThen(Effect.sleep(RETRY_MS)),
-
-      Effect.andThen(save),
-      Effect.forever,
-    ),
-    mark: (ids: ReadonlyArray<number>, verdict: Verdict) => change((now, nowMs) => mark(now, ids, verdict, nowMs)),
+    keepSaved: unsaved.await.pipe(Effect.andThen(Effect.sleep(RETRY_MS)), Effect.andThen(save), Effect.forever),
+    mark: (ids: ReadonlyArray<number>, verdict: Verdict) => change((now) => mark(now, ids, verdict)),
     read: (file: string) => Effect.flatMap(settings, (now) => provide(readSource(join(root, file), now))),
     /** Whoever reads a file in order to change the ledger does both inside this, so no older view overtakes a newer. */
     exclusive: Semaphore.withPermit(examining),

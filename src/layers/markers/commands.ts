@@ -3,11 +3,12 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import { entryLine } from "../../domain/markers/Board.ts"
+import { FLOOD, hasRun, isForeign, queued } from "../../domain/markers/Hold.ts"
 import * as L from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { brief, plural } from "../../domain/View.ts"
+import { brief, firstFew, plural } from "../../domain/View.ts"
 import { PiHost } from "../../services/PiHost.ts"
-import { broughtByGit, innerWatcher } from "./examine.ts"
+import { gitVerdict, innerWatcher } from "./examine.ts"
 import { Project } from "./Project.ts"
 import type { Saves } from "./saves.ts"
 import { takeStock } from "./survey.ts"
@@ -18,10 +19,10 @@ const LISTED = 5
 const enqueue = Effect.fnUntraced(function* (entries: ReadonlyArray<L.Entry>) {
   const project = yield* Project
   // The user may have taken long to answer, and a marker may have run or gone meanwhile.
-  yield* project.change((ledger, nowMs) => {
+  yield* project.change((ledger) => {
     const status = new Map(L.runnable(ledger).map((entry) => [entry.id, entry.status]))
     const ids = entries.filter((entry) => status.get(entry.id) === entry.status).map(({ id }) => id)
-    return L.mark(ledger, ids, L.queued, nowMs)
+    return L.mark(ledger, ids, queued)
   })
 })
 
@@ -48,6 +49,7 @@ export const reset = Effect.gen(function* () {
   yield* project.change((ledger) => ({
     ...ledger,
     entries: ledger.entries.filter(({ status }) => status === "running" || status === "queued"),
+    jobs: [],
     inherited: [],
   }))
   yield* (yield* FileSystem.FileSystem).remove(project.state.written, { force: true })
@@ -58,14 +60,15 @@ export const reset = Effect.gen(function* () {
 const candidates = Effect.gen(function* () {
   const project = yield* Project
   const ledger = yield* project.ledger
-  const unrun = L.runnable(ledger).filter((entry) => !L.hasRun(entry))
+  const unrun = L.runnable(ledger).filter((entry) => !hasRun(entry))
   const found: Array<{ entry: L.Entry; fromGit: boolean }> = []
   for (const file of new Set(unrun.map((entry) => entry.file))) {
     if (yield* innerWatcher(file)) continue
     const { markers } = yield* project.read(file)
-    const brought = yield* broughtByGit(file, markers)
+    const byGit = yield* gitVerdict(file)
     for (const [marker, entry] of L.recognise(ledger, file, markers)) {
-      if (unrun.includes(entry)) found.push({ entry, fromGit: brought.has(marker) || entry.reason === L.HOLDS.git })
+      if (unrun.includes(entry))
+        found.push({ entry, fromGit: byGit(marker) !== undefined || (isForeign(entry) && entry.hold !== "agent") })
     }
   }
   return found
@@ -84,10 +87,12 @@ export const scan = Effect.fnUntraced(function* (saves: Saves) {
   }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
 
   const fromGit = found.filter((one) => one.fromGit)
-  const doubtful = (found.length > L.FLOOD ? found : fromGit).map(({ entry }) => entry)
+  const doubtful = (found.length > FLOOD ? found : fromGit).map(({ entry }) => entry)
   const question = [
-    ...doubtful.slice(0, LISTED).map((entry) => `${L.placeOf(entry)} ${brief(entry.text, 60)}`),
-    ...(doubtful.length > LISTED ? [`and ${doubtful.length - LISTED} more`] : []),
+    ...firstFew(
+      doubtful.map((entry) => `${L.placeOf(entry)} ${brief(entry.text, 60)}`),
+      LISTED,
+    ),
     fromGit.length > 0 ? `Git brought ${fromGit.length}, so someone else may have written them.` : "Each is a job.",
   ]
   const agreed =

@@ -1,21 +1,26 @@
 // Brings the ledger up to date with some files, and decides for each new marker whether the user just typed it.
-import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
+import { held, isForeign, queued, type Verdict } from "../../domain/markers/Hold.ts"
 import * as L from "../../domain/markers/Ledger.ts"
-import { type Marker, parseMarkers } from "../../domain/markers/Marker.ts"
+import { type Marker, parseMarkers, requestLines } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { brief, plural } from "../../domain/View.ts"
+import { brief, firstFew, plural } from "../../domain/View.ts"
 import { Git } from "../../services/Git.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Project } from "./Project.ts"
+import { loadLimits } from "./settings.ts"
 import type { Source } from "./source.ts"
 import { CONCURRENCY, ignoredIn } from "./walk.ts"
 import { watchersAbove, writtenLines } from "./watchers.ts"
 
 /** Gives the verdict on each of a file's new markers, or `undefined` to leave it for later. */
-type Judge<E, R> = (file: string, source: Source) => Effect.Effect<(marker: Marker) => L.Verdict | undefined, E, R>
+type Judge<E, R> = (
+  file: string,
+  source: Source,
+) => Effect.Effect<(marker: Marker) => Effect.Effect<Verdict | undefined, E, R>, E, R>
 
 const ANNOUNCED = 3
 
@@ -29,27 +34,27 @@ export const innerWatcher = Effect.fnUntraced(function* (file: string) {
   )
 })
 
-/** Which of a file's markers came from git. */
-export const broughtByGit = Effect.fnUntraced(function* (file: string, markers: ReadonlyArray<Marker>) {
+/** Holds a marker that has a line from git, even if the user has typed more. */
+export const gitVerdict = Effect.fnUntraced(function* (file: string) {
   const { join } = yield* Path.Path
   const { root, settings } = yield* Project
   const { versions, merging } = yield* (yield* Git).provenance(join(root, file))
   const signs = (yield* settings).markers
-  const known = versions.flatMap((text) => [...L.pair(markers, parseMarkers(file, text, signs).markers).keys()])
-  return new Set(merging ? markers : known)
+  const lines = new Set(versions.flatMap((text) => parseMarkers(file, text, signs).markers.flatMap(requestLines)))
+  return (marker: Pick<Marker, "text">): Verdict | undefined =>
+    requestLines(marker).some((line) => lines.has(line)) ? held("git") : merging ? held("merging") : undefined
 })
 
-/** What a marker keeps from an earlier life: in this file, or in one that was renamed. */
+/** What a marker keeps from an earlier life: in this file, in one that was renamed, or as part of another. */
 const history = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, marker: Marker) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const { root } = yield* Project
   for (const earlier of L.predecessors(ledger, marker)) {
     const isRenamed = earlier.anchor === marker.anchor && !(yield* fs.exists(join(root, earlier.file)))
-    if (earlier.file !== file && !isRenamed) continue
-    return L.held(earlier.status === "held" ? earlier.reason : L.HOLDS.returned)
+    if (earlier.file === file || isRenamed) return held(earlier.hold ?? "returned")
   }
-  return L.isInherited(ledger, file, marker) ? L.held(L.HOLDS.returned) : undefined
+  return L.isInherited(ledger, file, marker) ? held("returned") : undefined
 })
 
 /** Gives what it recorded, or `undefined` if `stillHolds` said that its view had gone stale. */
@@ -65,16 +70,18 @@ export const examine = Effect.fnUntraced(function* <E extends Error, R>(
   const findingsIn = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, source: Source) {
     const fresh = L.unknown(ledger, file, source.markers)
     if (fresh.length === 0) return []
-    const findings = (verdictOn: (marker: Marker) => L.Verdict | undefined): Array<L.Finding> =>
-      fresh.flatMap((marker) => Arr.fromNullishOr(verdictOn(marker)).map((verdict) => ({ file, marker, verdict })))
+    const all = (verdict: Verdict): Array<L.Finding> => fresh.map((marker) => ({ file, marker, verdict }))
     return yield* Effect.gen(function* () {
       const inner = yield* innerWatcher(file)
-      if (inner)
-        return findings(() => ({ status: "skipped", reason: `it is left to pid ${inner.pid} in ${inner.root}` }))
+      if (inner) return all({ status: "skipped", reason: `it is left to pid ${inner.pid} in ${inner.root}` })
       const verdictOn = yield* judge(file, source)
-      const past = yield* Effect.forEach(fresh, (marker) => history(ledger, file, marker))
-      return findings((marker) => verdictOn(marker) && (past[fresh.indexOf(marker)] ?? verdictOn(marker)))
-    }).pipe(Effect.catch((error) => Effect.succeed(findings(() => L.held(`its origin is unknown: ${error.message}`)))))
+      const findings: Array<L.Finding> = []
+      for (const marker of fresh) {
+        const verdict = yield* verdictOn(marker)
+        if (verdict) findings.push({ file, marker, verdict: (yield* history(ledger, file, marker)) ?? verdict })
+      }
+      return findings
+    }).pipe(Effect.catch((error) => Effect.succeed(all(held("unknown", error.message)))))
   })
 
   return yield* project.exclusive(
@@ -91,9 +98,10 @@ export const examine = Effect.fnUntraced(function* <E extends Error, R>(
         sources.filter(({ file }) => counts(file)),
         ({ file, source }) => findingsIn(ledger, file, source),
       )
+      const limits = yield* loadLimits
       if (!(yield* stillHolds)) return undefined
-      const findings = L.damFlood(found.flat())
-      yield* project.change((now, nowMs) => L.record(tracked(now), findings, nowMs))
+      const findings = L.dammed(found.flat(), ledger, limits, yield* Clock.currentTimeMillis)
+      yield* project.change((now) => L.record(tracked(now), findings))
       return findings
     }),
   )
@@ -101,24 +109,30 @@ export const examine = Effect.fnUntraced(function* <E extends Error, R>(
 
 export const announce = Effect.fnUntraced(function* (findings: ReadonlyArray<L.Finding>) {
   const host = yield* PiHost
-  const held = findings.filter(({ verdict }) => verdict.status === "held")
-  if (held.length === 0) return
-  const lines = held
-    .slice(0, ANNOUNCED)
+  const lines = findings
+    .filter(({ verdict }) => verdict.status === "held")
     .map(({ file, marker, verdict }) => `${file}:${marker.line} "${brief(marker.text, 40)}": ${verdict.reason}`)
-  const more = held.length > ANNOUNCED ? [`and ${held.length - ANNOUNCED} more`] : []
-  const title = `${plural(held.length, "marker")} held, not run. Use /llmiterate run or /llmiterate scan.`
-  yield* host.notify([title, ...lines, ...more].join("\n"), "warning")
+  const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run or /llmiterate scan.`
+  if (lines.length > 0) yield* host.notify([title, ...firstFew(lines, ANNOUNCED)].join("\n"), "warning")
+})
+
+/** Copying, trimming or extending somebody else's marker does not make it the user's. */
+const kinVerdict = Effect.fnUntraced(function* (marker: Marker) {
+  for (const kin of L.heldKin(yield* (yield* Project).ledger, marker)) {
+    // Git was not asked about what was there at the start.
+    const verdict = kin.hold === "before" ? (yield* gitVerdict(kin.file))(kin) : kin
+    if (verdict?.hold && isForeign(verdict)) return held(verdict.hold)
+  }
+  return undefined
 })
 
 /** For files whose quiet time has ended. */
-export const judgeSave = Effect.fnUntraced(function* (file: string, { markers }: Source) {
-  const { join } = yield* Path.Path
+export const judgeSave = Effect.fnUntraced(function* (file: string) {
   const { root } = yield* Project
-  const brought = yield* broughtByGit(file, markers)
-  const written = yield* writtenLines(root, join(root, file))
-  return (marker: Marker): L.Verdict => {
-    if (brought.has(marker)) return L.held(L.HOLDS.git)
-    return marker.source.some((line) => written.has(line)) ? L.held(L.HOLDS.agent) : L.queued
-  }
+  const byGit = yield* gitVerdict(file)
+  const written = yield* writtenLines(root, (yield* Path.Path).join(root, file))
+  return Effect.fnUntraced(function* (marker: Marker) {
+    const byAgent = marker.source.some((line) => written.has(line)) ? held("agent") : undefined
+    return byGit(marker) ?? byAgent ?? (yield* kinVerdict(marker)) ?? queued
+  })
 })

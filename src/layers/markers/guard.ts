@@ -3,19 +3,17 @@ import * as Effect from "effect/Effect"
 import * as Path from "effect/Path"
 import { type Change, inStyleOf, withWrite } from "../../domain/markers/Job.ts"
 import { track } from "../../domain/markers/Ledger.ts"
-import { splitLines } from "../../domain/markers/Marker.ts"
 import { isPrivate } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Place.ts"
-import { Git } from "../../services/Git.ts"
 import { type Guard, Denied } from "../../services/Worker.ts"
 import { capture } from "../capture.ts"
 import { explain, realPathToBe } from "../files.ts"
 import { Project } from "./Project.ts"
+import { secretsAmong } from "./secrets.ts"
 import { createSource, replaceSource } from "./source.ts"
 import { keepJournal } from "./undo.ts"
 import { noteWritten } from "./watchers.ts"
 
-const DEPENDENCY = /(^|\/)(node_modules|vendor|site-packages)(\/|$)/
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 
 const refuse = (path: string, reason: string): Denied => new Denied({ message: `Refused ${path}: ${reason}.` })
@@ -35,10 +33,10 @@ const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, us
     if (!isInside(real, root)) found.set(real, "it is outside the project")
     else if (isPrivate(file)) found.set(real, ".git and .pi are off limits")
     else if (use === "write" && /(^|\/)\.gitignore$/i.test(file)) found.set(real, "it decides what a worker may read")
-    else if (file !== "" && !(use === "read" && DEPENDENCY.test(file))) forGit.set(file, real)
+    else if (file !== "") forGit.set(file, real)
   }
-  const ignored = yield* (yield* Git).ignored(root, [...forGit.keys()])
-  for (const [file, real] of forGit) if (ignored.has(file)) found.set(real, "git ignores it")
+  const secret = yield* secretsAmong(root, [...forGit.keys()], use)
+  for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
   return found
 })
 
@@ -78,14 +76,8 @@ export const makeGuard = Effect.fnUntraced(function* (job: GuardedJob) {
       return yield* refuse(file, believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
     }
     const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
-    const oldLines = new Set(splitLines(before ?? ""))
     const next = withWrite(changes, { file, before, after })
-    yield* noteWritten(
-      real,
-      splitLines(after)
-        .filter((line) => !oldLines.has(line))
-        .join("\n"),
-    )
+    yield* noteWritten(real, Effect.succeed({ before: before ?? "", after }))
     yield* keepJournal(next)
     if (before === undefined) yield* createSource(real, after)
     else if (!(yield* replaceSource(real, before, after))) {

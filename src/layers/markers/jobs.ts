@@ -1,21 +1,23 @@
 // Runs the queued markers one at a time, and ends a job whose marker the user has changed.
+import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import type { Board } from "../../domain/markers/Board.ts"
+import { held, type Verdict } from "../../domain/markers/Hold.ts"
 import { cardFor, type Change, promptFor } from "../../domain/markers/Job.ts"
-import { type Entry, mark, recognise, track, type Verdict, withStatus } from "../../domain/markers/Ledger.ts"
+import { type Entry, mark, recognise, track, withJob, withStatus } from "../../domain/markers/Ledger.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Outcome } from "../../domain/Outcome.ts"
-import { shortenHome } from "../../domain/Place.ts"
-import { Environment } from "../../services/Environment.ts"
+import { tooDear } from "../../domain/wakeups/Brakes.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { type MarkerSetup, type RunMarker, Worker } from "../../services/Worker.ts"
 import { explain } from "../files.ts"
 import { makeGuard } from "./guard.ts"
 import { Project, surviving } from "./Project.ts"
-import { rollBack } from "./undo.ts"
+import { loadLimits } from "./settings.ts"
+import { readJournal, rollBack } from "./undo.ts"
 
 export interface Jobs {
   /** Gives `false` if no job runs. */
@@ -53,19 +55,20 @@ const finish = Effect.fnUntraced(function* (
       : outcome._tag === "Failed"
         ? { status: "failed", reason: outcome.error }
         : { status: "cancelled", reason: why }
-  yield* project.mark([job.id], verdict)
+  const nowMs = yield* Clock.currentTimeMillis
+  yield* project.change((ledger) => withJob(mark(ledger, [job.id], verdict), nowMs, outcome.costUsd))
   const entry = (yield* project.ledger).entries.find(({ id }) => id === job.id) ?? { ...job, ...verdict }
   const present = entry.present && why !== SUPERSEDED
-  const sessionFile = outcome.sessionFile && shortenHome(outcome.sessionFile, (yield* Environment).home)
-  yield* (yield* PiHost).card(cardFor({ ...entry, present }, { ...outcome, sessionFile }, changes))
+  yield* (yield* PiHost).card(cardFor({ ...entry, present }, outcome, changes))
 })
 
 /** Whether the user's last save changed or removed a running job's marker. */
 const isSuperseded = Effect.fnUntraced(function* (job: Entry, changes: ReadonlyArray<Change>) {
   const project = yield* Project
-  const { text, markers } = yield* project.read(job.file)
+  const first = yield* project.read(job.file)
   // An editor empties or removes a file for a moment as it saves.
-  if (!text || changes.some(({ after }) => after === text)) return false
+  const { text, flaw, markers } = first.text ? first : yield* Effect.delay(project.read(job.file), "1 second")
+  if ((text === undefined && flaw) || changes.some(({ after }) => after === text)) return false
   const ledger = yield* project.ledger
   const known = recognise(ledger, job.file, markers)
   const fresh = markers.filter((marker) => !known.has(marker))
@@ -82,9 +85,9 @@ const claim = Effect.fnUntraced(function* ({ id, file }: Entry) {
   const project = yield* Project
   const source = yield* project.read(file)
   const found = [...recognise(yield* project.ledger, file, source.markers)].find(([, entry]) => entry.id === id)
-  yield* project.change((ledger, nowMs) => {
+  yield* project.change((ledger) => {
     const tracked = track(ledger, new Map([[file, source.markers]]))
-    return found ? mark(tracked, [id], { status: "running", reason: "" }, nowMs) : tracked
+    return found ? mark(tracked, [id], { status: "running", reason: "" }) : tracked
   })
   return found && { marker: found[0], job: { ...found[1], anchor: found[0].anchor }, source }
 })
@@ -114,13 +117,29 @@ export const makeJobs = Effect.gen(function* () {
       : Effect.map(check, (is) => (is ? SUPERSEDED : undefined))
     const { guard, changes } = yield* makeGuard({ file: job.file, text, barred })
     running = { file: job.file, stop, check }
-    const outcome = yield* run({ prompt: promptFor(job.file, text, marker), guard, cancelled: Deferred.await(stop) })
+    const { maxDailyUsd } = yield* loadLimits
+    const onCost = (usd: number): Effect.Effect<void> =>
+      usd > maxDailyUsd ? Effect.asVoid(Deferred.succeed(stop, tooDear(usd, maxDailyUsd))) : Effect.void
+    // A journal that cannot be read cannot be undone either.
+    const earlier = yield* Effect.orElseSucceed(readJournal, () => [])
+    const outcome = yield* run({
+      prompt: promptFor(job.file, text, marker),
+      guard,
+      onCost,
+      cancelled: Deferred.await(stop),
+    })
 
+    // What made this job run away is likely to do the same to those behind it.
+    if (outcome.costUsd > maxDailyUsd)
+      yield* project.mark(
+        withStatus(yield* project.ledger, "queued").map(({ id }) => id),
+        held("brake"),
+      )
     const why = (yield* Deferred.isDone(stop)) ? yield* Deferred.await(stop) : BY_USER
-    if (why !== SUPERSEDED) return yield* finish(job, outcome, changes())
+    if (why !== SUPERSEDED) return yield* finish(job, outcome, changes(), why)
     // Work done for a half-typed request must not outlive it.
-    if (changes().length > 0) yield* rollBack(changes())
-    yield* finish(job, { ...outcome, _tag: "Aborted" }, [], SUPERSEDED)
+    const staying = changes().length > 0 ? yield* rollBack(changes(), earlier) : []
+    yield* finish(job, { ...outcome, _tag: "Aborted" }, staying, SUPERSEDED)
   })
 
   /** Starts a worker as soon as a marker is in sight, so that it is ready when the quiet time ends. */

@@ -5,6 +5,7 @@ import * as Path from "effect/Path"
 import * as Predicate from "effect/Predicate"
 import { type Configured, readMarkerSettings } from "../../domain/markers/Settings.ts"
 import { expandHome } from "../../domain/Place.ts"
+import { readWakeupSettings, SETTINGS_FILE, wakeupDefaults } from "../../domain/Settings.ts"
 import { Environment } from "../../services/Environment.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { readJsonObject, writeAtomically, writeTarget } from "../files.ts"
@@ -27,7 +28,7 @@ export const loadSettings = Effect.fnUntraced(function* (root: string, granted: 
   const { join, resolve } = yield* Path.Path
   const { agentDir, home } = yield* Environment
   const host = yield* PiHost
-  const global = yield* sectionIn(join(agentDir, "settings.json"))
+  const global = yield* sectionIn(join(agentDir, SETTINGS_FILE))
   const own = yield* sectionIn(join(root, ".pi", "settings.json"))
   const distrusted = own.section !== undefined && !(yield* host.trusts(root))
   const { settings, problems } = readMarkerSettings(global.section, distrusted ? undefined : own.section)
@@ -45,6 +46,16 @@ export const loadSettings = Effect.fnUntraced(function* (root: string, granted: 
     isUnread: global.problems.length + own.problems.length > 0,
     off: !settings.enabled ? "The setting llmiterate.enabled is false." : include.length === 0 ? empty : undefined,
   } satisfies Loaded
+})
+
+/** Markers answer to the same two limits as wake-ups, which report what is wrong with them. */
+export const loadLimits = Effect.gen(function* () {
+  const path = (yield* Path.Path).join((yield* Environment).agentDir, SETTINGS_FILE)
+  const section = yield* Effect.match(readJsonObject(path), {
+    onSuccess: ({ wakeup }) => wakeup,
+    onFailure: () => undefined,
+  })
+  return { ...wakeupDefaults, ...readWakeupSettings(section).values }
 })
 
 /** A project's `include` replaces the global one, so a new list starts from `inherited`. */

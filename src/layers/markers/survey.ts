@@ -2,7 +2,8 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { filesWithMarkers, held, HOLDS } from "../../domain/markers/Ledger.ts"
+import { held } from "../../domain/markers/Hold.ts"
+import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { telltales } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Sieve } from "../../services/Sieve.ts"
@@ -46,7 +47,7 @@ export const takeStock = Effect.fnUntraced(function* (
     Effect.fnUntraced(function* (file, { modifiedMs }) {
       // A time in the future is a wrong clock, not a save.
       if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
-      return () => (saves.has(file) ? undefined : held(HOLDS.before))
+      return () => Effect.succeed(saves.has(file) ? undefined : held("before"))
     }),
   )
   return { findings: findings ?? [], fileCount }

@@ -4,7 +4,8 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import { Change } from "../../domain/markers/Job.ts"
-import { held, HOLDS, record, track, unknown } from "../../domain/markers/Ledger.ts"
+import { held } from "../../domain/markers/Hold.ts"
+import { record, track, unknown } from "../../domain/markers/Ledger.ts"
 import { orMissing, writeAtomically } from "../files.ts"
 import { Project } from "./Project.ts"
 import { replaceSource } from "./source.ts"
@@ -14,6 +15,11 @@ const Journal = Schema.fromJsonString(Schema.Array(Change))
 export const keepJournal = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const { state } = yield* Project
   yield* writeAtomically(state.undo, Buffer.from(JSON.stringify(changes)))
+})
+
+export const readJournal = Effect.gen(function* () {
+  const json = yield* orMissing((yield* FileSystem.FileSystem).readFileString((yield* Project).state.undo))
+  return json === undefined ? [] : yield* Schema.decodeEffect(Journal)(json)
 })
 
 const holds = Effect.fnUntraced(function* (file: string, text: string | undefined) {
@@ -32,18 +38,21 @@ const restore = Effect.fnUntraced(function* ({ file, before, after }: Change) {
   if (before === undefined) yield* fs.remove(path)
   else if (!(yield* replaceSource(path, after, before))) return false
   const { markers } = yield* project.read(file)
-  yield* project.change((ledger, nowMs) => {
-    const back = unknown(ledger, file, markers).map((marker) => ({ file, marker, verdict: held(HOLDS.undone) }))
-    return record(track(ledger, new Map([[file, markers]])), back, nowMs)
+  yield* project.change((ledger) => {
+    const back = unknown(ledger, file, markers).map((marker) => ({ file, marker, verdict: held("undone") }))
+    return record(track(ledger, new Map([[file, markers]])), back)
   })
   return true
 }, Effect.uninterruptible)
 
-/** Takes back as much as can be without touching what the user saved, and gives the changes that stay. */
+/**
+ * Takes back as much as can be without touching what the user saved, and gives the changes that stay. If none does,
+ * `earlier` is what can be undone next.
+ */
 export const rollBack = Effect.fnUntraced(
-  function* (changes: ReadonlyArray<Change>) {
+  function* (changes: ReadonlyArray<Change>, earlier: ReadonlyArray<Change> = []) {
     const staying = yield* Effect.filter(changes.toReversed(), (one) => Effect.map(restore(one), (ok) => !ok))
-    yield* keepJournal(staying.reverse())
+    yield* keepJournal(staying.length > 0 ? staying.reverse() : earlier)
     return staying
   },
   (effect) => Project.use((project) => project.exclusive(effect)),
@@ -51,9 +60,7 @@ export const rollBack = Effect.fnUntraced(
 
 /** All or nothing. Gives the answer for the user. */
 export const undo = Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
-  const json = yield* orMissing(fs.readFileString((yield* Project).state.undo))
-  const journal = json === undefined ? [] : yield* Schema.decodeEffect(Journal)(json)
+  const journal = yield* readJournal
   // A change is written down first, so Pi may have died before it was made.
   const changes = yield* Effect.filter(journal, ({ file, before }) => Effect.map(holds(file, before), (same) => !same))
   if (changes.length === 0) return "There is nothing to undo."

@@ -7,7 +7,8 @@ import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import { emptyLedger, held, placeOf, withStatus } from "../../domain/markers/Ledger.ts"
+import { held } from "../../domain/markers/Hold.ts"
+import { emptyLedger, placeOf, withStatus } from "../../domain/markers/Ledger.ts"
 import type { Configured } from "../../domain/markers/Settings.ts"
 import { brief } from "../../domain/View.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -63,7 +64,7 @@ const takeOver = Effect.gen(function* () {
 
   const leftAs = (status: "running" | "queued") => withStatus(ledger, status).map(({ id }) => id)
   yield* project.mark(leftAs("running"), { status: "failed", reason: CUT_OFF })
-  yield* project.mark(leftAs("queued"), held("its Pi ended before its turn"))
+  yield* project.mark(leftAs("queued"), held("orphaned"))
   const notices = [
     ...withStatus(ledger, "running").map(
       (job) => `The job for ${placeOf(job)} "${brief(job.text, 40)}" was cut off, and may have done part of its work.`,

@@ -4,12 +4,10 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
-import { splitLines, squeeze } from "../../domain/markers/Marker.ts"
-import type { ToolWrite } from "../../domain/markers/ToolWrite.ts"
-import { expandHome } from "../../domain/Place.ts"
-import { Environment } from "../../services/Environment.ts"
+import { linesBrought } from "../../domain/markers/Marker.ts"
 import { Lock } from "../../services/Lock.ts"
-import { orMissing, realPathToBe, writeAtomically } from "../files.ts"
+import type { Rewrite } from "../../services/Markers.ts"
+import { orMissing, writeAtomically } from "../files.ts"
 import { projectState } from "../projectState.ts"
 
 const Strings = Schema.Array(Schema.String)
@@ -42,13 +40,12 @@ export const watchersAbove = Effect.fnUntraced(function* (path: string, limit?: 
   return (yield* Effect.forEach(folders, watcherOf)).filter((watcher) => watcher !== undefined)
 })
 
-/** Tells whoever watches a file that an agent put this text in it, so that no marker in it passes for the user's. */
-export const noteWritten = Effect.fnUntraced(function* (real: string, text: string) {
+/** Tells whoever watches a file what an agent is about to make of it, so that no marker in it passes for the user's. */
+export const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: Effect.Effect<Rewrite>) {
   const fs = yield* FileSystem.FileSystem
   for (const { root, markers } of yield* watchersAbove(real)) {
-    const lines = splitLines(text)
-      .map((line) => line.trim())
-      .filter((line) => markers.some((marker) => squeeze(line).startsWith(marker)))
+    const { before, after } = yield* rewrite
+    const lines = linesBrought(real, before, after, markers)
     if (lines.length === 0) continue
     const json = yield* Schema.encodeEffect(Written)({ path: real, lines })
     yield* fs.writeFileString((yield* projectState(root)).written, `\n${json}`, { flag: "a", mode: 0o600 })
@@ -62,10 +59,3 @@ export const writtenLines = Effect.fnUntraced(function* (root: string, real: str
   const notes = Arr.getSomes(text.split("\n").map((line) => Schema.decodeOption(Written)(line)))
   return new Set(notes.flatMap((note) => (note.path === real ? note.lines : [])))
 })
-
-/** `noteWritten` for one of Pi's own tools, which must not fail because of it. */
-export const noteToolWrite = Effect.fnUntraced(function* (cwd: string, write: ToolWrite) {
-  const { resolve } = yield* Path.Path
-  const { home } = yield* Environment
-  yield* noteWritten(yield* realPathToBe(resolve(cwd, expandHome(write.path, home))), write.text)
-}, Effect.catch(Effect.logWarning))

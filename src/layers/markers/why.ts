@@ -7,7 +7,7 @@ import { parseMarkers } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { expandHome, isInside } from "../../domain/Place.ts"
-import { brief } from "../../domain/View.ts"
+import { brief, firstFew } from "../../domain/View.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Git } from "../../services/Git.ts"
 import { explain, orMissing } from "../files.ts"
@@ -56,8 +56,7 @@ export const why = Effect.fnUntraced(
     return [
       ...(flaw ? [`No job may change ${file}: ${flaw}.`] : []),
       ...(lines.length === 0 ? [`${file} is watched, and no line starts with ${settings.markers.join(" or ")}.`] : []),
-      ...lines.slice(0, MAX_LINES),
-      ...(lines.length > MAX_LINES ? [`and ${lines.length - MAX_LINES} more`] : []),
+      ...firstFew(lines, MAX_LINES),
       ...earlier.map((entry) => `Earlier, "${brief(entry.text, 40)}" ${fate(entry)}`),
     ].join("\n")
   },

@@ -7,7 +7,7 @@ import { addressOf } from "../../domain/wakeups/Booking.ts"
 import { completions } from "../../domain/wakeups/Completion.ts"
 import { amended, findOpen, lift } from "../../domain/wakeups/Edits.ts"
 import { preview } from "../../domain/wakeups/Preview.ts"
-import { type Command, parseCommand, type Request } from "../../domain/wakeups/Request.ts"
+import { type Command, HELP, parseCommand, type Request } from "../../domain/wakeups/Request.ts"
 import { ownerOf, placeOf, selfIn } from "../../domain/wakeups/Routing.ts"
 import { agenda, history } from "../../domain/wakeups/Sheets.ts"
 import { liveRunner } from "../../domain/wakeups/Standing.ts"
@@ -79,6 +79,8 @@ const perform = Effect.fnUntraced(function* (command: Command, session: Session)
   switch (command.action) {
     case "agenda":
       return yield* browse(session)
+    case "help":
+      return HELP
     case "history":
       return yield* host.sheet(history(yield* lookAfresh, command.index))
     case "preview":
