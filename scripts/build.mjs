@@ -4,7 +4,8 @@ import { build } from "esbuild"
 
 await rm("dist", { recursive: true, force: true })
 await build({
-  entryPoints: ["src/main.ts"],
+  entryPoints: ["src/bundle.ts"],
+  splitting: true,
   outdir: "dist",
   bundle: true,
   minify: true,

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
+import type * as Bundle from "./bundle.ts"
 import { type Card, CARD_ENTRY, WAKEUP_MESSAGE } from "./domain/View.ts"
-import type * as Main from "./main.ts"
 import type { Binding, CommandName, Opening } from "./pi/Binding.ts"
 import { drawCall, drawCard, drawResult } from "./pi/render.ts"
 
@@ -42,13 +42,13 @@ const COMMANDS: Record<CommandName, string> = {
 /** Pi waits for `session_start`, and should draw its first screen before the bundle loads. */
 const START_DELAY_MS = 50
 
-const load = async (opening: Opening): Promise<Binding> => {
+const bind = async (opening: Opening): Promise<Binding> => {
   const packageDir = fileURLToPath(new URL("..", import.meta.url))
-  const bundle = new URL("../dist/main.js", import.meta.url)
+  const bundle = new URL("../dist/bundle.js", import.meta.url)
   if (!existsSync(bundle))
     throw new Error(`pi-rouse is not built. Run "npm install" in ${packageDir}, then start Pi again.`)
-  const main: typeof Main = await import(bundle.href)
-  return main.open(opening, { agent, tui }, packageDir)
+  const { load }: typeof Bundle = await import(bundle.href)
+  return (await load()).open(opening, { agent, tui }, packageDir)
 }
 
 export default function rouse(pi: agent.ExtensionAPI): void {
@@ -60,7 +60,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   let startTimer: NodeJS.Timeout | undefined
   /** A subagent can call the tool with no `session_start`, and then its own context has to do. */
   const binding = (ctx: agent.ExtensionContext): Promise<Binding> =>
-    (loading ??= load(opening ?? { pi, ctx, reason: undefined }))
+    (loading ??= bind(opening ?? { pi, ctx, reason: undefined }))
   /** For events. A failure to load is told once, at start, and must not fail the user's every edit. */
   const ifWorking = (ctx: agent.ExtensionContext): Promise<Binding | undefined> => binding(ctx).catch(() => undefined)
 

@@ -27,7 +27,8 @@ const MAY_IMPORT: Record<string, Array<string>> = {
   testing: ["domain", "services", "layers"],
   pi: ["domain", "services", "layers"],
   main: ["domain", "services", "layers", "pi"],
-  extension: ["domain", "pi", "main"],
+  bundle: ["main"],
+  extension: ["domain", "pi", "bundle"],
 }
 
 it("imports run one way", () => {

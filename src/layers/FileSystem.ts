@@ -1,10 +1,9 @@
 // Node's file system, with the two differences of macOS and Windows that matter here evened out.
-import { realpathSync } from "node:fs"
+import { realpath } from "node:fs/promises"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
-import * as Result from "effect/Result"
 import * as Schedule from "effect/Schedule"
 
 const RENAME_RETRIES = 40
@@ -17,15 +16,14 @@ export const forPlatform = (platform: NodeJS.Platform, fs: FileSystem.FileSystem
       schedule: Schedule.spaced("25 millis"),
       times: RENAME_RETRIES,
     })
-  // Projects are compared by real path, and on macOS only the system's own call gives a name in its true case.
+  // Projects are compared by real path, and only the system's own call gives a name in its true letter case. Where it
+  // fails, Effect's own gives the error its usual shape.
   const realPath: typeof fs.realPath = (path) =>
-    Effect.map(fs.realPath(path), (real) =>
-      Result.getOrElse(
-        Result.try(() => realpathSync.native(real)),
-        () => real,
-      ),
+    Effect.catch(
+      Effect.tryPromise(() => realpath(path)),
+      () => fs.realPath(path),
     )
-  return { ...fs, ...(platform === "win32" && { rename }), ...(platform === "darwin" && { realPath }) }
+  return { ...fs, realPath, ...(platform === "win32" && { rename }) }
 }
 
 export const FileSystemLive: Layer.Layer<FileSystem.FileSystem> = Layer.effect(

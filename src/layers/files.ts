@@ -104,8 +104,10 @@ const staged = Effect.fnUntraced(function* <A, R>(
   const mode = ((yield* orMissing(fs.stat(path)))?.mode ?? 0o600) & 0o7777
   const landed = yield* Effect.gen(function* () {
     // What a crash left under this name may be a second link to the file itself, so it is never written into.
-    yield* fs.remove(temp, { force: true })
-    const file = yield* fs.open(temp, { flag: "wx", mode: 0o600 })
+    const create = fs.open(temp, { flag: "wx", mode: 0o600 })
+    const file = yield* Effect.catchReason(create, "PlatformError", "AlreadyExists", () =>
+      Effect.andThen(fs.remove(temp), create),
+    )
     yield* file.writeAll(bytes)
     yield* fs.chmod(temp, mode)
     yield* file.sync

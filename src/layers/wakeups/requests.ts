@@ -11,7 +11,7 @@ import type { Entry } from "../../domain/wakeups/Entry.ts"
 import { powersOf } from "../../domain/wakeups/Powers.ts"
 import { describeAll, describeOne } from "../../domain/wakeups/Report.ts"
 import { parseIndex, type Request, withKnownKeys } from "../../domain/wakeups/Request.ts"
-import { type Origin, ownerOf, selfIn } from "../../domain/wakeups/Routing.ts"
+import { type Origin, ownerOf } from "../../domain/wakeups/Routing.ts"
 import type { Situation } from "../../domain/wakeups/Situation.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Peers } from "../../services/Peers.ts"
@@ -61,27 +61,34 @@ const allowBackground = Effect.fnUntraced(function* (entry: Entry, situation: Si
   return yield* new Refused({ message: `A background run ${cause}. Schedule it without "background".` })
 })
 
+/** Asks and vets, which take time and so come before the lock. Gives what was allowed. */
+const approve = Effect.fnUntraced(function* (entry: Entry, origin: Origin, caller: Caller, situation: Situation) {
+  if (caller.by === "model" && entry.condition !== undefined)
+    yield* caller.vet(entry.condition, conditionFolder(entry, origin, situation))
+  if (caller.by === "model" && entry.background) yield* allowBackground(entry, situation)
+  return powersOf(entry)
+})
+
 const schedule = Effect.fnUntraced(function* (request: Request, origin: Origin, caller: Caller) {
-  const wakeups = yield* Wakeups
   const peers = yield* Peers
   const askedMs = yield* Clock.currentTimeMillis
+  const known = yield* peers.known
+  const isStopped = known.some(({ id, stopped }) => id === peers.id && stopped)
 
-  // Asking and vetting take time, so they come before the lock.
-  const before = yield* wakeups.look
-  const { entry } = yield* orRefuse(book(request, origin, askedMs, before))
-  if (request.model && entry.model) yield* checkModel(entry.model)
-  if (caller.by === "model") {
-    if (entry.condition !== undefined)
-      yield* caller.vet(entry.condition, conditionFolder(entry, origin, yield* lookAfresh))
-    if (entry.background) yield* allowBackground(entry, before)
+  let approved: ReadonlyArray<string> = []
+  if (request.if || request.background || request.model || request.index !== undefined || isStopped) {
+    const before = yield* lookAfresh
+    const { entry } = yield* orRefuse(book(request, origin, askedMs, before))
+    if (request.model && entry.model) yield* checkModel(entry.model)
+    approved = yield* approve(entry, origin, caller, before)
+    if (isStopped && !ownerOf(before.peers)) yield* peers.claim
   }
-  if (selfIn(before)?.stopped && !ownerOf(before.peers)) yield* peers.claim
 
-  return yield* wakeups.change((situation) =>
+  return yield* (yield* Wakeups).change((situation) =>
     book(request, origin, askedMs, situation).pipe(
       Result.filterOrFail(
-        (booking) => Equal.equals(powersOf(booking.entry), powersOf(entry)),
-        () => `#${entry.index} changed meanwhile. Check it, and ask again.`,
+        ({ entry }) => Equal.equals(powersOf(entry), approved),
+        ({ entry }) => `#${entry.index} changed meanwhile. Check it, and ask again.`,
       ),
       Result.map((booking) => store(booking, origin, situation)),
     ),
