@@ -89,6 +89,7 @@ export async function measureMarkers(extension: string): Promise<MarkerFigures> 
       }
     })
     const scan = await during(pi, () => pi.prompt("/llmiterate scan"))
+    await pi.prompt("/probe-reset still")
     await sleep(COLLECT_MS)
     const rested = await during(pi)
 

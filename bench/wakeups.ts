@@ -9,9 +9,10 @@ import { median, PROBE, probe } from "./probe.ts"
 
 const STARTS = 21
 const RESTS = 7
-const CALLS = 21
+const CALLS = 51
 const FIRINGS = 21
-const SETTLE_MS = 12_000
+/** V8 collects its garbage a few times in a process's first 20 s. */
+const SETTLE_MS = 30_000
 const IDLE_MS = 30_000
 /** Within 24 days, past which the peer fires at once. */
 const FAR = `${new Date(Date.now() + 20 * 86_400_000).toISOString().slice(0, 19)}Z`

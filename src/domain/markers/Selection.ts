@@ -42,8 +42,10 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
   const vetoes = globs.exclude.map((glob) => ({ glob, filter: PathFilter.select(rulesOf(glob)) }))
   const matches = (filter: PathFilter.PathFilter, path: string, directory: boolean): boolean =>
     !PathFilter.excludes(filter, path, { directory })
+  // Nearly every path passes, and one filter says so faster than one for each glob.
+  const anyVeto = PathFilter.select(globs.exclude.flatMap(rulesOf))
   const excludedBy = (path: string, directory: boolean): string | undefined =>
-    vetoes.find(({ filter }) => matches(filter, path, directory))?.glob
+    matches(anyVeto, path, directory) ? vetoes.find(({ filter }) => matches(filter, path, directory))?.glob : undefined
 
   return {
     veto: (file) => {
