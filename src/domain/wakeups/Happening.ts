@@ -24,7 +24,7 @@ const run = {
   extra: Schema.optional(Schema.Boolean),
 }
 
-export const Ending = Schema.Literals([
+const Ending = Schema.Literals([
   "done",
   "failed",
   "interrupted",

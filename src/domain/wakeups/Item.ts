@@ -35,7 +35,7 @@ const FIELD_WITHOUT_COLON = new RegExp(String.raw`^\s+${BULLET}\s*(${FIELDS.join
 const MORE = /^\s*> ?(.*)$/s
 const BOXES = { pending: "[ ]", running: "[~]", done: "[x]" } as const
 
-export const withoutEnd = (line: string): string => line.slice(0, line.length - lineEnd(line).length)
+const withoutEnd = (line: string): string => line.slice(0, line.length - lineEnd(line).length)
 
 export const lineEnd = (line: string): string => /\r?\n$|\r$/.exec(line.slice(-2))?.[0] ?? ""
 

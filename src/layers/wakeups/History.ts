@@ -7,6 +7,7 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
 import { plural } from "../../domain/View.ts"
 import { carried, emptyPast, fold } from "../../domain/wakeups/Past.ts"
 import { HISTORY_FILE, Happening } from "../../domain/wakeups/Happening.ts"
@@ -74,8 +75,10 @@ const make = Effect.gen(function* () {
 
   const compact = Effect.gen(function* () {
     yield* catchUp
-    const bytes = yield* fs.readFile(path)
-    const kept = bytes.subarray(bytes.indexOf(NEWLINE, bytes.length - KEPT_BYTES) + 1)
+    const tail = Buffer.concat(
+      yield* Stream.runCollect(fs.stream(path, { offset: Math.max(0, state.size - KEPT_BYTES) })),
+    )
+    const kept = tail.subarray(tail.indexOf(NEWLINE) + 1)
     const totals = toBytes([carried(state.past, yield* Clock.currentTimeMillis)])
     yield* writeAtomically(yield* writeTarget(path), Buffer.concat([kept, totals]))
   })
