@@ -57,6 +57,12 @@ it("the entry loads no Effect, and the bundle none of Pi and no barrel", () => {
   ).toEqual([])
 })
 
+it("the package ships just the source that Pi loads unbundled", () => {
+  const loaded = [...reach("src/pi/guard.ts", reach("src/extension.ts"))].filter((name) => sources.has(name))
+  const files: Array<string> = JSON.parse(readFileSync("package.json", "utf8")).files
+  expect(files.filter((name) => name.startsWith("src")).toSorted()).toEqual(loaded.toSorted())
+})
+
 it("every file says in its first line what it owns", () => {
   expect([...sources].filter(([, text]) => !text.startsWith("// ")).map(([file]) => file)).toEqual([])
 })
