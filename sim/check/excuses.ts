@@ -1,4 +1,4 @@
-// Where the promises end. docs/testing.md lists these.
+// Where the promises end. docs/guarantees.md lists these.
 import { only } from "../Trace.ts"
 import { lineOf, type Request, type Story } from "./Story.ts"
 
