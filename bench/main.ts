@@ -14,7 +14,7 @@ const row = (...cells: Array<string>): void => console.log(`| ${cells.join(" | "
 const head = (...cells: Array<string>): void =>
   console.log(`\n| ${cells.join(" | ")} |\n${"|---".repeat(cells.length)}|`)
 const ms = (value: number): string => `${value.toFixed(value < 20 ? 1 : 0)} ms`
-const extraMb = (value: number): string => `+${value.toFixed(1)} MB`
+const extraMb = (value: number): string => `${value < 0 ? "" : "+"}${value.toFixed(1)} MB`
 const against = (value: number, base: number): string => `${ms(value)} (${(value / base).toFixed(2)}×)`
 
 async function wakeups(packages: string): Promise<void> {
