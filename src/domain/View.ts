@@ -33,8 +33,8 @@ export interface Completion {
 
 export interface Sheet {
   readonly title: string
-  /** A row with a `value` can be picked. */
-  readonly rows: ReadonlyArray<{ readonly line: Line; readonly value?: string }>
+  /** A row with a `value` can be picked. In a sheet with none, `notes` go under a row, wrapped rather than cut. */
+  readonly rows: ReadonlyArray<{ readonly line: Line; readonly value?: string; readonly notes?: ReadonlyArray<string> }>
 }
 
 /** An item of the footer: its text, a countdown, and more text. */
@@ -51,7 +51,7 @@ export const flatten = (line: Line): string =>
   line.map((span) => (typeof span === "string" ? span : span.text)).join("")
 
 export const sheetText = ({ title, rows }: Sheet): string =>
-  [title, ...rows.map(({ line }) => flatten(line))].join("\n")
+  [title, ...rows.flatMap(({ line, notes = [] }) => [flatten(line), ...notes.map((note) => `  ${note}`)])].join("\n")
 
 export const cardText = ({ title, text, diff, facts, sessionFile }: Card): string =>
   [title, text, diff, ...facts, sessionFile].filter(Boolean).join("\n")

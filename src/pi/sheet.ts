@@ -1,11 +1,12 @@
 // A list in the editor's place. Unlike Pi's own, it has rows that cannot be picked, and keeps their colours.
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent"
-import { type Line, printable, type Sheet } from "../domain/View.ts"
+import { type Line, printable, type Sheet, toned } from "../domain/View.ts"
 import type { PiKit } from "./PiKit.ts"
 
 /** The borders, the title, the hints and Pi's footer. */
 const CHROME_ROWS = 10
 const MIN_ROWS = 4
+const NOTE_INDENT = 3
 
 export const paint = (line: Line, theme: Theme): string =>
   line
@@ -18,10 +19,19 @@ export const paint = (line: Line, theme: Theme): string =>
 export const showSheet = (
   ui: ExtensionUIContext,
   { agent, tui }: PiKit["Service"],
-  { title, rows }: Sheet,
+  sheet: Sheet,
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, done) => {
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
+    const layOut = (width: number): Sheet["rows"] =>
+      sheet.rows.flatMap((row) => [
+        row,
+        ...(row.notes ?? [])
+          .flatMap((note) => tui.wrapTextWithAnsi(printable(note), Math.max(1, width - NOTE_INDENT)))
+          .map((part) => ({ line: [toned("dim", `  ${part}`)] })),
+      ])
+    let laidFor = screen.terminal.columns
+    let rows = layOut(laidFor)
     const pickable = rows.flatMap(({ value }, at) => (value === undefined ? [] : [at]))
     const height = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS)
     let cursor = pickable[0]
@@ -39,6 +49,11 @@ export const showSheet = (
 
     return {
       render: (width) => {
+        if (width !== laidFor) {
+          laidFor = width
+          rows = layOut(width)
+          move(0)
+        }
         const end = Math.min(rows.length, top + height())
         const body = rows.slice(top, end).map(({ line }, at) => {
           const sign = top + at === cursor ? theme.fg("accent", "→") : " "
@@ -47,7 +62,7 @@ export const showSheet = (
         const isLong = rows.length > height()
         const hints = [isLong && `↑↓ ${end}/${rows.length}`, cursor !== undefined && "enter pick", "esc close"]
         const lines = [
-          ` ${paint([{ text: title, tone: "text", bold: true }], theme)}`,
+          ` ${paint([{ text: sheet.title, tone: "text", bold: true }], theme)}`,
           ...body,
           ` ${theme.fg("dim", hints.filter(Boolean).join(" · "))}`,
         ]

@@ -32,6 +32,7 @@ for (const tuiMode of ["regular", "fullscreen"] as const) {
         await close()
         await tui.submit("/wakeup history")
         await tui.waitForText(/✓ #1 done[^]*✓ #0 done/)
+        expect((await tui.screen()).replace(/\s/g, "")).toMatch(/History[^]*llmiterate\/\w+\/sessions\/[\w-]+\.jsonl/)
         await close()
 
         await tui.submit("/wakeup")

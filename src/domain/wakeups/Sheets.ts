@@ -96,13 +96,13 @@ export const history = (situation: Situation, index: number | undefined): Sheet 
   const days = Map.groupBy(runs.slice(-MAX_HISTORY_RUNS).reverse(), (run) => formatDay(beganMs(run), zone))
   const rows = [...days].flatMap(([day, own]) => [
     heading(day),
-    ...own.flatMap((run) => {
+    ...own.map((run) => {
       const slotMs = (run.start ?? run.end)?.slotMs ?? 0
       const dueDay = formatDay(slotMs, zone)
       const due = `due ${dueDay === day ? "" : `${dueDay.slice(-5)} `}${formatMinute(slotMs, zone)}`
       const began = `${run.start ? "started" : "at"} ${formatMinute(beganMs(run), zone)}`
       const notes = [`${due}, ${began}`, run.end?.detail && brief(run.end.detail, 300), run.end?.sessionFile]
-      return [runRow(run, situation), ...notes.filter(Boolean).map((note) => row(toned("dim", `  ${note}`)))]
+      return { ...runRow(run, situation), notes: notes.flatMap((note) => note || []) }
     }),
   ])
   return {
