@@ -77,12 +77,16 @@ export const MarkersLive = Layer.effect(
       if (event._tag === "Opened") yield* nudge.open
     }).pipe(answer, Effect.forever, Effect.forkScoped)
 
+    /** The nudge lets the loop try again if the settings could not be read. */
+    const reread = (...args: Parameters<typeof follower.follow>) =>
+      Effect.tap(follower.follow(...args), ({ isUnread }) => (isUnread ? nudge.open : Effect.void))
+
     const watch = Effect.fnUntraced(function* ({ root, session, settings }: Current, glob: string) {
       const problem = globProblem(glob)
       if (problem) return `Cannot watch "${brief(glob)}": ${problem}. Try /llmiterate watch src/**/*.ts`
       yield* addGlob(root, glob, settings.include)
       follower.grant(root, glob)
-      const { off } = yield* follower.follow(session, false)
+      const { off } = yield* reread(session, false)
       const trust = "Unless it already does, Pi will ask you to trust this folder at its next start."
       return `Added ${glob} to .pi/settings.json. ${off ?? trust}`
     })
@@ -103,7 +107,7 @@ export const MarkersLive = Layer.effect(
         case "watch":
           return yield* watch(current, parsed.argument)
         case "reload": {
-          const { off, settings } = yield* follower.follow(session, true)
+          const { off, settings } = yield* reread(session, true)
           return `Settings reread. ${off ?? `Included: ${settings.include.join(", ")}`}`
         }
         case "why":

@@ -60,3 +60,29 @@ it.effect("a job that cannot be written in the ledger fails without starting", (
     expect([world.jobs(), pi.panel()]).toEqual([[], expect.stringContaining("failed a.ts:1")])
   }),
 )
+
+it.effect("an agent's marker stays held if a takeover catches its file in the middle of a save", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const [first, second] = [yield* world.startPi(), yield* world.startPi()]
+    yield* first.write(`${APP}/a.ts`, "LLM theirs\n")
+    yield* world.save("a.ts", "")
+    yield* first.quit
+    yield* world.advance("1 second")
+    yield* world.type("a.ts", "LLM theirs\nf()\nLLM mine\n")
+    expect([world.jobs(), second.status()]).toEqual([["mine"], "llmiterate [1 held]"])
+  }),
+)
+
+it.effect("watching comes back by itself after a reload that could not read the settings", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    world.scripts.disk = ({ path }) => Effect.succeed(path.endsWith("settings.json") ? "EIO" : undefined)
+    expect(yield* pi.command("/llmiterate reload")).toContain("Cannot read")
+    world.scripts.disk = undefined
+    yield* world.advance("1 minute")
+    yield* world.type("a.ts", "LLM go")
+    expect(world.jobs()).toEqual(["go"])
+  }),
+)

@@ -143,3 +143,48 @@ it.effect("a repeat that was moved back during a run comes to that slot again, a
     expect([pi.isAlive(), machine.deliveries.length]).toEqual([true, 3])
   }),
 )
+
+it.effect("a typed line is given its number though the clock is set back in its quiet time", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    yield* machine.write(PLAN, "- [ ] 2027-03-01T09:30:00Z | Stretch\n")
+    yield* machine.advance("1 second")
+    yield* machine.setClock("2027-03-01T09:00:00Z")
+    yield* machine.advance("31 minutes")
+    expect(actions(machine)).toEqual(["Stretch"])
+  }),
+)
+
+it.effect("a record that reaches history late does not displace the entry that has its number by then", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const [first, second] = [yield* machine.start(), yield* machine.start()]
+    const saveStale = Effect.andThen(machine.write(PLAN, planOf(0)), machine.advance("10 seconds"))
+    machine.scripts.disk = ({ path, writes }, pid) =>
+      Effect.succeed(pid === first.pid && path === HISTORY && writes ? "EIO" : undefined)
+    yield* schedule(first, "in 1h | Unrecorded")
+    yield* saveStale
+    expect(yield* schedule(second, "in 1h | Recorded")).toContain("Scheduled #0")
+    machine.scripts.disk = undefined
+    yield* machine.advance("1 minute")
+    yield* saveStale
+    expect(yield* machine.read(PLAN)).toContain("| Recorded")
+  }),
+)
+
+it.effect("a run whose start reaches history late gives way if the brake was reached meanwhile", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ settings: { wakeup: { maxUnattendedRuns: 1 } } })
+    const [first, second] = [yield* machine.start(), yield* machine.start()]
+    yield* schedule(first, "in 60s | Late")
+    yield* schedule(second, "in 61s | Prompt")
+    let writes = 0
+    machine.scripts.disk = (operation, pid) => {
+      if (pid !== first.pid || !operation.path.endsWith("history.lock")) return Effect.undefined
+      return writes++ === 0 ? Effect.succeed("EIO") : Effect.as(Effect.sleep("2 seconds"), undefined)
+    }
+    yield* machine.advance("5 minutes")
+    expect(actions(machine)).toEqual(["Prompt"])
+  }),
+)

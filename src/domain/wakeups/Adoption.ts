@@ -12,6 +12,9 @@ import { SECOND_MS } from "./Time.ts"
 /** How long we leave what the user typed alone, so as not to rewrite a file that they are still saving. */
 export const QUIET_MS = 5 * SECOND_MS
 
+/** A save that lies far ahead was made before the clock was set back. */
+export const isQuiet = (savedMs: number, nowMs: number): boolean => Math.abs(nowMs - savedMs) >= QUIET_MS
+
 export const freeIndex = ({ plan, past }: Pick<Situation, "plan" | "past">): number =>
   Math.max(nextIndex(plan), past.nextIndex)
 
@@ -77,7 +80,7 @@ export const adopt = (
           (keepsNumber ? index === entry.index : isVacant(index)) &&
           (isUnseen(plan, index) || slotMs === entry.slotMs),
       )
-    if (!before && !displaced.has(item) && nowMs < plan.typedMs + QUIET_MS) continue
+    if (!before && !displaced.has(item) && !isQuiet(plan.typedMs, nowMs)) continue
     const { index, slotMs } = before ?? { index: keepsNumber ? entry.index : free++, slotMs: entry.slotMs }
     taken.add(index)
     // A copied line brings its original's claim along.

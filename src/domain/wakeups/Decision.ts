@@ -41,6 +41,7 @@ export interface Launch extends Wording {
   /** `CHAT`, or the folder of a background run. */
   readonly lane: string
   readonly session: string
+  readonly maxUnattendedRuns: number
 }
 
 export interface Decision {
@@ -84,6 +85,7 @@ const launch = (entry: Entry, local: Local, situation: Situation): Launch => {
     runner,
     lane: laneOf(entry, self, situation),
     session: self.session,
+    maxUnattendedRuns: settings.maxUnattendedRuns,
   }
 }
 
@@ -133,15 +135,18 @@ export const decide = (present: Situation, local: Local, presentStandings = stan
   return { result: { launch: next, notices }, put: [...put, next.entry], log: [...log, next.start] }
 }
 
-/** When the passing of time alone next changes anything. */
-export const nextWakeMs = ({ plan, nowMs }: Situation, all: ReadonlyArray<Standing>): number => {
+const soonestAfter = (nowMs: number, times: ReadonlyArray<number>): number =>
+  Math.min(Infinity, ...times.filter((atMs) => atMs > nowMs))
+
+/** When the next entry is to be claimed, or falls due. */
+export const nextWakeMs = ({ nowMs }: Situation, all: ReadonlyArray<Standing>): number => {
   const later = all.find(({ _tag }) => _tag === "Later")
-  const dueAtMs = later ? dueMs(later.entry) : Infinity
-  const times = [
-    dueAtMs - CLAIM_LEAD_MS,
-    dueAtMs,
+  return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry)] : [])
+}
+
+/** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */
+export const quietLeftMs = ({ plan, nowMs }: Situation): number =>
+  soonestAfter(nowMs, [
     plan.drafts.length > 0 ? plan.typedMs + QUIET_MS : Infinity,
     isUntidy(plan) ? plan.saved.nowMs + QUIET_MS : Infinity,
-  ]
-  return Math.min(Infinity, ...times.filter((atMs) => atMs > nowMs))
-}
+  ]) - nowMs

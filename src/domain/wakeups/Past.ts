@@ -146,6 +146,8 @@ const finish = (past: Past, end: Ended): void => {
 export const fold = (past: Past, record: Happening): void => {
   switch (record.type) {
     case "saved": {
+      // Held up by its Pi's disk, while a stale save freed its number for another entry.
+      if (record.isNew && past.saved.has(record.index)) return
       const trail = trailOf(past, record.index, record.slotMs)
       if (record.retimed) retime(trail, record.slotMs)
       trail.failedInARow = 0

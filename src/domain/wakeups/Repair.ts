@@ -3,7 +3,7 @@
 import * as Arr from "effect/Array"
 import * as Result from "effect/Result"
 import { plural } from "../View.ts"
-import { adopt, freeIndex, isUnseen, QUIET_MS } from "./Adoption.ts"
+import { adopt, freeIndex, isQuiet, isUnseen } from "./Adoption.ts"
 import { coveredThrough, type Entry } from "./Entry.ts"
 import { type Item, readItem } from "./Item.ts"
 import type { Plan } from "./Plan.ts"
@@ -95,7 +95,7 @@ export const isUntidy = (plan: Plan): boolean => surplus(plan, () => 0).length >
 
 const tidy: Step = (situation) => {
   const { plan, nowMs } = situation
-  return nowMs >= plan.saved.nowMs + QUIET_MS && isUntidy(plan) ? { plan: tidied(plan, situation) } : {}
+  return isQuiet(plan.saved.nowMs, nowMs) && isUntidy(plan) ? { plan: tidied(plan, situation) } : {}
 }
 
 const STEPS: ReadonlyArray<Step> = [adopt, restore, settle, tidy]

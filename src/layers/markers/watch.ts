@@ -1,5 +1,6 @@
 // One Pi's part in a project's markers: standby until the watch lock is free, then the watcher and the queue.
 import * as Deferred from "effect/Deferred"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Queue from "effect/Queue"
@@ -15,7 +16,7 @@ import { Environment } from "../../services/Environment.ts"
 import { Lock } from "../../services/Lock.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Watcher } from "../../services/Watcher.ts"
-import { explain } from "../files.ts"
+import { explain, modifiedMs, orMissing } from "../files.ts"
 import { RETRY_MS } from "../loop.ts"
 import { type Jobs, makeJobs } from "./jobs.ts"
 import { Project, readLedger, surviving } from "./Project.ts"
@@ -28,6 +29,8 @@ export interface Watch {
   readonly saves: Saves
 }
 
+/** Fresh notes of what agents wrote outlast a takeover, whose first scan can catch a file in the middle of a save. */
+const NOTES_KEPT_MS = 3_600_000
 const CUT_OFF = "cut off: its Pi ended while it ran"
 
 /** Shows which Pi watches, and follows when a third one takes over. */
@@ -59,7 +62,9 @@ const takeOver = Effect.gen(function* () {
     onSuccess: (read) => Effect.succeed({ ledger: read, problem: undefined }),
     onFailure: setAside,
   })
-  yield* fs.remove(written, { force: true })
+  const notes = yield* orMissing(fs.stat(written))
+  if (notes && (yield* Clock.currentTimeMillis) - modifiedMs(notes) > NOTES_KEPT_MS)
+    yield* fs.remove(written, { force: true })
   yield* project.show({ ledger })
 
   const leftAs = (status: "running" | "queued") => withStatus(ledger, status).map(({ id }) => id)

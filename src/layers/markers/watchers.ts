@@ -52,7 +52,7 @@ export const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: E
   }
 })
 
-/** The trimmed lines that agents wrote to a file since watching began. */
+/** The trimmed lines that agents wrote to a file while it was watched. */
 export const writtenLines = Effect.fnUntraced(function* (root: string, real: string) {
   const fs = yield* FileSystem.FileSystem
   const text = (yield* orMissing(fs.readFileString((yield* projectState(root)).written))) ?? ""

@@ -15,6 +15,7 @@ import {
   type Local,
   needsCheck,
   nextWakeMs,
+  quietLeftMs,
 } from "../../domain/wakeups/Decision.ts"
 import { needsRepair } from "../../domain/wakeups/Repair.ts"
 import { ownerOf, selfIn } from "../../domain/wakeups/Routing.ts"
@@ -111,7 +112,8 @@ const make = Effect.gen(function* () {
     const isIdle = yield* host.isIdle
     if (decide(situation, localFor(self, isIdle), all).put?.length) yield* act(self, isIdle)
     const wakeMs = nextWakeMs(situation, all)
-    const time = wakeMs === Infinity ? Effect.never : alarm.until(wakeMs)
+    const next = wakeMs === Infinity ? Effect.never : alarm.until(wakeMs)
+    const time = next.pipe(Effect.timeoutOption(quietLeftMs(situation)), Effect.asVoid)
     return { until: !isIdle && due.length + asked.size > 0 ? Effect.raceFirst(time, host.awaitIdle) : time }
   })
 

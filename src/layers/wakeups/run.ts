@@ -27,10 +27,13 @@ const resultOf = (outcome: Outcome | undefined, keepsAnswer: boolean): RunResult
 
 /** Waits out the claim's lead. The clock can be set back, and the entry cancelled or moved, meanwhile. */
 const isStillDue = Effect.fnUntraced(
-  function* ({ start, runner }: Launch) {
+  function* ({ start, runner, maxUnattendedRuns }: Launch) {
     const leftMs = Effect.map(Clock.currentTimeMillis, (nowMs) => start.atMs - nowMs)
     // This fails unless the run's start is on record, where brakes count it and a stale save cannot wipe it.
-    yield* (yield* History).read
+    const { meter } = (yield* (yield* History).read).past
+    // If it got there late, another Pi may have taken the last run that the brake allows.
+    if (start.unattended !== undefined && (meter.unattended.get(start.unattended) ?? 0) > maxUnattendedRuns)
+      return false
     for (let ms; (ms = yield* leftMs) > 0;) {
       if (ms > CLAIM_LEAD_MS) return false
       yield* Effect.sleep(ms)
