@@ -29,6 +29,7 @@ export type Wish =
 /** The little that the checker reads of a line of history. */
 export interface Logged {
   readonly type: string
+  readonly run?: string
   readonly index?: number
   readonly project?: string
   readonly ending?: string

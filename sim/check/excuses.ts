@@ -1,11 +1,12 @@
 // Where the promises end. docs/guarantees.md lists these.
 import { only } from "../Trace.ts"
-import { lineOf, type Request, type Story } from "./Story.ts"
+import { lineOf, type Request, type Story, type Turn } from "./Story.ts"
 
 export const CUT_OFF = "a save landed as the file was replaced, and that Pi was cut off before it put the save back"
 export const UNRECORDED = "a stale save undid a change that its Pi had been kept from writing to history"
 export const GLIMPSED = "an editor loaded a new entry in the instant before its Pi took that write back, and saved it"
 export const UNREPORTED = "the disk took the agent's write of a marker, and refused the note that said so"
+export const UNCOUNTED = "a Pi died before it recorded an answer, and the retry was skipped"
 export const FROZEN = "the clock was set back while a Pi was frozen in the act of sending"
 
 /** Whether a fault kept this Pi from writing history, from `from` until past `until`. */
@@ -25,12 +26,23 @@ export const wasUnrecorded = (story: Story, { pid, at, reply }: Request, until: 
   return write !== undefined && wasSilenced(story, pid, write.at, until)
 }
 
-/** A typed line is tied to the number that it was given, and so to its past, only through history. */
+/** A typed line is tied to the number and the time that it was given, and so to its past, only through history. */
 export const wasUntied = (story: Story, name: string): boolean =>
-  story.revisions.some(({ pid, at, plan, before }) => {
+  story.revisions.some(({ pid, at, plan, before, isCutOff }) => {
     const [typed, stored] = [lineOf(before, name), lineOf(plan, name)]
-    return pid !== undefined && typed && stored && typed.index !== stored.index && wasSilenced(story, pid, at, at)
+    if (!typed || !stored) return false
+    const isAdopted = typed.index !== stored.index || (Number.isNaN(typed.slotMs) && !Number.isNaN(stored.slotMs))
+    return isAdopted && (isCutOff || (pid !== undefined && wasSilenced(story, pid, at, at)))
   })
+
+/** Whether the turn's Pi went before history had its end. */
+export const wasUncounted = ({ trace, exits }: Story, { pid, claim }: Turn): boolean =>
+  exits.has(pid) &&
+  !only(trace, "logged").some(
+    (logged) =>
+      logged.pid === pid &&
+      logged.records.some(({ type, run }) => type === "ended" && run === claim?.line.fields["runner"]),
+  )
 
 /** The requested jobs that an editor's save brought into the plan, and that their Pi then added as well. */
 export const glimpsed = ({ jobs, revisions }: Story): Array<string> =>

@@ -1,7 +1,7 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
 import { iso, only } from "../Trace.ts"
 import type { Line } from "../plan.ts"
-import { UNRECORDED, wasUnrecorded, wasUntied } from "./excuses.ts"
+import { UNCOUNTED, UNRECORDED, wasUncounted, wasUnrecorded, wasUntied } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
@@ -35,15 +35,17 @@ export const neverTwice: Rule = function* (story) {
     if (isExtra(turn)) continue
     const isUntied = earlier[0]?.claim?.line.index !== index && wasUntied(story, name)
 
-    const runs = new Set(
-      [...earlier.filter(({ end }) => end?.outcome === "answered"), turn].map((one) => one.claim?.line.slotMs),
-    )
-    if (runs.size > (job.times ?? Infinity) && !everMoved) {
+    const answered = earlier.filter(({ end }) => end?.outcome === "answered")
+    const slots = (some: ReadonlyArray<Turn>): number =>
+      new Set([...some, turn].map((one) => one.claim?.line.slotMs)).size
+    const { times = Infinity } = job
+    if (slots(answered) > times && !everMoved) {
+      const isUncounted = slots(answered.filter((one) => !wasUncounted(story, one))) <= times
       yield breach(
         "twice",
         turn,
-        `${name} ran in ${runs.size} slots, and its limit is ${job.times}`,
-        isUntied && UNRECORDED,
+        `${name} ran in ${slots(answered)} slots, and its limit is ${times}`,
+        isUntied ? UNRECORDED : isUncounted && UNCOUNTED,
       )
     }
     if (!first?.claim) continue
@@ -81,7 +83,8 @@ export const cancelledStaysSo: Rule = function* (story) {
         (claim.line.slotMs === line.slotMs || !wasRetimed(story, line.name, 0, claim.at)),
     )
     if (!line || !again || wasRetimed(story, line.name, request.at, again.at)) continue
-    const isUntied = again.line.index !== line.index && wasUntied(story, line.name)
+    const isUntied =
+      (again.line.index !== line.index || again.line.slotMs !== line.slotMs) && wasUntied(story, line.name)
     const excuse = (isUntied || wasUnrecorded(story, request, again.at)) && UNRECORDED
     yield breach("cancelled", again, `${line.name} was claimed after it was cancelled`, excuse)
   }
