@@ -66,6 +66,10 @@ export const readJsonObject = Effect.fnUntraced(function* (path: string) {
   return yield* parseJsonObject(path, text ?? "")
 })
 
+/** `path` as the ledger and globs name it: from `root`, with `/` on every system. */
+export const pathFrom = ({ relative, sep }: Path.Path, root: string, path: string): string =>
+  relative(root, path).replaceAll(sep, "/")
+
 /** The real path of a file that may not exist yet. */
 export const realPathToBe = Effect.fnUntraced(function* (
   path: string,
@@ -89,7 +93,7 @@ export const writeTarget = Effect.fnUntraced(function* (path: string) {
   return target
 })
 
-const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
+export const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
   a === undefined || b === undefined ? a === b : Buffer.compare(a, b) === 0
 
 /** Runs `land` on a flushed private copy of `bytes` beside `path`, then flushes the folder. */

@@ -4,10 +4,11 @@ import * as Schema from "effect/Schema"
 import type { WakeupSettings } from "../Settings.ts"
 import { FLOOD, hasRun, held, Hold, type Verdict } from "./Hold.ts"
 import { type Marker, requestLines } from "./Marker.ts"
+import { markOf } from "../Fingerprint.ts"
+import { DAY_MS } from "../wakeups/Time.ts"
 
 const ABSENT_KEPT = 500
 const MAX_REQUEST_LENGTH = 16 * 1024
-const DAY_MS = 86_400_000
 
 const Entry = Schema.Struct({
   id: Schema.Int,
@@ -145,10 +146,9 @@ export const predecessors = (ledger: Ledger, marker: Marker): Array<Entry> =>
     .filter((entry) => entry.status === "held" || hasRun(entry))
     .reverse()
 
-/** llmiterate's hash is FNV-1a over UTF-16 units, where Effect's is over UTF-8. */
 export const isInherited = (ledger: Ledger, file: string, { text }: Marker): boolean => {
-  const hash = text.split("").reduce((sum, unit) => Math.imul(sum ^ unit.charCodeAt(0), 0x01000193), 0x811c9dc5)
-  return ledger.inherited.some((ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash >>> 0)
+  const hash = markOf(text)
+  return ledger.inherited.some((ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash)
 }
 
 /** The held markers that share a line with this one. */

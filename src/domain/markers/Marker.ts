@@ -1,5 +1,6 @@
 // Finds the markers in a file's text, and the lines that nearly are.
 import { escape } from "effect/RegExp"
+import { gained } from "../Gain.ts"
 
 export interface Marker {
   /** The request, with one line for each line of the marker. */
@@ -132,10 +133,7 @@ export const linesBrought = (
   after: string,
   signs: ReadonlyArray<string>,
 ): Array<string> => {
-  const fresh = (linesIn: (text: string) => Array<string>): Array<string> => {
-    const had = Map.groupBy(linesIn(before), (line) => line)
-    return linesIn(after).filter((line) => had.get(line)?.pop() === undefined)
-  }
+  const fresh = (linesIn: (text: string) => Array<string>): Array<string> => gained(linesIn(before), linesIn(after))
   const startsLikeOne = (line: string): boolean => signs.some((sign) => squeeze(line).startsWith(sign))
   return [
     ...fresh((text) =>

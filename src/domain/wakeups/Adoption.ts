@@ -4,10 +4,11 @@ import { brief } from "../View.ts"
 import type { Entry } from "./Entry.ts"
 import { type Item, partOf, patched, renumbered } from "./Item.ts"
 import { entryAt, type Plan } from "./Plan.ts"
-import { markOf, type Happening } from "./Happening.ts"
+import type { Happening } from "./Happening.ts"
 import { nextIndex, rewrite } from "./Revision.ts"
 import type { Situation } from "./Situation.ts"
 import { SECOND_MS } from "./Time.ts"
+import { markOf } from "../Fingerprint.ts"
 
 /** How long we leave what the user typed alone, so as not to rewrite a file that they are still saving. */
 export const QUIET_MS = 5 * SECOND_MS

@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import { brief } from "../View.ts"
 import type { Entry } from "./Entry.ts"
 import { printEntry } from "./Item.ts"
+import { markOf } from "../Fingerprint.ts"
 
 export const HISTORY_FILE = "wakeup-history.jsonl"
 
@@ -93,13 +94,6 @@ export type Happening = typeof Happening.Type
 export type Started = typeof Started.Type
 export type Ended = typeof Ended.Type
 export type Carried = typeof Carried.Type
-
-/** FNV-1a. Marks are stored, so they cannot come from a library that is free to change its hash. */
-export const markOf = (text: string): number => {
-  let hash = 0x811c9dc5
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193)
-  return hash >>> 0
-}
 
 export const saved = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): Happening => ({
   v: 1,

@@ -3,6 +3,7 @@ import type { Entry } from "./Entry.ts"
 import { partOf } from "./Item.ts"
 import { parsePlan } from "./Plan.ts"
 import type { Moment } from "./When.ts"
+import { gained } from "../Gain.ts"
 
 export const powersOf = (entry: Entry): ReadonlyArray<string> => [
   ...(entry.condition === undefined ? [] : [JSON.stringify([entry.project, entry.condition])]),
@@ -21,7 +22,5 @@ const powersIn = (text: string, moment: Moment): Array<string> => {
   return [...open.flatMap(powersOf), ...drafts.flatMap(({ entry }) => powersOf(entry)), ...lines]
 }
 
-export const gainsPower = (before: string, after: string, moment: Moment): boolean => {
-  const had = Map.groupBy(powersIn(before, moment), (power) => power)
-  return powersIn(after, moment).some((power) => had.get(power)?.pop() === undefined)
-}
+export const gainsPower = (before: string, after: string, moment: Moment): boolean =>
+  gained(powersIn(before, moment), powersIn(after, moment)).length > 0

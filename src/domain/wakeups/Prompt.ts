@@ -6,6 +6,7 @@ import type { Ended, Started } from "./Happening.ts"
 import { countSlots, MAX_COUNTED } from "./Rule.ts"
 import type { Situation } from "./Situation.ts"
 import { formatBoth, formatDuration, formatLocal, iso, SECOND_MS } from "./Time.ts"
+import { selfIn } from "./Routing.ts"
 
 const LATE_MS = 5 * SECOND_MS
 
@@ -48,9 +49,9 @@ export interface Wording {
 }
 
 export const wording = (entry: Entry, start: Started, situation: Situation, verdict?: Verdict): Wording => {
-  const { nowMs, peers, me, settings } = situation
+  const { nowMs, settings } = situation
   const zone = entry.zone ?? situation.zone()
-  const session = peers.find((peer) => peer.id === me)?.session
+  const session = selfIn(situation)?.session
   const lateMs = nowMs - entry.slotMs
   const isLate = lateMs > LATE_MS && !(verdict && !entry.rule)
   const notes = [

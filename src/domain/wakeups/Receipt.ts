@@ -2,7 +2,7 @@
 import * as Iterable from "effect/Iterable"
 import { brief, plural } from "../View.ts"
 import { type Entry, firings, printFields } from "./Entry.ts"
-import { delivererOf, type Origin } from "./Routing.ts"
+import { delivererOf, type Origin, selfIn } from "./Routing.ts"
 import type { Situation } from "./Situation.ts"
 import { brakeOn } from "./Standing.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "./Time.ts"
@@ -58,7 +58,7 @@ const destination = (entry: Entry, origin: Origin, before: Situation): ReadonlyA
   const brake = brakeOn(entry, deliverer, situation)
   const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
   const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
-  const me = situation.peers.find((peer) => peer.id === situation.me)
+  const me = selfIn(situation)
   const need = me?.stopped
     ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
     : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.project ? ` in ${entry.project}` : ""}.`

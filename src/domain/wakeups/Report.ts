@@ -8,10 +8,11 @@ import { dueMs } from "./Entry.ts"
 import { problemLine } from "./Footer.ts"
 import { printEntry } from "./Item.ts"
 import type { Run } from "./Past.ts"
-import { belongsTo, type Origin, ownerOf, runnerOf } from "./Routing.ts"
+import { belongsTo, type Origin, ownerOf, runnerOf, selfIn } from "./Routing.ts"
 import type { Situation } from "./Situation.ts"
 import { type Standing, standings } from "./Standing.ts"
 import { formatBoth, formatDuration, fromNow, iso } from "./Time.ts"
+import { needsCheck } from "./Decision.ts"
 
 const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200
@@ -41,7 +42,7 @@ export const whyWaiting = (standing: Standing, { me }: Situation): string | unde
     case "Behind":
       return `waits until #${standing.index} is done`
     case "Due":
-      if (entry.condition !== undefined && !entry.retry) return "waits for its condition"
+      if (needsCheck(entry)) return "waits for its condition"
       if (entry.background) return "waits for a worker"
       return `waits until ${deliverer?.id === me ? "this Pi" : `pid ${deliverer?.pid}`} is idle`
   }
@@ -97,9 +98,10 @@ const entryLine = (standing: Standing, situation: Situation): string => {
   return `#${entry.index} ${iso(dueMs(entry))} (${notes.filter(Boolean).join("; ")}) | ${brief(entry.action, 56)}`
 }
 
-const ownerLine = ({ peers, me, home }: Situation): string => {
+const ownerLine = (situation: Situation): string => {
+  const { peers, me, home } = situation
   const owner = ownerOf(peers)
-  const stopped = peers.find((peer) => peer.id === me)?.stopped ? " This Pi is stopped; /wakeup-start starts it." : ""
+  const stopped = selfIn(situation)?.stopped ? " This Pi is stopped; /wakeup-start starts it." : ""
   if (owner?.id === me) return "This Pi owns delivery."
   return (
     (owner ? `Pid ${owner.pid} in ${shortenHome(owner.cwd, home)} owns delivery.` : "No Pi owns delivery.") + stopped

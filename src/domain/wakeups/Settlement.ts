@@ -4,8 +4,9 @@ import { brief } from "../View.ts"
 import { tooDear } from "./Brakes.ts"
 import { closed, type Entry, movedOn, released } from "./Entry.ts"
 import { isFailure, MAX_TRIES, type Trail, usesSlot } from "./Past.ts"
-import { type Ended, markOf } from "./Happening.ts"
+import type { Ended } from "./Happening.ts"
 import { ceilToSecond, formatDuration, MINUTE_MS, SECOND_MS } from "./Time.ts"
+import { markOf } from "../Fingerprint.ts"
 
 const RETRY_DELAYS_MS = [MINUTE_MS, 5 * MINUTE_MS]
 const MAX_FAILED_SLOTS = 3

@@ -15,6 +15,7 @@ import { loadLimits } from "./settings.ts"
 import type { Source } from "./source.ts"
 import { CONCURRENCY, ignoredIn } from "./walk.ts"
 import { watchersAbove, writtenLines } from "./watchers.ts"
+import { pathFrom } from "../files.ts"
 
 /** Gives the verdict on each of a file's new markers, or `undefined` to leave it for later. */
 type Judge<E, R> = (
@@ -26,11 +27,11 @@ const ANNOUNCED = 3
 
 /** The Pi of a project inside this one, if it watches the file too. The innermost one runs its markers. */
 export const innerWatcher = Effect.fnUntraced(function* (file: string) {
-  const { join, relative, sep } = yield* Path.Path
+  const paths = yield* Path.Path
   const { root } = yield* Project
-  const path = join(root, file)
+  const path = paths.join(root, file)
   return (yield* watchersAbove(path, root)).find(
-    (watcher) => !select(watcher).veto(relative(watcher.root, path).replaceAll(sep, "/")),
+    (watcher) => !select(watcher).veto(pathFrom(paths, watcher.root, path)),
   )
 })
 

@@ -7,7 +7,7 @@ import { isPrivate } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Place.ts"
 import { type Guard, Denied } from "../../services/Worker.ts"
 import { capture } from "../capture.ts"
-import { explain, realPathToBe } from "../files.ts"
+import { explain, pathFrom, realPathToBe } from "../files.ts"
 import { Project } from "./Project.ts"
 import { secretsAmong } from "./secrets.ts"
 import { createSource, replaceSource } from "./source.ts"
@@ -19,8 +19,7 @@ const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change 
 const refuse = (path: string, reason: string): Denied => new Denied({ message: `Refused ${path}: ${reason}.` })
 
 const fileOf = Effect.fnUntraced(function* (real: string) {
-  const { relative, sep } = yield* Path.Path
-  return relative((yield* Project).root, real).replaceAll(sep, "/")
+  return pathFrom(yield* Path.Path, (yield* Project).root, real)
 })
 
 /** Why each of some real paths is out of bounds, for those that are. */

@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import type { Marker } from "../../domain/markers/Marker.ts"
-import { recognise } from "../../domain/markers/Ledger.ts"
+import { unknown } from "../../domain/markers/Ledger.ts"
 import { announce, examine, judgeSave } from "./examine.ts"
 import { Project, surviving } from "./Project.ts"
 
@@ -39,8 +39,7 @@ export const makeSaves = Effect.fnUntraced(function* (onSave: (file: string) => 
     unseen.delete(file)
     const { markers } = yield* project.read(file)
     const ledger = yield* project.ledger
-    const known = recognise(ledger, file, markers)
-    const fresh = markers.find((marker) => !known.has(marker))
+    const [fresh] = unknown(ledger, file, markers)
     const isRecorded = ledger.entries.some((entry) => entry.present && entry.file === file)
     if (fresh === undefined && !isRecorded && !wasPending) return void pending.delete(file)
     // Only the typing of a marker puts the quiet time off. A log that never rests would starve the others.

@@ -11,7 +11,7 @@ import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { type WatchError, Watcher } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing, THRICE } from "../files.ts"
+import { modifiedMs, orMissing, pathFrom, THRICE } from "../files.ts"
 import { Project, surviving } from "./Project.ts"
 import type { Saves } from "./saves.ts"
 import { survey } from "./survey.ts"
@@ -25,7 +25,7 @@ const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 /** Fails only when the system runs out of watches. */
 const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
   const fs = yield* FileSystem.FileSystem
-  const { relative, resolve, sep } = yield* Path.Path
+  const { resolve } = yield* Path.Path
   const { root, ledger, report, show } = yield* Project
   const watches = yield* (yield* Watcher).open
   const surveys = yield* FiberMap.make<string>()
@@ -79,7 +79,7 @@ const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Sav
     const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
     for (const event of events.values()) {
       const absolute = event._tag === "Lost" ? event.error.folder : event.folder
-      const folder = absolute === root ? "" : `${relative(root, absolute).replaceAll(sep, "/")}/`
+      const folder = absolute === root ? "" : `${pathFrom(yield* Path.Path, root, absolute)}/`
       if (!folders.has(folder)) continue
       if (event._tag === "Changed") yield* changed(folder, event.name)
       else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)

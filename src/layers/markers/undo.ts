@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import { Change } from "../../domain/markers/Job.ts"
 import { held } from "../../domain/markers/Hold.ts"
 import { record, track, unknown } from "../../domain/markers/Ledger.ts"
-import { orMissing, writeAtomically } from "../files.ts"
+import { orMissing, sameBytes, writeAtomically } from "../files.ts"
 import { Project } from "./Project.ts"
 import { replaceSource } from "./source.ts"
 
@@ -26,7 +26,7 @@ const holds = Effect.fnUntraced(function* (file: string, text: string | undefine
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const bytes = yield* orMissing(fs.readFile(join((yield* Project).root, file)))
-  return bytes === undefined || text === undefined ? bytes === text : Buffer.from(text).equals(bytes)
+  return sameBytes(bytes, text === undefined ? undefined : Buffer.from(text))
 })
 
 /** Gives `false`, and changes nothing, if the file is no longer as the job left it. */

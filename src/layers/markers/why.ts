@@ -10,7 +10,7 @@ import { expandHome, isInside } from "../../domain/Place.ts"
 import { brief, firstFew } from "../../domain/View.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Git } from "../../services/Git.ts"
-import { explain, orMissing } from "../files.ts"
+import { explain, orMissing, pathFrom } from "../files.ts"
 import { readLedger } from "./Project.ts"
 import { readSource } from "./source.ts"
 
@@ -23,7 +23,7 @@ const fate = ({ status, reason }: Entry): string => (reason ? `${status}: ${brie
 export const why = Effect.fnUntraced(
   function* (typed: string, place: { folder: string; root: string }, settings: MarkerSettings) {
     const fs = yield* FileSystem.FileSystem
-    const { relative, resolve, sep } = yield* Path.Path
+    const { resolve } = yield* Path.Path
     const { root } = place
     const name = expandHome(typed.replace(/^@/, ""), (yield* Environment).home)
     const realIn = (folder: string) => orMissing(fs.realPath(resolve(folder, name)))
@@ -31,7 +31,7 @@ export const why = Effect.fnUntraced(
     if (path === undefined) return `There is no file ${typed}.`
     if (!isInside(path, root)) return `${typed} is not watched: it is at ${path}, outside the project ${root}.`
 
-    const file = relative(root, path).replaceAll(sep, "/")
+    const file = pathFrom(yield* Path.Path, root, path)
     const veto = select(settings).veto(file)
     if (veto) return `${file} is not watched: ${veto}.`
     if ((yield* (yield* Git).ignored(root, [file])).has(file)) return `${file} is not watched: git ignores it.`

@@ -27,6 +27,9 @@ import { locate } from "../project.ts"
 const PLACE_TTL_MS = 2000
 const MAX_REPAIRS = 8
 
+export const orRefuse = <A>(result: Result.Result<A, string>): Effect.Effect<A, Refused> =>
+  Effect.fromResult(Result.mapError(result, (message) => new Refused({ message })))
+
 const make = Effect.gen(function* () {
   const provide = yield* capture<Environment | FileSystem.FileSystem | Path.Path>()
   const store = yield* PlanStore
@@ -100,9 +103,7 @@ const make = Effect.gen(function* () {
         const repaired = repair(found)
         const isRepair = needsRepair(found, repaired)
         // A repair lands by itself, so that a decision always starts from a plan and a history that agree.
-        const decided = isRepair
-          ? undefined
-          : yield* Effect.mapError(Effect.fromResult(decide(found)), (message) => new Refused({ message }))
+        const decided = isRepair ? undefined : yield* orRefuse(decide(found))
         const plan = decided ? put(read, decided.put ?? []) : repaired.plan
         const log = decided ? [...adoptedBy(found, decided.put ?? []), ...(decided.log ?? [])] : repaired.log
         const notify = Effect.forEach(repaired.notices, (notice) => host.notify(notice, "warning"))

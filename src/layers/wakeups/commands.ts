@@ -18,7 +18,8 @@ import { PlanStore } from "../../services/PlanStore.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
 import { Refused, Wakeups } from "../../services/Wakeups.ts"
 import { explain } from "../files.ts"
-import { answer, lookAfresh, originOf, orRefuse } from "./requests.ts"
+import { answer, lookAfresh, originOf } from "./requests.ts"
+import { orRefuse } from "./Wakeups.ts"
 
 const asUser = (request: Request, session: Session) => answer(request, { session, by: "user" })
 

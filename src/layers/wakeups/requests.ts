@@ -20,6 +20,7 @@ import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Refused, Wakeups } from "../../services/Wakeups.ts"
 import { explain } from "../files.ts"
 import { placeOfPi } from "../project.ts"
+import { orRefuse } from "./Wakeups.ts"
 
 /** Runs a condition once through Pi's `bash` tool, so that the user's guards see it. */
 export type Vet = (command: string, folder: string) => Effect.Effect<void, Refused>
@@ -30,9 +31,6 @@ export type Caller = { readonly session: Session } & (
 )
 
 const MAX_MODELS_NAMED = 8
-
-export const orRefuse = <A>(result: Result.Result<A, string>): Effect.Effect<A, Refused> =>
-  Effect.fromResult(Result.mapError(result, (message) => new Refused({ message })))
 
 export const originOf = Effect.fnUntraced(function* ({ id, cwd }: Session) {
   return { ...(yield* placeOfPi(cwd)), session: id } satisfies Origin
