@@ -1,7 +1,7 @@
 // Measures bare Pi, pi-schedule-prompt and pi-rouse in turn, in real Pi against one scripted model.
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { MAX_HISTORY_BYTES } from "../src/layers/wakeups/History.ts"
+import { MAX_HISTORY_BYTES } from "../src/layers/History.ts"
 import { call, type Reply } from "../test/support/model.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"

@@ -1,11 +1,13 @@
 // What kind of run a seed is. Each leaves some things out, so that the others come often enough to meet.
 import type { Dice } from "./Dice.ts"
+import type { Limits } from "./Trace.ts"
 
 export interface Mix {
   readonly steps: number
   readonly hasMarkers: boolean
-  readonly maxUnattendedRuns: number
-  readonly maxDailyUsd: number
+  readonly limits: Limits
+  /** The chance that a request is for the background. */
+  readonly background: number
   /** The chance of each, at every file operation of a Pi that is at work on a change. */
   readonly disk: Readonly<Record<"delay" | "error" | "kill" | "freeze" | "save", number>>
   /** The chance of each, in every turn. */
@@ -18,8 +20,14 @@ export const makeMix = (dice: Dice): Mix => {
   return {
     steps: dice.between(15, 45),
     hasMarkers: dice.chance(0.25),
-    maxUnattendedRuns: dice.pick([2, 4, 100, 100]),
-    maxDailyUsd: dice.pick([1, 2, 100, 100]),
+    limits: {
+      maxUnattendedRuns: dice.pick([2, 4, 100, 100]),
+      maxDailyUsd: dice.pick([1, 2, 100, 100]),
+      maxRunMinutes: dice.pick([2, 60, 60]),
+      maxRunRequests: dice.pick([3, 250, 250]),
+      maxWorkers: dice.pick([1, 2]),
+    },
+    background: dice.pick([0.15, 0.15, 0.7]),
     disk: {
       delay: sometimes(0.7, 0.05, 0.2),
       error: sometimes(0.4, 0.005, 0.02),

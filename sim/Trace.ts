@@ -16,6 +16,8 @@ export interface Job {
   readonly untilMs?: number | undefined
   readonly lateMs?: number | undefined
   readonly hasCondition?: boolean | undefined
+  /** A wake-up's own turn booked it. */
+  readonly isChained?: boolean | undefined
   readonly project?: string | undefined
   readonly session?: string | undefined
 }
@@ -33,10 +35,16 @@ export interface Logged {
   readonly index?: number
   readonly project?: string
   readonly ending?: string
+  readonly markers?: boolean
+  readonly title?: string
 }
 
+export type Limits = Readonly<
+  Record<"maxUnattendedRuns" | "maxDailyUsd" | "maxRunMinutes" | "maxRunRequests" | "maxWorkers", number>
+>
+
 interface Facts {
-  limits: { maxUnattendedRuns: number; maxDailyUsd: number }
+  limits: Limits
   opened: { pid: number; project: string; session: string; mode: "tui" | "child" | "print" }
   frozen: { pid: number }
   thawed: { pid: number }
@@ -45,6 +53,7 @@ interface Facts {
   fault: { pid: number; code: string; method: string; path: string }
   /** The wall clock moved while no timer counted. */
   jumped: { byMs: number; cause: "suspend" | "clock" }
+  /** The user typed a message or a command. */
   typed: { pid: number; project: string }
   escaped: { pid: number }
   asked: { id: number; pid: number; wish: Wish }
@@ -66,7 +75,8 @@ interface Facts {
   checked: { name: string; exitCode: number }
   /** `name` is the job or the marker that the prompt is about. */
   sent: { id: number; pid: number; name: string; kind: string; cwd: string; session: string | undefined; text: string }
-  spent: { id: number; pid: number; usd: number }
+  /** A model's response, or what one of its tools reported. */
+  spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
   ended: { id: number; pid: number; outcome: "answered" | "failed" | "aborted" }
   marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
   /** The agent's write, and Pi's report of it to extensions, are both over. */

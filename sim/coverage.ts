@@ -17,6 +17,7 @@ const NOTICES = {
   "entries put back": /Put back/,
   "stale slots refused": /already ran or was cancelled/,
   "markers held": /held, not run/,
+  "queues of markers braked": /Markers wait in the queue/,
 }
 
 const labelsOf = (event: Event): ReadonlyArray<string | false> => {
@@ -24,8 +25,12 @@ const labelsOf = (event: Event): ReadonlyArray<string | false> => {
     case "sent":
       return [
         event.kind === "marker" ? "marker jobs" : `deliveries (${event.kind})`,
-        ...Object.entries(PROMPT_NOTES).map(([label, words]) => event.text.includes(words) && label),
+        ...Object.entries(PROMPT_NOTES).map(
+          ([label, words]) => event.text.includes(words) && (event.kind === "marker" ? `${label} of markers` : label),
+        ),
       ]
+    case "spent":
+      return [`spending by a ${event.by}`]
     case "ended":
       return [`turns ${event.outcome}`]
     case "asked":

@@ -8,7 +8,7 @@ import * as Markers from "./act/markers.ts"
 import { modelOf, shellOf } from "./act/model.ts"
 import * as Pis from "./act/pis.ts"
 import { amend, lift, schedule } from "./act/requests.ts"
-import { MINUTE, SECOND, type Trace } from "./Trace.ts"
+import { type Limits, MINUTE, SECOND, type Trace } from "./Trace.ts"
 import { type Action, awake, makeWorld, PROJECTS, type World } from "./World.ts"
 
 type Weighted = ReadonlyArray<readonly [weight: number, Action]>
@@ -44,18 +44,10 @@ const PAUSES_MS = [0, 0, 1, 30, SECOND, 4 * SECOND, 12 * SECOND, 30 * SECOND, 70
 /** Longer than the slowest turn, and than the wait before a third try. */
 const CALM_MS = 8 * MINUTE
 
-const setLimits = (
-  { harness, mix, note }: World,
-  maxUnattendedRuns: number,
-  maxDailyUsd: number,
-): Effect.Effect<void> => {
-  note({ type: "limits", maxUnattendedRuns, maxDailyUsd })
+const setLimits = ({ harness, mix, note }: World, wakeup: Limits): Effect.Effect<void> => {
+  note({ type: "limits", ...wakeup })
   const llmiterate = { include: mix.hasMarkers ? ["*.ts"] : [] }
-  return harness.write(
-    SETTINGS,
-    JSON.stringify({ wakeup: { maxUnattendedRuns, maxDailyUsd }, llmiterate }),
-    "by rename",
-  )
+  return harness.write(SETTINGS, JSON.stringify({ wakeup, llmiterate }), "by rename")
 }
 
 const storm = Effect.fnUntraced(function* (world: World) {
@@ -97,7 +89,7 @@ const calm = Effect.fnUntraced(function* (world: World) {
   const { harness } = world
   world.isCalm = true
   world.note({ type: "calm" })
-  yield* setLimits(world, 1e6, 1e6)
+  yield* setLimits(world, { ...world.mix.limits, maxUnattendedRuns: 1e6, maxDailyUsd: 1e6 })
   // Every frozen Pi has thawed by then. The Pis that are open stay, so that one which is stuck shows.
   yield* harness.advance(MINUTE + SECOND)
   for (const project of PROJECTS) {
@@ -117,7 +109,7 @@ export const play = Effect.fnUntraced(function* (seed: number): Effect.fn.Return
   const world = yield* makeWorld(seed)
   const { harness, mix } = world
   Object.assign(harness.scripts, { model: modelOf(world), shell: shellOf(world), disk: diskOf(world) })
-  yield* setLimits(world, mix.maxUnattendedRuns, mix.maxDailyUsd)
+  yield* setLimits(world, mix.limits)
   yield* harness.write(PLAN, FIRST_PLAN)
   for (const project of PROJECTS) {
     yield* harness.write(`${project}/AGENTS.md`, "")

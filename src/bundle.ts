@@ -4,7 +4,7 @@ import type * as Main from "./main.ts"
 
 export const load = async (): Promise<typeof Main> => {
   await setImmediate(await import("./services/Lock.ts"))
-  await setImmediate(await import("./layers/wakeups/Scheduler.ts"))
+  await setImmediate(await import("./layers/Scheduler.ts"))
   await setImmediate(await import("./layers/Markers.ts"))
   return setImmediate(await import("./main.ts"))
 }

@@ -4,9 +4,10 @@ import { fileURLToPath } from "node:url"
 import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
-import { type Card, CARD_ENTRY, WAKEUP_MESSAGE } from "./domain/View.ts"
-import type { Binding, CommandName, Opening } from "./pi/Binding.ts"
+import type { Card } from "./domain/View.ts"
+import { type Binding, CARD_ENTRY, type Opening, WAKEUP_MESSAGE, workerKind } from "./pi/protocol.ts"
 import { drawCall, drawCard, drawResult } from "./pi/render.ts"
+import type { CommandName } from "./services/Commands.ts"
 
 const DESCRIPTION = `Prompt yourself later: at a time, again and again, or once a shell condition holds. Use it instead of sleeping or polling. Entries survive restarts and close by themselves once answered.
 schedule: input is "<when> | <what to do then>", worded to stand alone. Give index only to change that entry; a when alone moves it.
@@ -52,7 +53,7 @@ const bind = async (opening: Opening): Promise<Binding> => {
 }
 
 export default function rouse(pi: agent.ExtensionAPI): void {
-  // Nothing else tells a Pi that another started it: a child inherits this, and finds a pid that is not its own.
+  // A Pi that another Pi has started inherits this, and knows itself for a child because the pid is not its own.
   process.env.PI_ROUSE_PARENT ??= String(process.pid)
 
   let opening: Opening | undefined
@@ -68,7 +69,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     event.toolName === "edit" || event.toolName === "write" ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
   )
   // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
-  if (process.env.PI_ROUSE_WORKER) return
+  if (workerKind()) return
 
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return

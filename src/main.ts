@@ -1,59 +1,80 @@
-// Composes the real layers, and gives them two lifetimes: one runtime for each Pi, attached to one session at a time.
+// Composes the real layers, and gives them two lifetimes: one runtime for each Pi, bound to one session at a time.
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
-import { ExchangeLive } from "./layers/Exchange.ts"
-import { FileSystemLive } from "./layers/FileSystem.ts"
+import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
 import { LockLive } from "./layers/Lock.ts"
-import { SieveLive } from "./layers/Sieve.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
-import { WorkerLive } from "./layers/Worker.ts"
-import { Attachment, AttachmentLive } from "./pi/Attachment.ts"
-import type { Binding, Opening } from "./pi/Binding.ts"
+import { CurrentSession, CurrentSessionLive, PiModules } from "./pi/CurrentSession.ts"
+import { makeEditGuard } from "./pi/editGuard.ts"
 import { environmentLayer } from "./pi/Environment.ts"
-import { callWakeup, complete, guard, runCommand, sessionOf, typed } from "./pi/handlers.ts"
+import { LaunchLive } from "./pi/Launch.ts"
 import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
-import { PiKit } from "./pi/PiKit.ts"
+import type { Binding, Opening } from "./pi/protocol.ts"
 import { ShellLive } from "./pi/Shell.ts"
+import { trialRun } from "./pi/trialRun.ts"
+import { UiLive } from "./pi/Ui.ts"
+import { WorkerLive } from "./pi/Worker.ts"
+import { Commands } from "./services/Commands.ts"
+import type { Session } from "./services/PiHost.ts"
+import { Requests } from "./services/Requests.ts"
+import { Ui } from "./services/Ui.ts"
 
-const makeRuntime = (kit: PiKit["Service"], packageDir: string) =>
+const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
   AppLive.pipe(
-    Layer.provideMerge(Layer.mergeAll(WorkerLive, GitLive, SieveLive)),
-    Layer.provideMerge(Layer.mergeAll(PiHostLive, ShellLive, LockLive, WatcherLive, ExchangeLive, AlarmLive)),
-    Layer.provideMerge(Layer.merge(environmentLayer(packageDir), LoggerLive)),
-    Layer.provideMerge(Layer.mergeAll(AttachmentLive, FileSystemLive, NodePath.layer, Layer.succeed(PiKit, kit))),
+    Layer.provide(Layer.mergeAll(WorkerLive, GitLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
+    Layer.provide(PiHostLive),
+    Layer.provide(LaunchLive),
+    Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),
+    Layer.provideMerge(LoggerLive),
+    Layer.provideMerge(
+      Layer.mergeAll(CurrentSessionLive, FileSystemLive, NodePath.layer, Layer.succeed(PiModules, modules)),
+    ),
     ManagedRuntime.make,
   )
 
-// Pi loads the extension anew for each session. Presence, ownership and workers wait here for the next.
-const BETWEEN_SESSIONS = Symbol.for("pi-rouse/between-sessions")
+// Pi loads the extension anew for each session. The runtime, with its presence and its workers, waits here for the next.
+const BETWEEN_SESSIONS = Symbol.for("pi-rouse/runtimes")
 const shared: typeof globalThis & { [BETWEEN_SESSIONS]?: Array<ReturnType<typeof makeRuntime>> } = globalThis
 const betweenSessions = (shared[BETWEEN_SESSIONS] ??= [])
 
-export const open = async (opening: Opening, kit: PiKit["Service"], packageDir: string): Promise<Binding> => {
+const sessionOf = ({ ctx, reason }: Opening): Session => {
+  const isChild = process.env.PI_ROUSE_PARENT !== String(process.pid)
+  const delivers =
+    reason === undefined ? "none" : ctx.mode === "tui" ? "all" : ctx.mode !== "rpc" ? "none" : isChild ? "own" : "all"
+  return { id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, delivers }
+}
+
+export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {
   const { pi, ctx, reason } = opening
   const session = sessionOf(opening)
-  // A subagent in this process starts up as a Pi of its own.
+  // A subagent in this process starts up as a Pi of its own, and must not take the runtime of the main one.
   const isSuccessor = reason !== "startup" && session.delivers !== "none"
-  const runtime = (isSuccessor ? betweenSessions.shift() : undefined) ?? makeRuntime(kit, packageDir)
-  await runtime.runPromise(Effect.flatMap(Attachment, (attachment) => attachment.open(pi, ctx, session)))
-  const underWay = new Set<string>()
+  const runtime = (isSuccessor ? betweenSessions.shift() : undefined) ?? makeRuntime(modules, packageDir)
+  const { runPromise } = runtime
+  const [sessions, commands, requests, ui, guardEdit] = await runPromise(
+    Effect.all([CurrentSession, Commands, Requests, Ui, makeEditGuard]),
+  )
+  await runPromise(sessions.open(pi, ctx, session))
 
   return {
     close: async (reason) => {
-      await runtime.runPromise(Effect.flatMap(Attachment, (attachment) => attachment.close))
+      await runPromise(sessions.close)
       if (reason === "quit" || session.delivers === "none") await runtime.dispose()
       else betweenSessions.push(runtime)
     },
-    typed: () => runtime.runPromise(typed),
-    guard: (event, ctx) => runtime.runPromise(guard(event, { pi, ctx }, underWay)),
-    tool: (id, request, signal, ctx) => runtime.runPromise(callWakeup(request, { id, pi, ctx }, session), { signal }),
-    command: (name, args) => runtime.runPromise(runCommand(name, args, session)),
-    complete: (name, args) => runtime.runPromise(complete(name, args)),
+    typed: () => runPromise(commands.typed(session)),
+    guard: (event, ctx) => runPromise(guardEdit(event, pi, ctx)),
+    tool: (id, request, signal, ctx) => {
+      const trial = (command: string, folder: string) => trialRun({ id, pi, ctx }, ui, command, folder)
+      return runPromise(requests.answer(request, { session, by: "model", trialRun: trial }), { signal })
+    },
+    command: (name, args) => runPromise(commands.run(name, args, session)),
+    complete: async (name, args) => [...(await runPromise(commands.complete(name, args)))],
   }
 }

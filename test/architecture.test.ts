@@ -28,7 +28,7 @@ const MAY_IMPORT: Record<string, Array<string>> = {
   pi: ["domain", "services", "layers"],
   main: ["domain", "services", "layers", "pi"],
   bundle: ["main"],
-  extension: ["domain", "pi", "bundle"],
+  extension: ["domain", "services", "pi", "bundle"],
 }
 
 it("imports run one way", () => {
@@ -58,7 +58,7 @@ it("the entry loads no Effect, and the bundle none of Pi and no barrel", () => {
 })
 
 it("the package ships just the source that Pi loads unbundled", () => {
-  const loaded = [...reach("src/pi/guard.ts", reach("src/extension.ts"))].filter((name) => sources.has(name))
+  const loaded = [...reach("src/pi/workerGuard.ts", reach("src/extension.ts"))].filter((name) => sources.has(name))
   const files: Array<string> = JSON.parse(readFileSync("package.json", "utf8")).files
   expect(files.filter((name) => name.startsWith("src")).toSorted()).toEqual(loaded.toSorted())
 })

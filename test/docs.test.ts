@@ -4,8 +4,8 @@ import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { wakeupDefaults } from "../src/domain/Settings.ts"
-import { parsePlan } from "../src/domain/wakeups/Plan.ts"
-import { parseWhen } from "../src/domain/wakeups/When.ts"
+import { parsePlan } from "../src/domain/plan/Plan.ts"
+import { parseWhen } from "../src/domain/plan/When.ts"
 import { AGENT_DIR, makeHarness, PLAN } from "../src/testing/index.ts"
 
 const pages = [...globSync("*.md"), ...globSync("docs/*.md")].map((file) => ({
@@ -30,6 +30,12 @@ const withEntry = Effect.gen(function* () {
   return { machine, pi }
 })
 
+const errorsOf = Effect.fnUntraced(function* (line: string) {
+  const { pi } = yield* withEntry
+  yield* pi.command(line)
+  return pi.screen.errors
+})
+
 describe("the manual", () => {
   const commands = [
     ...blocks("text").flatMap((block) => block.split("\n")),
@@ -39,10 +45,18 @@ describe("the manual", () => {
     "runs %s",
     (line) =>
       Effect.gen(function* () {
-        const { pi } = yield* withEntry
-        const reply = yield* pi.command(line)
-        expect(pi.screen.errors, reply).toEqual([])
+        expect(yield* errorsOf(line)).toEqual([])
       }),
+  )
+
+  it.effect.each([
+    "/wakeup soon",
+    "/llmiterate redo",
+    "/llmiterate watch ../up/**",
+    "/llmiterate scan src",
+    "/llmiterate why",
+  ])("would fail on the wrong example %s", (line) =>
+    Effect.map(errorsOf(line), (errors) => expect(errors).toHaveLength(1)),
   )
 
   it.effect.each(blocks("json"))("uses the call or the settings %s", (block) =>

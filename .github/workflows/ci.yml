@@ -20,6 +20,8 @@ jobs:
       # The formatter and the tests expect the line ends that are committed.
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
+        # One test builds the last release from its commit.
+        with: { fetch-depth: 0 }
       - uses: actions/setup-node@v4
         with:
           node-version: 24

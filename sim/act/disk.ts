@@ -47,6 +47,7 @@ export const diskOf = (world: World): DiskScript => {
   }
 
   return ({ method, path, writes }, pid) => {
+    if (method === "pollLock") return Effect.undefined
     if (world.trace.length > MAX_EVENTS) return Effect.sync(() => (note({ type: "runaway", pid }), "kill" as const))
     const key = `${pid} ${path}`
     const proceed = (): undefined => {

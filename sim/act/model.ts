@@ -33,14 +33,16 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
 
   yield* dawdle
   if (kind === "marker") yield* replaceMarker(world, turn, name, dawdle)
-  for (let rounds = 0; rounds < 5 && index !== undefined && happens("spend"); rounds++) {
-    const usd = dice.pick([0.125, 0.25, 0.5])
-    world.note({ type: "spent", id, pid, usd })
-    yield* turn.spend(usd)
+  for (let rounds = 0; rounds < 5 && kind !== "user" && happens("spend"); rounds++) {
+    for (const by of dice.chance(0.3) ? (["model", "tool"] as const) : (["model"] as const)) {
+      const usd = dice.pick([0, 0.125, 0.25, 0.5])
+      yield* turn.spend(usd, by)
+      world.note({ type: "spent", id, pid, usd, by })
+    }
     yield* Effect.sleep(100)
   }
   if (window && kind === "chat" && index !== undefined) {
-    if (happens("chain")) yield* scheduleIn(world, window, turn.tool)
+    if (happens("chain")) yield* scheduleIn(world, window, turn.tool, true)
     if (dice.chance(0.1)) yield* ask(world, window.pi, { verb: "done", index }, turn.tool({ action: "done" }))
   }
   yield* dawdle

@@ -1,5 +1,6 @@
 // What happens to Pis and to the machine: starts, ends, sessions, ownership, sleep and the clock.
 import * as Effect from "effect/Effect"
+import type { Pi } from "../../src/testing/index.ts"
 import { DAY, HOUR, iso, MINUTE, SECOND } from "../Trace.ts"
 import { type Action, inSomePi, PROJECTS, type Window, type World } from "../World.ts"
 import { ask, command } from "./requests.ts"
@@ -19,7 +20,13 @@ export const startIn = (
 ): Effect.Effect<unknown> =>
   // Forked, so that the Pi is on record before it does anything.
   world.harness.fork(
-    Effect.map(world.harness.start({ cwd: project, mode, session }), (pi) => {
+    Effect.map(world.harness.start({ cwd: project, mode, session }), (started) => {
+      const command: Pi["command"] = (line) =>
+        Effect.suspend(() => {
+          if (mode === "tui") world.note({ type: "typed", pid: pi.pid, project: window.project })
+          return started.command(line)
+        })
+      const pi = { ...started, command }
       const window: Window = { pi, mode, project, state: "awake", isStopped: false, noticed: 0 }
       pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
       world.windows.push(window)

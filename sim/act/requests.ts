@@ -47,6 +47,7 @@ export const scheduleIn = (
   world: World,
   { pi, project }: Window,
   tool: (request: Request) => Call,
+  isChained?: boolean,
 ): Effect.Effect<void> =>
   Effect.suspend(() => {
     const { dice } = world
@@ -57,7 +58,7 @@ export const scheduleIn = (
     const untilMs = dice.chance(0.1) ? Math.ceil(slotMs / SECOND) * SECOND + 2 * MINUTE : undefined
     const lateMs = dice.chance(0.15) ? 30 * SECOND : undefined
     const hasCondition = dice.chance(0.15)
-    const job = { name, ...time, times, untilMs, lateMs, hasCondition, project, session: pi.session() }
+    const job = { name, ...time, times, untilMs, lateMs, hasCondition, isChained, project, session: pi.session() }
     const call = tool({
       action: "schedule",
       input: `${when} | ${name}`,
@@ -65,7 +66,7 @@ export const scheduleIn = (
       until: untilMs === undefined ? undefined : iso(untilMs),
       late: lateMs === undefined ? undefined : `${lateMs / SECOND}s`,
       if: hasCondition ? `test ${name}` : undefined,
-      background: dice.chance(0.15) || undefined,
+      background: dice.chance(world.mix.background) || undefined,
     })
     return ask(world, pi, { verb: "schedule", job }, call)
   })

@@ -1,7 +1,7 @@
 // The trace, sorted into what the rules ask about: jobs, requests, versions of files, claims and turns.
 import { PLAN } from "../../src/testing/index.ts"
 import { type Line, type Plan, readPlan } from "../plan.ts"
-import { type Event, type EventOf, type Job, only, type Trace } from "../Trace.ts"
+import { type Event, type EventOf, type Job, type Logged, only, type Trace } from "../Trace.ts"
 import { lasting, type Version } from "./versions.ts"
 
 export interface Violation {
@@ -28,13 +28,21 @@ export type Revision = Version & { readonly plan: Plan; readonly before: Plan }
 
 export type Claim = Revision & { readonly pid: number; readonly line: Line }
 
-export type Turn = EventOf<"sent"> & {
+/** A prompt of any kind that reached the model. */
+export type Run = EventOf<"sent"> & {
   readonly end: EventOf<"ended"> | undefined
-  /** The write in which its Pi took the entry. */
-  readonly claim: Claim | undefined
-  /** The user asked for it with `/wakeup run`. */
   readonly isAsked: boolean
   readonly saysRetry: boolean
+  /** The write that put its start in history, if one did. */
+  readonly start: EventOf<"logged"> | undefined
+  /** The same for its end, and how history says that it ended. */
+  readonly recorded: (EventOf<"logged"> & { readonly ending?: string }) | undefined
+}
+
+/** A wake-up's run. It `isAsked` if the user asked for it with `/wakeup run`. */
+export type Turn = Run & {
+  /** The write in which its Pi took the entry. */
+  readonly claim: Claim | undefined
 }
 
 export interface Story {
@@ -47,6 +55,8 @@ export interface Story {
   readonly claims: ReadonlyArray<Claim>
   /** Of wake-ups only. */
   readonly turns: ReadonlyArray<Turn>
+  /** Of wake-ups and markers. */
+  readonly runs: ReadonlyArray<Run>
   /** Where each Pi that is gone was killed or began to quit. */
   readonly exits: ReadonlyMap<number, EventOf<"killed" | "quit">>
 }
@@ -87,7 +97,18 @@ export const tell = (trace: Trace): Story => {
 
   const ends = new Map(only(trace, "ended").map((end) => [end.id, end]))
   const unusedRuns = new Set(requests.filter(({ wish }) => wish.verb === "run"))
-  const turns = only(trace, "sent")
+  const logs = only(trace, "logged")
+  const sends = only(trace, "sent").map((sent): Run => {
+    const isStart = ({ type, title }: Logged): boolean =>
+      type === "started" && /^\w+/.exec(title ?? "")?.[0] === sent.name
+    const start = logs.findLast(({ at, pid, records }) => at < sent.at && pid === sent.pid && records.some(isStart))
+    const id = start?.records.findLast(isStart)?.run
+    const isEnd = ({ type, run }: Logged): boolean => type === "ended" && id !== undefined && run === id
+    const log = logs.find(({ records }) => records.some(isEnd))
+    const recorded = log && { ...log, ending: log.records.find(isEnd)?.ending }
+    return { ...sent, end: ends.get(sent.id), isAsked: false, saysRetry: /is a retry/.test(sent.text), start, recorded }
+  })
+  const turns = sends
     .filter(({ kind }) => kind !== "marker")
     .map((sent): Turn => {
       const claim = claims.findLast(({ at, pid, line }) => at < sent.at && pid === sent.pid && line.name === sent.name)
@@ -97,13 +118,7 @@ export const tell = (trace: Trace): Story => {
       )
       // A run that was claimed just as the user asked is not the one that they asked for, which may still follow.
       if (run?.reply && claim && run.reply.upMs + 10_000 < claim.upMs) unusedRuns.delete(run)
-      return {
-        ...sent,
-        end: ends.get(sent.id),
-        claim,
-        isAsked: run !== undefined,
-        saysRetry: /is a retry/.test(sent.text),
-      }
+      return { ...sent, claim, isAsked: run !== undefined }
     })
 
   const exits = new Map([...only(trace, "quit"), ...only(trace, "killed")].map((exit) => [exit.pid, exit]))
@@ -115,6 +130,7 @@ export const tell = (trace: Trace): Story => {
     numbers,
     claims,
     turns,
+    runs: [...turns, ...sends.filter(({ kind }) => kind === "marker")].sort((a, b) => a.at - b.at),
     exits,
   }
 }

@@ -8,8 +8,8 @@ const MAX_TRIES = 3
 const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean => {
   const before = story.trace.slice(0, at)
   const isSlot = (other: Line | undefined): boolean => other?.name === job.name && other.slotMs === line.slotMs
-  const outcomes = story.turns.flatMap(({ claim, end }) =>
-    isSlot(claim?.line) && end && end.at < at ? [end.outcome] : [],
+  const outcomes = story.turns.flatMap(({ claim, end, recorded }) =>
+    isSlot(claim?.line) && end && end.at < at && recorded?.ending !== "held" ? [end.outcome] : [],
   )
   if (outcomes.includes("answered")) return true
   if (["cancel", "done"].some((verb) => requestsFor(story, verb, line.name, at).length > 0)) return true

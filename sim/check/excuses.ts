@@ -1,13 +1,14 @@
-// Where the promises end. docs/guarantees.md lists these.
+// Where the promises end. Each excuse names one fault and one window of time, and docs/guarantees.md lists them.
 import { only } from "../Trace.ts"
 import { lineOf, type Request, type Story, type Turn } from "./Story.ts"
 
-export const CUT_OFF = "a save landed as the file was replaced, and that Pi was cut off before it put the save back"
-export const UNRECORDED = "a stale save undid a change that its Pi had been kept from writing to history"
-export const GLIMPSED = "an editor loaded a new entry in the instant before its Pi took that write back, and saved it"
-export const UNREPORTED = "the disk took the agent's write of a marker, and refused the note that said so"
-export const UNCOUNTED = "a Pi died before it recorded an answer, and the retry was skipped"
-export const FROZEN = "the clock was set back while a Pi was frozen in the act of sending"
+export const EXCUSES = {
+  cutOff: "a save landed as the file was replaced, and that Pi was cut off before it put the save back",
+  unrecorded: "a stale save undid a change that its Pi had been kept from writing to history",
+  glimpsed: "an editor loaded a new entry in the instant before its Pi took that write back, and saved it",
+  unreported: "the disk took the agent's write of a marker, and refused the note that said so",
+  uncounted: "a Pi died before it recorded an answer, and the retry was skipped",
+} as const
 
 /** Whether a fault kept this Pi from writing history, from `from` until past `until`. */
 const wasSilenced = ({ trace }: Story, pid: number, from: number, until: number): boolean => {
@@ -44,16 +45,16 @@ export const wasUncounted = ({ trace, exits }: Story, { pid, claim }: Turn): boo
       logged.records.some(({ type, run }) => type === "ended" && run === claim?.line.fields["runner"]),
   )
 
-/** The requested jobs that an editor's save brought into the plan, and that their Pi then added as well. */
-export const glimpsed = ({ jobs, revisions }: Story): Array<string> =>
+/** The requested jobs that a save brought into the plan, and that their Pi then added as well, each with that save. */
+export const glimpsed = ({ jobs, revisions }: Story): Array<{ name: string; at: number }> =>
   [...jobs.values()].flatMap(({ name, session }) => {
     const isTwice = revisions.some(({ plan }) => plan.entries.filter((line) => line.name === name).length > 1)
     const numbers = new Set(
       revisions.flatMap(({ plan, pid }) => (pid === undefined ? [] : (lineOf(plan, name)?.index ?? []))),
     )
-    const wasSavedFirst = revisions.some(({ plan, pid, at }) => {
+    const save = revisions.find(({ plan, pid, at }) => {
       const index = pid === undefined ? lineOf(plan, name)?.index : undefined
       return index !== undefined && !revisions.some((one) => one.at < at && lineOf(one.plan, name)?.index === index)
     })
-    return session !== undefined && (isTwice || numbers.size > 1) && wasSavedFirst ? [name] : []
+    return session !== undefined && (isTwice || numbers.size > 1) && save ? [{ name, at: save.at }] : []
   })

@@ -1,14 +1,14 @@
 // The checker: every rule, applied to one run's trace.
 import { only, type Trace } from "../Trace.ts"
 import { doneMeansAnswered } from "./done.ts"
-import { neverEarly } from "./early.ts"
-import { GLIMPSED, glimpsed } from "./excuses.ts"
+import { EXCUSES, glimpsed } from "./excuses.ts"
 import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
-import { onlyTheUserLifts, runsAreLimited, spendingIsLimited } from "./money.ts"
+import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
 import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
 import { breach, type Finding, type Rule, tell } from "./Story.ts"
+import { checkedAtItsTurn, neverEarly } from "./timing.ts"
 import { cancelledStaysSo, neverTwice } from "./twice.ts"
 
 const RULES: ReadonlyArray<Rule> = [
@@ -23,8 +23,11 @@ const RULES: ReadonlyArray<Rule> = [
   onlyTheUserLifts,
   runsAreLimited,
   spendingIsLimited,
+  eachRunIsLimited,
+  workersAreLimited,
   markersRunOnce,
   neverEarly,
+  checkedAtItsTurn,
   liveness,
 ]
 
@@ -34,10 +37,11 @@ export const check = (trace: Trace): Array<Finding> => {
   if (runaway) return [breach("defect", runaway, "the Pis never came to rest")]
   const story = tell(trace)
   const findings = RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
-  // Two lines then share one name, and no rule can tell them apart.
+  // From that save on, two lines share one name, and no rule can tell them apart.
   const doubled = findings.length > 0 ? glimpsed(story) : []
-  const isDoubled = ({ message }: Finding): boolean => doubled.includes(/job\d+/.exec(message)?.[0] ?? "")
-  return findings.map((finding) => (isDoubled(finding) ? { ...finding, excuse: GLIMPSED } : finding))
+  const isDoubled = ({ message, at }: Finding): boolean =>
+    doubled.some((one) => one.at <= at && one.name === /job\d+/.exec(message)?.[0])
+  return findings.map((finding) => (isDoubled(finding) ? { ...finding, excuse: EXCUSES.glimpsed } : finding))
 }
 
 export const isViolation = ({ excuse }: Finding): boolean => excuse === undefined

@@ -3,7 +3,7 @@ import { PLAN } from "../../src/testing/index.ts"
 import { isOpen, readPlan } from "../plan.ts"
 import { iso, only, SECOND } from "../Trace.ts"
 import { breach, lineOf, type Rule } from "./Story.ts"
-import { UNRECORDED, wasUnrecorded } from "./excuses.ts"
+import { EXCUSES, wasUnrecorded } from "./excuses.ts"
 
 const PROMPT_MS = 5 * SECOND
 
@@ -36,7 +36,7 @@ export const nothingLost: Rule = function* (story) {
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,
     )
     if (isDismissed || isOver || isClosed) continue
-    const excuse = wasUnrecorded(story, request, next.at) && UNRECORDED
+    const excuse = wasUnrecorded(story, request, next.at) && EXCUSES.unrecorded
     yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`, excuse)
   }
 }

@@ -1,21 +1,28 @@
 // Promise 6: a marker runs once, only if the user typed it, and its edits can be undone.
 import { only } from "../Trace.ts"
-import { UNREPORTED } from "./excuses.ts"
-import { breach, type Rule } from "./Story.ts"
+import { EXCUSES } from "./excuses.ts"
+import { breach, type Rule, type Run } from "./Story.ts"
 
-export const markersRunOnce: Rule = function* ({ trace }) {
+export const markersRunOnce: Rule = function* ({ trace, runs }) {
   const markers = new Map(only(trace, "marked").map((marked) => [marked.name, marked]))
-  const ran = new Set<string>()
-  for (const sent of only(trace, "sent").filter(({ kind }) => kind === "marker")) {
+  const ran = new Map<string, Run>()
+  for (const sent of runs.filter(({ kind }) => kind === "marker")) {
     const { name } = sent
     const marker = markers.get(name)
-    if (ran.has(name)) yield breach("marker twice", sent, `${name} ran again`)
-    ran.add(name)
+    const first = ran.get(name)
+    const isRetry = sent.saysRetry && first?.end?.outcome === "aborted" && (first.recorded?.ending ?? "held") === "held"
+    if (first && !isRetry) yield breach("marker twice", sent, `${name} ran again`)
+    ran.set(name, sent)
     if (marker?.by === "user") continue
     const reportAt = only(trace, "reported").find((report) => report.name === name)?.at ?? Infinity
     const faults = only(trace.slice(marker?.at, reportAt), "fault")
     const wasRefused = marker?.by === "agent" && faults.some(({ pid }) => pid === marker.pid)
-    yield breach("marker origin", sent, `${name} ran, and it came from the ${marker?.by}`, wasRefused && UNREPORTED)
+    yield breach(
+      "marker origin",
+      sent,
+      `${name} ran, and it came from the ${marker?.by}`,
+      wasRefused && EXCUSES.unreported,
+    )
   }
 
   for (const explained of only(trace, "explained")) {

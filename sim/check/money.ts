@@ -1,28 +1,39 @@
-// Promise 5: unattended work stops at its limits, and only the user lets it go on.
-import { DAY, type Event, type EventOf, MINUTE, only } from "../Trace.ts"
+// Promise 5: unattended work of every kind stops at its limits, and only the user lets it go on.
+import { DAY, type Event, type EventOf, HOUR, type Limits, MINUTE, only, SECOND } from "../Trace.ts"
+import { breach, type Rule, type Run, type Story } from "./Story.ts"
 
-import { breach, type Claim, type Rule, type Story } from "./Story.ts"
+type Spent = EventOf<"spent">
 
-/** The limits at a claim. They are only ever raised, so the latest are the loosest that it can have read. */
-const limitsAt = ({ trace }: Story, at: number): Pick<EventOf<"limits">, "maxUnattendedRuns" | "maxDailyUsd"> =>
-  only(trace.slice(0, at), "limits").at(-1) ?? { maxUnattendedRuns: 0, maxDailyUsd: 0 }
+/** Limits are only ever raised, so the latest are the loosest that a Pi can have read. */
+const limitsAt = ({ trace }: Story, at: number): Limits => only(trace.slice(0, at), "limits").at(-1)!
 
-/** Where history says that a count began afresh, which is when the other Pis can know of it. */
-const resets = ({ trace }: Story, type: "attended" | "lifted", project?: string): Array<EventOf<"logged">> =>
-  only(trace, "logged").filter(({ records }) => records.some((one) => one.type === type && one.project === project))
+/** Where history last said that a count begins afresh, which is when the other Pis can know of it. */
+const lastReset = (
+  { trace }: Story,
+  at: number,
+  type: "attended" | "lifted",
+  project?: string,
+  markers?: boolean,
+): number =>
+  only(trace.slice(0, at), "logged").findLast(({ records }) =>
+    records.some((one) => one.type === type && one.project === project && one.markers === markers),
+  )?.at ?? 0
 
-/** A claim rests on all that was known when its Pi asked for the plan's lock. */
-const decidedAt = ({ trace }: Story, { at, pid }: Claim): number =>
-  trace.findLast((event) => event.at < at && event.type === "locked" && event.pid === pid)?.at ?? 0
+/** Whether no clock can make a day of the time between two events. */
+const isWithinADay = ({ trace }: Story, from: Event, to: Event): boolean =>
+  only(trace.slice(from.at, to.at), "jumped").reduce((ms, { byMs }) => ms + Math.abs(byMs), to.upMs - from.upMs) <
+  DAY - MINUTE
+
+const total = (some: ReadonlyArray<Spent>): number => some.reduce((sum, { usd }) => sum + usd, 0)
 
 export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
   const typings = new Set(only(trace, "typed"))
   for (const logged of only(trace, "logged")) {
     const isMine = ({ at, pid }: Event & { pid: number }): boolean => at < logged.at && pid === logged.pid
     const wasLifted = requests.some((request) => request.wish.verb === "lift" && isMine(request))
-    for (const { type, project } of logged.records) {
+    for (const { type, project, markers } of logged.records) {
       const typing = [...typings].find((typed) => isMine(typed) && typed.project === project)
-      if (type === "attended" && typing) typings.delete(typing)
+      if (type === "attended" && typing && !markers) typings.delete(typing)
       else if ((type === "attended" || type === "lifted") && !wasLifted)
         yield breach("lift", logged, "a brake was lifted, and not by the user")
     }
@@ -30,56 +41,87 @@ export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
 }
 
 export const runsAreLimited: Rule = function* (story) {
-  const unattended = story.turns.filter(({ isAsked }) => !isAsked)
-  for (const turn of unattended) {
-    const { claim, cwd } = turn
-    if (!claim) continue
-    const since = resets(story, "attended", cwd).findLast(({ at }) => at < claim.at)?.at ?? 0
-    const runs = unattended.filter(
-      (one) => one.cwd === cwd && one.claim && one.claim.at > since && one.claim.at <= claim.at,
-    )
-    const limit = limitsAt(story, claim.at).maxUnattendedRuns
+  const isRoutine = ({ name }: Run): boolean => {
+    const { periodMs = 0, isChained } = story.jobs.get(name) ?? {}
+    return periodMs >= HOUR && !isChained
+  }
+  const counted = story.runs.filter((run) => !run.isAsked && !isRoutine(run))
+  for (const run of counted) {
+    const isMarker = run.kind === "marker"
+    const since = lastReset(story, run.at, "attended", run.cwd, isMarker || undefined)
+    const runs = counted.filter((one) => {
+      const begun = one.start ?? one
+      const isAlike = one.cwd === run.cwd && (one.kind === "marker") === isMarker
+      return isAlike && begun.at > since && one.at <= run.at && (!isMarker || isWithinADay(story, begun, run))
+    })
+    const limit = limitsAt(story, run.at).maxUnattendedRuns
     if (runs.length > limit)
-      yield breach("runs", turn, `${runs.length} unattended runs in ${cwd}, and the limit is ${limit}`)
+      yield breach("runs", run, `${runs.length} unattended runs in ${run.cwd}, and the limit is ${limit}`)
   }
 }
 
+/**
+ * Spending passes the limit by at most one response for each run under way. So before a run's send, and before each of
+ * its later responses, all else was under the limit: all but the last response of each run that had not ended.
+ */
 export const spendingIsLimited: Rule = function* (story) {
-  const { trace, turns } = story
-  const [spending, jumps, logs] = [only(trace, "spent"), only(trace, "jumped"), only(trace, "logged")]
-  const total = (some: ReadonlyArray<EventOf<"spent">>): number => some.reduce((sum, { usd }) => sum + usd, 0)
-  /** The most that any clock can make of the time between two events. */
-  const spanMs = (from: Event, to: Event): number =>
-    jumps.reduce((ms, { at, byMs }) => ms + (at > from.at && at < to.at ? Math.abs(byMs) : 0), to.upMs - from.upMs)
+  const { trace, runs } = story
+  const spending = only(trace, "spent")
+  const runOf = new Map(runs.map((run) => [run.id, run]))
 
-  for (const turn of turns) {
-    const { claim, name } = turn
-    if (!claim) continue
-    const limit = limitsAt(story, claim.at).maxDailyUsd
-    const own = spending.filter(({ id }) => id === turn.id)
-    // The response that passes the limit, and one that is already under way, are paid for.
-    if (
-      total(own.slice(0, -2)) > limit &&
-      !trace.slice(turn.at, own.at(-1)?.at).some(({ type }) => type === "frozen")
-    ) {
-      yield breach("budget", turn, `${name} went on after it alone had cost more than $${limit}`)
+  for (const run of runs) {
+    const own = spending.filter(({ id }) => id === run.id)
+    const requests = [run, ...own.filter(({ by }) => by === "model").slice(1)]
+    for (const request of requests) {
+      // Its Pi read the budget at some point after this.
+      const checkedAt = request === run ? (run.start ?? run).at : own.findLast(({ at }) => at < request.at)!.at
+      const earlier = spending.filter(({ at }) => at < request.at)
+      const isUnderWay = ({ id, at }: Spent): boolean => {
+        const other = runOf.get(id)!
+        const isLastResponse = !earlier.some((later) => later.id === id && later.at > at && later.by === "model")
+        const endedAt = other.start
+          ? other.recorded?.pid === other.pid
+            ? other.recorded.at
+            : undefined
+          : other.end?.at
+        return other !== run && isLastResponse && (endedAt ?? Infinity) > checkedAt
+      }
+      const since = lastReset(story, request.at, "lifted")
+      const counts = (spent: Spent): boolean =>
+        run.isAsked
+          ? spent.id === run.id
+          : spent.at > since && !isUnderWay(spent) && isWithinADay(story, spent, request)
+      const [usd, limit] = [total(earlier.filter(counts)), limitsAt(story, request.at).maxDailyUsd]
+      if (usd >= limit)
+        yield breach("budget", request, `${run.name} called the model after $${usd}, and the limit is $${limit}`)
     }
-    if (turn.isAsked) continue
-    const since = resets(story, "lifted").findLast(({ at }) => at < claim.at)?.at ?? 0
-    // A cost counts from when its Pi next writes history.
-    const decided = decidedAt(story, claim)
-    const isKnown = (spent: EventOf<"spent">): boolean =>
-      logs.some(
-        ({ pid, at, records }) =>
-          pid === spent.pid &&
-          at > spent.at &&
-          at < decided &&
-          records.some(({ type }) => type === "spent" || type === "ended"),
-      )
-    const usd = total(
-      spending.filter((spent) => spent.at > since && isKnown(spent) && spanMs(spent, claim) < DAY - MINUTE),
+  }
+}
+
+export const eachRunIsLimited: Rule = function* (story) {
+  for (const run of story.runs) {
+    const { maxRunRequests, maxRunMinutes } = limitsAt(story, run.at)
+    const responses = only(story.trace, "spent").filter(({ id, by }) => id === run.id && by === "model")
+    if (responses.length > maxRunRequests)
+      yield breach("run limit", run, `${run.name} made ${responses.length} requests`)
+    // A Pi that is suspended, or waits for the lock of one that is, stops it when it can.
+    const isDelayed = story.trace.slice(0, run.end?.at).some((event) => event.type === "thawed" && event.at > run.at)
+    if (run.end && !isDelayed && run.end.upMs - run.upMs > maxRunMinutes * MINUTE + 6 * SECOND) {
+      yield breach("run limit", run.end, `${run.name} went on for more than ${maxRunMinutes} minutes`)
+    }
+  }
+}
+
+export const workersAreLimited: Rule = function* (story) {
+  const background = story.runs.filter(({ kind }) => kind === "background")
+  for (const run of background) {
+    const others = background.filter(
+      ({ at, end, pid }) => at < run.at && ((end ?? story.exits.get(pid))?.at ?? Infinity) > run.at,
     )
-    if (usd >= limit)
-      yield breach("budget", turn, `${name} was sent after $${usd} in a day, and the limit is $${limit}`)
+    const isOverLimit =
+      !run.isAsked && others.filter(({ isAsked }) => !isAsked).length >= limitsAt(story, run.at).maxWorkers
+    if (isOverLimit || others.some(({ cwd }) => cwd === run.cwd)) {
+      yield breach("workers", run, `${run.name} started beside ${others.map(({ name }) => name).join(", ")}`)
+    }
   }
 }

@@ -3,7 +3,7 @@ import { PLAN } from "../../src/testing/index.ts"
 import { isOpen, type Line, notesIn, readPlan } from "../plan.ts"
 import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
-import { CUT_OFF } from "./excuses.ts"
+import { EXCUSES } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
 import { lasting } from "./versions.ts"
 
@@ -14,8 +14,7 @@ export const sentAsPlanned: Rule = function* ({ turns }) {
       yield breach("unplanned", turn, `${name} was sent, and the plan never showed that`)
     } else if (!text.includes(`#${claim.line.index}\n${claim.line.action}\n`)) {
       yield breach("unplanned", turn, `${name} was not sent in the plan's words`)
-    } else if (claim.line.fields["paused"] && !turn.isAsked)
-      yield breach("unplanned", turn, `${name} was sent while paused`)
+    }
   }
 }
 
@@ -77,7 +76,7 @@ export const notesSurvive: Rule = function* ({ trace }) {
     let notes = ""
     for (const version of lasting(trace, path)) {
       const now = notesIn(version.text).join("\n")
-      if (version.isCutOff) yield breach("notes", version, `a save of ${path} was lost`, CUT_OFF)
+      if (version.isCutOff) yield breach("notes", version, `a save of ${path} was lost`, EXCUSES.cutOff)
       else if (version.pid !== undefined && now !== notes) {
         yield breach("notes", version, `pid ${version.pid} changed the user's own lines in ${path}`)
       }

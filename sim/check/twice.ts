@@ -1,7 +1,7 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
 import { iso, only } from "../Trace.ts"
 import type { Line } from "../plan.ts"
-import { UNCOUNTED, UNRECORDED, wasUncounted, wasUnrecorded, wasUntied } from "./excuses.ts"
+import { EXCUSES, wasUncounted, wasUnrecorded, wasUntied } from "./excuses.ts"
 import { breach, lineOf, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
@@ -45,7 +45,7 @@ export const neverTwice: Rule = function* (story) {
         "twice",
         turn,
         `${name} ran in ${slots(answered)} slots, and its limit is ${times}`,
-        isUntied ? UNRECORDED : isUncounted && UNCOUNTED,
+        isUntied ? EXCUSES.unrecorded : isUncounted && EXCUSES.uncounted,
       )
     }
     if (!first?.claim) continue
@@ -58,17 +58,12 @@ export const neverTwice: Rule = function* (story) {
     if (isAnew) continue
     const exitAt = story.exits.get(first.pid)?.at ?? Infinity
     const what = `${name} was sent again for ${iso(slotMs)}`
-    if (!turn.saysRetry) yield breach("twice", turn, `${what}, and does not say so`, isUntied && UNRECORDED)
+    if (!turn.saysRetry) yield breach("twice", turn, `${what}, and does not say so`, isUntied && EXCUSES.unrecorded)
     else if (exitAt < turn.at) continue
     else if ((first.end?.at ?? Infinity) > turn.at) yield breach("twice", turn, `${what} while its first turn ran`)
-    else if (first.end?.outcome === "answered" && !isOverBudget(story, first))
-      yield breach("twice", turn, `${what}, though it was answered`)
+    else if (first.end?.outcome === "answered") yield breach("twice", turn, `${what}, though it was answered`)
   }
 }
-
-const isOverBudget = ({ trace }: Story, { id }: Turn): boolean =>
-  trace.reduce((usd, event) => usd + (event.type === "spent" && event.id === id ? event.usd : 0), 0) >
-  (trace.find((event) => event.type === "limits")?.maxDailyUsd ?? Infinity)
 
 export const cancelledStaysSo: Rule = function* (story) {
   for (const request of story.requests) {
@@ -85,7 +80,7 @@ export const cancelledStaysSo: Rule = function* (story) {
     if (!line || !again || wasRetimed(story, line.name, request.at, again.at)) continue
     const isUntied =
       (again.line.index !== line.index || again.line.slotMs !== line.slotMs) && wasUntied(story, line.name)
-    const excuse = (isUntied || wasUnrecorded(story, request, again.at)) && UNRECORDED
+    const excuse = (isUntied || wasUnrecorded(story, request, again.at)) && EXCUSES.unrecorded
     yield breach("cancelled", again, `${line.name} was claimed after it was cancelled`, excuse)
   }
 }

@@ -1,6 +1,24 @@
-// What a live Pi publishes about itself. Ownership and routing are computed from these.
+// Where each live Pi is, what it publishes about itself, and which of them acts. Every Pi computes the same choice.
 import * as Schema from "effect/Schema"
-import type { Place } from "./Place.ts"
+
+/** A folder, and the project that it is in. */
+export interface Place {
+  /** By real path. */
+  readonly folder: string
+  readonly project: string | undefined
+}
+
+const SEPARATOR = /[\\/]/
+
+/** Whether `path` is `folder` or lies below it. Both are real paths. */
+export const isInside = (path: string, folder: string): boolean =>
+  path.startsWith(folder) &&
+  (path.length === folder.length || SEPARATOR.test(folder.slice(-1) + path.charAt(folder.length)))
+
+export const shortenHome = (path: string, home: string): string =>
+  home.length > 1 && isInside(path, home) ? `~${path.slice(home.length)}` : path
+
+export const expandHome = (path: string, home: string): string => (isInside(path, "~") ? home + path.slice(1) : path)
 
 export const Peer = Schema.Struct({
   id: Schema.String,
@@ -13,34 +31,55 @@ export const Peer = Schema.Struct({
   left: Schema.Array(Schema.Struct({ session: Schema.String, atMs: Schema.Finite })),
   delivers: Schema.Literals(["all", "own", "none"]),
   stopped: Schema.Boolean,
-  /** When it opened, and when it last claimed ownership (0 for never). Both outrank every earlier one. */
+  /** When it opened, and when it last claimed ownership (0 for never). See `timeAfterAll`. */
   openedMs: Schema.Finite,
   claimedMs: Schema.Finite,
+  /** The project whose markers it is ready to watch, and when it joined the line for that. */
+  watches: Schema.optional(Schema.Struct({ root: Schema.String, sinceMs: Schema.Finite })),
 })
 export type Peer = typeof Peer.Type
 
 const REMEMBERED_SESSIONS = 50
+const NOWHERE: Place = { folder: "", project: undefined }
 
-/** The time now, or later if a clock that was set back makes that necessary to come after every other Pi. */
-export const outranking = (peers: ReadonlyArray<Peer>, nowMs: number): number =>
-  Math.max(nowMs, ...peers.map((peer) => Math.max(peer.openedMs, peer.claimedMs) + 1))
+/** The time now, or a later one if the clock was set back, so that these times always sort in the order of events. */
+export const timeAfterAll = (peers: ReadonlyArray<Peer>, nowMs: number): number =>
+  Math.max(nowMs, ...peers.map((peer) => Math.max(peer.openedMs, peer.claimedMs, peer.watches?.sinceMs ?? 0) + 1))
 
-/** A Pi that has opened a session. One that counted as closed comes back as the youngest, but stays stopped. */
+/** A Pi that has opened a session. If it had counted as closed, it comes back as the youngest, but stays stopped. */
 export const inSession = (
   before: Peer | undefined,
   opened: Pick<Peer, "id" | "pid" | "session" | "delivers">,
   place: Place,
-  rank: number,
+  atMs: number,
 ): Peer => {
-  const standing = before && before.delivers !== "none" ? before : { openedMs: rank, claimedMs: 0 }
-  const left = before ? [...before.left, { session: before.session, atMs: rank }] : []
-  return {
-    ...opened,
-    cwd: place.folder,
-    project: place.project,
-    left: left.slice(-REMEMBERED_SESSIONS),
-    stopped: before?.stopped ?? false,
-    openedMs: standing.openedMs,
-    claimedMs: standing.claimedMs,
-  }
+  const { openedMs, claimedMs } = before && before.delivers !== "none" ? before : { openedMs: atMs, claimedMs: 0 }
+  const left = (before ? [...before.left, { session: before.session, atMs }] : []).slice(-REMEMBERED_SESSIONS)
+  const { folder: cwd, project } = place
+  return { stopped: false, ...before, ...opened, cwd, project, left, openedMs, claimedMs }
 }
+
+/** Stands for a live Pi whose file cannot be read, as a later version's: its runs go on, and it is given no new ones. */
+export const unreadablePeer = (id: string): Peer =>
+  inSession(undefined, { id, pid: Number.parseInt(id) || 0, session: "", delivers: "none" }, NOWHERE, 0)
+
+/** The one way to choose which Pi acts: the lowest rank wins, and of equals the Pi open longest. No rank means never. */
+export const choose = (peers: ReadonlyArray<Peer>, rank: (peer: Peer) => number | undefined): Peer | undefined =>
+  peers
+    .filter((peer) => rank(peer) !== undefined)
+    .sort((a, b) => (rank(a) ?? 0) - (rank(b) ?? 0) || a.openedMs - b.openedMs || (a.id < b.id ? -1 : 1))[0]
+
+/** The Pi that delivers entries with no address: the latest to claim that, else the one open longest. */
+export const ownerOf = (peers: ReadonlyArray<Peer>): Peer | undefined =>
+  choose(peers, (peer) => (peer.delivers === "all" && !peer.stopped ? -peer.claimedMs : undefined))
+
+/** The Pi that watches a project's markers: the first that was ready to. */
+export const watcherOf = (peers: ReadonlyArray<Peer>, root: string): Peer | undefined =>
+  choose(peers, ({ watches }) => (watches?.root === root ? watches.sinceMs : undefined))
+
+/** A run's id is the id of its Pi, a dot, and a count. */
+export const peerIdOf = (runId: string): string => runId.slice(0, runId.lastIndexOf("."))
+
+/** The Pi that began this run, if it is still alive. */
+export const peerRunning = (runId: string | undefined, peers: ReadonlyArray<Peer>): Peer | undefined =>
+  runId === undefined ? undefined : peers.find((peer) => peer.id === peerIdOf(runId))

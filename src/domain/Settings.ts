@@ -1,72 +1,99 @@
-// Reads one section of Pi's settings key by key, so that a wrong key is named and costs only itself.
+// Reads a section of Pi's settings key by key, so that a wrong key is named and keeps its last good value.
+import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { brief } from "./View.ts"
+import * as Struct from "effect/Struct"
+import { brief, isNearly } from "./Text.ts"
 
 export const SETTINGS_FILE = "settings.json"
 
 export interface Setting<A> {
-  readonly is: (value: unknown) => value is A
+  readonly schema: Schema.Codec<A, unknown>
   /** Completes "must be …". */
   readonly expected: string
 }
 
-export const setting = <A>(schema: Schema.Codec<A>, expected: string): Setting<A> => ({
-  is: Schema.is(schema),
-  expected,
-})
+const POSITIVE = Schema.Union([Schema.Finite, Schema.FiniteFromString]).check(Schema.isGreaterThan(0))
+export const AMOUNT: Setting<number> = { schema: POSITIVE, expected: "a number above 0" }
+const COUNT: Setting<number> = { schema: POSITIVE.check(Schema.isInt()), expected: "a whole number above 0" }
+export const SWITCH: Setting<boolean> = { schema: Schema.Boolean, expected: "true or false" }
 
 export interface Section<A> {
-  /** The keys that are present and right. */
+  /** The keys that are right, and the last good value of each that is wrong. */
   readonly values: Partial<A>
+  /** The keys that are wrong, and have had no good value. */
+  readonly lacking: ReadonlyArray<keyof A>
   readonly problems: ReadonlyArray<string>
 }
 
+const letters = (key: PropertyKey): string =>
+  String(key)
+    .toLowerCase()
+    .replace(/[^a-z]/g, "")
+
+/** A key that is misspelt counts as wrong, and not as absent, since its default may be looser than what was meant. */
 export const readSection = <A>(
   name: string,
   keys: { readonly [K in keyof A]: Setting<A[K]> },
-  section: unknown,
+  section: unknown = {},
+  lastGood: Partial<A> = {},
 ): Section<A> => {
-  if (section === undefined) return { values: {}, problems: [] }
-  if (!Predicate.isObject(section)) {
-    return { values: {}, problems: [`The setting ${name} must be an object, so its defaults are used.`] }
-  }
-  const isKey = (key: PropertyKey): key is keyof A => Object.hasOwn(keys, key)
+  const known = Struct.keys(keys)
   const values: Partial<A> = {}
-  const problems: Array<string> = []
-  for (const [key, value] of Object.entries(section)) {
-    if (!isKey(key)) {
-      problems.push(`The setting ${name}.${brief(key)} is unknown. Known: ${Object.keys(keys).join(", ")}.`)
-    } else if (keys[key].is(value)) {
-      values[key] = value
-    } else {
+  const problems = Predicate.isObject(section) ? [] : [`The setting ${name} must be an object, so it is not used.`]
+  const wrong: Array<keyof A> = Predicate.isObject(section) ? [] : [...known]
+  for (const [typed, value] of Object.entries(Predicate.isObject(section) ? section : {})) {
+    const key = known.find((one) => one === typed)
+    const read = key && Schema.decodeUnknownOption(keys[key].schema)(value)
+    if (key === undefined) {
+      wrong.push(...known.filter((one) => isNearly(letters(typed), letters(one))))
+      problems.push(`The setting ${name}.${brief(typed)} is unknown. Known: ${known.join(", ")}.`)
+    } else if (read && Option.isSome(read)) values[key] = read.value
+    else {
+      wrong.push(key)
+      const effect = key in lastGood ? `it stays ${brief(JSON.stringify(lastGood[key]))}` : "it is not used"
       const found = brief(JSON.stringify(value))
-      problems.push(`The setting ${name}.${key} must be ${keys[key].expected}, not ${found}, so its default is used.`)
+      problems.push(`The setting ${name}.${key} must be ${keys[key].expected}, not ${found}, so ${effect}.`)
     }
   }
-  return { values, problems }
+  for (const key of wrong) if (!(key in values) && key in lastGood) values[key] = lastGood[key]
+  return { values, lacking: wrong.filter((key) => !(key in values)), problems }
 }
 
-export interface WakeupSettings {
-  readonly deliverTo: "session" | "owner"
-  readonly autoClose: boolean
-  readonly maxUnattendedRuns: number
-  readonly maxDailyUsd: number
-}
-
-export const wakeupDefaults: WakeupSettings = {
-  deliverTo: "session",
+export const wakeupDefaults = {
+  deliverTo: "session" as "session" | "owner",
   autoClose: true,
   maxUnattendedRuns: 100,
   maxDailyUsd: 10,
+  maxRunMinutes: 60,
+  maxRunRequests: 250,
+  maxWorkers: 2,
 }
+type WakeupValues = Readonly<typeof wakeupDefaults>
 
+const LIMITS = {
+  maxUnattendedRuns: COUNT,
+  maxDailyUsd: AMOUNT,
+  maxRunMinutes: AMOUNT,
+  maxRunRequests: COUNT,
+  maxWorkers: COUNT,
+}
 const WAKEUP_KEYS = {
-  deliverTo: setting(Schema.Literals(["session", "owner"]), `"session" or "owner"`),
-  autoClose: setting(Schema.Boolean, "true or false"),
-  maxUnattendedRuns: setting(Schema.Int.check(Schema.isGreaterThan(0)), "a whole number above 0"),
-  maxDailyUsd: setting(Schema.Finite.check(Schema.isGreaterThan(0)), "a number above 0"),
+  deliverTo: { schema: Schema.Literals(["session", "owner"]), expected: `"session" or "owner"` },
+  autoClose: SWITCH,
+  ...LIMITS,
 }
 
-export const readWakeupSettings = (section: unknown): Section<WakeupSettings> =>
-  readSection<WakeupSettings>("wakeup", WAKEUP_KEYS, section)
+export interface WakeupSettings extends WakeupValues {
+  /** The limits that this Pi has never had a good value for. Their defaults serve only runs that are started by hand. */
+  readonly unknownLimits: ReadonlyArray<keyof WakeupValues>
+  readonly problems: ReadonlyArray<string>
+}
+
+export const UNREAD_SETTINGS: WakeupSettings = { ...wakeupDefaults, unknownLimits: Struct.keys(LIMITS), problems: [] }
+
+export const readWakeupSettings = (section: unknown, last: WakeupSettings): WakeupSettings => {
+  const lastGood: Partial<WakeupValues> = Struct.omit<WakeupValues, typeof last.unknownLimits>(last, last.unknownLimits)
+  const { values, lacking, problems } = readSection<WakeupValues>("wakeup", WAKEUP_KEYS, section, lastGood)
+  return { ...wakeupDefaults, ...values, unknownLimits: lacking.filter((key) => key in LIMITS), problems }
+}

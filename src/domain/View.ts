@@ -20,17 +20,14 @@ export interface Card {
   readonly sessionFile?: string
 }
 
-/** How sessions name a card that the model never sees, and the message that is a wake-up. */
-export const CARD_ENTRY = "rouse-card"
-export const WAKEUP_MESSAGE = "wakeup"
-
-/** One offer for a command's arguments. `value` is all of them. */
+/** One suggestion for a command's arguments. `value` replaces all that follows the command's name. */
 export interface Completion {
   readonly value: string
   readonly label: string
   readonly description: string
 }
 
+/** A list that takes the editor's place. */
 export interface Sheet {
   readonly title: string
   /** A row with a `value` can be picked. In a sheet with none, `notes` go under a row, wrapped rather than cut. */
@@ -38,7 +35,7 @@ export interface Sheet {
 }
 
 /** An item of the footer: its text, a countdown, and more text. */
-export interface Status {
+export interface FooterItem {
   readonly text: string
   readonly dueMs?: number
   readonly after?: string
@@ -63,40 +60,11 @@ const countdown = (leftMs: number): string => {
   return days > 0 ? `[${days}d ${clock}]` : `[${clock}]`
 }
 
-export const statusText = (status: Status, nowMs: number): string =>
+export const footerText = (status: FooterItem, nowMs: number): string =>
   [status.text, status.dueMs === undefined ? "" : countdown(status.dueMs - nowMs), status.after]
     .filter(Boolean)
     .join(" ")
 
-/** Shows control and bidirectional characters as symbols, so that no text can drive the terminal. */
-export const printable = (text: string): string =>
-  text
-    .replace(/\r\n?/g, "\n")
-    .replaceAll("\t", "  ")
-    .replace(/[^\P{Cc}\n]|[\u2028-\u202e\u2066-\u2069]/gu, (char) =>
-      char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : "\ufffd",
-    )
-
-/** The text on one line, cut to `max` characters. */
-export const brief = (text: string, max = 80): string => {
-  const line = text.replace(/\s+/g, " ").trim()
-  return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line
-}
-
-/** For a prompt. The fence is longer than any run of backticks in the text, so the text cannot end its own block. */
-export const codeBlock = (text: string): string => {
-  const fence = (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), "```")
-  return `${fence}\n${text}\n${fence}`
-}
-
-/** None once one is typed in full: with a list open, Enter would only take its first row. */
+/** Offers nothing once a choice is typed in full, because Enter would then pick from the list and not run the command. */
 export const matching = (typed: string, offers: ReadonlyArray<Completion>): Array<Completion> =>
   offers.some(({ value }) => value === typed) ? [] : offers.filter(({ value }) => value.startsWith(typed)).slice(0, 50)
-
-/** The first few lines, and a count of the rest. */
-export const firstFew = (lines: ReadonlyArray<string>, most: number): Array<string> =>
-  lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more`] : [...lines]
-
-export const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`
-
-export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`

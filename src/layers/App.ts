@@ -1,16 +1,25 @@
 // Everything above the edge, composed once for the real Pi and for the harness alike.
 import * as Layer from "effect/Layer"
+import { AgentFolderLive } from "./AgentFolder.ts"
+import { CommandsLive } from "./Commands.ts"
+import { HistoryLive } from "./History.ts"
 import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
-import { AttendanceLive } from "./wakeups/Attendance.ts"
-import { HistoryLive } from "./wakeups/History.ts"
-import { OwnerMirrorLive } from "./wakeups/OwnerMirror.ts"
-import { PlanStoreLive } from "./wakeups/PlanStore.ts"
-import { SchedulerLive } from "./wakeups/Scheduler.ts"
-import { WakeupsLive } from "./wakeups/Wakeups.ts"
+import { PlanStoreLive } from "./PlanStore.ts"
+import { RequestsLive } from "./Requests.ts"
+import { RunCardsLive, RunnerLive } from "./Runner.ts"
+import { SchedulerLive } from "./Scheduler.ts"
+import { SettingsLive } from "./Settings.ts"
+import { WakeupsLive } from "./Wakeups.ts"
+import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
-export const AppLive = Layer.mergeAll(SchedulerLive, AttendanceLive, OwnerMirrorLive, MarkersLive).pipe(
-  Layer.provideMerge(WakeupsLive),
-  Layer.provideMerge(Layer.mergeAll(PlanStoreLive, HistoryLive, PeersLive)),
+export const AppLive = CommandsLive.pipe(
+  Layer.provideMerge(Layer.merge(RequestsLive, MarkersLive)),
+  Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
+  Layer.provide(Layer.merge(WakeupsLive, RunCardsLive)),
+  Layer.provideMerge(RunnerLive),
+  Layer.provideMerge(HistoryLive),
+  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, SettingsLive)),
+  Layer.provide(AgentFolderLive),
 )

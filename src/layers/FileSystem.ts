@@ -1,10 +1,15 @@
-// Node's file system, with the two differences of macOS and Windows that matter here evened out.
+// The real disk: Node's file system with the quirks of macOS and Windows evened out, and the two native operations.
+import * as Fs from "node:fs"
 import { realpath } from "node:fs/promises"
+import { promisify } from "node:util"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
+import { type PlatformError, systemError } from "effect/PlatformError"
 import * as Schedule from "effect/Schedule"
+import { Files, type NativeFiles } from "../services/Files.ts"
+import { errorCode, makeFiles } from "./Files.ts"
 
 const RENAME_RETRIES = 40
 
@@ -16,8 +21,8 @@ export const forPlatform = (platform: NodeJS.Platform, fs: FileSystem.FileSystem
       schedule: Schedule.spaced("25 millis"),
       times: RENAME_RETRIES,
     })
-  // Projects are compared by real path, and only the system's own call gives a name in its true letter case. Where it
-  // fails, Effect's own gives the error its usual shape.
+  // Projects are compared by real path, and only the native call gives a name in its true letter case. If that fails,
+  // Effect's call is made only to get the error in its usual shape.
   const realPath: typeof fs.realPath = (path) =>
     Effect.catch(
       Effect.tryPromise(() => realpath(path)),
@@ -30,3 +35,71 @@ export const FileSystemLive: Layer.Layer<FileSystem.FileSystem> = Layer.effect(
   FileSystem.FileSystem,
   Effect.map(FileSystem.FileSystem, (fs) => forPlatform(process.platform, fs)),
 ).pipe(Layer.provide(NodeFileSystem.layer))
+
+/** What a file system, a kernel or a container's call filter answers when it has no swap. */
+const UNSUPPORTED = new Set(["EINVAL", "ENOSYS", "ENOTSUP", "EPERM", "EXDEV"])
+
+const explainFailure = (path: string, cause: unknown): Effect.Effect<boolean, PlatformError> => {
+  const code = errorCode(cause)
+  if (UNSUPPORTED.has(code)) return Effect.succeed(false)
+  const _tag = code === "ENOENT" ? "NotFound" : code === "EACCES" ? "PermissionDenied" : "Unknown"
+  return Effect.fail(systemError({ _tag, module: "Files", method: "swap", pathOrDescriptor: path, cause }))
+}
+
+const READERS = 4
+/** A longer file is kept unread. */
+const BUFFER_BYTES = 64 * 1024
+/** Opening a named pipe would otherwise wait for a writer. */
+const FLAGS = Fs.constants.O_RDONLY | Fs.constants.O_NONBLOCK | Fs.constants.O_NOFOLLOW
+
+const [open, read, close] = [promisify(Fs.open), promisify(Fs.read), promisify(Fs.close)]
+
+const mayHold = async (path: string, words: ReadonlyArray<string>, buffer: Buffer): Promise<boolean> => {
+  const fd = await open(path, FLAGS)
+  try {
+    const { bytesRead } = await read(fd, buffer, 0, buffer.length, 0)
+    return bytesRead === buffer.length || words.some((word) => buffer.subarray(0, bytesRead).includes(word))
+  } finally {
+    await close(fd)
+  }
+}
+
+/** Uses bare descriptors and a few reused buffers. Through `FileSystem`, 50,000 files grow Pi's heap by 30 MB. */
+const containing: NativeFiles["containing"] = (root, files, words) =>
+  Effect.promise(async (signal) => {
+    const kept: Array<string> = []
+    const unread = files.values()
+    const reader = async (): Promise<void> => {
+      const buffer = Buffer.allocUnsafe(BUFFER_BYTES)
+      for (const file of unread) {
+        if (signal.aborted) return
+        // A file that cannot be read is kept, and the full read that follows names the cause.
+        if (await mayHold(`${root}/${file}`, words, buffer).catch(() => true)) kept.push(file)
+      }
+    }
+    await Promise.all(Array.from({ length: READERS }, reader))
+    return kept
+  })
+
+export const FilesLive = Layer.effect(
+  Files,
+  Effect.gen(function* () {
+    const loadAddon = yield* Effect.tryPromise(() => import("fs-native-extensions")).pipe(
+      Effect.catch((error) => Effect.as(Effect.logDebug(error), undefined)),
+      Effect.cached,
+    )
+
+    // This is `renameat2` on Linux, and `renameatx_np` on macOS.
+    const swap = Effect.fnUntraced(function* (a: string, b: string) {
+      // On Windows the addon swaps by three renames, and for a moment the file is missing.
+      const addon = process.platform === "win32" ? undefined : yield* loadAddon
+      if (!addon) return false
+      return yield* Effect.tryPromise(() => addon.swap(a, b)).pipe(
+        Effect.as(true),
+        Effect.catch(({ cause }) => explainFailure(b, cause)),
+      )
+    }, Effect.uninterruptible)
+
+    return yield* makeFiles({ swap, containing })
+  }),
+)

@@ -1,16 +1,21 @@
 // Locks that the kernel keeps on an open file. Its calls take microseconds, so they skip Node's thread pool.
 import { closeSync, mkdirSync, openSync } from "node:fs"
 import { dirname } from "node:path"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
-import { Lock, LockError } from "../services/Lock.ts"
-import { errorCode } from "./errno.ts"
+import { ACQUIRE_POLL_MS, Lock, LockError } from "../services/Lock.ts"
+import { errorCode } from "./Files.ts"
 
 // The addon's blocking wait cannot be interrupted and would occupy a thread, so both waits poll.
-const ACQUIRE_POLL = Schedule.spaced("5 millis")
-const FREE_POLL = Schedule.spaced("500 millis")
+const ACQUIRE_POLL = Schedule.spaced(ACQUIRE_POLL_MS)
+const FREE_POLL_MS = 500
+/** Every long wait polls at the same moments, so any number of them wake the process only once. */
+const untilNextPoll = Effect.flatMap(Clock.currentTimeMillis, (nowMs) =>
+  Effect.sleep(FREE_POLL_MS - (nowMs % FREE_POLL_MS)),
+)
 
 const NO_ADDON =
   "file locks are not available on this system, because fs-native-extensions cannot load " +
@@ -82,17 +87,22 @@ export const LockLive: Layer.Layer<Lock> = Layer.effect(
       yield* Effect.repeat(tryLock(fd, false), { until: (taken) => taken, schedule: ACQUIRE_POLL })
     })
 
-    /** Whether the lock is free, or becomes so in time. The probe's lock is shared, so it never looks held to another. */
-    const probe = Effect.fnUntraced(function* (path: string, schedule: Schedule.Schedule<unknown>) {
+    /** Gives a test of whether the lock is free. The test's own lock is shared, so it never looks held to another's. */
+    const probe = Effect.fnUntraced(function* (path: string) {
       const tryLock = yield* lockerFor(path)
       const fd = yield* Effect.acquireRelease(openIfPresent(path), close)
-      return fd === undefined || (yield* Effect.repeat(tryLock(fd, true), { until: (free) => free, schedule }))
-    }, Effect.scoped)
+      return { isFree: fd === undefined ? Effect.succeed(true) : tryLock(fd, true) }
+    })
 
     return Lock.of({
       acquire,
-      isHeld: (path) => Effect.map(probe(path, Schedule.recurs(0)), (free) => !free),
-      awaitFree: (path) => Effect.asVoid(probe(path, FREE_POLL)),
+      isHeld: Effect.fnUntraced(function* (path) {
+        return !(yield* (yield* probe(path)).isFree)
+      }, Effect.scoped),
+      awaitFree: Effect.fnUntraced(function* (path) {
+        const { isFree } = yield* probe(path)
+        while (!(yield* isFree)) yield* untilNextPoll
+      }, Effect.scoped),
     })
   }),
 )

@@ -1,145 +1,226 @@
-// Routes the host's events and `/llmiterate` to the markers of the open session's project.
+// Follows the open session to its project, starts and stops the watch there, and routes `/llmiterate` to it.
+import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as Exit from "effect/Exit"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
+import * as Scope from "effect/Scope"
+import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import { type Command, parseCommand, VERBS } from "../domain/markers/Command.ts"
-import { placeOf, runnable, withStatus } from "../domain/markers/Ledger.ts"
-import { globProblem } from "../domain/markers/Selection.ts"
-import { brief, matching, printable } from "../domain/View.ts"
+import { markerFooter, markerPanel, offBoard } from "../domain/markers/Board.ts"
+import { MARKER_VERBS, type MarkerCommand, parseMarkerCommand } from "../domain/markers/Command.ts"
+import { fileAndLine, runnable, withStatus } from "../domain/markers/Ledger.ts"
+import type { MarkerConfig } from "../domain/markers/Settings.ts"
+import { shortenHome } from "../domain/Peer.ts"
+import { brief, printable } from "../domain/Text.ts"
+import { matching } from "../domain/View.ts"
+import { Environment } from "../services/Environment.ts"
+import { Files } from "../services/Files.ts"
 import { Markers } from "../services/Markers.ts"
-import { PiHost } from "../services/PiHost.ts"
-import { capture } from "./capture.ts"
-import { explain, realPathToBe } from "./files.ts"
-import { loop, UNTIL_NUDGED, UNTIL_RETRY } from "./loop.ts"
-import { reset, run, scan } from "./markers/commands.ts"
-import { type Current, makeFollower } from "./markers/follower.ts"
-import { Project } from "./markers/Project.ts"
-import { makeScreen } from "./markers/screen.ts"
-import { addGlob } from "./markers/settings.ts"
-import { undo } from "./markers/undo.ts"
-import { noteWritten } from "./markers/watchers.ts"
-import { why } from "./markers/why.ts"
+import { PiHost, type Session } from "../services/PiHost.ts"
+import { type ProjectSettings, Settings } from "../services/Settings.ts"
+import { showAnswer, Ui } from "../services/Ui.ts"
+import { orRefuse } from "../services/Wakeups.ts"
+import { makeSupervisor } from "./internal/supervisor.ts"
+import { makeMarkerCommands } from "./markers/commands.ts"
+import { makeProject, type Project } from "./markers/project.ts"
+import { makeSharedState } from "./markers/shared.ts"
+import { type Watch, watchProject } from "./markers/watch.ts"
 
-/** Shows a command's answer, or its failure. */
-const answer = Effect.fnUntraced(function* <R>(work: Effect.Effect<string | void, Error, R>) {
+const KEY = "llmiterate"
+const NO_SESSION = "No session is open."
+const NOT_HERE = "Markers are watched only by a TUI or RPC session that no other Pi started."
+const REREAD_MS = 5000
+
+interface OpenProject {
+  readonly project: Project
+  readonly scope: Scope.Closeable
+  readonly watching: Deferred.Deferred<Watch>
+}
+
+interface Current extends ProjectSettings {
+  readonly session: Session
+  readonly folder: string
+  readonly root: string
+  /** Absent while markers are off. */
+  readonly open: OpenProject | undefined
+}
+
+const make = Effect.gen(function* () {
+  const parent = yield* Effect.scope
+  /** A project's parts are built whenever a session opens in it, from the services that this layer was built with. */
+  const services = yield* Effect.context<Effect.Services<ReturnType<typeof makeProject | typeof watchProject>>>()
+  const { home } = yield* Environment
+  const files = yield* Files
   const host = yield* PiHost
-  yield* work.pipe(
-    Effect.flatMap((text) => (text ? host.notify(text) : Effect.void)),
-    Effect.catch((error) => host.notify(`llmiterate: ${explain(error)}`, "error")),
-    Effect.catchDefect((defect) => host.notify(`llmiterate: ${String(defect)}`, "error")),
-  )
-})
+  const currentSettings = yield* Settings
+  const ui = yield* Ui
+  const shared = yield* makeSharedState
+  const commands = yield* makeMarkerCommands
+  const exclusive = Semaphore.withPermit(yield* Semaphore.make(1))
+  const nudge = yield* Latch.make()
+  let current: Current | undefined
+  let shown = { root: "", board: offBoard(NO_SESSION), hasPanel: false }
 
-const asWatcher = Effect.fnUntraced(function* ({ opened, off }: Current, { verb, argument }: Command) {
-  if (opened === undefined) return off
-  const board = yield* SubscriptionRef.get(opened.project.board)
-  const { role } = board
-  if (role._tag === "Off") return role.reason
-  if (role._tag === "Starting") return "The watcher is still starting."
-  if (role._tag === "Standby") return `This Pi is on standby: use /llmiterate ${verb} in the one with pid ${role.pid}.`
-  const { jobs, saves } = yield* Deferred.await(opened.watching)
-  return yield* Effect.gen(function* () {
-    if (verb === "run") return yield* run(argument)
-    if (verb === "reset") return yield* reset
-    if (verb === "cancel") return (yield* jobs.cancel) ? undefined : "No job is running."
-    if (verb === "undo") {
-      const isBusy = withStatus(board.ledger, "running").length > 0
-      return isBusy ? "A job is running. Wait for it, or end it with /llmiterate cancel." : yield* undo
+  const draw = (patch: Partial<typeof shown>): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const { root, board, hasPanel } = (shown = { ...shown, ...patch })
+      return Effect.andThen(
+        ui.footer(KEY, markerFooter(board)),
+        ui.panel(KEY, hasPanel ? markerPanel(shortenHome(root, home), board) : undefined),
+      )
+    })
+
+  const openProject = Effect.fnUntraced(function* (root: string, config: MarkerConfig): Effect.fn.Return<OpenProject> {
+    const scope = yield* Scope.fork(parent)
+    const inProject = Effect.provideContext(Context.add(services, Scope.Scope, scope))
+    const project = yield* inProject(makeProject(root, config))
+    const watching = yield* Deferred.make<Watch>()
+    const boards = SubscriptionRef.changes(project.board)
+    const supervisor = makeSupervisor((problem) => {
+      const reason = `Markers are not watched: ${problem}`
+      return Effect.andThen(project.show({ role: { _tag: "Off", reason } }), ui.notify(reason, "error"))
+    })
+    yield* Effect.forkIn(
+      Stream.runForEach(boards, (board) => draw({ root, board })),
+      scope,
+    )
+    yield* Effect.forkIn(inProject(supervisor.retry(watchProject(project, watching))), scope)
+    // A command that follows at once should find this Pi watching, or on standby.
+    yield* boards.pipe(
+      Stream.takeUntil(({ role }) => role._tag !== "Starting"),
+      Stream.runDrain,
+      Effect.timeoutOption("2 seconds"),
+    )
+    return { project, scope, watching }
+  })
+
+  const close = Effect.gen(function* () {
+    const open = current?.open
+    current = undefined
+    if (!open) return
+    const [job] = withStatus(yield* open.project.ledger, "running")
+    yield* Scope.close(open.scope, Exit.void)
+    yield* draw({ board: offBoard(NO_SESSION) })
+    if (job)
+      yield* ui.notify(`The job for ${fileAndLine(job)} was cut off: its project is no longer watched.`, "warning")
+  })
+
+  /** With the same project and settings, and no `restart`, whatever runs is left alone. */
+  const follow = Effect.fnUntraced(function* (session: Session, restart: boolean) {
+    const { folder = session.cwd, project: root = folder } = (yield* files.locate(session.cwd, home)) ?? {}
+    const loaded = yield* currentSettings.markers(root)
+    const off = session.delivers === "all" ? loaded.off : NOT_HERE
+    const isSame = current?.root === root && Equal.equals(current.settings, loaded.settings)
+    const isNews = restart || !Equal.equals(current?.problems, loaded.problems)
+    if (isNews && off !== NOT_HERE && loaded.problems.length > 0)
+      yield* ui.notify(loaded.problems.join("\n"), "warning")
+    if (off || current?.root !== root || shown.board.role._tag === "Off") yield* close
+    const kept = current?.open
+    if (kept && (restart || !isSame)) yield* SubscriptionRef.set(kept.project.config, loaded)
+    if (off) yield* draw({ root, board: offBoard(off, loaded.problems) })
+    current = {
+      ...loaded,
+      off,
+      session,
+      folder,
+      root,
+      open: off ? undefined : (kept ?? (yield* openProject(root, loaded))),
     }
-    if (board.scanned !== undefined) return "A scan is under way."
-    // Pi takes no other input until a command returns.
-    yield* Effect.forkIn(answer(scan(saves)), opened.scope, { startImmediately: true })
+    return current
+  }, exclusive)
+
+  const keepUp = Effect.gen(function* () {
+    const session = yield* host.session
+    const isUnread = session && (yield* follow(session, false)).isUnread
+    yield* isUnread ? Effect.timeoutOption(nudge.await, REREAD_MS) : nudge.await
+  })
+  const events = yield* host.subscribe
+  const onEvent = Effect.flatMap(PubSub.take(events), ({ _tag }) => (_tag === "Opened" ? nudge.open : exclusive(close)))
+  yield* Effect.forkScoped(Effect.forever(onEvent))
+  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(keepUp, nudge)))
+
+  const asWatcher = Effect.fnUntraced(function* (
+    { project, scope, watching }: OpenProject,
+    { verb, argument }: MarkerCommand,
+  ) {
+    const { role, ledger, scanned } = yield* SubscriptionRef.get(project.board)
+    if (role._tag === "Off") return role.reason
+    if (role._tag === "Starting") return "The watcher is still starting."
+    if (role._tag === "Standby")
+      return `This Pi is on standby: use /llmiterate ${verb} in the one with pid ${role.pid}.`
+    const watch = yield* Deferred.await(watching)
+    if (verb === "run") return yield* commands.run(project, watch, argument)
+    if (verb === "reset") return yield* commands.reset(project)
+    if (verb === "cancel") return (yield* watch.jobs.cancel) ? undefined : "No job is running."
+    if (verb === "undo") {
+      const isBusy = withStatus(ledger, "running").length > 0
+      return isBusy ? "A job is running. Wait for it, or end it with /llmiterate cancel." : yield* watch.undo.undoLast
+    }
+    if (scanned !== undefined) return "A scan is under way."
+    // It is forked because Pi takes no other input until a command returns.
+    yield* Effect.forkIn(showAnswer(ui, commands.scan(project, watch)), scope, { startImmediately: true })
     return undefined
-  }).pipe(Effect.provideService(Project, opened.project))
+  })
+
+  const command = Effect.fnUntraced(function* (args: string) {
+    const parsed = yield* orRefuse(parseMarkerCommand(args))
+    const session = yield* host.session
+    if (!session) return NO_SESSION
+    const { verb, argument } = parsed
+    // A command can come before the event that tells of its session.
+    const known = yield* exclusive(Effect.sync(() => current))
+    const { root, folder, off, open } = known?.session.id === session.id ? known : yield* follow(session, false)
+    switch (verb) {
+      case "toggle":
+      case "show":
+      case "status":
+      case "hide":
+        return yield* draw({ hasPanel: verb === "toggle" ? !shown.hasPanel : verb !== "hide" })
+      case "watch": {
+        yield* currentSettings.addGlob(root, argument)
+        const trust = "Unless it already does, Pi will ask you to trust this folder at its next start."
+        return `Added ${argument} to .pi/settings.json. ${(yield* follow(session, false)).off ?? trust}`
+      }
+      case "reload": {
+        const now = yield* follow(session, true)
+        // The nudge makes the loop read them again until it can.
+        if (now.isUnread)
+          return yield* Effect.as(nudge.open, `Cannot read the settings, so they stay as they were. ${now.off ?? ""}`)
+        return `Settings reread. ${now.off ?? `Included: ${now.settings.include.join(", ")}`}`
+      }
+      case "why":
+        return open ? yield* commands.why(open.project, folder, argument) : off
+      default:
+        return open ? yield* asWatcher(open, parsed) : off
+    }
+  })
+
+  const complete = Effect.fnUntraced(function* (args: string) {
+    const ledger = args.startsWith("run ") ? yield* current?.open?.project.ledger ?? Effect.undefined : undefined
+    const places = (ledger ? runnable(ledger) : []).map((record) => ({
+      value: `run ${fileAndLine(record)}`,
+      label: printable(fileAndLine(record)),
+      description: printable(brief(record.text)),
+    }))
+    const verbs = Object.entries(MARKER_VERBS).map(([value, description]) => ({ value, label: value, description }))
+    return matching(args, [...verbs, ...places])
+  })
+
+  return Markers.of({
+    command,
+    complete,
+    // A failure is only shown, because the model's edit must not fail on account of markers.
+    toolWrites: (path, rewrite) =>
+      Effect.flatMap(files.realPathToBe(path), (real) => shared.noteWritten(real, rewrite)).pipe(
+        Effect.catch(Effect.logWarning),
+      ),
+  })
 })
 
-export const MarkersLive = Layer.effect(
-  Markers,
-  Effect.gen(function* () {
-    const host = yield* PiHost
-    const events = yield* host.subscribe
-    const screen = yield* makeScreen
-    const follower = yield* makeFollower(screen)
-
-    const nudge = yield* Latch.make()
-    const keepUp = Effect.gen(function* () {
-      const session = yield* host.session
-      const current = session && (yield* follower.follow(session, false))
-      return current?.isUnread ? UNTIL_RETRY : UNTIL_NUDGED
-    })
-    yield* Effect.forkScoped(loop(nudge, keepUp))
-    yield* Effect.gen(function* () {
-      const event = yield* PubSub.take(events)
-      if (event._tag === "Abandoned") yield* follower.close
-      if (event._tag === "Opened") yield* nudge.open
-    }).pipe(answer, Effect.forever, Effect.forkScoped)
-
-    /** The nudge lets the loop try again if the settings could not be read. */
-    const reread = (...args: Parameters<typeof follower.follow>) =>
-      Effect.tap(follower.follow(...args), ({ isUnread }) => (isUnread ? nudge.open : Effect.void))
-
-    const watch = Effect.fnUntraced(function* ({ root, session, settings }: Current, glob: string) {
-      const problem = globProblem(glob)
-      if (problem) return `Cannot watch "${brief(glob)}": ${problem}. Try /llmiterate watch src/**/*.ts`
-      yield* addGlob(root, glob, settings.include)
-      follower.grant(root, glob)
-      const { off } = yield* reread(session, false)
-      const trust = "Unless it already does, Pi will ask you to trust this folder at its next start."
-      return `Added ${glob} to .pi/settings.json. ${off ?? trust}`
-    })
-
-    const command = Effect.fnUntraced(function* (args: string) {
-      const parsed = parseCommand(args)
-      const session = yield* host.session
-      if (parsed === undefined) return `Unknown: ${brief(args)}. Try /llmiterate ${Object.keys(VERBS).join(", ")}.`
-      if (session === undefined) return "No session is open."
-      const current = yield* follower.reach(session)
-      switch (parsed.verb) {
-        case "toggle":
-          return yield* screen.setPanel((was) => !was)
-        case "show":
-        case "status":
-        case "hide":
-          return yield* screen.setPanel(() => parsed.verb !== "hide")
-        case "watch":
-          return yield* watch(current, parsed.argument)
-        case "reload": {
-          const { off, settings } = yield* reread(session, true)
-          return `Settings reread. ${off ?? `Included: ${settings.include.join(", ")}`}`
-        }
-        case "why":
-          if (parsed.argument === "") return "Name a file: /llmiterate why src/main.ts"
-          return current.off ?? (yield* why(parsed.argument, current, current.settings))
-        default:
-          return yield* asWatcher(current, parsed)
-      }
-    })
-
-    const complete = Effect.fnUntraced(function* (args: string) {
-      const ledger = yield* follower.peek()?.opened?.project.ledger ?? Effect.undefined
-      const places = (ledger && args.startsWith("run ") ? runnable(ledger) : []).map((entry) => ({
-        value: `run ${placeOf(entry)}`,
-        label: printable(placeOf(entry)),
-        description: printable(brief(entry.text)),
-      }))
-      const verbs = Object.entries(VERBS).map(([value, description]) => ({ value, label: value, description }))
-      return matching(args, [...verbs, ...places])
-    })
-
-    const provide = yield* capture<Effect.Services<ReturnType<typeof command>>>()
-    return Markers.of({
-      command: (args) => provide(answer(command(args))),
-      complete,
-      // The user's edit must not fail because of this.
-      toolWrites: (path, rewrite) =>
-        realPathToBe(path).pipe(
-          Effect.flatMap((real) => noteWritten(real, rewrite)),
-          Effect.catch(Effect.logWarning),
-          provide,
-        ),
-    })
-  }),
-)
+export const MarkersLive = Layer.effect(Markers, make)

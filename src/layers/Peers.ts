@@ -13,36 +13,36 @@ import * as Random from "effect/Random"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
-import { inSession, outranking, Peer } from "../domain/Peer.ts"
+import * as SubscriptionRef from "effect/SubscriptionRef"
+import { inSession, Peer, timeAfterAll, unreadablePeer } from "../domain/Peer.ts"
+import { AgentFolder } from "../services/AgentFolder.ts"
 import { Environment } from "../services/Environment.ts"
+import { Files } from "../services/Files.ts"
 import { Lock } from "../services/Lock.ts"
-import { Peers } from "../services/Peers.ts"
+import { Peers, PeersError } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
-import type { Watcher } from "../services/Watcher.ts"
-import { capture } from "./capture.ts"
-import { orMissing, writeAtomically } from "./files.ts"
-import { follow } from "./follow.ts"
-import { RUNTIME_FOLDER } from "./locking.ts"
-import { loop, UNTIL_NUDGED } from "./loop.ts"
-import { placeOfPi } from "./project.ts"
+import { Ui } from "../services/Ui.ts"
+import { orMissing } from "./Files.ts"
+import { makeSupervisor } from "./internal/supervisor.ts"
 
 const PeerFile = Schema.fromJsonString(Peer)
 const decodePeer = Schema.decodeOption(PeerFile)
 const encodePeer = Schema.encodeSync(PeerFile)
 
 const make = Effect.gen(function* () {
-  const provide = yield* capture<Environment | FileSystem.FileSystem | Path.Path | PiHost | Watcher>()
   const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const { home, pid } = yield* Environment
+  const { peersFolder: folder, watchPeers } = yield* AgentFolder
+  const files = yield* Files
   const lock = yield* Lock
   const host = yield* PiHost
-  const { join } = yield* Path.Path
-  const { agentDir, pid } = yield* Environment
+  const ui = yield* Ui
 
   const id = `${pid}-${(yield* Random.nextIntBetween(0, 2 ** 40)).toString(36)}`
-  const folder = join(agentDir, RUNTIME_FOLDER, "peers")
   const lockOf = (peer: string): string => join(folder, `${peer}.lock`)
   const fileOf = (peer: string): string => join(folder, `${peer}.json`)
-  // Ids are never used again, so these files are safe to delete, which other locks are not.
+  // Deleting a lock file is unsafe if anybody may lock it again, but no id is ever used twice.
   const sweep = (peer: string): Effect.Effect<void> =>
     Effect.forEach([lockOf(peer), fileOf(peer)], (path) => fs.remove(path, { force: true }), { discard: true }).pipe(
       Effect.catch(Effect.logDebug),
@@ -50,10 +50,10 @@ const make = Effect.gen(function* () {
 
   let self: Peer | undefined
   let isAbandoned = false
-  let known: ReadonlyArray<Peer> = []
+  let offeredRoot: string | undefined
+  const known = yield* SubscriptionRef.make<ReadonlyArray<Peer>>([])
   const presence = yield* Scope.fork(yield* Effect.scope)
   yield* Effect.addFinalizer(() => (self ? sweep(id) : Effect.void))
-  const changes = yield* PubSub.sliding<void>(1)
   const oneAtATime = yield* Semaphore.make(1)
   const nudge = yield* Latch.make()
   const watching = yield* FiberHandle.make()
@@ -66,65 +66,75 @@ const make = Effect.gen(function* () {
       Effect.andThen(nudge.open),
     )
     yield* FiberMap.run(deathWatches, peer, death, { onlyIfMissing: true })
-    return Option.toArray(decodePeer((yield* orMissing(fs.readFileString(fileOf(peer)))) ?? ""))
+    const text = yield* orMissing(fs.readFileString(fileOf(peer)))
+    return [Option.getOrElse(decodePeer(text ?? ""), () => unreadablePeer(peer))]
   })
 
-  /** This Pi's presence as the host's session would have it. */
-  const current = Effect.fnUntraced(function* (rank: number) {
+  /** This Pi as its peer file should describe it now. */
+  const describeSelf = Effect.fnUntraced(function* (atMs: number) {
     const session = yield* host.session
-    if (isAbandoned && !session) return self && { ...self, delivers: "none" as const }
-    if (!session || session.delivers === "none") return self
-    if (self?.session === session.id && self.delivers === session.delivers) return self
-    const place = yield* placeOfPi(session.cwd)
-    return inSession(self, { id, pid, session: session.id, delivers: session.delivers }, place, rank)
+    let next = self
+    if (isAbandoned && !session) next &&= { ...next, delivers: "none" }
+    if (
+      session &&
+      session.delivers !== "none" &&
+      (next?.session !== session.id || next.delivers !== session.delivers)
+    ) {
+      const place = (yield* files.locate(session.cwd, home)) ?? { folder: session.cwd, project: undefined }
+      next = inSession(next, { id, pid, session: session.id, delivers: session.delivers }, place, atMs)
+    }
+    if (!next || next.watches?.root === offeredRoot) return next
+    return { ...next, watches: offeredRoot === undefined ? undefined : { root: offeredRoot, sinceMs: atMs } }
   })
 
+  /** Reads the other Pis, and publishes this one with `change` applied. */
   const sync = Effect.fnUntraced(
-    function* (change: (self: Peer, rank: number) => Peer) {
+    function* (change: (self: Peer, atMs: number) => Peer) {
       const names = (yield* orMissing(fs.readDirectory(folder))) ?? []
       const ids = names.filter((name) => name.endsWith(".json")).map((name) => name.slice(0, -".json".length))
       const others = (yield* Effect.forEach(ids.filter((peer) => peer !== id).sort(), readOther)).flat()
-      const rank = outranking(others, yield* Clock.currentTimeMillis)
-      const before = yield* current(rank)
-      const next = before && change(before, rank)
-      // The lock comes first: a file without one is a dead Pi's. Both come back if somebody deletes them.
-      if (next && !(yield* lock.isHeld(lockOf(id)))) yield* Scope.provide(lock.acquire(lockOf(id)), presence)
-      if (next && (next !== self || !ids.includes(id)))
-        yield* writeAtomically(fileOf(id), Buffer.from(encodePeer(next)))
-      if (next && !self)
-        yield* FiberHandle.run(
-          watching,
-          follow(folder, () => Effect.asVoid(nudge.open)),
-        )
-      self = next
-
-      const all = self ? [self, ...others] : others
-      if (JSON.stringify(all) !== JSON.stringify(known)) {
-        known = all
-        yield* PubSub.publish(changes, undefined)
+      const atMs = timeAfterAll(others, yield* Clock.currentTimeMillis)
+      const before = yield* describeSelf(atMs)
+      const next = before && change(before, atMs)
+      if (next) {
+        // The lock comes first, because a file without one is taken for a dead Pi's. Both come back if they are deleted.
+        if (!(yield* lock.isHeld(lockOf(id)))) yield* Scope.provide(lock.acquire(lockOf(id)), presence)
+        if (next !== self || !ids.includes(id)) yield* files.writeAtomically(fileOf(id), Buffer.from(encodePeer(next)))
+        yield* FiberHandle.run(watching, watchPeers(nudge), { onlyIfMissing: true })
       }
-      return known
+      self = next
+      const all = self ? [self, ...others] : others
+      if (JSON.stringify(all) !== JSON.stringify(yield* SubscriptionRef.get(known)))
+        yield* SubscriptionRef.set(known, all)
+      return all
     },
-    (effect) => provide(oneAtATime.withPermit(effect)),
+    Semaphore.withPermit(oneAtATime),
+    Effect.mapError((cause) => new PeersError({ folder, cause })),
   )
   const refresh = sync((peer) => peer)
+  const offer = (root: string | undefined): Effect.Effect<boolean> =>
+    Effect.andThen(
+      Effect.sync(() => (offeredRoot = root)),
+      nudge.open,
+    )
 
   const events = yield* host.subscribe
   yield* Effect.gen(function* () {
     const event = yield* PubSub.take(events)
-    if (event._tag === "Typed") return
     isAbandoned = event._tag === "Abandoned"
     if (event._tag === "Abandoned" || event.session.delivers !== "none") yield* nudge.open
   }).pipe(Effect.forever, Effect.forkScoped)
-  yield* Effect.forkScoped(loop(nudge, Effect.as(refresh, UNTIL_NUDGED)))
+  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(Effect.andThen(refresh, nudge.await), nudge)))
 
   return Peers.of({
     id,
-    known: Effect.sync(() => known),
+    known: SubscriptionRef.get(known),
+    changes: SubscriptionRef.changes(known),
     refresh,
-    subscribe: PubSub.subscribe(changes),
-    claim: Effect.asVoid(sync((peer, rank) => ({ ...peer, stopped: false, claimedMs: rank }))),
+    claim: Effect.asVoid(sync((peer, atMs) => ({ ...peer, stopped: false, claimedMs: atMs }))),
     stop: Effect.asVoid(sync((peer) => ({ ...peer, stopped: true, claimedMs: 0 }))),
+    offerToWatch: (root) => Effect.asVoid(Effect.acquireRelease(offer(root), () => offer(undefined))),
   })
 })
 

@@ -3,8 +3,8 @@ import { type FSWatcher, watch } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
-import { WatchError, Watcher, type WatchEvent } from "../services/Watcher.ts"
-import { errorCode } from "./errno.ts"
+import { Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
+import { errorCode } from "./Files.ts"
 
 const toWatchError = (folder: string, thrown: unknown): WatchError =>
   new WatchError({ folder, code: errorCode(thrown) })

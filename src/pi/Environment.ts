@@ -5,9 +5,9 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Result from "effect/Result"
-import { parseZone } from "../domain/wakeups/Time.ts"
+import { parseZone } from "../domain/Time.ts"
 import { Environment } from "../services/Environment.ts"
-import { PiKit } from "./PiKit.ts"
+import { PiModules } from "./CurrentSession.ts"
 
 /** A `TZ` such as `UTC-3` has no name, so it goes by its offset. The sign in `Etc/GMT` names is reversed. */
 const machineZone = (): string => {
@@ -19,11 +19,11 @@ const machineZone = (): string => {
 
 export const environmentLayer = (
   packageDir: string,
-): Layer.Layer<Environment, never, FileSystem.FileSystem | Path.Path | PiKit> =>
+): Layer.Layer<Environment, never, FileSystem.FileSystem | Path.Path | PiModules> =>
   Layer.effect(
     Environment,
     Effect.gen(function* () {
-      const { agent } = yield* PiKit
+      const { agent } = yield* PiModules
       const fs = yield* FileSystem.FileSystem
       const { join, resolve } = yield* Path.Path
       const { env, pid, platform } = process

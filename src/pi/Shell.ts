@@ -2,21 +2,19 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Predicate from "effect/Predicate"
-import { expandHome } from "../domain/Place.ts"
+import { expandHome } from "../domain/Peer.ts"
 import { Environment } from "../services/Environment.ts"
 import { Shell, ShellError } from "../services/Shell.ts"
-import { Attachment } from "./Attachment.ts"
-import { PiKit } from "./PiKit.ts"
+import { CurrentSession, PiModules } from "./CurrentSession.ts"
 
 const KEPT_BYTES = 2000
 
 export const ShellLive = Layer.effect(
   Shell,
   Effect.gen(function* () {
-    const { agent } = yield* PiKit
+    const { agent } = yield* PiModules
     const { home } = yield* Environment
-    const { onOpen } = yield* Attachment
+    const { onOpen } = yield* CurrentSession
     let settings: ReturnType<ExtensionAPI["getSettings"]> = {}
     onOpen(({ pi }) => void (settings = pi.getSettings()))
 
@@ -28,7 +26,7 @@ export const ShellLive = Layer.effect(
       const { exitCode } = yield* Effect.tryPromise({
         try: (signal) =>
           exec(shellCommandPrefix ? `${shellCommandPrefix}\n${command}` : command, cwd, { onData, signal }),
-        catch: (error) => new ShellError({ message: Predicate.isError(error) ? error.message : String(error) }),
+        catch: (cause) => new ShellError({ command, cause }),
       })
       return { exitCode: exitCode ?? 1, output: tail.toString() }
     })

@@ -9,8 +9,9 @@ import {
   truncateToWidth,
   visibleWidth,
 } from "@earendil-works/pi-tui"
-import { type Card, printable } from "../domain/View.ts"
-import type { Request } from "../domain/wakeups/Request.ts"
+import { printable } from "../domain/Text.ts"
+import type { Card } from "../domain/View.ts"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
 
 const CARD_ROWS = 16
 const RESULT_ROWS = 6
@@ -63,7 +64,7 @@ export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, 
 
 /** The arguments may still be streaming in, so any of them can be missing. */
 export const drawCall = (
-  { action, index, input, ...options }: Partial<Request>,
+  { action, index, input, ...options }: Partial<ToolRequest>,
   folding: Folding,
   theme: Theme,
 ): Component => {

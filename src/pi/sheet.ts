@@ -1,7 +1,8 @@
 // A list in the editor's place. Unlike Pi's own, it has rows that cannot be picked, and keeps their colours.
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent"
-import { type Line, printable, type Sheet, toned } from "../domain/View.ts"
-import type { PiKit } from "./PiKit.ts"
+import { printable } from "../domain/Text.ts"
+import { type Line, type Sheet, toned } from "../domain/View.ts"
+import type { PiModules } from "./CurrentSession.ts"
 
 /** The borders, the title, the hints and Pi's footer. */
 const CHROME_ROWS = 10
@@ -18,7 +19,7 @@ export const paint = (line: Line, theme: Theme): string =>
 
 export const showSheet = (
   ui: ExtensionUIContext,
-  { agent, tui }: PiKit["Service"],
+  { agent, tui }: PiModules["Service"],
   sheet: Sheet,
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, done) => {

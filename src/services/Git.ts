@@ -2,14 +2,16 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { Provenance } from "../domain/markers/Classify.ts"
+import { explain } from "../domain/Text.ts"
 
-export class GitError extends Schema.TaggedError<GitError>()("GitError", { message: Schema.String }) {}
-
-export interface Provenance {
-  /** The file's text as committed, as staged, and as it is now if git has stored that, as in a stash. */
-  readonly versions: ReadonlyArray<string>
-  /** Whether a merge, rebase, cherry-pick or revert is under way. */
-  readonly merging: boolean
+export class GitError extends Schema.TaggedError<GitError>()("GitError", {
+  folder: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return `git failed: ${explain(this.cause)}`
+  }
 }
 
 export class Git extends Context.Service<
@@ -17,6 +19,11 @@ export class Git extends Context.Service<
   {
     /** Those of the paths that git ignores. They run from `root`, with `/`, and need not exist; a folder's ends in `/`. */
     readonly ignored: (root: string, paths: ReadonlyArray<string>) => Effect.Effect<ReadonlySet<string>, GitError>
+    /** The same from `.gitignore` files alone, for when git fails. */
+    readonly ignoredByFiles: (
+      root: string,
+      paths: ReadonlyArray<string>,
+    ) => Effect.Effect<ReadonlySet<string>, GitError>
     /** Takes an absolute path. */
     readonly provenance: (path: string) => Effect.Effect<Provenance, GitError>
   }

@@ -4,6 +4,8 @@ import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 
+export const ACQUIRE_POLL_MS = 5
+
 export class LockError extends Schema.TaggedError<LockError>()("LockError", {
   path: Schema.String,
   reason: Schema.String,
@@ -17,7 +19,7 @@ export class Lock extends Context.Service<
   Lock,
   {
     /**
-     * Waits for the lock, and holds it until the scope closes. The wait can be interrupted, and so timed out.
+     * Waits for the lock, and holds it until the scope closes. It tries every 5 ms, so time it out, or `awaitFree` first.
      * The file and its folder are created, private to the user. Two holders in one process exclude each other too.
      */
     readonly acquire: (path: string) => Effect.Effect<void, LockError, Scope.Scope>

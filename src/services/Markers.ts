@@ -11,12 +11,12 @@ export interface Rewrite {
 export class Markers extends Context.Service<
   Markers,
   {
-    /** Takes what follows `/llmiterate`, and answers through the host. A `scan` goes on after this returns. */
-    readonly command: (args: string) => Effect.Effect<void>
+    /** Takes what follows `/llmiterate`, and gives the answer. A `scan` goes on after this returns. */
+    readonly command: (args: string) => Effect.Effect<string | void, Error>
     readonly complete: (args: string) => Effect.Effect<ReadonlyArray<Completion>>
     /**
-     * Pi's own `edit` or `write` tool is about to write this file, or has, so whichever Pi watches it holds the markers that
-     * the write brings. `rewrite` runs only if one does.
+     * Tells whichever Pi watches this file that the model's `edit` or `write` tool is writing it, so that the markers
+     * which the write brings are held. `rewrite` runs only if some Pi watches the file.
      */
     readonly toolWrites: (path: string, rewrite: Effect.Effect<Rewrite>) => Effect.Effect<void>
   }

@@ -1,11 +1,20 @@
 // Which Pis are alive on this agent folder, and what each says about itself.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { PlatformError } from "effect/PlatformError"
-import type * as PubSub from "effect/PubSub"
+import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
 import type { Peer } from "../domain/Peer.ts"
-import type { LockError } from "./Lock.ts"
+import { explain } from "../domain/Text.ts"
+
+export class PeersError extends Schema.TaggedError<PeersError>()("PeersError", {
+  folder: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return `Cannot tell which Pis are open: ${explain(this.cause)}`
+  }
+}
 
 export class Peers extends Context.Service<
   Peers,
@@ -14,13 +23,15 @@ export class Peers extends Context.Service<
     readonly id: string
     /** The live Pis as last seen, from memory. This one is among them from its first TUI or RPC session on. */
     readonly known: Effect.Effect<ReadonlyArray<Peer>>
-    /** Looks again. A Pi that is missing from the result is dead, or has not started. */
-    readonly refresh: Effect.Effect<ReadonlyArray<Peer>, PlatformError | LockError>
-    /** Signals when `known` changes: within 2 s of a Pi coming, changing or dying. */
-    readonly subscribe: Effect.Effect<PubSub.Subscription<void>, never, Scope.Scope>
+    /** `known` now, and within 2 s of a Pi coming, changing or dying. */
+    readonly changes: Stream.Stream<ReadonlyArray<Peer>>
+    /** Reads the peers again. A Pi that is missing from the result is dead, or has not started. */
+    readonly refresh: Effect.Effect<ReadonlyArray<Peer>, PeersError>
     /** Makes this Pi the owner. */
-    readonly claim: Effect.Effect<void, PlatformError | LockError>
+    readonly claim: Effect.Effect<void, PeersError>
     /** Makes this Pi count as closed for wake-ups, until it claims. */
-    readonly stop: Effect.Effect<void, PlatformError | LockError>
+    readonly stop: Effect.Effect<void, PeersError>
+    /** Puts this Pi in line to watch a project's markers, until the scope closes. */
+    readonly offerToWatch: (root: string) => Effect.Effect<void, never, Scope.Scope>
   }
 >()("pi-rouse/services/Peers") {}

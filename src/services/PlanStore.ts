@@ -2,15 +2,30 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Plan } from "../domain/wakeups/Plan.ts"
+import * as Struct from "effect/Struct"
+import type { Plan } from "../domain/plan/Plan.ts"
+import { explain } from "../domain/Text.ts"
 
-export class PlanError extends Schema.TaggedError<PlanError>()("PlanError", { message: Schema.String }) {}
+const PLAN_FAULTS = {
+  NotAFile: "it is not a regular file",
+  NotText: "it is not UTF-8 text. Save it as UTF-8",
+  TooLarge: "it is over the limit of 10 MB",
+  Full: "it would grow past the limit of 10 MB",
+  ReadOnly: "it is read-only",
+  Restless: "something keeps writing to it",
+}
 
-export interface Edit<A> {
-  /** Nothing is written if it is the plan that was read. */
-  readonly plan: Plan
-  /** Runs once the plan is on disk, before the lock is given up. */
-  readonly commit: Effect.Effect<A>
+export class PlanError extends Schema.TaggedError<PlanError>()("PlanError", {
+  path: Schema.String,
+  action: Schema.Literals(["read", "write"]),
+  /** Absent if the system refused, and then `cause` says why. */
+  fault: Schema.optional(Schema.Literals(Struct.keys(PLAN_FAULTS))),
+  cause: Schema.optional(Schema.Defect()),
+}) {
+  override get message(): string {
+    const effect = this.action === "read" ? "It is left as it is, and nothing in it fires" : "It is unchanged"
+    return `Cannot ${this.action} the plan ${this.path}: ${this.fault ? PLAN_FAULTS[this.fault] : explain(this.cause)}. ${effect}.`
+  }
 }
 
 export class PlanStore extends Context.Service<
@@ -19,7 +34,7 @@ export class PlanStore extends Context.Service<
     readonly path: string
     /** Reads the file only if it has changed, and waits out a save in progress. No file is an empty plan. */
     readonly read: Effect.Effect<Plan, PlanError>
-    /** Read, modify and write under the lock. `edit` runs again if an editor saves in between. */
-    readonly update: <A, E>(edit: (plan: Plan) => Effect.Effect<Edit<A>, E>) => Effect.Effect<A, E | PlanError>
+    /** Gives `false`, and writes nothing, if an editor has saved since `from` was read. The caller holds the plan's lock. */
+    readonly write: (from: Plan, to: Plan) => Effect.Effect<boolean, PlanError>
   }
 >()("pi-rouse/services/PlanStore") {}

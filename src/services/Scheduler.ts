@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Peer } from "../domain/Peer.ts"
-import type { Entry } from "../domain/wakeups/Entry.ts"
+import type { Entry } from "../domain/plan/Entry.ts"
 
 export class Scheduler extends Context.Service<
   Scheduler,

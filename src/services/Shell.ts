@@ -2,9 +2,17 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { explain } from "../domain/Text.ts"
 
 /** The command never started. */
-export class ShellError extends Schema.TaggedError<ShellError>()("ShellError", { message: Schema.String }) {}
+export class ShellError extends Schema.TaggedError<ShellError>()("ShellError", {
+  command: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return explain(this.cause)
+  }
+}
 
 export interface ShellResult {
   readonly exitCode: number

@@ -1,27 +1,36 @@
-// The plan, history, peers and settings taken together: one way to look at them, and one way to change them.
+// The plan, history, peers and settings taken together: one way to read them, and one way to change them.
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
-import type * as Result from "effect/Result"
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import type { Change, Situation } from "../domain/wakeups/Situation.ts"
+import type * as Scope from "effect/Scope"
+import type { PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import type { HistoryError } from "./History.ts"
+import type { LockError } from "./Lock.ts"
+import type { PeersError } from "./Peers.ts"
 import type { PlanError } from "./PlanStore.ts"
 
-/** A request that cannot be met. The message names the cause, and a way that works. */
+/** A request that cannot be met as it was made. The message names the cause, and a way that works. */
 export class Refused extends Schema.TaggedError<Refused>()("Refused", { message: Schema.String }) {}
 
-export type StoreError = PlanError | HistoryError
+export const orRefuse = <A>(result: Result.Result<A, string>): Effect.Effect<A, Refused> =>
+  Effect.fromResult(Result.mapError(result, (message) => new Refused({ message })))
+
+export type StoreError = PlanError | HistoryError | PeersError | LockError
+
+export type Decider<A, E> = (snapshot: Snapshot) => Effect.Effect<PlanChange<A>, E>
 
 export class Wakeups extends Context.Service<
   Wakeups,
   {
     /** Takes no lock, so it is for showing and for choosing what to try. */
-    readonly look: Effect.Effect<Situation, StoreError>
-    /** Brings the plan in line with history and the living. */
-    readonly repair: Effect.Effect<void, StoreError | Refused>
-    /** Under the plan's lock: repairs the plan, then lets `decide` change it. A failure of `decide` changes nothing. */
-    readonly change: <A>(
-      decide: (situation: Situation) => Result.Result<Change<A>, string>,
-    ) => Effect.Effect<A, StoreError | Refused>
+    readonly snapshot: Effect.Effect<Snapshot, PlanError | HistoryError>
+    /** Applies finished runs, deaths and hand edits to the plan. */
+    readonly reconcile: Effect.Effect<void, StoreError>
+    /**
+     * Takes the plan's lock until the scope closes, reconciles, and writes what `decide` gives. If an editor saves
+     * meanwhile, `decide` runs again. If it fails, nothing changes.
+     */
+    readonly change: <A, E>(decide: Decider<A, E>) => Effect.Effect<A, StoreError | E, Scope.Scope>
   }
 >()("pi-rouse/services/Wakeups") {}

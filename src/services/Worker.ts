@@ -1,25 +1,41 @@
-// Runs one prompt in a fresh Pi process, out of the chat.
+// Starts a fresh Pi process for one prompt, out of the chat.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import type { Outcome } from "../domain/Outcome.ts"
-import type { LockError } from "./Lock.ts"
+import * as Struct from "effect/Struct"
+import type { WorkerLane } from "../domain/runs/Lane.ts"
+import { explain } from "../domain/Text.ts"
+import type { Turn } from "./PiHost.ts"
 
-export interface BackgroundJob {
-  readonly prompt: string
-  readonly project: string
-  /** `provider/id`. The job fails rather than run on another model. */
-  readonly model: string
-  /** Told the cost so far after each model response that does not end the turn. */
-  readonly onCost: (usd: number) => Effect.Effect<void>
+const WORKER_FAULTS = {
+  NoModel: "No model is selected",
+  NoPi: "The program that embeds Pi has no Pi of its own to start as a worker",
+  CannotStart: "The worker could not start",
+  NoGuard: "The worker did not load pi-rouse's guard, so it was given no prompt",
+  WrongModel: "The worker lacks the model",
+  Rejected: "The worker did not take the prompt",
+  Exited: "The worker ended early",
+}
+
+export class WorkerError extends Schema.TaggedError<WorkerError>()("WorkerError", {
+  fault: Schema.Literals(Struct.keys(WORKER_FAULTS)),
+  cause: Schema.optional(Schema.Defect()),
+}) {
+  override get message(): string {
+    return WORKER_FAULTS[this.fault] + (this.cause === undefined ? "." : `: ${explain(this.cause)}`)
+  }
 }
 
 /** The worker's model reads the message as its tool's error. */
-export class Denied extends Schema.TaggedError<Denied>()("Denied", { message: Schema.String }) {}
+export class Denied extends Schema.TaggedError<Denied>()("Denied", { path: Schema.String, reason: Schema.String }) {
+  override get message(): string {
+    return `Refused ${this.path}: ${this.reason}.`
+  }
+}
 
 /** What a marker's worker must go through to reach a file. Paths are absolute. */
-export interface Guard {
+export interface FileGuard {
   /** Gives the real path to read or search. */
   readonly read: (path: string) => Effect.Effect<string, Denied>
   /** Those of a search's paths that it may not show. */
@@ -28,34 +44,17 @@ export interface Guard {
   readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Denied>
 }
 
-export interface MarkerSetup {
-  readonly project: string
+export interface StartedWorker {
+  /** As `provider/id`. */
   readonly model: string
-  readonly tools: ReadonlyArray<string>
-  readonly extensions: ReadonlyArray<string>
+  readonly sessionFile: string | undefined
+  readonly send: (text: string, guard?: FileGuard) => Effect.Effect<Turn, never, Scope.Scope>
 }
-
-export interface MarkerJob {
-  readonly prompt: string
-  readonly guard: Guard
-  readonly onCost: BackgroundJob["onCost"]
-  /** When this returns, the job ends as `Aborted`. */
-  readonly cancelled: Effect.Effect<void>
-}
-
-export type RunMarker = (job: MarkerJob) => Effect.Effect<Outcome>
 
 export class Worker extends Context.Service<
   Worker,
   {
-    /**
-     * Runs a background entry with the user's extensions, once no other job runs in its project. A worker that
-     * crashes or times out is a `Failed` outcome. Interrupting ends the worker. Either way its cost joins Pi's totals.
-     */
-    readonly background: (job: BackgroundJob) => Effect.Effect<Outcome>
-    /** Starts a guarded worker ahead of its one job, which must run in the project's `turn`. It ends with the scope. */
-    readonly start: (setup: MarkerSetup) => Effect.Effect<RunMarker, never, Scope.Scope>
-    /** Waits until no job runs in the project, in any Pi, and keeps others out until the scope closes. */
-    readonly turn: (project: string) => Effect.Effect<void, LockError, Scope.Scope>
+    /** Returns once the worker has our guard loaded and exactly the lane's model. It ends with the scope. */
+    readonly start: (lane: WorkerLane) => Effect.Effect<StartedWorker, WorkerError, Scope.Scope>
   }
 >()("pi-rouse/services/Worker") {}

@@ -5,20 +5,19 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
-import { Exchange } from "../services/Exchange.ts"
+import { makeFiles } from "../layers/Files.ts"
+import { Files } from "../services/Files.ts"
 import { Lock } from "../services/Lock.ts"
 import { Watcher } from "../services/Watcher.ts"
-import { type Before, makeGate } from "./Gate.ts"
+import { type Before, makeGate } from "./DiskGate.ts"
 import { Inodes } from "./Inodes.ts"
 import { makeMemoryFileSystem } from "./MemoryFileSystem.ts"
 import { type LockLines, makeMemoryLock } from "./MemoryLock.ts"
 import { announce, makeMemoryWatcher, type Watches } from "./MemoryWatcher.ts"
 
-export { diskError, type FileOperation } from "./DiskError.ts"
-
 /** One simulated process's view of the disk. */
 export interface Connection {
-  readonly layer: Layer.Layer<FileSystem.FileSystem | Path.Path | Lock | Watcher | Exchange>
+  readonly layer: Layer.Layer<FileSystem.FileSystem | Path.Path | Lock | Watcher | Files>
   /** As when the process dies: frees its locks and drops its watches. Its later operations fail and change nothing. */
   readonly sever: Effect.Effect<void>
   readonly watched: () => ReadonlyArray<string>
@@ -62,11 +61,13 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
       gate.perform({ method: "swap", path: b, writes: true }, () => inodes.swap(a, b)).pipe(Effect.as(true))
     return {
       layer: Layer.mergeAll(
-        Layer.succeed(FileSystem.FileSystem, makeMemoryFileSystem(inodes, gate)),
-        Path.layer,
+        Layer.effect(Files, makeFiles({ swap, containing: (_root, files) => Effect.succeed(files) })),
         Layer.succeed(Lock, lock),
         Layer.succeed(Watcher, watcher),
-        Layer.succeed(Exchange, { swap }),
+      ).pipe(
+        Layer.provideMerge(
+          Layer.merge(Layer.succeed(FileSystem.FileSystem, makeMemoryFileSystem(inodes, gate)), Path.layer),
+        ),
       ),
       sever: Effect.sync(() => {
         gate.close()

@@ -1,6 +1,6 @@
 // A POSIX tree of files in memory. Each method is one atomic system call, and throws its `ErrorCode` when it fails.
 import type { OpenFlag } from "effect/FileSystem"
-import type { ErrorCode } from "./DiskError.ts"
+import type { ErrorCode } from "./DiskGate.ts"
 
 interface Common {
   readonly ino: number

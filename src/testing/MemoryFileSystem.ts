@@ -5,7 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
 import type { PlatformError } from "effect/PlatformError"
 import * as Stream from "effect/Stream"
-import type { Gate } from "./Gate.ts"
+import type { Gate } from "./DiskGate.ts"
 import { type File, type Folder, type Inode, type Inodes, permit, READABLE, refuse, WRITABLE } from "./Inodes.ts"
 
 const TYPE_BITS = { File: 0o100000, Directory: 0o040000, SymbolicLink: 0o120000 }

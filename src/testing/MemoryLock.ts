@@ -1,10 +1,11 @@
-// Locks on in-memory files: first come, first served, and free of cost while they wait.
+// Locks on in-memory files: first come, first served.
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import type { PlatformError } from "effect/PlatformError"
-import { explain } from "../layers/files.ts"
-import { type Lock, LockError } from "../services/Lock.ts"
-import type { Gate } from "./Gate.ts"
+import { explain } from "../domain/Text.ts"
+import { ACQUIRE_POLL_MS, type Lock, LockError } from "../services/Lock.ts"
+import type { Gate } from "./DiskGate.ts"
 import type { Inode, Inodes } from "./Inodes.ts"
 
 interface Ticket {
@@ -57,7 +58,17 @@ export const makeMemoryLock = (
         }),
         () => release,
       )
-      yield* Effect.onInterrupt(Deferred.await(ticket.called), () => release)
+      // The real `acquire` polls, and a test must be able to see what a long wait for it costs.
+      const poll = Effect.forever(
+        Effect.delay(
+          gate.perform({ ...operation, method: "pollLock" }, () => {}),
+          ACQUIRE_POLL_MS,
+        ),
+      )
+      const called = Deferred.await(ticket.called)
+      yield* Effect.onExit(takes && holderOf(inode) !== ticket ? Effect.raceFirst(called, poll) : called, (exit) =>
+        Exit.isSuccess(exit) ? Effect.void : release,
+      )
       // A ticket is also called when its process dies.
       yield* gate.resume(operation, () => undefined)
     },

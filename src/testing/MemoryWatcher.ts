@@ -1,9 +1,9 @@
 // Watches on in-memory folders. As with inotify, a watch stays with its folder through a rename, and dies with it.
 import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
-import { errorCode } from "../layers/errno.ts"
-import { WatchError, type Watcher, type WatchEvent } from "../services/Watcher.ts"
-import type { Gate } from "./Gate.ts"
+import { errorCode } from "../layers/Files.ts"
+import { type Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
+import type { Gate } from "./DiskGate.ts"
 import type { Inode, Inodes } from "./Inodes.ts"
 
 interface Watch {

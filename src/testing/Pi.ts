@@ -1,9 +1,9 @@
 // A simulated Pi as a test sees it: what its user can do, and what it has shown them.
 import type * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
-import type { Card, Status } from "../domain/View.ts"
-import type { Request } from "../domain/wakeups/Request.ts"
-import type { Refused } from "../services/Wakeups.ts"
+import type { Card, FooterItem } from "../domain/View.ts"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { RequestError } from "../services/Requests.ts"
 
 /** What one Pi has shown its user, and how that user answers. */
 export interface Screen {
@@ -15,7 +15,7 @@ export interface Screen {
   readonly dialogs: Array<string>
   /** Taken from the front, one for each dialog: a row's value, a text, or yes or no. With none left, it is dismissed. */
   readonly answers: Array<string | boolean>
-  readonly statuses: Map<string, Status | undefined>
+  readonly statuses: Map<string, FooterItem | undefined>
   readonly panels: Map<string, string | undefined>
   /** What workers have added to Pi's totals. */
   workerUsd: number
@@ -41,7 +41,7 @@ export interface Pi {
   /** The folders that it watches. */
   readonly watched: () => ReadonlyArray<string>
   /** Calls the `wakeup` tool as the model would, and gives what the model reads. */
-  readonly tool: (request: Request) => Effect.Effect<string, Refused>
+  readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** Types a command, slash included, and gives the lists and notices that it showed. */
   readonly command: (line: string) => Effect.Effect<string>
   /** Types a message. The chat is busy until the model's script has answered it. */

@@ -1,29 +1,48 @@
 // One simulated Pi process: the real layers, above a scripted host and its own connection to the disk.
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as FileSystem from "effect/FileSystem"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
 import * as Scope from "effect/Scope"
-import { expandHome } from "../domain/Place.ts"
-import { statusText } from "../domain/View.ts"
-import type { Request } from "../domain/wakeups/Request.ts"
+import type { Provenance } from "../domain/markers/Classify.ts"
+import { expandHome } from "../domain/Peer.ts"
+import { footerText } from "../domain/View.ts"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import { AppLive } from "../layers/App.ts"
-import { startCommand, stopCommand, wakeupCommand } from "../layers/wakeups/commands.ts"
-import { callTool } from "../layers/wakeups/requests.ts"
+import { ignoredByFiles } from "../layers/Git.ts"
+import { COMMAND_NAMES, Commands } from "../services/Commands.ts"
 import { Environment } from "../services/Environment.ts"
+import { Git, GitError } from "../services/Git.ts"
 import { Markers } from "../services/Markers.ts"
-import { PiHost, type Session } from "../services/PiHost.ts"
+import type { Session } from "../services/PiHost.ts"
+import { type RequestError, Requests } from "../services/Requests.ts"
 import { cannotRun, Shell } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
-import { diskError } from "./Disk.ts"
-import { AGENT_DIR, HOME, type Machine } from "./Machine.ts"
+import { type FileGuard, Worker } from "../services/Worker.ts"
+import type { Disk } from "./Disk.ts"
+import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
-import { type Delivery, play, type Turn } from "./Script.ts"
-import { scriptedGit } from "./ScriptedGit.ts"
+import { type Delivery, type GitState, playTurn, type Scripts } from "./Script.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
-import { scriptedWorker } from "./ScriptedWorker.ts"
+import type { Time } from "./Time.ts"
+
+export const HOME = "/home/user"
+export const AGENT_DIR = `${HOME}/.pi/agent`
+
+/** What the simulated Pis share. */
+export interface Machine {
+  readonly time: Time
+  readonly disk: Disk
+  readonly zone: string
+  readonly scripts: Scripts
+  readonly git: GitState
+  readonly deliveries: Array<Delivery>
+}
 
 const DELIVERS = { tui: "all", child: "own", print: "none" } as const
 
@@ -69,32 +88,56 @@ export const startPi = Effect.fnUntraced(function* (
   const kill = step(Effect.andThen(die, Scope.close(scope, Exit.void)))
   const whileAlive = Effect.andThen(awake.await, () => (isAlive ? Effect.void : Effect.never))
 
-  const turnOf = (
+  const play = (
     kind: Delivery["kind"],
     text: string,
     where: Pick<Delivery, "cwd" | "session" | "model">,
-  ): Omit<Turn, "spend"> => {
-    const index = /^⏰ Wakeup! #(\d+)/.exec(text)?.[1]
-    const delivery = { ...where, kind, text, index: index === undefined ? index : Number(index), atMs: time.now(), pid }
-    if (kind !== "user") machine.deliveries.push(delivery)
-    const noTool = (): Effect.Effect<never, Refused> => Effect.fail(new Refused({ message: "Tool wakeup not found" }))
-    return { ...delivery, tool: where.session === undefined ? noTool : tool, guard: undefined }
-  }
+    guard?: FileGuard,
+  ) =>
+    Effect.suspend(() => {
+      const index = /^⏰ Wakeup! #(\d+)/.exec(text)?.[1]
+      const delivery = {
+        ...where,
+        kind,
+        text,
+        index: index === undefined ? index : Number(index),
+        atMs: time.now(),
+        pid,
+      }
+      if (kind !== "user") machine.deliveries.push(delivery)
+      const noTool = (): Effect.Effect<never, Refused> => Effect.fail(new Refused({ message: "Tool wakeup not found" }))
+      return playTurn(scripts.model, { ...delivery, tool: where.session === undefined ? noTool : tool, guard })
+    })
 
   const host = yield* makeScriptedHost({
     isTrusted: options.isTrusted ?? true,
     awake: whileAlive,
-    play: (kind, { text, onCost }, { id, cwd }, aborted) =>
-      Effect.suspend(() =>
-        play(scripts.model, turnOf(kind, text, { cwd, session: id, model: MODELS[0] ?? "" }), onCost, aborted),
-      ),
+    play: (kind, text, { id, cwd }) => play(kind, text, { cwd, session: id, model: MODELS[0] }),
   })
-  const worker = scriptedWorker(({ prompt, project, model, guard, onCost }) =>
-    Effect.andThen(whileAlive, () => {
-      const turn = turnOf(guard ? "marker" : "background", prompt, { cwd: project, session: undefined, model })
-      return play(scripts.model, { ...turn, guard }, onCost)
-    }),
-  )
+  const worker = Worker.of({
+    start: ({ project: cwd, model = MODELS[0] }) =>
+      Effect.succeed({
+        model,
+        sessionFile: undefined,
+        send: (text, guard) =>
+          Effect.andThen(
+            Effect.interruptible(whileAlive),
+            play(guard ? "marker" : "background", text, { cwd, session: undefined, model }, guard),
+          ),
+      }),
+  })
+  const git = Effect.gen(function* () {
+    const ignored = ignoredByFiles(yield* FileSystem.FileSystem, yield* Path.Path)
+    const provenance = (path: string): Effect.Effect<Provenance, GitError> =>
+      Effect.suspend(() => {
+        const { committed, merging, error } = machine.git
+        const versions = Arr.fromNullishOr(committed.get(path))
+        return error === undefined
+          ? Effect.succeed({ versions, merging })
+          : new GitError({ folder: path, cause: error })
+      })
+    return Git.of({ ignored, ignoredByFiles: ignored, provenance })
+  })
   const runShell = (command: string, cwd: string) => Effect.andThen(whileAlive, () => scripts.shell(command, cwd))
   const environment = {
     pid,
@@ -105,52 +148,47 @@ export const startPi = Effect.fnUntraced(function* (
     zone: () => machine.zone,
   }
   const edge = Layer.mergeAll(
-    connection.layer,
     time.alarm,
+    host.layer,
+    Layer.effect(Git, git),
     Layer.succeed(Environment, environment),
-    Layer.succeed(PiHost, host.service),
     Layer.succeed(Shell, { run: runShell }),
-  )
-  const services = yield* Layer.buildWithScope(
-    Layer.fresh(
-      AppLive.pipe(Layer.provideMerge(Layer.merge(worker, scriptedGit(machine.git))), Layer.provideMerge(edge)),
-    ),
-    scope,
+    Layer.succeed(Worker, worker),
+  ).pipe(Layer.provideMerge(connection.layer))
+  const services = yield* Layer.buildWithScope(Layer.fresh(Layer.provideMerge(AppLive, edge)), scope)
+  const [commands, requests, markers, fs] = yield* Effect.provideContext(
+    Effect.all([Commands, Requests, Markers, FileSystem.FileSystem]),
+    services,
   )
   // When the test ends, nothing should wait for a lock or for time that no longer passes.
   yield* Effect.addFinalizer(() => kill)
   yield* host.open(session)
 
-  const vet = (command: string, folder: string): Effect.Effect<void, Refused> =>
+  const trialRun = (command: string, folder: string): Effect.Effect<void, Refused> =>
     Effect.flatMap(Effect.timeoutOption(runShell(command, folder), "10 seconds"), (result) =>
       result._tag === "Some" && cannotRun(result.value.exitCode)
         ? new Refused({ message: "The condition cannot run." })
         : Effect.void,
     )
-  const tool = (request: Request): Effect.Effect<string, Refused> =>
-    Effect.suspend(() => callTool(request, { session, vet })).pipe(
+  const tool = (request: ToolRequest): Effect.Effect<string, RequestError> =>
+    Effect.suspend(() => requests.answer(request, { session, by: "model", trialRun })).pipe(
       Effect.map(({ text }) => text),
-      Effect.provideContext(services),
     )
 
   const command = Effect.fnUntraced(function* (line: string) {
     const { notices, dialogs } = host.screen
     const [noticesBefore, dialogsBefore] = [notices.length, dialogs.length]
-    const [, name, args = ""] = /^(\S+)\s*(.*)$/s.exec(line) ?? []
-    if (name === "/wakeup") yield* wakeupCommand(args, session)
-    else if (name === "/wakeup-start") yield* startCommand(session)
-    else if (name === "/wakeup-stop") yield* stopCommand
-    else if (name === "/llmiterate") yield* (yield* Markers).command(args)
-    else return yield* Effect.die(new Error(`pi-rouse has no command ${name}`))
+    const [, typed, args = ""] = /^\/(\S+)\s*(.*)$/s.exec(line) ?? []
+    const name = COMMAND_NAMES.find((known) => known === typed)
+    if (!name) return yield* Effect.die(new Error(`pi-rouse has no command for ${line}`))
+    yield* commands.run(name, args, session)
     return [...dialogs.slice(dialogsBefore), ...notices.slice(noticesBefore)].join("\n")
-  }, Effect.provideContext(services))
+  })
 
-  const write = Effect.fnUntraced(function* (path: string, text: string) {
-    const note = (yield* Markers).toolWrites(path, Effect.succeed({ before: "", after: text }))
-    yield* note
-    yield* (yield* FileSystem.FileSystem).writeFileString(path, text)
-    yield* note
-  }, Effect.provideContext(services))
+  const write = (path: string, text: string): Effect.Effect<void, PlatformError> => {
+    const note = markers.toolWrites(path, Effect.succeed({ before: "", after: text }))
+    return note.pipe(Effect.andThen(fs.writeFileString(path, text)), Effect.andThen(note))
+  }
 
   const openSession: Pi["openSession"] = Effect.fnUntraced(function* ({ cwd, session: id } = {}) {
     yield* step(host.close)
@@ -164,13 +202,18 @@ export const startPi = Effect.fnUntraced(function* (
     session: () => session.id,
     footer: (key = "wakeup") => {
       const status = host.screen.statuses.get(key)
-      return status && statusText(status, time.now())
+      return status && footerText(status, time.now())
     },
     isAlive: () => isAlive,
     watched: connection.watched,
     tool: (request) => call(tool(request)),
     command: (line) => call(command(line)),
-    type: (text) => step(Effect.suspend(() => Effect.asVoid(Effect.forkIn(host.type(text, session), scope)))),
+    type: (text) =>
+      step(
+        Effect.suspend(() =>
+          Effect.asVoid(Effect.forkIn(Effect.andThen(commands.typed(session), host.type(text, session)), scope)),
+        ),
+      ),
     write: (path, text) => step(write(expandHome(path, HOME), text)),
     abort: step(host.abort),
     openSession,

@@ -1,10 +1,17 @@
-// What a test says in place of the model and the shell.
+// What a test says in place of the model, the shell, the disk and git.
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import type { Outcome } from "../domain/Outcome.ts"
-import type { Request } from "../domain/wakeups/Request.ts"
+import * as Fiber from "effect/Fiber"
+import * as Predicate from "effect/Predicate"
+import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
+import type { TurnEvent } from "../domain/runs/Outcome.ts"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { Turn } from "../services/PiHost.ts"
+import type { RequestError } from "../services/Requests.ts"
 import type { ShellResult } from "../services/Shell.ts"
-import type { Refused } from "../services/Wakeups.ts"
-import type { Guard } from "../services/Worker.ts"
+import type { FileGuard } from "../services/Worker.ts"
+import type { ErrorCode, FileOperation } from "./DiskGate.ts"
 
 /** A prompt that reached the model. */
 export interface Delivery {
@@ -21,38 +28,79 @@ export interface Delivery {
   readonly model: string
 }
 
-export interface Turn extends Delivery {
-  /** Adds to the turn's cost, as a response that calls a tool does. */
-  readonly spend: (usd: number) => Effect.Effect<void>
+export interface ScriptedTurn extends Delivery {
+  /** One model response that costs this much, or what a `tool` reports. It never returns if a limit refuses the request. */
+  readonly spend: (usd: number, by?: "model" | "tool") => Effect.Effect<void>
   /** Calls the `wakeup` tool, which a worker does not have. */
-  readonly tool: (request: Request) => Effect.Effect<string, Refused>
+  readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** How a marker's worker reaches files. */
-  readonly guard: Guard | undefined
+  readonly guard: FileGuard | undefined
 }
 
 /** Gives the answer, or fails as a provider would. It may sleep, or never return. */
-export type ModelScript = (turn: Turn) => Effect.Effect<string, string | { readonly message: string }>
+export type ModelScript = (turn: ScriptedTurn) => Effect.Effect<string, string | { readonly message: string }>
 
 export type ShellScript = (command: string, cwd: string) => Effect.Effect<ShellResult>
 
-/** Plays one turn to its outcome, unless `aborted` returns first. */
-export const play = (
+/** Runs before each file operation of a Pi. It may take time, and may fail the operation or kill that Pi. */
+export type DiskScript = (operation: FileOperation, pid: number) => Effect.Effect<ErrorCode | "kill" | undefined>
+
+/** A test may replace any of them at any time. */
+export interface Scripts {
+  model: ModelScript
+  shell: ShellScript
+  disk: DiskScript | undefined
+}
+
+export interface GitState {
+  /** The committed text of each file, by absolute path. */
+  readonly committed: Map<string, string>
+  merging: boolean
+  /** While set, git cannot say what is committed, and fails with this message. */
+  error?: string
+}
+
+/** Starts a script as a turn. Its answer is the text of its last response, and so needs no request of its own. */
+export const playTurn = Effect.fnUntraced(function* (
   script: ModelScript,
-  turn: Omit<Turn, "spend">,
-  onCost: (usd: number) => Effect.Effect<void>,
-  aborted: Effect.Effect<void> = Effect.never,
-): Effect.Effect<Outcome> =>
-  Effect.suspend(() => {
-    let costUsd = 0
-    return script({ ...turn, spend: (usd) => Effect.suspend(() => onCost((costUsd += usd))) }).pipe(
-      Effect.match({
-        onSuccess: (answer): Outcome => ({ _tag: "Answered", answer, costUsd }),
-        onFailure: (error): Outcome => ({
-          _tag: "Failed",
-          error: typeof error === "string" ? error : error.message,
-          costUsd,
-        }),
-      }),
-      Effect.raceFirst(Effect.map(aborted, (): Outcome => ({ _tag: "Aborted", costUsd }))),
-    )
+  given: Omit<ScriptedTurn, "spend">,
+): Effect.fn.Return<Turn, never, Scope.Scope> {
+  const events = yield* Queue.unbounded<TurnEvent>()
+  const answers = yield* Queue.unbounded<boolean>()
+  const respond = (stopReason: string, type: string, text: string, usd = 0): Effect.Effect<boolean> =>
+    Queue.offer(events, {
+      _tag: "Response",
+      stopReason,
+      content: [{ type, text }],
+      errorMessage: text,
+      usage: { cost: { total: usd } },
+    })
+
+  const spend: ScriptedTurn["spend"] = Effect.fnUntraced(function* (usd, by = "model") {
+    if (by === "tool") {
+      yield* Queue.offer(events, { _tag: "Usage", usage: { cost: { total: usd } } })
+      return
+    }
+    yield* Queue.offer(events, { _tag: "Request" })
+    if (!(yield* Queue.take(answers))) return yield* Effect.never
+    yield* respond("toolUse", "toolCall", "", usd)
   })
+
+  const playing = yield* Effect.suspend(() => script({ ...given, spend })).pipe(
+    Effect.matchCauseEffect({
+      onSuccess: (answer) => respond("stop", "text", answer),
+      onFailure: (cause) => respond("error", "text", messageOf(Cause.squash(cause))),
+    }),
+    Effect.andThen(Queue.offer(events, { _tag: "Settled" })),
+    Effect.forkScoped({ startImmediately: true }),
+  )
+  return {
+    next: Queue.take(events),
+    allow: (isAllowed) => Effect.asVoid(Queue.offer(answers, isAllowed)),
+    abort: Effect.asVoid(
+      Effect.andThen(Fiber.interrupt(playing), Queue.offer(events, { _tag: "CutOff", outcome: { _tag: "Aborted" } })),
+    ),
+  }
+})
+
+const messageOf = (error: unknown): string => String(Predicate.hasProperty(error, "message") ? error.message : error)

@@ -1,38 +1,25 @@
 // A Pi with no terminal and no provider: one chat, and lists of what was shown.
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
-import type { Outcome } from "../domain/Outcome.ts"
-import { flatten, printable, sheetText } from "../domain/View.ts"
-import { type HostEvent, PiHost, type Prompt, type Session } from "../services/PiHost.ts"
+import type * as Scope from "effect/Scope"
+import { printable } from "../domain/Text.ts"
+import { flatten, sheetText } from "../domain/View.ts"
+import { type HostEvent, PiHost, type Session, type Turn } from "../services/PiHost.ts"
+import { Ui } from "../services/Ui.ts"
 import type { Screen } from "./Pi.ts"
 
-export const MODELS: ReadonlyArray<string> = ["scripted/main", "scripted/cheap"]
+export const MODELS = ["scripted/main", "scripted/cheap"] as const
 
 export interface HostOptions {
   readonly isTrusted: boolean
   /** Waits while the process is suspended, and for ever once it is dead. */
   readonly awake: Effect.Effect<void>
-  readonly play: (
-    kind: "chat" | "user",
-    prompt: Omit<Prompt, "card">,
-    session: Session,
-    aborted: Effect.Effect<void>,
-  ) => Effect.Effect<Outcome>
+  readonly play: (kind: "chat" | "user", text: string, session: Session) => Effect.Effect<Turn, never, Scope.Scope>
 }
 
-export interface ScriptedHost {
-  readonly service: PiHost["Service"]
-  readonly screen: Screen
-  /** Aborts the turn, and closes the session. */
-  readonly close: Effect.Effect<void>
-  readonly open: (session: Session) => Effect.Effect<void>
-  /** Returns when the model has answered it. */
-  readonly type: (text: string, session: Session) => Effect.Effect<void>
-  readonly abort: Effect.Effect<void>
-}
-
-export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOptions): Effect.fn.Return<ScriptedHost> {
+export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOptions) {
   const events = yield* PubSub.unbounded<HostEvent>()
   const idle = yield* Latch.make()
   const screen: Screen = {
@@ -46,7 +33,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     workerUsd: 0,
   }
   let session: Session | undefined
-  let turn: Latch.Latch | undefined
+  let turn: Pick<Turn, "abort"> | undefined
 
   const update = (change: () => unknown): Effect.Effect<void> =>
     Effect.sync(() => {
@@ -55,14 +42,16 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       else idle.closeUnsafe()
     })
 
-  const takeTurn = (kind: "chat" | "user", prompt: Omit<Prompt, "card">, within: Session): Effect.Effect<Outcome> => {
-    const aborted = Latch.makeUnsafe()
-    return Effect.acquireUseRelease(
-      update(() => (turn = aborted)),
-      () => options.play(kind, prompt, within, aborted.await),
+  /** Keeps the chat busy until the scope closes. */
+  const takeTurn = Effect.fnUntraced(function* (kind: "chat" | "user", text: string, within: Session) {
+    yield* Effect.acquireRelease(
+      update(() => (turn = { abort: Effect.void })),
       () => update(() => (turn = undefined)),
     )
-  }
+    const playing = yield* options.play(kind, text, within)
+    turn = playing
+    return playing
+  })
 
   const dialog = (text: string): Effect.Effect<string | boolean | undefined> =>
     Effect.sync(() => {
@@ -71,28 +60,29 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     })
   const textDialog = (text: string): Effect.Effect<string | undefined> =>
     Effect.map(dialog(text), (answer) => (typeof answer === "string" ? answer : undefined))
-  const abort = Effect.sync(() => void turn?.openUnsafe())
+  const abort = Effect.suspend(() => turn?.abort ?? Effect.void)
 
-  const service = PiHost.of({
+  const host = PiHost.of({
     subscribe: PubSub.subscribe(events),
     session: Effect.sync(() => session),
     isIdle: Effect.sync(() => idle.isOpen()),
     awaitIdle: idle.await,
-    deliver: (id, prompt) =>
-      Effect.andThen(options.awake, () =>
-        idle.isOpen() && session?.id === id ? takeTurn("chat", prompt, session) : Effect.undefined,
+    send: (id, { text }) =>
+      Effect.andThen(Effect.interruptible(options.awake), () =>
+        idle.isOpen() && session?.id === id ? takeTurn("chat", text, session) : Effect.undefined,
       ),
     model: Effect.succeed(MODELS[0]),
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
-    workerFlags: Effect.succeed([]),
-    addUsage: (_, usage) => update(() => (screen.workerUsd += usage.cost.total)),
+    addUsage: (_, usage) => update(() => (screen.workerUsd += usage.cost?.total ?? 0)),
+  })
+  const ui = Ui.of({
     notify: (text, level) =>
       update(() => {
         screen.notices.push(printable(text))
         if (level === "error") screen.errors.push(printable(text))
       }),
-    status: (key, status) => update(() => screen.statuses.set(key, status)),
+    footer: (key, item) => update(() => screen.statuses.set(key, item)),
     panel: (key, lines) => update(() => screen.panels.set(key, lines?.map(flatten).join("\n"))),
     card: (card) => update(() => screen.cards.push(card)),
     sheet: (sheet) => textDialog(sheetText(sheet)),
@@ -102,22 +92,26 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
   })
 
   return {
-    service,
+    layer: Layer.merge(Layer.succeed(PiHost, host), Layer.succeed(Ui, ui)),
     screen,
     abort,
+    /** Aborts the turn, and closes the session. */
     close: Effect.andThen(
       update(() => (session = undefined)),
       abort,
     ),
-    open: (next) =>
+    open: (next: Session) =>
       Effect.andThen(
         update(() => (session = next)),
-        Effect.asVoid(PubSub.publish(events, { _tag: "Opened", session: next })),
+        PubSub.publish(events, { _tag: "Opened", session: next }),
       ),
-    type: Effect.fnUntraced(function* (text, within) {
-      yield* PubSub.publish(events, { _tag: "Typed" })
+    /** Returns when the model has answered it. No limit applies to the user's own turn. */
+    type: Effect.fnUntraced(function* (text: string, within: Session) {
       while (!idle.isOpen()) yield* idle.await
-      yield* takeTurn("user", { text, onCost: () => Effect.void }, within)
-    }),
+      const { next, allow } = yield* takeTurn("user", text, within)
+      for (let event = yield* next; event._tag !== "Settled" && event._tag !== "CutOff"; event = yield* next) {
+        if (event._tag === "Request") yield* allow(true)
+      }
+    }, Effect.scoped),
   }
 })

@@ -1,6 +1,7 @@
 import { expect } from "@effect/vitest"
 import { Effect, Option, Stream } from "effect"
-import { explain, modifiedMs } from "../../src/layers/files.ts"
+import { explain } from "../../src/domain/Text.ts"
+import { modifiedMs } from "../../src/layers/Files.ts"
 import { bytes, contract, fault } from "./machines.ts"
 
 contract("FileSystem", (test, { posix }) => {

@@ -3,13 +3,15 @@ import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import { describe, it } from "@effect/vitest"
 import { Effect, FileSystem, Layer, Path, type PlatformError, type Scope } from "effect"
-import { errorCode } from "../../src/layers/errno.ts"
-import { ExchangeLive } from "../../src/layers/Exchange.ts"
+import { errorCode } from "../../src/layers/Files.ts"
+import { FilesLive } from "../../src/layers/FileSystem.ts"
 import { LockLive } from "../../src/layers/Lock.ts"
 import { WatcherLive } from "../../src/layers/Watcher.ts"
 import { makeDisk } from "../../src/testing/Disk.ts"
 
-export const RealMachine = Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, LockLive, WatcherLive, ExchangeLive)
+export const RealMachine = Layer.mergeAll(LockLive, WatcherLive, FilesLive).pipe(
+  Layer.provideMerge(Layer.merge(NodeFileSystem.layer, NodePath.layer)),
+)
 const MemoryMachine = Layer.unwrap(Effect.map(makeDisk, (disk) => disk.connect().layer))
 
 export type Machine = Layer.Success<typeof RealMachine>

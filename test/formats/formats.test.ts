@@ -10,23 +10,32 @@ import { times } from "../wakeups/support.ts"
 const STATE = `${HOME}/.local/state/pi/llmiterate/${createHash("sha256").update(`${HOME}/app`).digest("hex")}`
 const PLACES = { "WAKEUP.md": AGENT_DIR, "wakeup-history.jsonl": AGENT_DIR, "state.json": STATE, "undo.json": STATE }
 
+const restored = Effect.fnUntraced(function* (wakeup: object = {}) {
+  const machine = yield* makeHarness({
+    now: "2027-03-01T10:05:40Z",
+    settings: { llmiterate: { include: ["*.ts"] }, wakeup },
+  })
+  for (const [name, folder] of Object.entries(PLACES)) {
+    yield* machine.write(`${folder}/${name}`, readFileSync(join(import.meta.dirname, "0.1.0", name)))
+  }
+  for (const [name, text] of Object.entries({
+    "AGENTS.md": "",
+    "a.ts": "opened()\n",
+    "b.ts": "LLM was here first\n",
+  })) {
+    yield* machine.write(`~/app/${name}`, text)
+  }
+  return machine
+})
+
 it.effect("what 0.1.0 stored opens whole", () =>
   Effect.gen(function* () {
-    const machine = yield* makeHarness({ now: "2027-03-01T10:05:40Z", settings: { llmiterate: { include: ["*.ts"] } } })
-    for (const [name, folder] of Object.entries(PLACES)) {
-      yield* machine.write(`${folder}/${name}`, readFileSync(join(import.meta.dirname, "0.1.0", name)))
-    }
-    for (const [name, text] of Object.entries({
-      "AGENTS.md": "",
-      "a.ts": "opened()\n",
-      "b.ts": "LLM was here first\n",
-    })) {
-      yield* machine.write(`~/app/${name}`, text)
-    }
+    const machine = yield* restored()
     const pi = yield* machine.start()
     expect(pi.screen.notices).toEqual(["Wake-ups: 1 paused. See /wakeup."])
     expect(yield* pi.command("/wakeup")).toContain("$8.00 of $10.00 spent")
-    expect((yield* pi.command("/wakeup history")).match(/#\d \w+/g)).toEqual([
+    expect((yield* pi.command("/wakeup history")).match(/(#\d|marker) \w+/g)).toEqual([
+      "marker done",
       "#1 failed",
       "#0 done",
       "#4 done",
@@ -43,5 +52,30 @@ it.effect("what 0.1.0 stored opens whole", () =>
       model: "scripted/cheap",
       text: expect.stringMatching(/in two lines[^]*Run 3 of 3/),
     })
+  }),
+)
+
+it.effect.each([
+  ["wake-ups' spending", { maxDailyUsd: 8 }, "maxDailyUsd"],
+  ["markers' count", { maxUnattendedRuns: 1 }, "maxUnattendedRuns"],
+  ["markers' spending", { maxDailyUsd: 11 }, "maxDailyUsd"],
+] as const)("the brake of 0.1.0 on the %s stays on, through restarts, and counts nothing twice", ([, wakeup, limit]) =>
+  Effect.gen(function* () {
+    const machine = yield* restored(wakeup)
+    const ledger = (yield* machine.read(`${STATE}/state.json`)).replace(
+      `"usd":0`,
+      `"usd":${"maxDailyUsd" in wakeup ? wakeup.maxDailyUsd - 8 : 0}`,
+    )
+    for (const _ of [1, 2]) {
+      yield* machine.write(`${STATE}/state.json`, ledger)
+      yield* (yield* machine.start()).quit
+    }
+    const pi = yield* machine.start()
+    yield* machine.write("~/app/c.ts", "LLM go\n")
+    yield* machine.advance("5 seconds")
+    expect(pi.footer("llmiterate")).toContain(`1 queued · held: ${limit}`)
+    expect(yield* pi.command("/wakeup")).toContain(`$${"maxDailyUsd" in wakeup ? wakeup.maxDailyUsd : 8}.00 of`)
+    yield* pi.command("/wakeup resume")
+    expect(machine.deliveries).toMatchObject([{ kind: "marker" }])
   }),
 )

@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, FileSystem } from "effect"
 import { TestClock } from "effect/testing"
 import { forPlatform } from "../../src/layers/FileSystem.ts"
-import { diskError } from "../../src/testing/Disk.ts"
+import { diskError } from "../../src/testing/DiskGate.ts"
 
 it.effect.each([
   ["win32", 3, "Success", 4],

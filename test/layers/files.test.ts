@@ -1,15 +1,14 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, FileSystem, type PlatformError, Scope } from "effect"
-import {
-  explain,
-  orMissing,
-  readJsonObject,
-  replaceIfUnchanged,
-  writeAtomically,
-  writeTarget,
-} from "../../src/layers/files.ts"
-import { type Connection, diskError, type FileOperation, makeDisk } from "../../src/testing/Disk.ts"
+import { explain } from "../../src/domain/Text.ts"
+import { orMissing } from "../../src/layers/Files.ts"
+import { Files } from "../../src/services/Files.ts"
+import { type Connection, makeDisk } from "../../src/testing/Disk.ts"
+import { diskError, type FileOperation } from "../../src/testing/DiskGate.ts"
 import { bytes, contract } from "../contracts/machines.ts"
+
+const replaceIfUnchanged = (...args: Parameters<Files["Service"]["replaceIfUnchanged"]>) =>
+  Files.use((files) => files.replaceIfUnchanged(...args))
 
 contract("files", (test, { posix }) => {
   test("replaces a file only while it holds what is expected", function* ({ fs, at }) {
@@ -23,6 +22,7 @@ contract("files", (test, { posix }) => {
   })
 
   posix("makes a new file private, and keeps an old one's mode", function* ({ fs, at }) {
+    const { writeAtomically } = yield* Files
     yield* writeAtomically(at("a"), bytes("one"))
     expect((yield* fs.stat(at("a"))).mode & 0o777).toBe(0o600)
     yield* fs.chmod(at("a"), 0o664)
@@ -32,6 +32,7 @@ contract("files", (test, { posix }) => {
   })
 
   posix("keeps symlinks, even a chain whose end is missing", function* ({ fs, at }) {
+    const { writeAtomically, writeTarget } = yield* Files
     yield* fs.makeDirectory(at("dotfiles", "agent"), { recursive: true })
     yield* fs.symlink(at("dotfiles", "agent"), at("agent"))
     yield* fs.symlink("../next", at("agent", "plan"))
@@ -44,12 +45,13 @@ contract("files", (test, { posix }) => {
   })
 
   test("reads a JSON object, or says why not", function* ({ fs, at }) {
-    expect(yield* readJsonObject(at("a"))).toEqual({})
+    const { readJson } = yield* Files
+    expect(yield* readJson(at("a"))).toBeUndefined()
     yield* fs.writeFileString(at("a"), '\uFEFF{"a":1}')
-    expect(yield* readJsonObject(at("a"))).toEqual({ a: 1 })
+    expect(yield* readJson(at("a"))).toEqual({ a: 1 })
     for (const text of ["{", "[]", "null"]) {
       yield* fs.writeFileString(at("a"), text)
-      expect((yield* Effect.flip(readJsonObject(at("a")))).reason).toBe("it is not a valid JSON object")
+      expect((yield* Effect.flip(readJson(at("a")))).message).toContain("it is not a valid JSON object")
     }
   })
 })

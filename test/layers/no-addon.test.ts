@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest"
 import { Effect } from "effect"
-import { replaceIfUnchanged } from "../../src/layers/files.ts"
+import { Files } from "../../src/services/Files.ts"
 import { Lock } from "../../src/services/Lock.ts"
 import { bytes, realTest } from "../contracts/machines.ts"
 
@@ -18,6 +18,6 @@ realTest("without the addon, every lock call says so", function* ({ at }) {
 
 realTest("without the addon, a file is replaced by rename", function* ({ fs, at }) {
   yield* fs.writeFileString(at("a"), "old")
-  expect(yield* replaceIfUnchanged(at("a"), bytes("old"), bytes("new"))).toBe(true)
+  expect(yield* (yield* Files).replaceIfUnchanged(at("a"), bytes("old"), bytes("new"))).toBe(true)
   expect(yield* fs.readFileString(at("a"))).toBe("new")
 })

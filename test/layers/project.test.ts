@@ -1,18 +1,9 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
-import { locate } from "../../src/layers/project.ts"
-import { Environment } from "../../src/services/Environment.ts"
-import { contract, fault } from "../contracts/machines.ts"
+import { Files } from "../../src/services/Files.ts"
+import { contract } from "../contracts/machines.ts"
 
-const locateFrom = (home: string, folder: string) =>
-  Effect.provideService(locate(folder), Environment, {
-    home,
-    pid: 1,
-    agentDir: home,
-    stateDir: home,
-    packageDir: home,
-    zone: () => "UTC",
-  })
+const locateFrom = (home: string, folder: string) => Files.use((files) => files.locate(folder, home))
 
 contract("locate", (test, { posix }) => {
   test("finds the nearest folder that holds .git, AGENTS.md or a .pi folder", function* ({ fs, at }) {
@@ -38,11 +29,11 @@ contract("locate", (test, { posix }) => {
     expect((yield* locateFrom(at("home"), at("home2"))).project).toBe(at("home2"))
   })
 
-  posix("goes by real path, and fails on a folder that is gone", function* ({ fs, at }) {
+  posix("goes by real path, and gives nothing for a folder that is gone", function* ({ fs, at }) {
     yield* fs.makeDirectory(at("app", "src"), { recursive: true })
     yield* fs.makeDirectory(at("app", ".git"))
     yield* fs.symlink(at("app", "src"), at("link"))
     expect(yield* locateFrom(at(), at("link"))).toEqual({ folder: at("app", "src"), project: at("app") })
-    expect(yield* fault(locateFrom(at(), at("gone")))).toBe("NotFound ENOENT")
+    expect(yield* locateFrom(at(), at("gone"))).toBeUndefined()
   })
 })

@@ -57,7 +57,7 @@ it.effect("one is held during a merge, and when git cannot say", () =>
     world.git.error = "dubious ownership"
     yield* world.type("b.ts", "LLM whose")
     expect(pi.panel()).toMatch(
-      /theirs · a merge or rebase was under way\n.*whose · its origin is unknown: dubious ownership/,
+      /theirs · a merge or rebase was under way\n.*whose · its origin is unknown: git failed: dubious ownership/,
     )
     expect(world.jobs()).toEqual([])
   }),

@@ -24,7 +24,7 @@ it.effect("a job starts when the last save has been quiet, and the footer follow
       tone: "success",
       text: "Done.",
       diff: "-1 LLM abc\n+1 did(abc)\n 2 \n 3 LLM next",
-      facts: ["$0.25 · /llmiterate undo"],
+      facts: ["$0.25 · 1m", "/llmiterate undo"],
     })
   }),
 )
@@ -71,7 +71,7 @@ it.effect("a marker that stays does not run again when lines are added above it,
   }),
 )
 
-it.effect("a queued marker that has gone is skipped, and a hung job is ended after ten minutes", () =>
+it.effect("a queued marker that has gone is skipped, and a hung job is ended after an hour", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld()
     world.scripts.model = () => Effect.never
@@ -79,10 +79,10 @@ it.effect("a queued marker that has gone is skipped, and a hung job is ended aft
     yield* world.type("a.ts", "LLM hang\n\nLLM drop")
     yield* world.muteEvents(true)
     yield* world.save("a.ts", "LLM hang\n")
-    yield* world.advance("10 minutes")
+    yield* world.advance("1 hour")
     expect(world.jobs()).toEqual(["hang"])
     expect(pi.status()).toBe("llmiterate [1 failed]")
-    expect(pi.panel()).toMatch(/failed a\.ts:1 hang · .*10 minutes.*\nskipped a\.ts:3 drop/)
+    expect(pi.panel()).toMatch(/failed a\.ts:1 hang · .*maxRunMinutes is 60.*\nskipped a\.ts:3 drop/)
   }),
 )
 
@@ -199,7 +199,7 @@ it.effect("cancel ends the job, undo takes back its part, and run offers it agai
   }),
 )
 
-it.effect("a marker waits for a background run in its project", () =>
+it.effect("a marker does not wait for a background run in its project", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld()
     world.scripts.model = (turn) =>
@@ -208,8 +208,6 @@ it.effect("a marker waits for a background run in its project", () =>
     yield* pi.command("/wakeup --background in 1s | tidy up")
     yield* world.advance("1 second")
     yield* world.type("a.ts", "LLM go")
-    expect([pi.status(), world.deliveries.length]).toEqual(["llmiterate [1 queued]", 1])
-    yield* world.advance("1 minute")
     expect(world.deliveries.map(({ kind }) => kind)).toEqual(["background", "marker"])
   }),
 )
@@ -222,6 +220,6 @@ it.effect("with no room to record an undo, the source is left alone and the caus
       Effect.succeed(writes && path.includes("undo.json") ? "ENOSPC" : undefined)
     yield* world.type("a.ts", "LLM go")
     expect(yield* world.text("a.ts")).toBe("LLM go")
-    expect(pi.panel()).toMatch(/failed a\.ts:1 go · ENOSPC/)
+    expect(pi.panel()).toMatch(/failed a\.ts:1 go · .*ENOSPC/)
   }),
 )

@@ -1,8 +1,10 @@
 // Settings, and the paths that their globs choose.
 import { expect, it } from "vitest"
 import { select } from "../../src/domain/markers/Selection.ts"
-import { readMarkerSettings } from "../../src/domain/markers/Settings.ts"
+import { markerConfig, readMarkerSection } from "../../src/domain/markers/Settings.ts"
 
+const readMarkerSettings = (global: object, project?: object) =>
+  markerConfig(readMarkerSection(global), readMarkerSection(project))
 const selecting = (section: object) => select(readMarkerSettings(section, undefined).settings)
 
 it.each([

@@ -2,7 +2,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import * as Arbitrary from "effect/Arbitrary"
 import * as Schema from "effect/Schema"
-import { parseMarkers, telltales } from "../../src/domain/markers/Marker.ts"
+import { parseMarkers, keywords } from "../../src/domain/markers/Marker.ts"
 
 const SIGNS = ["LLM", "PROMPT", "//LLM", "// LLM", "/// LLM", "* LLM", "{/* LLM", "/* LLM", "<!-- LLM", ";; LLM"]
 
@@ -87,7 +87,7 @@ describe("properties", () => {
       for (const marker of found(lines.join("\n"), file)) {
         expect(marker.line).toBeGreaterThan(lastEnd)
         expect(marker.text.trim()).not.toBe("")
-        expect(telltales(SIGNS).some((word) => lines[marker.line - 1]!.includes(word))).toBe(true)
+        expect(keywords(SIGNS).some((word) => lines[marker.line - 1]!.includes(word))).toBe(true)
         lastEnd = marker.endLine
       }
       expect(lastEnd).toBeLessThanOrEqual(lines.length)

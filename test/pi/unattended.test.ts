@@ -26,7 +26,7 @@ test("a background entry leaves the chat's context untouched, and its cost shows
 
   const tools = wakeups(sandbox)[0]!.tools.map(({ name }) => name)
   expect([tools.includes("mine"), tools.includes("wakeup"), received(pi)]).toEqual([true, false, []])
-  const card = pi.notices.find((notice) => notice.includes("#0 done in the background"))!.split("\n")
+  const card = (await pi.waitFor(() => pi.notices.find((one) => one.includes("#0 done in the background")))).split("\n")
   expect([card[1], card[3]?.slice(0, 5), existsSync(card[4]!.replace("~", sandbox.home))]).toEqual([
     "All green",
     "$0.25",
@@ -59,16 +59,18 @@ test("a model that reschedules itself for ever is stopped by each brake in turn,
   await pi.waitFor(() => wakeups(sandbox).length === 6)
 })
 
-test("a project's own settings cannot raise a brake, and one run that costs too much is stopped", async ({
+test("a project's own settings cannot raise a brake, and a run that costs too much is held", async ({
   createSandbox,
 }) => {
   const sandbox = await createSandbox({ script: () => ({ ...call("bash", { command: "true" }), costUsd: 4 }) })
   sandbox.project("app", { ".pi/settings.json": `{"wakeup": {"maxDailyUsd": 1000}}` })
   const pi = await sandbox.start({ args: ["--approve"] })
   await pi.prompt("/wakeup now | Runaway")
-  await pi.waitFor(() => plan(sandbox).includes("paused") && pi.eventsOf("agent_settled").length === 1)
-  expect(plan(sandbox)).toContain("- paused: one run cost $12.00, and maxDailyUsd is 10")
-  expect([endings(sandbox), pi.eventsOf("agent_settled")[0]!.aborted]).toEqual([["stopped"], true])
+  await pi.waitFor(
+    () => pi.statuses.get("wakeup") === "wakeup held: maxDailyUsd" && pi.eventsOf("agent_settled").length === 1,
+  )
+  expect([sandbox.model.requests.length, plan(sandbox).includes("paused")]).toEqual([3, false])
+  expect([endings(sandbox), pi.eventsOf("agent_settled")[0]!.aborted]).toEqual([["held"], true])
 })
 
 test("a worker has the host's extensions, no tool that the host lacks, and the guard on the plan", async ({
@@ -106,7 +108,7 @@ test("the model needs the user's yes to edit a limit, and none for other setting
   expect(pi.dialogs).toHaveLength(2)
 })
 
-test("another extension's message does not end a turn or its metering, and a dear last answer pauses a repeat", async ({
+test("another extension's message does not end a turn or its metering, and an answer that passes the limit stands", async ({
   createSandbox,
 }) => {
   const sandbox = await createSandbox({ settings: { wakeup: { maxDailyUsd: 1 } } })
@@ -120,5 +122,6 @@ test("another extension's message does not end a turn or its metering, and a dea
       : { text: "OK", costUsd: 0.4 }
   const pi = await sandbox.start()
   await pi.prompt("/wakeup every 1s | Work")
-  await expect.poll(() => plan(sandbox)).toContain("- paused: one run cost $1.20")
+  await pi.waitFor(() => pi.notices.join().includes("runs cost $1.20"))
+  expect(endings(sandbox)).toEqual(["done"])
 })

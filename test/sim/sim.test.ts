@@ -1,11 +1,15 @@
 // The simulation's first seeds. `npm run sim -- --seed S` replays one that fails.
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import { EXCUSES } from "../../sim/check/excuses.ts"
 import { check, isViolation } from "../../sim/check/index.ts"
 import { type Counts, cover } from "../../sim/coverage.ts"
 import { play } from "../../sim/play.ts"
 
 const SEEDS = 400
+/** Each excuse is a hole in a promise. Mend the product rather than raise either of these. */
+const MAX_EXCUSES = 5
+const MAX_EXCUSED_SEEDS = 12
 
 const MUST_HAPPEN = [
   "brakes on runs",
@@ -17,10 +21,15 @@ const MUST_HAPPEN = [
   "kills between file operations",
   "marker jobs",
   "markers held",
+  "queues of markers braked",
   "recorded as died",
+  "recorded as held",
+  "recorded as stopped",
   "recorded as skipped",
   "retries",
+  "retries of markers",
   "saves displaced and put back",
+  "spending by a tool",
   "stale slots refused",
   "takeovers",
   "undos verified",
@@ -31,12 +40,17 @@ it.effect(
   () =>
     Effect.gen(function* () {
       const counts: Counts = new Map()
+      let excusedSeeds = 0
       for (let seed = 1; seed <= SEEDS; seed++) {
         const trace = yield* play(seed)
-        expect(check(trace).filter(isViolation), `seed ${seed}`).toEqual([])
+        const findings = check(trace)
+        expect(findings.filter(isViolation), `seed ${seed}`).toEqual([])
+        if (findings.length > 0) excusedSeeds++
         cover(counts, trace)
       }
       expect(MUST_HAPPEN.filter((label) => !counts.has(label))).toEqual([])
+      expect(Object.keys(EXCUSES).length).toBeLessThanOrEqual(MAX_EXCUSES)
+      expect(excusedSeeds).toBeLessThanOrEqual(MAX_EXCUSED_SEEDS)
     }),
   600_000,
 )

@@ -83,3 +83,16 @@ export async function installPackages(sandbox: Sandbox, ...names: Array<string>)
   await sandbox.exec([...NPM, "install", "--legacy-peer-deps", ...names], { cwd: folder, env: npmEnv })
   return join(folder, "node_modules")
 }
+
+/** Builds the release at this commit, on the checkout's dependencies, and gives its folder. POSIX only. */
+export async function buildRelease(sandbox: Sandbox, commit: string): Promise<string> {
+  const folder = mkdtempSync(join(sandbox.root, "release-"))
+  const archive = join(folder, "source.tar")
+  await sandbox.exec(["git", "-c", `safe.directory=${CHECKOUT}`, "archive", "--output", archive, commit], {
+    cwd: CHECKOUT,
+  })
+  await sandbox.exec(["tar", "-xf", archive], { cwd: folder })
+  symlinkSync(join(CHECKOUT, "node_modules"), join(folder, "node_modules"))
+  await sandbox.exec([process.execPath, "scripts/build.mjs"], { cwd: folder })
+  return folder
+}

@@ -40,6 +40,8 @@ export interface Reply {
   readonly status?: number
   /** In steps of $0.001, which is also the default. */
   readonly costUsd?: number
+  /** By default a quarter of the request's bytes. */
+  readonly inputTokens?: number
 }
 
 /** A string is a text reply. A promise holds the turn open. */
@@ -51,6 +53,7 @@ export interface Model {
   readonly requests: Array<ModelRequest>
   /** The contents of a `models.json` that offers `scripted/main` and `scripted/cheap`. */
   readonly config: object
+  readonly baseUrl: string
   /** Throws the first error that a script threw, if one did. */
   readonly close: () => Promise<void>
 }
@@ -94,7 +97,7 @@ function respond(response: ServerResponse, id: string, request: ModelRequest, re
   }))
   const delta = { role: "assistant", content: reply.text, tool_calls: calls }
   const usage = {
-    prompt_tokens: Math.ceil(request.body.length / 4),
+    prompt_tokens: reply.inputTokens ?? Math.ceil(request.body.length / 4),
     completion_tokens: Math.round((reply.costUsd ?? USD_PER_TOKEN) / USD_PER_TOKEN),
   }
   const chunks = [
@@ -105,7 +108,8 @@ function respond(response: ServerResponse, id: string, request: ModelRequest, re
   response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`)
 }
 
-export async function startModel(script: Script = () => "OK"): Promise<Model> {
+/** `traits` go into each model's entry in `models.json`. */
+export async function startModel(script: Script = () => "OK", traits: object = {}): Promise<Model> {
   const scriptErrors: Array<unknown> = []
   let lastId = 0
 
@@ -136,12 +140,13 @@ export async function startModel(script: Script = () => "OK"): Promise<Model> {
     baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     api: "openai-completions",
     apiKey: "none",
-    models: ["main", "cheap"].map((id) => ({ id, cost, contextWindow: 1_000_000 })),
+    models: ["main", "cheap"].map((id) => ({ id, cost, contextWindow: 1_000_000, ...traits })),
   }
   const model: Model = {
     script,
     requests: [],
     config: { providers: { scripted } },
+    baseUrl: scripted.baseUrl,
     close: async () => {
       server.close().closeAllConnections()
       await once(server, "close")

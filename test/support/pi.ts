@@ -19,6 +19,8 @@ type Env = Record<string, string | undefined>
 
 export interface SandboxOptions {
   readonly script?: Script
+  /** More about the models, as `models.json` has it. */
+  readonly traits?: object
   /** Pi's global settings, over the sandbox's own. */
   readonly settings?: Record<string, unknown>
   /** Whether this checkout is installed as a package, which it is by default. It must have been built. */
@@ -56,7 +58,7 @@ export class Sandbox {
   readonly #cleanUps: Array<() => Promise<unknown>> = []
 
   static async create(options: SandboxOptions = {}): Promise<Sandbox> {
-    return new Sandbox(await startModel(options.script), options)
+    return new Sandbox(await startModel(options.script, options.traits), options)
   }
 
   private constructor(model: Model, options: SandboxOptions) {

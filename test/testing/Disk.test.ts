@@ -1,10 +1,12 @@
 import { expect, it } from "@effect/vitest"
 import { Context, Effect, Fiber, FileSystem, Layer, Queue } from "effect"
 import { TestClock } from "effect/testing"
-import { explain, modifiedMs } from "../../src/layers/files.ts"
+import { explain } from "../../src/domain/Text.ts"
+import { modifiedMs } from "../../src/layers/Files.ts"
 import { Lock } from "../../src/services/Lock.ts"
 import { Watcher } from "../../src/services/Watcher.ts"
-import { type Connection, diskError, makeDisk } from "../../src/testing/Disk.ts"
+import { type Connection, makeDisk } from "../../src/testing/Disk.ts"
+import { diskError } from "../../src/testing/DiskGate.ts"
 import { bytes, fault } from "../contracts/machines.ts"
 
 const boot = Effect.fnUntraced(function* (connection: Connection) {

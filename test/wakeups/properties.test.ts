@@ -1,12 +1,13 @@
 // Seeded properties of the parsers, on text made of the pieces that they give a meaning to.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Result } from "effect"
-import { printable } from "../../src/domain/View.ts"
-import { checked, type Entry, movedOn, readFields, retimed } from "../../src/domain/wakeups/Entry.ts"
-import { entryAt, parsePlan, type Plan, printPlan } from "../../src/domain/wakeups/Plan.ts"
-import { parseCommand } from "../../src/domain/wakeups/Request.ts"
-import { nextIndex, put, surplus, withHeader, without } from "../../src/domain/wakeups/Revision.ts"
-import { parseWhen } from "../../src/domain/wakeups/When.ts"
+import { printable } from "../../src/domain/Text.ts"
+import { checked, type Entry, movedOn, readFields, retimed } from "../../src/domain/plan/Entry.ts"
+import { entryAt, parsePlan, type Plan, printPlan } from "../../src/domain/plan/Plan.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/Request.ts"
+import { nextIndex, withHeader } from "../../src/domain/plan/PlanEdit.ts"
+import { putEntries, surplusItems, withoutItems } from "../../src/domain/plan/PlanEdit.ts"
+import { parseWhen } from "../../src/domain/plan/When.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
 import { planOf, schedule } from "./support.ts"
 
@@ -94,7 +95,7 @@ describe("any text", () => {
         ? when.failure.length > 20
         : when.success.slotMs % 1000 === 0 && /^\d{4}-/.test(new Date(when.success.slotMs).toISOString())
       if (!isSound) expect.fail(`${text} gave ${JSON.stringify(when)}`)
-      expect(Result.isResult(parseCommand(`--until ${text}`))).toBe(true)
+      expect(Result.isResult(parseWakeupCommand(`--until ${text}`))).toBe(true)
     }),
   )
 
@@ -105,7 +106,7 @@ describe("any text", () => {
   property("comes back as the action that it was, and makes no entry or field", 5000, () =>
     Effect.map(textOf(PLAN_PIECES, 20), (text) => {
       const entry = entryOf(0, `x${text.replace(/\r\n?/g, "\n")}x`)
-      const written = printPlan(put(parsePlan(planOf(2), moment), [entry, entryOf(1, "next")]))
+      const written = printPlan(putEntries(parsePlan(planOf(2), moment), [entry, entryOf(1, "next")]))
       expect(meaning(parsePlan(written, moment))).toBe(
         JSON.stringify({ header: 2, open: [entry, entryOf(1, "next")], drafts: [], problems: [] }),
       )
@@ -116,14 +117,14 @@ describe("any text", () => {
     Effect.map(textOf(PLAN_PIECES, 40), (text) => {
       const plan = parsePlan(text, moment)
       const added = entryOf(nextIndex(plan), "added\nlines")
-      const changed = put(plan, [
-        ...plan.open.map((entry) => ({ ...movedOn(entry, entry.slotMs, 1), runner: "r" })),
+      const changed = putEntries(plan, [
+        ...plan.open.map((entry) => ({ ...movedOn(entry, entry.slotMs, 1), runId: "r" })),
         added,
       ])
       const tidy = withHeader(
-        without(
+        withoutItems(
           changed,
-          surplus({ ...changed, open: [], drafts: [], problems: [] }, () => 0),
+          surplusItems({ ...changed, open: [], drafts: [], problems: [] }, () => 0),
         ),
         added.index + 1,
       )
@@ -144,7 +145,7 @@ describe("any text", () => {
           Result.flatMap(checked),
         )
         if (Result.isFailure(entry)) return
-        const written = printPlan(put(parsePlan("", moment), [entry.success]))
+        const written = printPlan(putEntries(parsePlan("", moment), [entry.success]))
         expect(parsePlan(written, { nowMs: 0, zone: () => "Asia/Tokyo" }).open, written).toEqual([entry.success])
       },
     ),

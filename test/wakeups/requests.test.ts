@@ -1,9 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { completions } from "../../src/domain/wakeups/Completion.ts"
-import { parsePlan } from "../../src/domain/wakeups/Plan.ts"
-import { gainsPower } from "../../src/domain/wakeups/Powers.ts"
-import { parseCommand } from "../../src/domain/wakeups/Request.ts"
+import { wakeupCompletions } from "../../src/domain/wakeups/Request.ts"
+import { parsePlan } from "../../src/domain/plan/Plan.ts"
+import { gainsPrivilege } from "../../src/domain/wakeups/Privileges.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/Request.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
 import { answerAfter, got, planOf, refusal, schedule, times } from "./support.ts"
 
@@ -182,7 +182,7 @@ describe("/wakeup", () => {
       },
     ],
     ["--background now | a", { action: "schedule", background: true, input: "now | a" }],
-  ])("reads %s", (args, command) => expect(Result.getOrThrow(parseCommand(args))).toEqual(command))
+  ])("reads %s", (args, command) => expect(Result.getOrThrow(parseWakeupCommand(args))).toEqual(command))
 
   it.each([
     ["chekc", "is no command"],
@@ -191,14 +191,14 @@ describe("/wakeup", () => {
     [`--if "open 1h | a`, "a quote is left open"],
     ["--times many 1h | a", "needs a whole number"],
     ["preview 9999d", "up to 366d"],
-  ])("refuses %s", (args, cause) => expect(Result.merge(parseCommand(args))).toContain(cause))
+  ])("refuses %s", (args, cause) => expect(Result.merge(parseWakeupCommand(args))).toContain(cause))
 
   it("completes verbs, options and entries", () => {
     const { open } = parsePlan(
       "3. [ ] 2028-01-01T00:00:00Z | a\n12. [ ] 2027-01-01T00:00:00Z | b\n   - paused: yes\n",
       moment,
     )
-    const values = (typed: string) => completions(typed, open).map(({ value }) => value)
+    const values = (typed: string) => wakeupCompletions(typed, open).map(({ value }) => value)
     expect([
       values("c"),
       values("--t"),
@@ -287,11 +287,11 @@ describe("an edit of the plan by the model", () => {
     [`<!--\n${conditional}-->\n`, conditional],
     [conditional.replace("[ ]", "[x]"), conditional],
     [background, background.replace("| a", "| b")],
-  ])("gains a power: %#", (before, after) => expect(gainsPower(before, after, moment)).toBe(true))
+  ])("gains a power: %#", (before, after) => expect(gainsPrivilege(before, after, moment)).toBe(true))
 
   it.each([
     [conditional, conditional.replace("T10", "T11").replace("| a", "| b")],
     [conditional, `${conditional}- [ ] 1h | b\n`],
     [conditional + background.replace("0.", "1."), entry],
-  ])("gains none: %#", (before, after) => expect(gainsPower(before, after, moment)).toBe(false))
+  ])("gains none: %#", (before, after) => expect(gainsPrivilege(before, after, moment)).toBe(false))
 })

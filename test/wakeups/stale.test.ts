@@ -188,3 +188,19 @@ it.effect("a run whose start reaches history late gives way if the brake was rea
     expect(actions(machine)).toEqual(["Prompt"])
   }),
 )
+
+it.effect("a repeat that is cancelled during its turn stays so, though a stale save brings its claim back", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({
+      model: (turn) => Effect.delay(turn.tool({ action: "done" }), "30 seconds"),
+    })
+    const pi = yield* machine.start()
+    yield* schedule(pi, "every 1m | Poll")
+    yield* machine.advance("61 seconds")
+    const buffer = yield* machine.read(PLAN)
+    yield* pi.command("/wakeup cancel 0")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("1 hour")
+    expect(machine.deliveries).toHaveLength(1)
+  }),
+)

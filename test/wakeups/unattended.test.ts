@@ -1,11 +1,11 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { MAX_HISTORY_BYTES } from "../../src/layers/wakeups/History.ts"
-import { AGENT_DIR, HOME, makeHarness, PLAN, type Turn } from "../../src/testing/index.ts"
+import { MAX_HISTORY_BYTES } from "../../src/layers/History.ts"
+import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
+import { costing } from "../runs/support.ts"
 import { answerAfter, notices, refusal, schedule, times } from "./support.ts"
 
 const HISTORY = `${AGENT_DIR}/wakeup-history.jsonl`
-const costs = (usd: number) => (turn: Turn) => Effect.as(turn.spend(usd), "Done.")
 
 describe("a background entry", () => {
   it.effect("runs beside a busy chat on its own model, and leaves a card and its answer in history", () =>
@@ -113,13 +113,13 @@ describe("the brake on unattended runs", () => {
 describe("the brake on spending", () => {
   it.effect("adds up all Pis, and stays on as days pass and the user types, until resume", () =>
     Effect.gen(function* () {
-      const machine = yield* makeHarness({ model: costs(0.1), settings: { wakeup: { maxDailyUsd: 1 } } })
+      const machine = yield* makeHarness({ model: costing(0.1), settings: { wakeup: { maxDailyUsd: 1 } } })
       for (const cwd of ["~/app", "~/other"]) yield* schedule(yield* machine.start({ cwd }), "every 1h | Poll")
       yield* machine.advance("3 days")
       const pi = yield* machine.start()
       yield* pi.type("Hello")
       expect(machine.deliveries).toHaveLength(10)
-      expect(yield* pi.tool({ action: "check" })).toContain("wake-ups cost $1.00 in 24 h, and maxDailyUsd is 1")
+      expect(yield* pi.tool({ action: "check" })).toContain("runs cost $1.00 in 24 h, and maxDailyUsd is 1")
       yield* pi.command("/wakeup resume")
       yield* machine.advance("3 days")
       expect(machine.deliveries).toHaveLength(20)
@@ -128,7 +128,7 @@ describe("the brake on spending", () => {
 
   it.effect("does not hold a limit that is lowered against what was spent long ago", () =>
     Effect.gen(function* () {
-      const machine = yield* makeHarness({ model: costs(5) })
+      const machine = yield* makeHarness({ model: costing(5) })
       const pi = yield* machine.start()
       yield* schedule(pi, "now | Costly")
       yield* machine.advance("30 days")
@@ -139,23 +139,10 @@ describe("the brake on spending", () => {
 
   it.effect("forgets what is older than 24 h", () =>
     Effect.gen(function* () {
-      const machine = yield* makeHarness({ model: costs(4) })
+      const machine = yield* makeHarness({ model: costing(4) })
       yield* schedule(yield* machine.start(), "every 12h | Report")
       yield* machine.advance("10 days")
       expect(machine.deliveries).toHaveLength(20)
-    }),
-  )
-
-  it.effect.each(["", "--background "])("stops one %srun that alone costs more, and pauses its entry", (option) =>
-    Effect.gen(function* () {
-      let steps = 0
-      const machine = yield* makeHarness({
-        model: (turn) => Effect.forever(Effect.andThen(Effect.sleep("1 second"), () => (steps++, turn.spend(3)))),
-      })
-      yield* (yield* machine.start()).command(`/wakeup ${option}every 1h | Runaway`)
-      yield* machine.advance("1 day")
-      expect(steps).toBe(4)
-      expect(yield* machine.read(PLAN)).toContain("- paused: one run cost $12.00, and maxDailyUsd is 10")
     }),
   )
 
@@ -174,7 +161,7 @@ describe("the brake on spending", () => {
 describe("history", () => {
   it.effect("holds wake-ups while it cannot be written, since no other Pi could count them", () =>
     Effect.gen(function* () {
-      const machine = yield* makeHarness({ model: costs(4) })
+      const machine = yield* makeHarness({ model: costing(4) })
       machine.scripts.disk = ({ method, path }) =>
         Effect.succeed(method === "writeAll" && path === HISTORY ? "ENOSPC" : undefined)
       const pi = yield* machine.start()
@@ -216,16 +203,16 @@ describe("history", () => {
   )
 })
 
-it.effect("a wrong setting is named, and only its own default is used", () =>
+it.effect("a wrong setting that is no limit is named, and the others count", () =>
   Effect.gen(function* () {
     const machine = yield* makeHarness({
-      settings: { wakeup: { maxDailyUsd: "5", autoclose: false, maxUnattendedRuns: 1 } },
+      settings: { wakeup: { deliverTo: 5, autoclose: false, maxUnattendedRuns: 1 } },
     })
     const pi = yield* machine.start()
     yield* schedule(pi, "every 1m | Poll")
     yield* machine.advance("10 minutes")
     expect(pi.screen.notices[0]).toMatch(
-      /wakeup\.maxDailyUsd must be a number above 0, not "5".*\n.*wakeup\.autoclose is unknown/,
+      /wakeup\.deliverTo must be "session" or "owner", not 5.*\n.*wakeup\.autoclose is unknown/,
     )
     yield* machine.write(`${AGENT_DIR}/settings.json`, "{")
     yield* machine.advance("10 minutes")

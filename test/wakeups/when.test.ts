@@ -1,8 +1,8 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Result } from "effect"
-import { latestSlot, nextSlot } from "../../src/domain/wakeups/Rule.ts"
-import { iso } from "../../src/domain/wakeups/Time.ts"
-import { parseUntil, parseWhen } from "../../src/domain/wakeups/When.ts"
+import { latestSlot, nextSlot } from "../../src/domain/plan/Rule.ts"
+import { iso } from "../../src/domain/Time.ts"
+import { parseUntil, parseWhen } from "../../src/domain/plan/When.ts"
 
 // Friday 10:00:00.250 in New York, two days before the clocks go forward.
 const moment = { nowMs: Date.parse("2027-03-12T15:00:00.250Z"), zone: () => "America/New_York" }

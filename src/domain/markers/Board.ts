@@ -1,8 +1,11 @@
 // What is going on with a project's markers, and how the footer and the panel show it.
-import { brief, type Line, plural, type Status, type Tone, toned } from "../View.ts"
-import { emptyLedger, type Entry, type Ledger, placeOf, withStatus } from "./Ledger.ts"
+import type { Brake } from "../runs/Budget.ts"
+import { brief, plural } from "../Text.ts"
+import { type FooterItem, type Line, type Tone, toned } from "../View.ts"
+import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, withStatus } from "./Ledger.ts"
 import type { Marker } from "./Marker.ts"
 
+/** Only for showing: nothing acts on it. */
 export interface Board {
   readonly role:
     | { readonly _tag: "Off"; readonly reason: string }
@@ -15,6 +18,8 @@ export interface Board {
   readonly ledger: Ledger
   /** The first new marker of a save whose quiet time has not ended. */
   readonly waiting: Marker | undefined
+  /** The brake that the queue waits for. */
+  readonly brake: Brake | undefined
   /** In percent, while a scan runs. */
   readonly scanned: number | undefined
 }
@@ -26,12 +31,13 @@ export const offBoard = (reason: string, problems: ReadonlyArray<string> = []): 
   problems,
   ledger: emptyLedger,
   waiting: undefined,
+  brake: undefined,
   scanned: undefined,
 })
 
 const ROWS = 3
 
-const TONES: Record<Entry["status"], Tone> = {
+const TONES: Record<MarkerRecord["status"], Tone> = {
   running: "accent",
   queued: "muted",
   held: "warning",
@@ -44,20 +50,29 @@ const TONES: Record<Entry["status"], Tone> = {
 const standby = (pid: number): string => `standby · pid ${pid}`
 
 /** In brackets, because Pi puts only a space before the next item of the footer. */
-export const footer = ({ role, folders, ledger, waiting, scanned, problems }: Board): Status | undefined => {
+export const markerFooter = ({
+  role,
+  folders,
+  ledger,
+  waiting,
+  brake,
+  scanned,
+  problems,
+}: Board): FooterItem | undefined => {
   if (role._tag === "Off" || role._tag === "Starting") return undefined
   if (role._tag === "Standby") return { text: `llmiterate [${standby(role.pid)}]`, tone: "dim" }
-  const count = (status: Entry["status"]): string => {
+  const count = (status: MarkerRecord["status"]): string => {
     const { length } = withStatus(ledger, status)
     return length > 0 ? `${length} ${status}` : ""
   }
   const [running] = withStatus(ledger, "running")
   const parts = [
-    running && `running ${placeOf(running).replace(/.*\//, "")}`,
+    running && `running ${fileAndLine(running).replace(/.*\//, "")}`,
     waiting && "waiting",
     scanned !== undefined && `scanning ${scanned}%`,
     count("failed"),
     count("queued"),
+    brake && `held: ${brake.limit}`,
     count("held"),
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
@@ -65,9 +80,9 @@ export const footer = ({ role, folders, ledger, waiting, scanned, problems }: Bo
   return { text: `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`, tone }
 }
 
-export const entryLine = (entry: Entry): Line => [
+export const markerLine = (entry: MarkerRecord): Line => [
   toned(TONES[entry.status], `${entry.status} `),
-  `${placeOf(entry)} `,
+  `${fileAndLine(entry)} `,
   toned("muted", brief(entry.text, 40)),
   toned("dim", entry.reason && ` · ${brief(entry.reason, 200)}`),
 ]
@@ -75,8 +90,11 @@ export const entryLine = (entry: Entry): Line => [
 const some = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
   lines.length > ROWS + 1 ? [...lines.slice(0, ROWS), [toned("dim", `… ${lines.length - ROWS} more ${what}`)]] : lines
 
-/** Short enough to stay above the editor: `run` lists every held marker. */
-export const panel = (root: string, { role, folders, polling, problems, ledger }: Board): ReadonlyArray<Line> => {
+/** Shows only a few markers of each kind, to fit above the editor. `/llmiterate run` lists them all. */
+export const markerPanel = (
+  root: string,
+  { role, folders, polling, problems, ledger, brake }: Board,
+): ReadonlyArray<Line> => {
   const watching = `${polling ? "polling" : "watching"} ${plural(folders, "folder")}`
   const doing =
     role._tag === "Watching" ? watching : role._tag === "Standby" ? standby(role.pid) : role._tag.toLowerCase()
@@ -89,11 +107,12 @@ export const panel = (root: string, { role, folders, polling, problems, ledger }
   return [
     [{ text: "llmiterate ", tone: "accent", bold: true }, doing, toned("dim", ` · ${root}`)],
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
+    ...(brake ? [[toned("warning", `The queue is held: ${brake.reason}.`)]] : []),
     ...some(
       problems.map((problem) => [toned("warning", brief(problem, 300))]),
       "problems",
     ),
-    ...open.flatMap(({ status, entries }) => some(entries.map(entryLine), status)),
-    ...recent.slice(-ROWS).reverse().map(entryLine),
+    ...open.flatMap(({ status, entries }) => some(entries.map(markerLine), status)),
+    ...recent.slice(-ROWS).reverse().map(markerLine),
   ]
 }

@@ -1,10 +1,13 @@
 // The words of `/llmiterate`.
+import * as Result from "effect/Result"
+import { brief } from "../Text.ts"
+import { globProblem } from "./Selection.ts"
 
-export const VERBS = {
+export const MARKER_VERBS = {
   show: "Show the panel",
   hide: "Hide the panel",
   status: "Show the panel",
-  run: "Run a held or failed marker: run [file:line]",
+  run: "Run a held, queued or failed marker now: run [file:line]",
   scan: "Queue the markers that have not run",
   why: "Say why a file's markers did or did not run: why <file>",
   watch: "Watch more of this project: watch <glob>",
@@ -14,16 +17,27 @@ export const VERBS = {
   reset: "Forget which markers ran",
 } as const
 
-export interface Command {
-  readonly verb: keyof typeof VERBS | "toggle"
+export interface MarkerCommand {
+  readonly verb: keyof typeof MARKER_VERBS | "toggle"
   readonly argument: string
 }
 
-const isVerb = (word: string): word is keyof typeof VERBS => Object.hasOwn(VERBS, word)
+const isVerb = (word: string): word is keyof typeof MARKER_VERBS => Object.hasOwn(MARKER_VERBS, word)
 
-export const parseCommand = (args: string): Command | undefined => {
+const TAKES_ARGUMENT: ReadonlyArray<MarkerCommand["verb"]> = ["run", "why", "watch"]
+
+export const parseMarkerCommand = (args: string): Result.Result<MarkerCommand, string> => {
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? []
   const verb = word.toLowerCase()
   const argument = rest.replace(/^(@?)(["'])(.*)\2$/s, "$1$3")
-  return verb === "" ? { verb: "toggle", argument } : isVerb(verb) ? { verb, argument } : undefined
+  if (verb === "") return Result.succeed({ verb: "toggle", argument })
+  if (!isVerb(verb))
+    return Result.fail(`Unknown: ${brief(args)}. Try /llmiterate ${Object.keys(MARKER_VERBS).join(", ")}.`)
+  // Ignoring an argument would act on something other than what it names.
+  if (argument && !TAKES_ARGUMENT.includes(verb)) return Result.fail(`/llmiterate ${verb} takes no argument.`)
+  if (verb === "why" && !argument) return Result.fail("Name a file: /llmiterate why src/main.ts")
+  const problem = verb === "watch" && globProblem(argument)
+  return problem
+    ? Result.fail(`Cannot watch "${brief(argument)}": ${problem}. Try /llmiterate watch src/**/*.ts`)
+    : Result.succeed({ verb, argument })
 }

@@ -1,39 +1,51 @@
-// A marker's job in words: what the worker is told, and the card that reports back.
+// A marker's job: what the worker is told, the edits that it makes, and what becomes of the marker.
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
-import type { Outcome } from "../Outcome.ts"
-import { brief, type Card, codeBlock, dollars } from "../View.ts"
-import { type Entry, placeOf } from "./Ledger.ts"
+import { retrySentence } from "../runs/Lane.ts"
+import { detailOf, type Outcome } from "../runs/Outcome.ts"
+import type { RunReport } from "../runs/RunCard.ts"
+import { codeBlock } from "../Text.ts"
+import {
+  CUT_OFF,
+  fileAndLine,
+  GONE_BEFORE_ITS_TURN,
+  type Ledger,
+  type MarkerRecord,
+  type MarkerState,
+  QUEUED,
+  recognise,
+  withState,
+} from "./Ledger.ts"
 import { type Marker, splitLines } from "./Marker.ts"
 
-/** One run of the worker's writes to a file. A save by the user in between starts another. */
-export const Change = Schema.Struct({
+/** What the worker's writes did to a file. If the user saves it in between, the later writes are another edit. */
+export const FileEdit = Schema.Struct({
   file: Schema.String,
   /** Absent for a new file. Only valid UTF-8 is ever changed, so the text gives back the exact bytes. */
   before: Schema.optional(Schema.String),
   after: Schema.String,
 })
-export type Change = typeof Change.Type
+export type FileEdit = typeof FileEdit.Type
 
 const CONTEXT_LINES = 20
 const CONTEXT_CHARS = 300
 const DIFF_LINES = 200
 const MAX_EDITS = 200
 
-export const withWrite = (changes: ReadonlyArray<Change>, write: Change): ReadonlyArray<Change> => {
-  const last = changes.findLast(({ file }) => file === write.file)
+export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
+  const last = edits.findLast(({ file }) => file === write.file)
   return last !== undefined && last.after === write.before
-    ? changes.map((change) => (change === last ? { ...last, after: write.after } : change))
-    : [...changes, write]
+    ? edits.map((edit) => (edit === last ? { ...last, after: write.after } : edit))
+    : [...edits, write]
 }
 
-/** A model that rewrites a whole file drops its BOM and its CRLFs. */
+/** Gives `text` the BOM and the CRLFs of `old`, which a model drops when it rewrites a whole file. */
 export const inStyleOf = (old: string, text: string): string => {
   const bom = old.startsWith("\ufeff") && !text.startsWith("\ufeff") ? "\ufeff" : ""
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
-export const promptFor = (file: string, fileText: string, marker: Marker): string => {
+export const markerPrompt = (file: string, fileText: string, marker: Marker, isRetry: boolean): string => {
   const span = marker.line === marker.endLine ? `line ${marker.line}` : `lines ${marker.line}-${marker.endLine}`
   const first = Math.max(0, marker.line - 1 - CONTEXT_LINES)
   const around = splitLines(fileText.replace(/^\ufeff/, ""))
@@ -52,12 +64,12 @@ export const promptFor = (file: string, fileText: string, marker: Marker): strin
     codeBlock(marker.text),
     `The file from line ${first + 1}:`,
     codeBlock(around.join("\n").trimEnd()),
-    task.join("\n"),
+    [...task, ...(isRetry ? [retrySentence("was cut off")] : [])].join("\n"),
   ].join("\n\n")
 }
 
 /** In the form of Pi's own diffs: a sign, the line's number and its text. */
-const diffLines = ({ before = "", after }: Change): Array<string> => {
+const diffLines = ({ before = "", after }: FileEdit): Array<string> => {
   const hunks = TextDiff.hunks(TextDiff.lines(before, after, { maxEdits: MAX_EDITS }), { context: 2 })
   const last = hunks.at(-1)
   const width = last
@@ -66,10 +78,10 @@ const diffLines = ({ before = "", after }: Change): Array<string> => {
   return hunks.flatMap((hunk, index) => {
     let [oldLine, newLine] = [hunk.beforeStart + 1, hunk.afterStart + 1]
     const lines = hunk.lines.map(({ _tag, text }) => {
-      const [sign, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
+      const [prefix, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
       if (_tag !== "Insert") oldLine++
       if (_tag !== "Delete") newLine++
-      return `${sign}${String(line).padStart(width)} ${text
+      return `${prefix}${String(line).padStart(width)} ${text
         .replace(/^\ufeff/, "")
         .trimEnd()
         .slice(0, CONTEXT_CHARS)}`
@@ -78,29 +90,80 @@ const diffLines = ({ before = "", after }: Change): Array<string> => {
   })
 }
 
-const diffOf = (file: string, changes: ReadonlyArray<Change>): string => {
-  const named = changes.some((change) => change.file !== file)
-  const lines = changes.flatMap((change) => [...(named ? [change.file] : []), ...diffLines(change)])
+const diffOf = (file: string, edits: ReadonlyArray<FileEdit>): string => {
+  const named = edits.some((edit) => edit.file !== file)
+  const lines = edits.flatMap((edit) => [...(named ? [edit.file] : []), ...diffLines(edit)])
   const rest = lines.length > DIFF_LINES ? [`… ${lines.length - DIFF_LINES} more lines`] : []
   return [...lines.slice(0, DIFF_LINES), ...rest].join("\n")
 }
 
-/** `entry` is as the job left it. */
-export const cardFor = (entry: Entry, outcome: Outcome, changes: ReadonlyArray<Change>): Card => {
-  const stays = entry.present && !entry.question && entry.status === "done"
-  const ending = entry.status === "done" ? "" : ` ${entry.status}`
-  const retry = entry.present && (stays || entry.status !== "done")
+/** Whether the user has changed or removed a running job's marker. `markers` are those in its file now. */
+export const isSuperseded = (
+  job: MarkerRecord,
+  ledger: Ledger,
+  markers: ReadonlyArray<Marker>,
+  hasShell: boolean,
+): boolean => {
+  const known = recognise(ledger, job.file, markers)
+  const fresh = markers.filter((marker) => !known.has(marker))
+  const record = ledger.entries.find(({ id }) => id === job.id)
+  // The worker has replaced the marker, but the user's editor did not reload, and they went on typing it.
+  if (!record?.present) return fresh.some((marker) => marker.anchor === job.anchor && marker.text !== job.text)
+  // A worker with a shell can remove the marker without the guard knowing, so its absence alone proves nothing.
+  return ![...known.values()].includes(record) && (fresh.length > 0 || !hasShell)
+}
+
+/** Why we ended a job early. */
+export const CANCELLED = { byUser: "you cancelled it", superseded: "its marker was changed or removed" } as const
+export type Cancellation = keyof typeof CANCELLED
+
+export interface JobEnd {
+  readonly job: MarkerRecord
+  readonly outcome: Outcome
+  readonly cancellation: Cancellation | undefined
+  /** Those that were not taken back. */
+  readonly edits: ReadonlyArray<FileEdit>
+}
+
+const stateAfter = ({ job, outcome, cancellation, edits }: JobEnd): MarkerState => {
+  if (outcome._tag === "Answered" && cancellation !== "superseded") {
+    return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
+  }
+  if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
+  if (outcome._tag === "Unsent") return { status: "skipped", reason: GONE_BEFORE_ITS_TURN }
+  return { status: outcome._tag === "Held" ? "cancelled" : "failed", reason: detailOf(outcome) ?? CUT_OFF }
+}
+
+/** Records how a job ended. One that a brake held, or that was never sent, goes back to the head of the queue. */
+export const afterJob = (ledger: Ledger, end: JobEnd): Ledger => {
+  const { job, outcome, cancellation } = end
+  const ended = withState(ledger, [job.id], stateAfter(end))
+  // Taking the job's edits back can bring its marker back under a new id.
+  const isThisMarker = ({ id, file, text, hold, present }: MarkerRecord): boolean =>
+    present && (id === job.id || (hold === "undone" && file === job.file && text === job.text))
+  const again =
+    !cancellation && (outcome._tag === "Held" || outcome._tag === "Unsent") && ended.entries.findLast(isThisMarker)
+  if (!again) return ended
+  const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || outcome._tag === "Held" }
+  return { ...ended, entries: [retry, ...ended.entries.filter((entry) => entry !== again)] }
+}
+
+/** `ledger` is as the job left it. */
+export const jobReport = (ledger: Ledger, end: JobEnd): RunReport => {
+  const { job, outcome, cancellation, edits } = end
+  const { status, reason } = stateAfter(end)
+  const isHeld = outcome._tag === "Held" && !cancellation
+  const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
+  const stays = record !== undefined && !job.question && status === "done"
+  const text = status === "done" ? detailOf(outcome)?.trim() : reason
   return {
-    title: `${placeOf(entry)}${ending} · ${brief(entry.text)}`,
-    tone: entry.status === "failed" ? "error" : stays || ending ? "warning" : "success",
-    text: [outcome._tag === "Answered" ? outcome.answer.trim() : entry.reason, stays && "The marker is still there."]
-      .filter(Boolean)
-      .join("\n"),
-    ...(changes.length > 0 && { diff: diffOf(entry.file, changes) }),
-    facts: [
-      [dollars(outcome.costUsd), changes.length > 0 && "/llmiterate undo"].filter(Boolean).join(" · "),
-      ...(retry ? [`/llmiterate run ${placeOf(entry)}`] : []),
+    status: isHeld ? "held" : status,
+    text: [text, stays && "The marker is still there."].filter(Boolean).join("\n"),
+    diff: edits.length > 0 ? diffOf(job.file, edits) : undefined,
+    isAmiss: stays,
+    hints: [
+      ...(edits.length > 0 ? ["/llmiterate undo"] : []),
+      ...(record && !isHeld && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
     ],
-    sessionFile: outcome.sessionFile,
   }
 }

@@ -1,16 +1,60 @@
 // The record of every marker seen in a project: what became of it, and why.
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
-import type { WakeupSettings } from "../Settings.ts"
-import { FLOOD, hasRun, held, Hold, type Verdict } from "./Hold.ts"
-import { type Marker, requestLines } from "./Marker.ts"
-import { markOf } from "../Fingerprint.ts"
-import { DAY_MS } from "../wakeups/Time.ts"
+import * as Struct from "effect/Struct"
+import { endRecord, type HistoryRecord } from "../runs/HistoryRecord.ts"
+import { hashOf } from "../Text.ts"
+import type { Marker } from "./Marker.ts"
 
 const ABSENT_KEPT = 500
-const MAX_REQUEST_LENGTH = 16 * 1024
 
-const Entry = Schema.Struct({
+export const MAX_AT_ONCE = 10
+
+const HOLD_REASONS = {
+  before: "it was there before watching began",
+  git: "git brought it",
+  merging: "a merge or rebase was under way",
+  agent: "an agent wrote it",
+  returned: "it came back after it ran",
+  undone: "its job was undone",
+  flood: `more than ${MAX_AT_ONCE} appeared at once`,
+  long: "it is longer than 16 KB",
+  // Only 0.1.0 held a marker for this, and its ledgers still say so.
+  brake: "this project's markers have reached maxUnattendedRuns or maxDailyUsd in 24 h",
+  orphaned: "its Pi ended before its turn",
+  unknown: "its origin is unknown",
+} as const
+
+/** The ledger stores these names, so the words above can change. */
+const HoldReason = Schema.Literals(Struct.keys(HOLD_REASONS))
+type HoldReason = typeof HoldReason.Type
+
+const MarkerState = Schema.Struct({
+  status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
+  reason: Schema.String,
+  hold: Schema.optional(HoldReason),
+  /** A brake cut its job off, and it is queued again. */
+  isRetry: Schema.optional(Schema.Boolean),
+})
+export type MarkerState = typeof MarkerState.Type
+
+export const held = (hold: HoldReason, detail?: string): MarkerState => ({
+  status: "held",
+  hold,
+  reason: detail === undefined ? HOLD_REASONS[hold] : `${HOLD_REASONS[hold]}: ${detail}`,
+})
+
+export const GONE_BEFORE_ITS_TURN = "the marker had gone before its turn"
+export const CUT_OFF = "cut off: its Pi ended while it ran"
+export const QUEUED: MarkerState = { status: "queued", reason: "" }
+
+/** Whether somebody other than the user may have written it. */
+export const isForeign = ({ hold }: MarkerState): boolean => hold === "git" || hold === "merging" || hold === "agent"
+
+export const hasRun = ({ status, hold }: MarkerState): boolean =>
+  status === "held" ? hold === "returned" || hold === "undone" : status !== "queued" && status !== "skipped"
+
+const MarkerRecord = Schema.Struct({
   id: Schema.Int,
   /** From the project's root, with `/`. */
   file: Schema.String,
@@ -19,19 +63,18 @@ const Entry = Schema.Struct({
   /** Where it was last seen. */
   line: Schema.Int,
   anchor: Schema.String,
+  /** Whether it is still in its file. */
   present: Schema.Boolean,
-  status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
-  reason: Schema.String,
-  hold: Schema.optional(Hold),
+  ...MarkerState.fields,
 })
-export type Entry = typeof Entry.Type
+export type MarkerRecord = typeof MarkerRecord.Type
 
-export const Ledger = Schema.Struct({
+const Ledger = Schema.Struct({
   version: Schema.Literal(2),
   nextId: Schema.Int,
   /** In the order of their last change of status, which is also the order of the queue. */
-  entries: Schema.Array(Entry),
-  /** When each job of the last 24 h ended, and what it cost. */
+  entries: Schema.Array(MarkerRecord),
+  /** When each of 0.1.0's jobs ended, and what it cost. The watcher moves these to history. */
   jobs: Schema.Array(Schema.Struct({ atMs: Schema.Finite, usd: Schema.Finite })),
   /** What llmiterate ran, of which it kept only hashes. */
   inherited: Schema.Array(Schema.Struct({ file: Schema.String, promptHash: Schema.String })),
@@ -46,7 +89,7 @@ const Llmiterate = Schema.Struct({
 })
 export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmiterate]))
 
-export const upgrade = (stored: typeof StoredLedger.Type): Ledger =>
+export const upgradeLedger = (stored: typeof StoredLedger.Type): Ledger =>
   stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
 
 type Sighting = Pick<Marker, "text" | "question" | "anchor">
@@ -54,7 +97,7 @@ type Sighting = Pick<Marker, "text" | "question" | "anchor">
 const keyOf = (marker: Sighting): string => `${marker.question ? "?" : "!"}${marker.text}`
 
 /** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
-export const pair = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
+const pairWithKnown = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
   const pairs = new Map<Marker, A>()
   const free = Map.groupBy(known, keyOf)
   for (const exact of [true, false]) {
@@ -69,42 +112,42 @@ export const pair = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: 
   return pairs
 }
 
-/** The entry of each of a file's markers that has one. */
+/** For each of a file's markers that the ledger knows, its record. */
 export const recognise = (
   ledger: Pick<Ledger, "entries">,
   file: string,
   markers: ReadonlyArray<Marker>,
-): Map<Marker, Entry> => {
+): Map<Marker, MarkerRecord> => {
   const present = ledger.entries.filter((entry) => entry.present && entry.file === file)
-  // Where even the code around twins is the same, the one that has gone is the one whose job runs.
-  const isReplaced = (entry: Entry): boolean => {
+  // If two markers had the same text and surroundings and one has gone, take it to be the one whose job runs.
+  const isReplaced = (entry: MarkerRecord): boolean => {
     const count = (all: ReadonlyArray<Sighting>): number =>
       all.filter((other) => keyOf(other) === keyOf(entry) && other.anchor === entry.anchor).length
     return entry.status === "running" && count(present) > Math.max(1, count(markers))
   }
-  return pair(
+  return pairWithKnown(
     markers,
     present.filter((entry) => !isReplaced(entry)).sort((a, b) => a.line - b.line),
   )
 }
 
-export const unknown = (ledger: Ledger, file: string, markers: ReadonlyArray<Marker>): Array<Marker> => {
+export const unrecorded = (ledger: Ledger, file: string, markers: ReadonlyArray<Marker>): Array<Marker> => {
   const known = recognise(ledger, file, markers)
   return markers.filter((marker) => !known.has(marker))
 }
 
 /** Follows the known markers of some files to where they are now. A queued one that has gone is skipped. */
-export const track = (ledger: Ledger, files: ReadonlyMap<string, ReadonlyArray<Marker>>): Ledger => {
-  const now = new Map<Entry, Marker>()
+export const trackMarkers = (ledger: Ledger, files: ReadonlyMap<string, ReadonlyArray<Marker>>): Ledger => {
+  const now = new Map<MarkerRecord, Marker>()
   for (const [file, entries] of Map.groupBy(ledger.entries, (entry) => entry.file)) {
     for (const [marker, entry] of recognise({ entries }, file, files.get(file) ?? [])) now.set(entry, marker)
   }
-  const entries = ledger.entries.map((entry): Entry => {
+  const entries = ledger.entries.map((entry): MarkerRecord => {
     if (!files.has(entry.file) || !entry.present) return entry
     const marker = now.get(entry)
     if (marker) return { ...entry, line: marker.line, anchor: marker.anchor }
     return entry.status === "queued"
-      ? { ...entry, present: false, status: "skipped", reason: "the marker had gone before its turn" }
+      ? { ...entry, present: false, status: "skipped", reason: GONE_BEFORE_ITS_TURN }
       : { ...entry, present: false }
   })
   return { ...ledger, entries }
@@ -113,85 +156,60 @@ export const track = (ledger: Ledger, files: ReadonlyMap<string, ReadonlyArray<M
 export interface Finding {
   readonly file: string
   readonly marker: Marker
-  readonly verdict: Verdict
+  readonly state: MarkerState
 }
 
-export const record = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
-  const added = findings.map(({ file, marker: { text, question, line, anchor }, verdict }, index): Entry => {
-    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...verdict }
+export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
+  const added = findings.map(({ file, marker: { text, question, line, anchor }, state }, index): MarkerRecord => {
+    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...state }
   })
   const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
   const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]
   return { ...ledger, nextId: ledger.nextId + added.length, entries }
 }
 
-export const mark = (ledger: Ledger, ids: ReadonlyArray<number>, verdict: Verdict): Ledger => {
+export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: MarkerState): Ledger => {
   const byId = new Map(ledger.entries.map((entry) => [entry.id, entry]))
   const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({
     ...entry,
     hold: undefined,
-    ...verdict,
+    isRetry: undefined,
+    ...state,
   }))
   for (const id of ids) byId.delete(id)
   return { ...ledger, entries: [...byId.values(), ...marked] }
 }
 
-export const withStatus = (ledger: Ledger, status: Entry["status"]): Array<Entry> =>
+export const withStatus = (ledger: Ledger, status: MarkerRecord["status"]): Array<MarkerRecord> =>
   ledger.entries.filter((entry) => entry.status === status && (entry.present || status === "running"))
 
-/** Earlier markers with this text that have left their file, newest first. */
-export const predecessors = (ledger: Ledger, marker: Marker): Array<Entry> =>
+export const fileAndLine = (entry: Pick<MarkerRecord, "file" | "line">): string => `${entry.file}:${entry.line}`
+
+/** What `/llmiterate run` can start, in the order of the files. */
+export const runnable = (ledger: Ledger): Array<MarkerRecord> =>
   ledger.entries
-    .filter((entry) => !entry.present && entry.text === marker.text && entry.question === marker.question)
-    .filter((entry) => entry.status === "held" || hasRun(entry))
-    .reverse()
+    .filter(({ present, status }) => present && status !== "running" && status !== "skipped")
+    .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
 
-export const isInherited = (ledger: Ledger, file: string, { text }: Marker): boolean => {
-  const hash = markOf(text)
-  return ledger.inherited.some((ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash)
-}
-
-/** The held markers that share a line with this one. */
-export const heldKin = (ledger: Ledger, marker: Marker): Array<Entry> => {
-  const lines = new Set(requestLines(marker))
-  return ledger.entries.filter(
-    (entry) => entry.status === "held" && requestLines(entry).some((line) => lines.has(line)),
+/** Queues these markers, other than any that has run or gone while the user was being asked about them. */
+export const queuedAgain = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>): Ledger => {
+  const statuses = new Map(runnable(ledger).map(({ id, status }) => [id, status]))
+  const unchanged = records.filter(({ id, status }) => status !== "queued" && statuses.get(id) === status)
+  return withState(
+    ledger,
+    unchanged.map(({ id }) => id),
+    QUEUED,
   )
 }
-
-const lastDay = ({ jobs }: Ledger, nowMs: number): Ledger["jobs"] => jobs.filter(({ atMs }) => atMs > nowMs - DAY_MS)
-
-export const withJob = (ledger: Ledger, atMs: number, usd: number): Ledger => ({
-  ...ledger,
-  jobs: [...lastDay(ledger, atMs), { atMs, usd }],
-})
-
-/** Holds what would be queued, where it is more than anybody types: a program that writes markers must not run up a bill. */
-export const dammed = (
-  findings: ReadonlyArray<Finding>,
-  ledger: Ledger,
-  limits: WakeupSettings,
-  nowMs: number,
-): ReadonlyArray<Finding> => {
-  const jobs = lastDay(ledger, nowMs)
-  const isBraked =
-    jobs.length + withStatus(ledger, "queued").length >= limits.maxUnattendedRuns ||
-    jobs.reduce((sum, { usd }) => sum + usd, 0) >= limits.maxDailyUsd
-  const isFlood = findings.filter(({ verdict }) => verdict.status === "queued").length > FLOOD
-  return findings.map((found) => {
-    const hold = isFlood ? "flood" : found.marker.text.length > MAX_REQUEST_LENGTH ? "long" : isBraked && "brake"
-    return hold && found.verdict.status === "queued" ? { ...found, verdict: held(hold) } : found
-  })
-}
-
-export const placeOf = (entry: Pick<Entry, "file" | "line">): string => `${entry.file}:${entry.line}`
-
-/** What `run` can queue, in the order of the files. */
-export const runnable = (ledger: Ledger): Array<Entry> =>
-  ledger.entries
-    .filter(({ present, status }) => present && status !== "queued" && status !== "running" && status !== "skipped")
-    .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
 
 /** The files at or below a folder that held markers when last seen. */
 export const filesWithMarkers = (ledger: Ledger, folder: string): Array<string> =>
   ledger.entries.filter(({ file, present }) => present && file.startsWith(folder)).map(({ file }) => file)
+
+/** The jobs that 0.1.0 counted in the ledger, as history has them. The ids are fixed, so a second copy does not count. */
+export const jobsAsHistory = ({ jobs }: Ledger, project: string, limitUsd: number): Array<HistoryRecord> =>
+  jobs.flatMap(({ atMs, usd }, place) => {
+    const subject = { run: `${hashOf(project)}-${atMs}.${place}`, marker: "marker", project, title: "A job of 0.1.0" }
+    const start = { v: 1, type: "started", atMs, ...subject, unattended: project, limitUsd } as const
+    return [start, endRecord(subject, atMs, { ending: "done", usd })]
+  })

@@ -1,6 +1,6 @@
 // Finds the markers in a file's text, and the lines that nearly are.
 import { escape } from "effect/RegExp"
-import { gained } from "../Gain.ts"
+import { gained } from "../Text.ts"
 
 export interface Marker {
   /** The request, with one line for each line of the marker. */
@@ -20,13 +20,13 @@ export interface NearMiss {
   readonly reason: string
 }
 
-export interface Parsed {
+interface Parsed {
   readonly markers: ReadonlyArray<Marker>
   readonly misses: ReadonlyArray<NearMiss>
 }
 
-interface Request {
-  readonly sign: string
+interface MarkerLine {
+  readonly prefix: string
   readonly question: boolean
   readonly text: string
 }
@@ -48,25 +48,25 @@ export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " "
 
 export const requestLines = ({ text }: Pick<Marker, "text">): Array<string> => text.split("\n").map(squeeze)
 
-const wordOf = (sign: string): string => sign.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
+const wordOf = (prefix: string): string => prefix.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
 
-/** A file that holds none of these holds no marker. */
-export const telltales = (signs: ReadonlyArray<string>): Array<string> =>
-  signs.map((sign) => sign.slice(sign.lastIndexOf(" ") + 1))
+/** The last word of each prefix. A file that holds none of them holds no marker. */
+export const keywords = (prefixes: ReadonlyArray<string>): Array<string> =>
+  prefixes.map((prefix) => prefix.slice(prefix.lastIndexOf(" ") + 1))
 
-/** Reads trimmed lines. The request may be empty. */
-const lineReader = (signs: ReadonlyArray<string>): ((line: string) => Request | undefined) => {
-  const patterns = signs
+/** Gives a function that reads a trimmed line as a marker, whose text may be empty. */
+const lineReader = (prefixes: ReadonlyArray<string>): ((line: string) => MarkerLine | undefined) => {
+  const patterns = prefixes
     .toSorted((a, b) => b.length - a.length)
-    .map((sign) => ({
-      sign,
-      pattern: new RegExp(`^${sign.split(" ").map(escape).join("\\s+")}(\\??)(\\s.*)?$`, "s"),
-      closer: CLOSERS.find(([opener]) => sign.startsWith(opener))?.[1] ?? "",
+    .map((prefix) => ({
+      prefix,
+      pattern: new RegExp(`^${prefix.split(" ").map(escape).join("\\s+")}(\\??)(\\s.*)?$`, "s"),
+      closer: CLOSERS.find(([opener]) => prefix.startsWith(opener))?.[1] ?? "",
     }))
   return (line) => {
-    for (const { sign, pattern, closer } of patterns) {
+    for (const { prefix, pattern, closer } of patterns) {
       const match = pattern.exec(line)
-      if (match) return { sign, question: match[1] === "?", text: (match[2] ?? "").replace(closer, "").trim() }
+      if (match) return { prefix, question: match[1] === "?", text: (match[2] ?? "").replace(closer, "").trim() }
     }
     return undefined
   }
@@ -83,32 +83,32 @@ const fenced = (lines: ReadonlyArray<string>): Array<boolean> => {
   })
 }
 
-const nearMiss = (line: string, signs: ReadonlyArray<string>): string | undefined => {
-  const [, prefix = "", word = "", after = ""] = /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)(.?)/u.exec(line) ?? []
-  const sign = signs.find((known) => wordOf(known).toLowerCase() === word.toLowerCase())
-  if (sign === undefined) return undefined
-  if (word !== wordOf(sign)) return `markers are case-sensitive: write ${sign}`
-  const typed = squeeze(prefix + word)
-  return signs.includes(typed)
+const nearMiss = (line: string, prefixes: ReadonlyArray<string>): string | undefined => {
+  const [, lead = "", word = "", after = ""] = /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)(.?)/u.exec(line) ?? []
+  const prefix = prefixes.find((known) => wordOf(known).toLowerCase() === word.toLowerCase())
+  if (prefix === undefined) return undefined
+  if (word !== wordOf(prefix)) return `markers are case-sensitive: write ${prefix}`
+  const typed = squeeze(lead + word)
+  return prefixes.includes(typed)
     ? `${typed} must be followed by a space, not "${after}"`
-    : `"${typed}" is not one of the markers (${signs.join(", ")}); add it to llmiterate.markers`
+    : `"${typed}" is not one of the markers (${prefixes.join(", ")}); add it to llmiterate.markers`
 }
 
-export const parseMarkers = (file: string, text: string, signs: ReadonlyArray<string>): Parsed => {
+export const parseMarkers = (file: string, text: string, prefixes: ReadonlyArray<string>): Parsed => {
   const lines = splitLines(text).map((line) => line.trim())
   const inFence = MARKDOWN.test(file) ? fenced(lines) : []
-  const read = lineReader(signs)
+  const read = lineReader(prefixes)
   const misses: Array<NearMiss> = []
-  const spans: Array<{ first: Request; texts: Array<string>; start: number; end: number }> = []
+  const spans: Array<{ first: MarkerLine; texts: Array<string>; start: number; end: number }> = []
 
   for (const [index, line] of lines.entries()) {
     const miss = (reason: string | undefined): unknown => reason && misses.push({ line: index + 1, reason })
     const request = read(line)
     const span = spans.at(-1)
-    if (request === undefined) miss(nearMiss(line, signs))
+    if (request === undefined) miss(nearMiss(line, prefixes))
     else if (inFence[index]) miss("it is in a code fence")
     else if (ASSIGNMENT.test(request.text)) miss("it is an assignment")
-    else if (span?.end === index && span.first.sign === request.sign && span.first.question === request.question) {
+    else if (span?.end === index && span.first.prefix === request.prefix && span.first.question === request.question) {
       span.texts.push(request.text)
       span.end++
     } else if (request.text === "") miss("it has no text")
@@ -131,10 +131,10 @@ export const linesBrought = (
   file: string,
   before: string,
   after: string,
-  signs: ReadonlyArray<string>,
+  prefixes: ReadonlyArray<string>,
 ): Array<string> => {
   const fresh = (linesIn: (text: string) => Array<string>): Array<string> => gained(linesIn(before), linesIn(after))
-  const startsLikeOne = (line: string): boolean => signs.some((sign) => squeeze(line).startsWith(sign))
+  const startsLikeOne = (line: string): boolean => prefixes.some((prefix) => squeeze(line).startsWith(prefix))
   return [
     ...fresh((text) =>
       splitLines(text)
@@ -142,6 +142,6 @@ export const linesBrought = (
         .filter(startsLikeOne),
     ),
     // Taking a code fence away makes markers of lines that were there.
-    ...fresh((text) => parseMarkers(file, text, signs).markers.flatMap(({ source }) => source)),
+    ...fresh((text) => parseMarkers(file, text, prefixes).markers.flatMap(({ source }) => source)),
   ]
 }

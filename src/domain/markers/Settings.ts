@@ -1,7 +1,7 @@
 // The `llmiterate` settings: their defaults, and how a project's combine with the global ones.
 import * as Schema from "effect/Schema"
-import { readSection, type Section, setting } from "../Settings.ts"
-import { brief } from "../View.ts"
+import { AMOUNT, readSection, type Section, SWITCH } from "../Settings.ts"
+import { brief } from "../Text.ts"
 import { squeeze } from "./Marker.ts"
 import { globProblem } from "./Selection.ts"
 
@@ -33,45 +33,42 @@ const defaults: MarkerSettings = {
   extensions: [],
 }
 
-const flag = setting(Schema.Boolean, "true or false")
-const amount = setting(Schema.Finite.check(Schema.isGreaterThan(0)), "a number above 0")
-const globs = setting(Schema.Array(Schema.String), "a list of globs")
 const Name = Schema.String.check(Schema.isPattern(/\S/))
+const GLOBS = { schema: Schema.Array(Schema.String), expected: "a list of globs" }
 
-const read = (section: unknown): Section<MarkerSettings> =>
+export const readMarkerSection = (section: unknown, lastGood?: Partial<MarkerSettings>): Section<MarkerSettings> =>
   readSection<MarkerSettings>(
     "llmiterate",
     {
-      enabled: flag,
-      include: globs,
-      exclude: globs,
-      debounceMs: amount,
-      maxFileBytes: amount,
-      markers: setting(Schema.NonEmptyArray(Name), "a list of one or more words"),
-      model: setting(Schema.String.check(Schema.isPattern(/^[^/\s]+\/./)), `"provider/id"`),
-      poll: flag,
-      tools: setting(Schema.NonEmptyArray(Name), "a list of one or more tools"),
-      extensions: setting(Schema.Array(Name), "a list of paths"),
+      enabled: SWITCH,
+      include: GLOBS,
+      exclude: GLOBS,
+      debounceMs: AMOUNT,
+      maxFileBytes: AMOUNT,
+      markers: { schema: Schema.NonEmptyArray(Name), expected: "a list of one or more words" },
+      model: { schema: Schema.String.check(Schema.isPattern(/^[^/\s]+\/./)), expected: `"provider/id"` },
+      poll: SWITCH,
+      tools: { schema: Schema.NonEmptyArray(Name), expected: "a list of one or more tools" },
+      extensions: { schema: Schema.Array(Name), expected: "a list of paths" },
     },
     section,
+    lastGood,
   )
 
-export interface Configured {
+export interface MarkerConfig {
   readonly settings: MarkerSettings
   readonly problems: ReadonlyArray<string>
 }
 
-/** `project` is the section of a trusted project only. */
-export const readMarkerSettings = (global: unknown, project: unknown): Configured => {
-  const outer = read(global)
-  const inner = read(project)
+/** `inner` is the project's section, which counts only if Pi trusts the project. */
+export const markerConfig = (outer: Section<MarkerSettings>, inner = readMarkerSection({})): MarkerConfig => {
   const { tools, extensions, ...allowed } = inner.values
   const merged = { ...defaults, ...outer.values, ...allowed }
   const problems = [...outer.problems, ...inner.problems]
   for (const [key, value] of Object.entries({ tools, extensions })) {
     if (value) problems.push(`The setting llmiterate.${key} is global only, so the project's is not used.`)
   }
-  const sound = (key: "include" | "exclude"): Array<string> =>
+  const usable = (key: "include" | "exclude"): Array<string> =>
     merged[key].filter((glob) => {
       const problem = globProblem(glob)
       if (problem) problems.push(`The glob "${brief(glob)}" in llmiterate.${key} is not used: ${problem}.`)
@@ -79,8 +76,8 @@ export const readMarkerSettings = (global: unknown, project: unknown): Configure
     })
   const settings = {
     ...merged,
-    include: sound("include"),
-    exclude: sound("exclude"),
+    include: usable("include"),
+    exclude: usable("exclude"),
     markers: merged.markers.map(squeeze),
   }
   return { settings, problems }

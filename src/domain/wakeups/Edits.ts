@@ -1,150 +1,153 @@
 // The requests that change an entry's state: done, cancel, pause, resume, and lifting a brake.
 import * as Result from "effect/Result"
-import { brief } from "../View.ts"
-import { budgetBrake, runsBrake } from "./Brakes.ts"
-import { closed, coveredThrough, type Entry, movedOn } from "./Entry.ts"
-import { usesSlot } from "./Past.ts"
-import { entryAt } from "./Plan.ts"
-import { closure, type Happening, saved } from "./Happening.ts"
-import { belongsTo, delivererOf, type Origin, runnerOf } from "./Routing.ts"
-import type { Change, Situation } from "./Situation.ts"
-import { formatBoth, fromNow, MINUTE_MS } from "./Time.ts"
+import { peerRunning } from "../Peer.ts"
+import { closed, coveredThrough, type Entry, movedOn } from "../plan/Entry.ts"
+import { entryAt } from "../plan/Plan.ts"
+import { brakeOn, liftRecords } from "../runs/Budget.ts"
+import { usesSlot } from "../runs/HistoryIndex.ts"
+import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
+import { SETTINGS_FILE } from "../Settings.ts"
+import { brief } from "../Text.ts"
+import { formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
+import type { PlanChange, Snapshot } from "./Snapshot.ts"
+import { belongsTo, delivererOf, type Origin } from "./Status.ts"
 
 export type Asker = "model" | "user"
 
 const JUST_RUN_MS = 10 * MINUTE_MS
 
-type Edit = Result.Result<Change<string>, string>
+type Edit = Result.Result<PlanChange<string>, string>
 
 const name = (entry: Pick<Entry, "index" | "action">): string => `#${entry.index} (${brief(entry.action, 50)})`
 
-const isOver = ({ plan, past }: Situation, index: number): boolean =>
-  plan.numbered.get(index)?.isDone ?? past.trails.get(index)?.lastOver !== undefined
+const isOver = ({ plan, history }: Snapshot, index: number): boolean =>
+  plan.numbered.get(index)?.isDone ?? history.entries.get(index)?.lastOver !== undefined
 
 /** The entry with this index, open or done. */
-export const find = (situation: Situation, index: number): Result.Result<Entry, string> => {
-  const item = situation.plan.numbered.get(index)
+export const findEntry = (snapshot: Snapshot, index: number): Result.Result<Entry, string> => {
+  const item = snapshot.plan.numbered.get(index)
   if (item)
     return Result.mapError(item.entry, ({ cause }) => `#${index} cannot be read. ${cause} Mend its lines in the plan.`)
-  const fault = isOver(situation, index) ? `#${index} is over, and has left the plan.` : `There is no entry #${index}.`
+  const fault = isOver(snapshot, index) ? `#${index} is over, and has left the plan.` : `There is no entry #${index}.`
   return Result.fail(`${fault} "check" lists the open ones; a new entry takes no index.`)
 }
 
-export const findOpen = (situation: Situation, index: number): Result.Result<Entry, string> =>
+export const findOpen = (snapshot: Snapshot, index: number): Result.Result<Entry, string> =>
   Result.filterOrFail(
-    find(situation, index),
+    findEntry(snapshot, index),
     (entry) => entry.status !== "done",
     () => `#${index} is already done. Schedule it again with a new time.`,
   )
 
-/** Keeps the model to its own project. What has left the plan is known by where its runs were counted. */
-export const withinReach = (situation: Situation, index: number, origin: Origin): Result.Result<void, string> => {
-  const entry = entryAt(situation.plan, index)
-  const ranIn = situation.past.trails.get(index)?.runs.findLast(({ start }) => start?.unattended)?.start?.unattended
-  return (entry ? belongsTo(entry, origin, situation) : ranIn === undefined || ranIn === origin.project)
+/** Keeps the model to its own project. For an entry that has left the plan, history says where it ran. */
+export const withinReach = (snapshot: Snapshot, index: number, origin: Origin): Result.Result<void, string> => {
+  const entry = entryAt(snapshot.plan, index)
+  const ranIn = snapshot.history.entries
+    .get(index)
+    ?.runs.map(({ start }) => start?.project || start?.unattended)
+    .findLast(Boolean)
+  return (entry ? belongsTo(entry, origin, snapshot) : ranIn === undefined || ranIn === origin.project)
     ? Result.void
     : Result.fail(
         `#${index} belongs to another project, so only the user can reach it from here, with /wakeup. A new entry takes no index.`,
       )
 }
 
-const lastClosed = ({ past, nowMs }: Situation): string => {
-  const end = past.log.findLast(({ end }) => end && usesSlot(end))?.end
-  // Only the number: the entry may be another project's.
+const lastClosed = ({ history, nowMs }: Snapshot): string => {
+  const end = history.log.flatMap(({ end }) => (end && "index" in end ? [end] : [])).findLast(usesSlot)
+  // Give only the number, since the entry may be another project's.
   return end ? ` The last to close was #${end.index}, ${fromNow(end.atMs, nowMs).replace("now", "just now")}.` : ""
 }
 
-const finish = (entries: ReadonlyArray<Entry>, situation: Situation): Change<string> => {
-  const { past, nowMs } = situation
+const finish = (entries: ReadonlyArray<Entry>, snapshot: Snapshot): PlanChange<string> => {
+  const { history, nowMs } = snapshot
   const closings = entries.map((entry) => {
-    const start = past.runs.get(entry.runner ?? "")?.start
+    const start = history.entries
+      .get(entry.index)
+      ?.runs.findLast((run) => entry.runId && run.start?.run === entry.runId)?.start
     if (start?.extra) return { next: entry, log: [] }
     const throughMs = start?.throughMs ?? coveredThrough(entry, nowMs)
-    return { next: movedOn(entry, throughMs, 1), log: [closure(entry, nowMs, throughMs, "closed")] }
+    return {
+      next: movedOn(entry, throughMs, 1),
+      log: [endRecord(subjectOf(entry, throughMs), nowMs, { ending: "closed" })],
+    }
   })
   const lines = closings.map(({ next }) =>
     next.status === "done"
       ? `Closed ${name(next)}.`
-      : `Closed this run of ${name(next)}. The next is at ${formatBoth(next.slotMs, next.zone ?? situation.zone())}.`,
+      : `Closed this run of ${name(next)}. The next is at ${formatBoth(next.slotMs, next.zone ?? snapshot.zone())}.`,
   )
   return {
-    result: lines.join("\n") || `Nothing is in progress here.${lastClosed(situation)}`,
+    result: lines.join("\n") || `Nothing is in progress here.${lastClosed(snapshot)}`,
     put: closings.map(({ next }) => next),
     log: closings.flatMap(({ log }) => log),
   }
 }
 
-/** Whether the entry has moved on from a run that is going on or has just ended, and so is not that run's to close. */
-const hasJustRun = (entry: Entry, { past, nowMs }: Situation): boolean => {
-  const run = past.trails.get(entry.index)?.runs.findLast(({ start }) => start)
+/** Whether the entry already has a later time, after a run that is still going on or has just ended. */
+const hasJustRun = (entry: Entry, { history, nowMs }: Snapshot): boolean => {
+  const run = history.entries.get(entry.index)?.runs.findLast(({ start }) => start)
   const isRecent = run !== undefined && (run.end?.atMs ?? nowMs) > nowMs - JUST_RUN_MS
   return isRecent && entry.status === "pending" && entry.slotMs > nowMs
 }
 
-export const done = (situation: Situation, index: number | undefined, by: Asker): Edit => {
-  const { plan, me } = situation
+export const done = (snapshot: Snapshot, index: number | undefined, by: Asker): Edit => {
+  const { plan, me } = snapshot
   if (index === undefined) {
     const isHere = (entry: Entry): boolean =>
-      entry.runner === undefined
-        ? delivererOf(entry, situation)?.id === me
-        : runnerOf(entry.runner, situation)?.id === me && !entry.background
+      entry.runId === undefined
+        ? delivererOf(entry, snapshot)?.id === me
+        : peerRunning(entry.runId, snapshot.peers)?.id === me && !entry.background
     return Result.succeed(
       finish(
         plan.open.filter((entry) => entry.status === "running" && isHere(entry)),
-        situation,
+        snapshot,
       ),
     )
   }
-  if (isOver(situation, index)) return Result.succeed({ result: `#${index} is already closed.` })
-  return Result.map(find(situation, index), (entry) =>
+  if (isOver(snapshot, index)) return Result.succeed({ result: `#${index} is already closed.` })
+  return Result.map(findEntry(snapshot, index), (entry) =>
     // Models call `done` out of habit, also after the run has closed itself or they have snoozed it.
-    by === "model" && hasJustRun(entry, situation)
+    by === "model" && hasJustRun(entry, snapshot)
       ? {
-          result: `That run of #${index} is closed. It is next due ${fromNow(entry.slotMs, situation.nowMs)}; "cancel" ends it.`,
+          result: `That run of #${index} is closed. It is next due ${fromNow(entry.slotMs, snapshot.nowMs)}; "cancel" ends it.`,
         }
-      : finish([entry], situation),
+      : finish([entry], snapshot),
   )
 }
 
-export const cancel = (situation: Situation, index: number): Edit =>
-  Result.map(findOpen(situation, index), (entry) => ({
+export const cancel = (snapshot: Snapshot, index: number): Edit =>
+  Result.map(findOpen(snapshot, index), (entry) => ({
     result: `Cancelled ${name(entry)}.`,
     put: [closed(entry)],
-    log: [closure(entry, situation.nowMs, entry.slotMs, "cancelled")],
+    log: [endRecord(subjectOf(entry, entry.slotMs), snapshot.nowMs, { ending: "cancelled" })],
   }))
 
 /** A change that leaves the entry's time as it is. */
-export const amended = (entry: Entry, { nowMs }: Situation, result: string): Change<string> => ({
+export const amended = (entry: Entry, { nowMs }: Snapshot, result: string): PlanChange<string> => ({
   result,
   put: [entry],
-  log: [saved(entry, nowMs, false)],
+  log: [savedRecord(entry, nowMs, false)],
 })
 
-export const pause = (situation: Situation, index: number, by: Asker): Edit =>
-  Result.map(findOpen(situation, index), (entry) =>
-    amended({ ...entry, paused: by === "model" ? "by the agent" : "by the user" }, situation, `Paused ${name(entry)}.`),
+export const pause = (snapshot: Snapshot, index: number, by: Asker): Edit =>
+  Result.map(findOpen(snapshot, index), (entry) =>
+    amended({ ...entry, paused: by === "model" ? "by the agent" : "by the user" }, snapshot, `Paused ${name(entry)}.`),
   )
 
-export const resume = (situation: Situation, index: number): Edit =>
-  Result.map(findOpen(situation, index), (entry) => {
+export const resume = (snapshot: Snapshot, index: number): Edit =>
+  Result.map(findOpen(snapshot, index), (entry) => {
     if (entry.paused === undefined) return { result: `${name(entry)} is not paused.` }
-    const { nowMs } = situation
+    const { nowMs } = snapshot
     const due = `It is due ${fromNow(Math.max(entry.slotMs, nowMs), nowMs)}.`
-    return amended({ ...entry, paused: undefined, retry: undefined }, situation, `Resumed ${name(entry)}. ${due}`)
+    return amended({ ...entry, paused: undefined, retry: undefined }, snapshot, `Resumed ${name(entry)}. ${due}`)
   })
 
-export const lift = (situation: Situation): Change<string> => {
-  const { past, nowMs } = situation
-  const projects = [...past.meter.unattended.keys()].filter((project) => runsBrake(situation, project))
-  const log: Array<Happening> = projects.map((project) => ({ v: 1, type: "attended", atMs: nowMs, project }))
-  const limits = projects.length > 0 ? ["maxUnattendedRuns"] : []
-  if (budgetBrake(situation)) {
-    log.push({ v: 1, type: "lifted", atMs: nowMs })
-    limits.push("maxDailyUsd")
-  }
-  const result =
-    limits.length > 0
-      ? `Lifted the brake (${limits.join(" and ")}). The count starts afresh.`
-      : "No brake is on. To resume a paused entry, add its number."
-  return { result, log }
+export const liftBrakes = (snapshot: Snapshot): PlanChange<string> => {
+  const log = liftRecords(snapshot)
+  const limits = new Set(log.map(({ type }) => (type === "lifted" ? "maxDailyUsd" : "maxUnattendedRuns")))
+  const brake = brakeOn(snapshot, [])
+  if (brake?.limit === SETTINGS_FILE) return { result: `Nothing was lifted: ${brake.reason}.` }
+  if (log.length === 0) return { result: "No brake is on. To resume a paused entry, add its number." }
+  return { result: `Lifted the brake (${[...limits].join(" and ")}). The count starts afresh.`, log }
 }

@@ -1,10 +1,11 @@
 // A day-by-day timeline of what will fire.
-import { brief, plural, type Sheet, toned } from "../View.ts"
-import { type Entry, firings } from "./Entry.ts"
+import { type Entry, firings } from "../plan/Entry.ts"
+import { brief, plural } from "../Text.ts"
+import { formatDay, formatDuration, formatMinute, wallClock } from "../Time.ts"
+import { type Sheet, toned } from "../View.ts"
 import { heading, row } from "./Sheets.ts"
-import type { Situation } from "./Situation.ts"
-import { standings } from "./Standing.ts"
-import { formatDay, formatDuration, formatMinute, wallClock } from "./Time.ts"
+import type { Snapshot } from "./Snapshot.ts"
+import { statuses } from "./Status.ts"
 
 /** Shared among the entries, so that `every 1s` cannot freeze Pi. */
 const MAX_FIRINGS = 4000
@@ -36,10 +37,10 @@ const dayRows = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"] => {
   })
 }
 
-export const preview = (situation: Situation, spanMs: number): Sheet => {
-  const { nowMs } = situation
-  const zone = situation.zone()
-  const all = standings(situation)
+export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
+  const { nowMs } = snapshot
+  const zone = snapshot.zone()
+  const all = statuses(snapshot)
   const live = all.filter(
     ({ _tag, entry }) => entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderGone",
   )
@@ -60,7 +61,7 @@ export const preview = (situation: Situation, spanMs: number): Sheet => {
 
   coming.sort((a, b) => a.atMs - b.atMs || a.entry.index - b.entry.index)
   const days = Map.groupBy(coming, ({ atMs }) => formatDay(atMs, zone).replace(/\d{4}-/, ""))
-  const held = all.find((standing) => standing._tag === "Held")
+  const held = all.find((status) => status._tag === "Held")
   const notes = [
     coming.length === 0 && "Nothing will fire.",
     ...cut.map(

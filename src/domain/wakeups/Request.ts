@@ -1,10 +1,13 @@
-// What the tool can be asked, and how `/wakeup` says the same and more.
+// What the tool can be asked, and the words of `/wakeup`: reading them, and completing them as they are typed.
 import * as Result from "effect/Result"
-import { brief } from "../View.ts"
-import { DAY_MS, parseDuration } from "./Time.ts"
+import type { Entry } from "../plan/Entry.ts"
+import { brief, printable } from "../Text.ts"
+import { DAY_MS, parseDuration } from "../Time.ts"
+import { type Completion, matching } from "../View.ts"
+import { bySoonest } from "./Status.ts"
 
 /** The parameters of the `wakeup` tool. */
-export interface Request {
+export interface ToolRequest {
   readonly action: "schedule" | "check" | "done" | "cancel" | "pause" | "resume"
   readonly input?: string | undefined
   readonly index?: number | undefined
@@ -16,8 +19,8 @@ export interface Request {
   readonly model?: string | undefined
 }
 
-export type Command =
-  | Request
+export type WakeupCommand =
+  | ToolRequest
   | { readonly action: "agenda" }
   | { readonly action: "help" }
   | { readonly action: "lift" }
@@ -25,7 +28,7 @@ export type Command =
   | { readonly action: "history"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
 
-export const VERBS = {
+const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
   schedule: "<when> | <action>, or #N <when> to move one",
   done: "Close an entry; a repeat moves to its next slot",
@@ -47,10 +50,10 @@ export const OPTIONS = {
   index: "Change this entry",
 } as const
 
-export const HELP = [
+export const WAKEUP_HELP = [
   "/wakeup: the agenda",
   "/wakeup [options] <when> | <action>: schedule, as in /wakeup in 10m | check the build",
-  ...Object.entries(VERBS).map(([verb, text]) => `/wakeup ${verb}: ${text}`),
+  ...Object.entries(WAKEUP_VERBS).map(([verb, text]) => `/wakeup ${verb}: ${text}`),
   ...Object.entries(OPTIONS).map(([name, text]) => `--${name}: ${text}`),
 ].join("\n")
 
@@ -63,22 +66,15 @@ const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A =
 
 const unquote = (text: string): string => text.trim().replace(/^(["'])(.*)\1$/s, "$2")
 
-/** Pi passes on keys that the schema lacks, and a misnamed `if` or `times` must not schedule an endless repeat. */
-export const withKnownKeys = (request: Request): Result.Result<Request, string> => {
-  const unknown = Object.keys(request).find((key) => key !== "action" && key !== "input" && !isKeyOf(OPTIONS, key))
-  return unknown === undefined
-    ? Result.succeed(request)
-    : Result.fail(
-        `There is no parameter "${brief(unknown, 40)}". There are action, input, ${Object.keys(OPTIONS).join(", ")}.`,
-      )
-}
-
 export const parseIndex = (text: string): number | undefined => {
   const digits = /^#?(\d{1,15})$/.exec(text.trim())?.[1]
   return digits === undefined ? undefined : Number(digits)
 }
 
-const parseSchedule = (text: string, request: Request = { action: "schedule" }): Result.Result<Request, string> => {
+const parseSchedule = (
+  text: string,
+  request: ToolRequest = { action: "schedule" },
+): Result.Result<ToolRequest, string> => {
   const target = /^#\d+(?:\s+|$)/.exec(text)?.[0]
   if (target) return parseSchedule(text.slice(target.length), { ...request, index: parseIndex(target) })
   if (!text.startsWith("--")) return Result.succeed({ ...request, input: unquote(text) })
@@ -101,13 +97,13 @@ const parseSchedule = (text: string, request: Request = { action: "schedule" }):
 }
 
 /** What follows `/wakeup`. */
-export const parseCommand = (args: string): Result.Result<Command, string> => {
+export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, string> => {
   const text = unquote(args)
   if (text === "" || text === "list") return Result.succeed({ action: "agenda" })
   if (text === "help" || text === "--help") return Result.succeed({ action: "help" })
   const [word = ""] = text.split(/\s/, 1)
   const verb = word.toLowerCase()
-  if (!isKeyOf(VERBS, verb)) {
+  if (!isKeyOf(WAKEUP_VERBS, verb)) {
     if (text.includes("|") || text.startsWith("#") || text.startsWith("--")) return parseSchedule(text)
     return Result.fail(`"${brief(text, 40)}" is no command, and has no |. ${EXAMPLE}, or /wakeup help.`)
   }
@@ -125,4 +121,36 @@ export const parseCommand = (args: string): Result.Result<Command, string> => {
   if (rest === "" && (verb === "check" || verb === "done" || verb === "history"))
     return Result.succeed({ action: verb, index })
   return Result.fail(`/wakeup ${verb} takes the number of an entry: /wakeup ${verb} 3.`)
+}
+
+export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
+  const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
+  const word = typed.slice(lead.length)
+  const verb = lead.trim()
+  const offers = (): ReadonlyArray<readonly [string, string]> => {
+    if (typed.includes("|")) return []
+    if (word.startsWith("-")) return Object.entries(OPTIONS).map(([name, text]) => [`--${name}`, text])
+    if (verb === "") return Object.entries(WAKEUP_VERBS)
+    if (verb === "preview")
+      return [
+        ["1d", "A day"],
+        ["7d", "A week"],
+        ["30d", "A month"],
+      ]
+    if (verb === "schedule" || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
+    return open
+      .filter((entry) => verb !== "resume" || entry.paused !== undefined)
+      .sort(bySoonest)
+      .map((entry) => [String(entry.index), printable(brief(entry.action))])
+  }
+  return matching(
+    typed,
+    offers().map(([word, description]) => ({
+      value: lead + word,
+      // A narrow terminal shows only the label, and a number alone says nothing.
+      ...(/^\d+$/.test(word)
+        ? { label: `${word} ${brief(description, 28)}`, description: "" }
+        : { label: word, description }),
+    })),
+  )
 }

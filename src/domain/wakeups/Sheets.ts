@@ -1,13 +1,18 @@
 // The agenda and the history, for people. What matters most comes first in a row, since narrow terminals cut the end.
-import { brief, dollars, type Line, plural, type Sheet, type Tone, toned } from "../View.ts"
-import { brakeIn, spentUsd } from "./Brakes.ts"
-import { dueMs } from "./Entry.ts"
-import type { Run } from "./Past.ts"
-import { PLAN_FILE } from "./Plan.ts"
+import { shortenHome } from "../Peer.ts"
+import { dueMs } from "../plan/Entry.ts"
+import { PLAN_FILE } from "../plan/Plan.ts"
+import { allCounts, brakeOn, spentUsd } from "../runs/Budget.ts"
+import type { PastRun } from "../runs/HistoryIndex.ts"
+import type { Subject } from "../runs/HistoryRecord.ts"
+import { runName } from "../runs/RunCard.ts"
+import { SETTINGS_FILE } from "../Settings.ts"
+import { brief, dollars, plural } from "../Text.ts"
+import { formatDay, formatDuration, formatMinute, fromNow } from "../Time.ts"
+import { type Line, type Sheet, type Tone, toned } from "../View.ts"
 import { endingOf, isShown, whyWaiting } from "./Report.ts"
-import type { Situation } from "./Situation.ts"
-import { type Standing, standings } from "./Standing.ts"
-import { formatDay, formatDuration, formatMinute, fromNow } from "./Time.ts"
+import type { Snapshot } from "./Snapshot.ts"
+import { type EntryStatus, statuses } from "./Status.ts"
 
 const RECENT_RUNS = 5
 const MAX_HISTORY_RUNS = 200
@@ -27,27 +32,28 @@ const SIGNS: Readonly<Record<string, readonly [Tone, string]>> = {
   died: ["error", "✗"],
   stopped: ["error", "✗"],
   interrupted: ["warning", "!"],
+  held: ["warning", "!"],
 }
 
-const runRow = (run: Run, situation: Situation): Row => {
+const runRow = (run: PastRun, snapshot: Snapshot): Row => {
   const { start, end, usd } = run
-  const ending = endingOf(run, situation)
+  const ending = endingOf(run, snapshot)
   const [tone, sign] = SIGNS[ending] ?? ["muted", "–"]
   const took = start && end ? ` ${formatDuration(end.atMs - start.atMs, 2)}` : ""
-  const { index, title } = start ?? end ?? {}
+  const subject = start ?? end
   return row(
-    toned(tone, `${sign} #${index} ${ending}`),
+    toned(tone, `${sign} ${subject ? runName(subject) : ""} ${ending}`),
     toned("muted", start ? `${took} ${dollars(usd)}` : ""),
-    ` ${title}`,
+    ` ${subject?.title}`,
   )
 }
 
-const entryRows = (standing: Standing, indexWidth: number, situation: Situation): ReadonlyArray<Row> => {
-  const { entry } = standing
-  const isLater = standing._tag === "Later" && !entry.retry
-  const when = standing._tag === "Paused" ? "paused" : fromNow(dueMs(entry), situation.nowMs)
+const entryRows = (status: EntryStatus, indexWidth: number, snapshot: Snapshot): ReadonlyArray<Row> => {
+  const { entry } = status
+  const isLater = status._tag === "Later" && !entry.retry
+  const when = status._tag === "Paused" ? "paused" : fromNow(dueMs(entry), snapshot.nowMs)
   const details = [
-    standing._tag === "Paused" ? entry.paused : whyWaiting(standing, situation),
+    status._tag === "Paused" ? entry.paused : whyWaiting(status, snapshot),
     entry.rule && `every ${entry.rule.text}`,
     entry.times !== undefined && `${entry.times} left`,
     entry.background && (entry.model ? `background on ${entry.model}` : "background"),
@@ -63,46 +69,59 @@ const entryRows = (standing: Standing, indexWidth: number, situation: Situation)
   return [{ line: first, value: String(entry.index) }, ...second]
 }
 
-export const agenda = (situation: Situation): Sheet => {
-  const { plan, past, settings, nowMs } = situation
-  const all = standings(situation)
+export const agenda = (snapshot: Snapshot): Sheet => {
+  const { plan, history, settings, nowMs } = snapshot
+  const all = statuses(snapshot)
   const shown = all.slice(0, MAX_AGENDA_ENTRIES)
   const indexWidth = String(Math.max(0, ...shown.map(({ entry }) => entry.index))).length
   const projects = [...Map.groupBy(shown, ({ entry }) => entry.project ?? "Any project")]
-  const recent = past.log.filter(isShown).slice(-RECENT_RUNS).reverse()
-  const brake = brakeIn(situation, past.meter.unattended.keys())
+  const recent = history.log.filter(isShown).slice(-RECENT_RUNS).reverse()
+  const brake = brakeOn(snapshot, allCounts(snapshot))
   const rows = [
-    row(toned("muted", `${dollars(spentUsd(past.meter, nowMs))} of ${dollars(settings.maxDailyUsd)} spent in 24 h`)),
-    brake && row(toned("warning", `Held by ${brake.limit}`), toned("muted", " · /wakeup resume lifts it")),
+    row(toned("muted", `${dollars(spentUsd(history.usage, nowMs))} of ${dollars(settings.maxDailyUsd)} spent in 24 h`)),
+    brake &&
+      row(
+        toned("warning", `Held by ${brake.limit}`),
+        toned("muted", brake.limit === SETTINGS_FILE ? " · see /wakeup check" : " · /wakeup resume lifts it"),
+      ),
     plan.problems.length > 0 &&
       row(toned("warning", `${plural(plan.problems.length, "problem")} in ${PLAN_FILE}: /wakeup check`)),
     all.length === 0 && row(toned("muted", "Try /wakeup in 10m | stretch")),
     ...projects.flatMap(([project, own]) => [
       row(),
       heading(project),
-      ...own.flatMap((one) => entryRows(one, indexWidth, situation)),
+      ...own.flatMap((one) => entryRows(one, indexWidth, snapshot)),
     ]),
     all.length > shown.length && row(toned("muted", `and ${all.length - shown.length} later ones`)),
-    ...(recent.length > 0 ? [row(), heading("Recent runs"), ...recent.map((run) => runRow(run, situation))] : []),
+    ...(recent.length > 0 ? [row(), heading("Recent runs"), ...recent.map((run) => runRow(run, snapshot))] : []),
   ]
   return { title: `Wake-ups: ${all.length} open`, rows: rows.filter((one) => typeof one === "object") }
 }
 
-export const history = (situation: Situation, index: number | undefined): Sheet => {
-  const { past } = situation
-  const zone = situation.zone()
-  const runs = (index === undefined ? past.log : (past.trails.get(index)?.runs ?? [])).filter(isShown)
-  const beganMs = ({ start, end }: Run): number => (start ?? end)?.atMs ?? 0
+export const historySheet = (snapshot: Snapshot, index: number | undefined): Sheet => {
+  const { history } = snapshot
+  const zone = snapshot.zone()
+  const runs: ReadonlyArray<PastRun> = (
+    index === undefined ? history.log : (history.entries.get(index)?.runs ?? [])
+  ).filter(isShown)
+  const beganMs = ({ start, end }: PastRun): number => (start ?? end)?.atMs ?? 0
+  const origin = (subject: Subject, day: string): string => {
+    if ("marker" in subject) return `in ${shortenHome(subject.project, snapshot.home)}`
+    const dueDay = formatDay(subject.slotMs, zone)
+    return `due ${dueDay === day ? "" : `${dueDay.slice(-5)} `}${formatMinute(subject.slotMs, zone)}`
+  }
   const days = Map.groupBy(runs.slice(-MAX_HISTORY_RUNS).reverse(), (run) => formatDay(beganMs(run), zone))
   const rows = [...days].flatMap(([day, own]) => [
     heading(day),
     ...own.map((run) => {
-      const slotMs = (run.start ?? run.end)?.slotMs ?? 0
-      const dueDay = formatDay(slotMs, zone)
-      const due = `due ${dueDay === day ? "" : `${dueDay.slice(-5)} `}${formatMinute(slotMs, zone)}`
+      const subject = run.start ?? run.end
       const began = `${run.start ? "started" : "at"} ${formatMinute(beganMs(run), zone)}`
-      const notes = [`${due}, ${began}`, run.end?.detail && brief(run.end.detail, 300), run.end?.sessionFile]
-      return { ...runRow(run, situation), notes: notes.flatMap((note) => note || []) }
+      const notes = [
+        `${subject && origin(subject, day)}, ${began}`,
+        run.end?.detail && brief(run.end.detail, 300),
+        run.end?.sessionFile,
+      ]
+      return { ...runRow(run, snapshot), notes: notes.flatMap((note) => note || []) }
     }),
   ])
   return {

@@ -1,104 +1,145 @@
-// The commands that only the watching Pi can carry out. Each gives its answer for the user.
+// The commands about a project's markers. Each gives its answer for the user.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import { entryLine } from "../../domain/markers/Board.ts"
-import { FLOOD, hasRun, isForeign, queued } from "../../domain/markers/Hold.ts"
-import * as L from "../../domain/markers/Ledger.ts"
+import * as Path from "effect/Path"
+import { markerLine } from "../../domain/markers/Board.ts"
+import {
+  fileAndLine,
+  hasRun,
+  isForeign,
+  type MarkerRecord,
+  type MarkerState,
+  MAX_AT_ONCE,
+  queuedAgain,
+  recognise,
+  runnable,
+  withStatus,
+} from "../../domain/markers/Ledger.ts"
+import { parseMarkers } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { brief, firstFew, plural } from "../../domain/View.ts"
-import { PiHost } from "../../services/PiHost.ts"
-import { gitVerdict, innerWatcher } from "./examine.ts"
-import { Project } from "./Project.ts"
-import type { Saves } from "./saves.ts"
-import { takeStock } from "./survey.ts"
-import { walk } from "./walk.ts"
+import { expandHome, isInside } from "../../domain/Peer.ts"
+import { brief, firstFew, plural } from "../../domain/Text.ts"
+import { Environment } from "../../services/Environment.ts"
+import { Git } from "../../services/Git.ts"
+import { Ui } from "../../services/Ui.ts"
+import { orMissing, pathFrom } from "../Files.ts"
+import type { Project } from "./project.ts"
+import type { Watch } from "./watch.ts"
 
 const LISTED = 5
+const MAX_WHY_LINES = 30
 
-const enqueue = Effect.fnUntraced(function* (entries: ReadonlyArray<L.Entry>) {
-  const project = yield* Project
-  // The user may have taken long to answer, and a marker may have run or gone meanwhile.
-  yield* project.change((ledger) => {
-    const status = new Map(L.runnable(ledger).map((entry) => [entry.id, entry.status]))
-    const ids = entries.filter((entry) => status.get(entry.id) === entry.status).map(({ id }) => id)
-    return L.mark(ledger, ids, queued)
-  })
-})
+export const makeMarkerCommands = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const paths = yield* Path.Path
+  const { home } = yield* Environment
+  const git = yield* Git
+  const ui = yield* Ui
 
-export const run = Effect.fnUntraced(function* (place: string) {
-  const host = yield* PiHost
-  const entries = L.runnable(yield* (yield* Project).ledger)
-  if (entries.length === 0) return "No marker is held or failed."
-  const rows = entries.map((entry) => ({ line: entryLine(entry), value: L.placeOf(entry) }))
-  const chosen = place || (yield* host.sheet({ title: "Run which marker?", rows }))
-  if (chosen === undefined) return undefined
-  const wanted = chosen.replaceAll("\\", "/").replace(/^(@|\.\/)/, "")
-  const exact = entries.filter((entry) => L.placeOf(entry) === wanted)
-  const [entry, other] = exact.length > 0 ? exact : entries.filter(({ file }) => file === wanted)
-  if (entry === undefined || other !== undefined) {
-    return `${brief(chosen)} is not one held or failed marker. Try ${entries.slice(0, LISTED).map(L.placeOf).join(", ")}.`
-  }
-  yield* enqueue([entry])
-  return `Queued ${L.placeOf(entry)}.`
-})
-
-/** Forgets all but the job that runs and those that wait for it. */
-export const reset = Effect.gen(function* () {
-  const project = yield* Project
-  yield* project.change((ledger) => ({
-    ...ledger,
-    entries: ledger.entries.filter(({ status }) => status === "running" || status === "queued"),
-    jobs: [],
-    inherited: [],
-  }))
-  yield* (yield* FileSystem.FileSystem).remove(project.state.written, { force: true })
-  return "The ledger is forgotten: the next save of a file runs its markers."
-})
-
-/** The markers that have not run, and how many of them git brought. */
-const candidates = Effect.gen(function* () {
-  const project = yield* Project
-  const ledger = yield* project.ledger
-  const unrun = L.runnable(ledger).filter((entry) => !hasRun(entry))
-  const found: Array<{ entry: L.Entry; fromGit: boolean }> = []
-  for (const file of new Set(unrun.map((entry) => entry.file))) {
-    if (yield* innerWatcher(file)) continue
-    const { markers } = yield* project.read(file)
-    const byGit = yield* gitVerdict(file)
-    for (const [marker, entry] of L.recognise(ledger, file, markers)) {
-      if (unrun.includes(entry))
-        found.push({ entry, fromGit: byGit(marker) !== undefined || (isForeign(entry) && entry.hold !== "agent") })
+  const run = Effect.fnUntraced(function* (project: Project, { jobs }: Watch, place: string) {
+    const records = runnable(yield* project.ledger)
+    if (records.length === 0) return "No marker is held or failed."
+    const rows = records.map((record) => ({ line: markerLine(record), value: fileAndLine(record) }))
+    const chosen = place || (yield* ui.sheet({ title: "Run which marker?", rows }))
+    if (chosen === undefined) return undefined
+    const wanted = chosen.replaceAll("\\", "/").replace(/^(@|\.\/)/, "")
+    const exact = records.filter((record) => fileAndLine(record) === wanted)
+    const [record, other] = exact.length > 0 ? exact : records.filter(({ file }) => file === wanted)
+    if (record === undefined || other !== undefined) {
+      return `${brief(chosen)} is not one held or failed marker. Try ${records.slice(0, LISTED).map(fileAndLine).join(", ")}.`
     }
-  }
-  return found
-})
+    return yield* Effect.as(jobs.runByHand(record), `Queued ${fileAndLine(record)}.`)
+  })
 
-export const scan = Effect.fnUntraced(function* (saves: Saves) {
-  const host = yield* PiHost
-  const project = yield* Project
-  const progress = (scanned: number): Effect.Effect<void> => project.show({ scanned })
-  const sinceMs = yield* Clock.currentTimeMillis
-  const { fileCount, found } = yield* Effect.gen(function* () {
-    yield* progress(0)
-    const selection = select(yield* project.settings)
-    const folders = yield* walk("", { selection, ignored: new Map(), enter: () => Effect.void })
-    return { ...(yield* takeStock({ folders, sinceMs, saves }, progress)), found: yield* candidates }
-  }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
+  /** Forgets all but the job that runs and those that wait for it. */
+  const reset = Effect.fnUntraced(function* (project: Project) {
+    const isOpen = ({ status }: MarkerRecord): boolean => status === "running" || status === "queued"
+    yield* project.updateLedger((ledger) => ({ ...ledger, entries: ledger.entries.filter(isOpen), inherited: [] }))
+    yield* fs.remove(project.state.written, { force: true })
+    return "The ledger is forgotten: the next save of a file runs its markers."
+  })
 
-  const fromGit = found.filter((one) => one.fromGit)
-  const doubtful = (found.length > FLOOD ? found : fromGit).map(({ entry }) => entry)
-  const question = [
-    ...firstFew(
-      doubtful.map((entry) => `${L.placeOf(entry)} ${brief(entry.text, 60)}`),
-      LISTED,
-    ),
-    fromGit.length > 0 ? `Git brought ${fromGit.length}, so someone else may have written them.` : "Each is a job.",
-  ]
-  const agreed =
-    doubtful.length > 0 && (yield* host.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n")))
-  const chosen = found.map(({ entry }) => entry).filter((entry) => agreed || !doubtful.includes(entry))
-  yield* enqueue(chosen)
-  const left = found.length - chosen.length
-  return `Scanned ${plural(fileCount, "file")}: ${chosen.length} queued${left > 0 ? `, ${left} still held` : ""}.`
+  /** The held markers that have never run, and whether git brought each. */
+  const unrun = Effect.fnUntraced(function* (project: Project, { examiner }: Watch) {
+    const ledger = yield* project.ledger
+    const records = withStatus(ledger, "held").filter((record) => !hasRun(record))
+    const found: Array<{ record: MarkerRecord; fromGit: boolean }> = []
+    for (const file of [...new Set(records.map((record) => record.file))].sort()) {
+      if (yield* project.shared.innerWatcher(project.root, file)) continue
+      const byGit = yield* examiner.askGit(file)
+      for (const [marker, record] of recognise(ledger, file, (yield* project.read(file)).markers)) {
+        const fromGit = byGit(marker) !== undefined || (isForeign(record) && record.hold !== "agent")
+        if (records.includes(record)) found.push({ record, fromGit })
+      }
+    }
+    return found
+  })
+
+  const scan = Effect.fnUntraced(function* (project: Project, watch: Watch) {
+    const sinceMs = yield* Clock.currentTimeMillis
+    const { fileCount, found } = yield* Effect.gen(function* () {
+      yield* project.show({ scanned: 0 })
+      const folders = yield* watch.scanner.walk("", { selection: select(yield* project.settings) })
+      return { ...(yield* watch.scanner.scan(folders, sinceMs, true)), found: yield* unrun(project, watch) }
+    }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
+
+    const fromGit = found.filter((one) => one.fromGit)
+    const doubtful = (found.length > MAX_AT_ONCE ? found : fromGit).map(({ record }) => record)
+    const question = [
+      ...firstFew(
+        doubtful.map((record) => `${fileAndLine(record)} ${brief(record.text, 60)}`),
+        LISTED,
+      ),
+      fromGit.length > 0 ? `Git brought ${fromGit.length}, so someone else may have written them.` : "Each is a job.",
+    ]
+    const agreed =
+      doubtful.length > 0 && (yield* ui.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n")))
+    const chosen = found.map(({ record }) => record).filter((record) => agreed || !doubtful.includes(record))
+    yield* project.updateLedger((ledger) => queuedAgain(ledger, chosen))
+    const left = found.length - chosen.length
+    return `Scanned ${plural(fileCount, "file")}: ${chosen.length} queued${left > 0 ? `, ${left} still held` : ""}.`
+  })
+
+  /** `typed` is a path from `folder`, or else from the root. It reads the ledger from disk, so it works on standby too. */
+  const why = Effect.fnUntraced(function* (project: Project, folder: string, typed: string) {
+    const { root } = project
+    const settings = yield* project.settings
+    const realIn = (from: string) =>
+      orMissing(fs.realPath(paths.resolve(from, expandHome(typed.replace(/^@/, ""), home))))
+    const path = (yield* realIn(folder)) ?? (yield* realIn(root))
+    if (path === undefined) return `There is no file ${typed}.`
+    if (!isInside(path, root)) return `${typed} is not watched: it is at ${path}, outside the project ${root}.`
+
+    const file = pathFrom(paths, root, path)
+    const veto = select(settings).veto(file) ?? ((yield* git.ignored(root, [file])).has(file) && "git ignores it")
+    if (veto) return `${file} is not watched: ${veto}.`
+    const { text, flaw, markers } = yield* project.read(file)
+    if (text === undefined) return `${file} is skipped: ${flaw ?? "it has gone"}.`
+
+    const ledger = yield* project.shared.readLedger(root)
+    const known = recognise(ledger, file, markers)
+    const fate = ({ status, reason }: MarkerState): string => (reason ? `${status}: ${brief(reason, 300)}` : status)
+    const found = markers.map((marker) => {
+      const record = known.get(marker)
+      const state = record ? fate(record) : "not judged yet; that happens once a save of it has been quiet"
+      return { line: marker.line, reason: `"${brief(marker.text, 40)}" ${state}` }
+    })
+    const missed = parseMarkers(file, text, settings.markers).misses.map(({ line, reason }) => ({
+      line,
+      reason: `not a marker: ${reason}`,
+    }))
+    const lines = [...found, ...missed]
+      .sort((a, b) => a.line - b.line)
+      .map((one) => `${file}:${one.line} ${one.reason}`)
+    const earlier = ledger.entries.filter((record) => record.file === file && !record.present).slice(-LISTED)
+    return [
+      ...(flaw ? [`No job may change ${file}: ${flaw}.`] : []),
+      ...(lines.length === 0 ? [`${file} is watched, and no line starts with ${settings.markers.join(" or ")}.`] : []),
+      ...firstFew(lines, MAX_WHY_LINES),
+      ...earlier.map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
+    ].join("\n")
+  })
+
+  return { run, reset, scan, why }
 })

@@ -1,139 +1,127 @@
-// Brings the ledger up to date with some files, and decides for each new marker whether the user just typed it.
-import * as Clock from "effect/Clock"
+// Brings the ledger up to date with some files, gathering what is known about where each new marker came from.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import { held, isForeign, queued, type Verdict } from "../../domain/markers/Hold.ts"
-import * as L from "../../domain/markers/Ledger.ts"
-import { type Marker, parseMarkers, requestLines } from "../../domain/markers/Marker.ts"
+import {
+  applyLimits,
+  classifySaved,
+  heldAsReturned,
+  heldByGit,
+  heldRelatives,
+  predecessors,
+} from "../../domain/markers/Classify.ts"
+import {
+  type Finding,
+  held,
+  type Ledger,
+  type MarkerRecord,
+  type MarkerState,
+  trackMarkers,
+  unrecorded,
+  withFindings,
+} from "../../domain/markers/Ledger.ts"
+import type { Marker } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { brief, firstFew, plural } from "../../domain/View.ts"
-import { Git } from "../../services/Git.ts"
-import { PiHost } from "../../services/PiHost.ts"
-import { Project } from "./Project.ts"
-import { loadLimits } from "./settings.ts"
-import type { Source } from "./source.ts"
-import { CONCURRENCY, ignoredIn } from "./walk.ts"
-import { watchersAbove, writtenLines } from "./watchers.ts"
-import { pathFrom } from "../files.ts"
+import { brief, firstFew, plural } from "../../domain/Text.ts"
+import { Git, type GitError } from "../../services/Git.ts"
+import { Ui } from "../../services/Ui.ts"
+import type { Project } from "./project.ts"
+import type { Source } from "./sources.ts"
 
-/** Gives the verdict on each of a file's new markers, or `undefined` to leave it for later. */
-type Judge<E, R> = (
-  file: string,
-  source: Source,
-) => Effect.Effect<(marker: Marker) => Effect.Effect<Verdict | undefined, E, R>, E, R>
-
+/** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
+export const CONCURRENCY = 4
 const ANNOUNCED = 3
 
-/** The Pi of a project inside this one, if it watches the file too. The innermost one runs its markers. */
-export const innerWatcher = Effect.fnUntraced(function* (file: string) {
-  const paths = yield* Path.Path
-  const { root } = yield* Project
-  const path = paths.join(root, file)
-  return (yield* watchersAbove(path, root)).find(
-    (watcher) => !select(watcher).veto(pathFrom(paths, watcher.root, path)),
-  )
-})
+/** For one file, gives the state of each of its new markers, or `undefined` to leave that marker for later. */
+type Classifier = (
+  file: string,
+  source: Source,
+) => Effect.Effect<(marker: Marker) => Effect.Effect<MarkerState | undefined, Error>, Error>
 
-/** Holds a marker that has a line from git, even if the user has typed more. */
-export const gitVerdict = Effect.fnUntraced(function* (file: string) {
-  const { join } = yield* Path.Path
-  const { root, settings } = yield* Project
-  const { versions, merging } = yield* (yield* Git).provenance(join(root, file))
-  const signs = (yield* settings).markers
-  const lines = new Set(versions.flatMap((text) => parseMarkers(file, text, signs).markers.flatMap(requestLines)))
-  return (marker: Pick<Marker, "text">): Verdict | undefined =>
-    requestLines(marker).some((line) => lines.has(line)) ? held("git") : merging ? held("merging") : undefined
-})
+export type Examiner = Effect.Success<ReturnType<typeof makeExaminer>>
 
-/** What a marker keeps from an earlier life: in this file, in one that was renamed, or as part of another. */
-const history = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, marker: Marker) {
+export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
-  const { root } = yield* Project
-  for (const earlier of L.predecessors(ledger, marker)) {
-    const isRenamed = earlier.anchor === marker.anchor && !(yield* fs.exists(join(root, earlier.file)))
-    if (earlier.file === file || isRenamed) return held(earlier.hold ?? "returned")
-  }
-  return L.isInherited(ledger, file, marker) ? held("returned") : undefined
-})
+  const git = yield* Git
+  const ui = yield* Ui
+  const { root, shared } = project
 
-/** Gives what it recorded, or `undefined` if `stillHolds` said that its view had gone stale. */
-export const examine = Effect.fnUntraced(function* <E extends Error, R>(
-  files: ReadonlyArray<string>,
-  judge: Judge<E, R>,
-  stillHolds: Effect.Effect<boolean> = Effect.succeed(true),
-) {
-  const project = yield* Project
-  const selection = select(yield* project.settings)
-  const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
+  /** Where git fails, that is shown, and `.gitignore` files still count. */
+  const ignored = (paths: ReadonlyArray<string>): Effect.Effect<ReadonlySet<string>, GitError> =>
+    Effect.catchTag(git.ignored(root, paths), "GitError", ({ message }) =>
+      Effect.andThen(project.report(message), git.ignoredByFiles(root, paths)),
+    )
 
-  const findingsIn = Effect.fnUntraced(function* (ledger: L.Ledger, file: string, source: Source) {
-    const fresh = L.unknown(ledger, file, source.markers)
+  const askGit = Effect.fnUntraced(function* (file: string) {
+    return heldByGit(file, yield* git.provenance(join(root, file)), (yield* project.settings).markers)
+  })
+
+  /** For files whose quiet time has ended. */
+  const classifySave: Classifier = Effect.fnUntraced(function* (file) {
+    const byGit = yield* askGit(file)
+    const written = yield* shared.writtenLines(root, file)
+    // Git was not asked about the markers that were there at the start, so it is asked now.
+    const stateOf = (one: MarkerRecord) =>
+      one.hold === "before" ? Effect.map(askGit(one.file), (held) => held(one)) : Effect.succeed(one)
+    return Effect.fnUntraced(function* (marker) {
+      const relatives = yield* Effect.forEach(heldRelatives(yield* project.ledger, marker), stateOf)
+      return classifySaved(marker, byGit, written, relatives)
+    })
+  })
+
+  const findingsIn = Effect.fnUntraced(function* (ledger: Ledger, file: string, source: Source, classify: Classifier) {
+    const fresh = unrecorded(ledger, file, source.markers)
     if (fresh.length === 0) return []
-    const all = (verdict: Verdict): Array<L.Finding> => fresh.map((marker) => ({ file, marker, verdict }))
+    const all = (state: MarkerState): Array<Finding> => fresh.map((marker) => ({ file, marker, state }))
     return yield* Effect.gen(function* () {
-      const inner = yield* innerWatcher(file)
+      const inner = yield* shared.innerWatcher(root, file)
       if (inner) return all({ status: "skipped", reason: `it is left to pid ${inner.pid} in ${inner.root}` })
-      const verdictOn = yield* judge(file, source)
-      const findings: Array<L.Finding> = []
+      const stateOf = yield* classify(file, source)
+      const findings: Array<Finding> = []
       for (const marker of fresh) {
-        const verdict = yield* verdictOn(marker)
-        if (verdict) findings.push({ file, marker, verdict: (yield* history(ledger, file, marker)) ?? verdict })
+        const state = yield* stateOf(marker)
+        const earlierFiles = predecessors(ledger, marker).map((earlier) => earlier.file)
+        const gone = yield* Effect.filter(earlierFiles, (one) =>
+          Effect.map(fs.exists(join(root, one)), (exists) => !exists),
+        )
+        if (state) findings.push({ file, marker, state: heldAsReturned(ledger, file, marker, gone) ?? state })
       }
       return findings
     }).pipe(Effect.catch((error) => Effect.succeed(all(held("unknown", error.message)))))
   })
 
-  return yield* project.exclusive(
-    Effect.gen(function* () {
-      const sources = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
-      const ignored = yield* ignoredIn(
-        sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file),
-      )
-      const counts = (file: string): boolean => !selection.veto(file) && !ignored.has(file)
-      const tracked = (ledger: L.Ledger): L.Ledger =>
-        L.track(ledger, new Map(sources.map(({ file, source }) => [file, counts(file) ? source.markers : []])))
-      const ledger = tracked(yield* project.ledger)
-      const found = yield* Effect.forEach(
-        sources.filter(({ file }) => counts(file)),
-        ({ file, source }) => findingsIn(ledger, file, source),
-      )
-      const limits = yield* loadLimits
-      if (!(yield* stillHolds)) return undefined
-      const findings = L.dammed(found.flat(), ledger, limits, yield* Clock.currentTimeMillis)
-      yield* project.change((now) => L.record(tracked(now), findings))
-      return findings
-    }),
-  )
-})
+  /** Gives what it recorded, or `undefined` if `isCurrent` said at the end that the files have been saved again. */
+  const examine = Effect.fn("markers.examine")(function* (
+    files: ReadonlyArray<string>,
+    classify: Classifier,
+    isCurrent: Effect.Effect<boolean> = Effect.succeed(true),
+  ) {
+    const selection = select(yield* project.settings)
+    const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
+    const sources = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
+    const vetoed = yield* ignored(sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file))
+    const counts = (file: string): boolean => !selection.veto(file) && !vetoed.has(file)
+    const tracked = (ledger: Ledger): Ledger =>
+      trackMarkers(ledger, new Map(sources.map(({ file, source }) => [file, counts(file) ? source.markers : []])))
+    const ledger = tracked(yield* project.ledger)
+    const found = yield* Effect.forEach(
+      sources.filter(({ file }) => counts(file)),
+      ({ file, source }) => findingsIn(ledger, file, source, classify),
+    )
+    if (!(yield* isCurrent)) return undefined
+    const findings = applyLimits(found.flat())
+    yield* project.updateLedger((now) => withFindings(tracked(now), findings))
+    return findings
+  }, project.exclusive)
 
-export const announce = Effect.fnUntraced(function* (findings: ReadonlyArray<L.Finding>) {
-  const host = yield* PiHost
-  const lines = findings
-    .filter(({ verdict }) => verdict.status === "held")
-    .map(({ file, marker, verdict }) => `${file}:${marker.line} "${brief(marker.text, 40)}": ${verdict.reason}`)
-  const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run or /llmiterate scan.`
-  if (lines.length > 0) yield* host.notify([title, ...firstFew(lines, ANNOUNCED)].join("\n"), "warning")
-})
-
-/** Copying, trimming or extending somebody else's marker does not make it the user's. */
-const kinVerdict = Effect.fnUntraced(function* (marker: Marker) {
-  for (const kin of L.heldKin(yield* (yield* Project).ledger, marker)) {
-    // Git was not asked about what was there at the start.
-    const verdict = kin.hold === "before" ? (yield* gitVerdict(kin.file))(kin) : kin
-    if (verdict?.hold && isForeign(verdict)) return held(verdict.hold)
+  const announce = (findings: ReadonlyArray<Finding>): Effect.Effect<void> => {
+    const lines = findings
+      .filter(({ state }) => state.status === "held")
+      .map(({ file, marker, state }) => `${file}:${marker.line} "${brief(marker.text, 40)}": ${state.reason}`)
+    const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run or /llmiterate scan.`
+    return lines.length > 0 ? ui.notify([title, ...firstFew(lines, ANNOUNCED)].join("\n"), "warning") : Effect.void
   }
-  return undefined
-})
 
-/** For files whose quiet time has ended. */
-export const judgeSave = Effect.fnUntraced(function* (file: string) {
-  const { root } = yield* Project
-  const byGit = yield* gitVerdict(file)
-  const written = yield* writtenLines(root, (yield* Path.Path).join(root, file))
-  return Effect.fnUntraced(function* (marker: Marker) {
-    const byAgent = marker.source.some((line) => written.has(line)) ? held("agent") : undefined
-    return byGit(marker) ?? byAgent ?? (yield* kinVerdict(marker)) ?? queued
-  })
+  return { ignored, askGit, classifySave, examine, announce }
 })

@@ -1,106 +1,137 @@
 // Decides what a marker's worker may read and write, and makes its writes, so that each can be undone.
 import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import { type Change, inStyleOf, withWrite } from "../../domain/markers/Job.ts"
-import { track } from "../../domain/markers/Ledger.ts"
+import * as Schema from "effect/Schema"
+import { type FileEdit, inStyleOf, withWrite } from "../../domain/markers/Job.ts"
 import { isPrivate } from "../../domain/markers/Selection.ts"
-import { isInside } from "../../domain/Place.ts"
-import { type Guard, Denied } from "../../services/Worker.ts"
-import { capture } from "../capture.ts"
-import { explain, pathFrom, realPathToBe } from "../files.ts"
-import { Project } from "./Project.ts"
-import { secretsAmong } from "./secrets.ts"
-import { createSource, replaceSource } from "./source.ts"
-import { keepJournal } from "./undo.ts"
-import { noteWritten } from "./watchers.ts"
+import { isInside } from "../../domain/Peer.ts"
+import { explain } from "../../domain/Text.ts"
+import { Files } from "../../services/Files.ts"
+import { Git } from "../../services/Git.ts"
+import { Denied, type FileGuard } from "../../services/Worker.ts"
+import { pathFrom } from "../Files.ts"
+import { foldersAbove } from "../Git.ts"
+import type { Project } from "./project.ts"
+import type { Undo } from "./undo.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
+const DEPENDENCIES = /^(?<parent>(?:[^/]+\/)*?)(?<name>node_modules|vendor|site-packages)(?:\/|$)/
+const ENV_FILE = /(^|\/)\.env[^/]*$/i
 
-const refuse = (path: string, reason: string): Denied => new Denied({ message: `Refused ${path}: ${reason}.` })
+type Access = "read" | "write"
 
-const fileOf = Effect.fnUntraced(function* (real: string) {
-  return pathFrom(yield* Path.Path, (yield* Project).root, real)
-})
+export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: Undo) {
+  const fs = yield* FileSystem.FileSystem
+  const paths = yield* Path.Path
+  const { realPathToBe } = yield* Files
+  const git = yield* Git
+  const { root } = project
 
-/** Why each of some real paths is out of bounds, for those that are. */
-const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, use: "read" | "write") {
-  const { root } = yield* Project
-  const found = new Map<string, string>()
-  const forGit = new Map<string, string>()
-  for (const real of reals) {
-    const file = yield* fileOf(real)
-    if (!isInside(real, root)) found.set(real, "it is outside the project")
-    else if (isPrivate(file)) found.set(real, ".git and .pi are off limits")
-    else if (use === "write" && /(^|\/)\.gitignore$/i.test(file)) found.set(real, "it decides what a worker may read")
-    else if (file !== "") forGit.set(file, real)
-  }
-  const secret = yield* secretsAmong(root, [...forGit.keys()], use)
-  for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
-  return found
-})
-
-const admit = Effect.fnUntraced(function* (path: string, use: "read" | "write") {
-  const real = yield* realPathToBe(path)
-  const objection = (yield* objections([real], use)).get(real)
-  return objection ? yield* refuse(path, objection) : { real, file: yield* fileOf(real) }
-})
-
-export interface GuardedJob {
-  /** The marker's file, as the prompt shows it. */
-  readonly file: string
-  readonly text: string
-  /** Why the job may not write now, if it may not. */
-  readonly barred: Effect.Effect<string | undefined>
-}
-
-export const makeGuard = Effect.fnUntraced(function* (job: GuardedJob) {
-  const project = yield* Project
-  /** Each file as the model believes it to be: as first read, with the job's own changes since. */
-  const believed = new Map<string, string | undefined>([[job.file, job.text]])
-  let changes: ReadonlyArray<Change> = []
-
-  const read = Effect.fnUntraced(function* (path: string) {
-    const { real, file } = yield* admit(path, "read")
-    if (!believed.has(file)) believed.set(file, (yield* project.read(file)).text)
-    return real
+  /** Asks the project's repository, and each that is nested in it, since that has rules of its own. */
+  const ignoredByAny = Effect.fnUntraced(function* (files: ReadonlyArray<string>) {
+    const ignored = new Set(yield* git.ignored(root, files))
+    for (const folder of new Set(files.flatMap(foldersAbove))) {
+      // This fails where the "folder" is really a file, which holds no repository.
+      if (!(yield* Effect.orElseSucceed(fs.exists(paths.join(root, folder, ".git")), () => false))) continue
+      const inside = files
+        .filter((file) => file.startsWith(folder) && file !== folder)
+        .map((file) => file.slice(folder.length))
+      for (const file of yield* git.ignored(paths.join(root, folder), inside)) ignored.add(folder + file)
+    }
+    return ignored
   })
 
-  const write = Effect.fnUntraced(function* (path: string, text: string, base: string | undefined) {
-    const { real, file } = yield* admit(path, "write")
-    const { text: before, flaw } = yield* project.read(file)
-    const problem = (yield* job.barred) ?? flaw
-    if (problem) return yield* refuse(file, problem)
-    // An edit touches only what it quotes. A whole file comes from the model's memory, which lacks any later save.
-    if (before !== (base ?? believed.get(file))) {
-      return yield* refuse(file, believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
+  /** The files that git ignores, which may hold secrets. Installed dependencies are ignored too, but may be read. */
+  const secretsAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
+    const dependencyOf = (file: string) =>
+      access === "read" && !ENV_FILE.test(file) ? DEPENDENCIES.exec(file)?.groups : undefined
+    const folders = files.flatMap((file) => {
+      const { parent, name } = dependencyOf(file) ?? {}
+      return name === undefined ? [] : [`${parent}${name}/`, ...(parent ? [parent] : [])]
+    })
+    const ignored = yield* ignoredByAny([...new Set([...files, ...folders])])
+    // A `vendor` inside an ignored folder is part of that private folder. `site-packages` always lies in an ignored one.
+    const isInstalled = (file: string): boolean => {
+      const { parent = "", name } = dependencyOf(file) ?? {}
+      return (
+        name !== undefined && ignored.has(`${parent}${name}/`) && (name === "site-packages" || !ignored.has(parent))
+      )
     }
-    const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
-    const next = withWrite(changes, { file, before, after })
-    yield* noteWritten(real, Effect.succeed({ before: before ?? "", after }))
-    yield* keepJournal(next)
-    if (before === undefined) yield* createSource(real, after)
-    else if (!(yield* replaceSource(real, before, after))) {
-      yield* keepJournal(changes)
-      return yield* refuse(file, SAVED_MEANWHILE)
+    return new Set(files.filter((file) => ignored.has(file) && !isInstalled(file)))
+  })
+
+  /** Why each of some real paths is out of bounds, for those that are. */
+  const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, access: Access) {
+    const found = new Map<string, string>()
+    const forGit = new Map<string, string>()
+    for (const real of reals) {
+      const file = pathFrom(paths, root, real)
+      if (!isInside(real, root)) found.set(real, "it is outside the project")
+      else if (isPrivate(file)) found.set(real, ".git and .pi are off limits")
+      else if (access === "write" && /(^|\/)\.gitignore$/i.test(file))
+        found.set(real, "it decides what a worker may read")
+      else if (file !== "") forGit.set(file, real)
     }
-    changes = next
-    if (believed.get(file) === before) believed.set(file, after)
-    const { markers } = yield* project.read(file)
-    yield* project.change((ledger) => track(ledger, new Map([[file, markers]])))
-  }, Effect.uninterruptible)
+    const secret = yield* secretsAmong([...forGit.keys()], access)
+    for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
+    return found
+  })
 
-  const provide = yield* capture<Effect.Services<ReturnType<typeof write>>>()
-  const refusing = Effect.mapError((error: Error) => new Denied({ message: explain(error) }))
+  const admit = Effect.fnUntraced(function* (path: string, access: Access) {
+    const real = yield* realPathToBe(path)
+    const reason = (yield* objections([real], access)).get(real)
+    return reason ? yield* new Denied({ path, reason }) : { real, file: pathFrom(paths, root, real) }
+  })
 
-  const guard: Guard = {
-    read: (path) => read(path).pipe(refusing, provide),
-    hidden: (paths) =>
-      objections(paths, "read").pipe(
-        Effect.map((found) => [...found.keys()]),
-        refusing,
-        provide,
-      ),
-    write: (path, text, base) => write(path, text, base).pipe(project.exclusive, refusing, provide),
+  const denying = <A>(work: Effect.Effect<A, Error>, path: string): Effect.Effect<A, Denied> =>
+    Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
+
+  /** The guard of one job. `whyBarred` says why the job may not write now, if it may not. */
+  return (whyBarred: Effect.Effect<string | undefined>) => {
+    /** Each file as the model believes it to be: as it first saw it, with the job's own edits since. */
+    const believed = new Map<string, string | undefined>()
+    let edits: ReadonlyArray<FileEdit> = []
+
+    const read = Effect.fnUntraced(function* (path: string) {
+      const { real, file } = yield* admit(path, "read")
+      if (!believed.has(file)) believed.set(file, (yield* project.read(file)).text)
+      return real
+    })
+
+    const write = Effect.fn("markers.write")(
+      function* (path: string, text: string, base: string | undefined) {
+        const { real, file } = yield* admit(path, "write")
+        const refuse = (reason: string): Denied => new Denied({ path: file, reason })
+        const { text: before, flaw } = yield* project.read(file)
+        const problem = (yield* whyBarred) ?? flaw
+        if (problem) return yield* refuse(problem)
+        // An edit touches only what it quotes. A whole file comes from the model's memory, which lacks any later save.
+        if (before !== (base ?? believed.get(file)))
+          return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
+        const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
+        const next = withWrite(edits, { file, before, after })
+        yield* project.shared.noteWritten(real, Effect.succeed({ before: before ?? "", after }))
+        yield* undo.writeJournal(next)
+        if (!(yield* project.replace(file, before, after)))
+          return yield* Effect.andThen(undo.writeJournal(edits), refuse(SAVED_MEANWHILE))
+        edits = next
+        if (believed.get(file) === before) believed.set(file, after)
+        yield* project.track(file)
+      },
+      Effect.uninterruptible,
+      project.exclusive,
+    )
+
+    const guard: FileGuard = {
+      read: (path) => denying(read(path), path),
+      hidden: (reals) =>
+        denying(
+          Effect.map(objections(reals, "read"), (found) => [...found.keys()]),
+          "the search",
+        ),
+      write: (path, text, base) => denying(write(path, text, base), path),
+    }
+    return { guard, edits: () => edits, shown: (file: string, text: string) => void believed.set(file, text) }
   }
-  return { guard, changes: (): ReadonlyArray<Change> => changes }
 })

@@ -1,87 +1,77 @@
-// Waits for the quiet time after saves. Each save gets a first look at once, so a worker can start meanwhile.
+// Waits for the quiet time after saves. Each save is read once right away, so that a worker can start meanwhile.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import type { Marker } from "../../domain/markers/Marker.ts"
-import { unknown } from "../../domain/markers/Ledger.ts"
-import { announce, examine, judgeSave } from "./examine.ts"
-import { Project, surviving } from "./Project.ts"
+import { afterSave, type QuietTime } from "../../domain/markers/Classify.ts"
+import type { Examiner } from "./examine.ts"
+import type { Jobs } from "./jobs.ts"
+import type { Project } from "./project.ts"
 
 export interface Saves {
   readonly add: (file: string) => Effect.Effect<void>
-  /** Whether a save of this file has yet to be judged. */
+  /** Whether a save of this file has yet to be examined. */
   readonly has: (file: string) => boolean
 }
 
-/** Lets an editor finish writing before the first look. */
+/** Lets an editor finish writing before the first read. */
 const GATHER_MS = 25
-/** Git is asked in this last part of the quiet time, so that the job need not wait for it. */
+/** The last part of the quiet time, in which git is asked, so that the job need not wait for git afterwards. */
 const LEAD = 0.05
 
 /** In milliseconds, by a clock that nobody sets. */
-const now = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
+const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
 
-/** `onSave` hears of each save at its first look. */
-export const makeSaves = Effect.fnUntraced(function* (onSave: (file: string) => Effect.Effect<void>) {
-  const project = yield* Project
+export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, jobs: Jobs) {
   const stirred = yield* Latch.make()
-  /** The time of each save that has had no look. */
-  const unseen = new Map<string, number>()
-  /** The files that wait for the quiet time, each with its first new marker. */
-  const pending = new Map<string, Marker | undefined>()
-  let quietAtMs = 0
+  /** The time of each save that has not been read yet. */
+  const unread = new Map<string, number>()
+  let reading: string | undefined
+  let quiet: QuietTime = { files: new Map(), endMs: 0 }
 
-  const look = Effect.fnUntraced(function* (file: string) {
-    const savedMs = unseen.get(file) ?? 0
-    const wasPending = pending.has(file)
-    // The file must count as saved throughout, or a survey could hold its marker.
-    pending.set(file, pending.get(file))
-    unseen.delete(file)
+  const setQuiet = (next: QuietTime): Effect.Effect<void> => {
+    if (next === quiet) return Effect.void
+    quiet = next
+    return jobs.expect([...next.files.values()].find(Boolean))
+  }
+
+  const read = Effect.fnUntraced(function* (file: string) {
+    const endMs = (unread.get(file) ?? 0) + (yield* project.settings).debounceMs
+    // The file must count as saved throughout, or a scan would hold its marker as one that was there before.
+    reading = file
+    unread.delete(file)
     const { markers } = yield* project.read(file)
-    const ledger = yield* project.ledger
-    const [fresh] = unknown(ledger, file, markers)
-    const isRecorded = ledger.entries.some((entry) => entry.present && entry.file === file)
-    if (fresh === undefined && !isRecorded && !wasPending) return void pending.delete(file)
-    // Only the typing of a marker puts the quiet time off. A log that never rests would starve the others.
-    if (fresh !== undefined || (pending.size === 1 && !wasPending)) {
-      quietAtMs = Math.max(quietAtMs, savedMs + (yield* project.settings).debounceMs)
-    }
-    pending.set(file, fresh)
-    yield* project.show({ waiting: [...pending.values()].find(Boolean) })
+    yield* setQuiet(afterSave(quiet, yield* project.ledger, file, markers, endMs))
+    reading = undefined
+    yield* jobs.onSave(file)
   })
 
-  const forget = Effect.suspend(() => {
-    pending.clear()
-    return project.show({ waiting: undefined })
-  })
+  const forget = Effect.suspend(() => setQuiet({ ...quiet, files: new Map() }))
   const staysQuiet = Effect.gen(function* () {
-    yield* Effect.sleep(Math.max(0, quietAtMs - (yield* now)))
-    return ![...pending].some(([file, fresh]) => fresh && unseen.has(file))
-  })
-  const settle = Effect.gen(function* () {
-    const findings = yield* examine([...pending.keys()], judgeSave, staysQuiet).pipe(Effect.onError(() => forget))
-    if (findings !== undefined) yield* Effect.andThen(forget, announce(findings))
+    yield* Effect.sleep(Math.max(0, quiet.endMs - (yield* uptimeMs)))
+    return ![...quiet.files].some(([file, fresh]) => fresh && unread.has(file))
   })
 
   const pass = Effect.gen(function* () {
     const leadMs = (yield* project.settings).debounceMs * LEAD
-    const leftMs = quietAtMs - leadMs - (yield* now)
-    yield* pending.size === 0 ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, leftMs))
-    if (unseen.size > 0) yield* Effect.sleep(GATHER_MS)
+    const leftMs = quiet.endMs - leadMs - (yield* uptimeMs)
+    yield* quiet.files.size === 0 ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, leftMs))
+    if (unread.size > 0) yield* Effect.sleep(GATHER_MS)
     yield* stirred.close
-    for (const file of Array.from(unseen.keys())) {
-      yield* look(file)
-      yield* onSave(file)
-    }
-    if (pending.size > 0 && (yield* now) >= quietAtMs - leadMs) yield* settle
+    yield* Effect.forEach(Array.from(unread.keys()), read, { discard: true })
+    if (quiet.files.size === 0 || (yield* uptimeMs) < quiet.endMs - leadMs) return
+    const findings = yield* Effect.onError(
+      examiner.examine([...quiet.files.keys()], examiner.classifySave, staysQuiet),
+      () => forget,
+    )
+    if (findings !== undefined) yield* Effect.andThen(forget, examiner.announce(findings))
   })
-  yield* surviving(pass).pipe(Effect.forever, Effect.forkScoped)
+  yield* Effect.forkScoped(project.supervisor.loop(pass))
 
   return {
     add: Effect.fnUntraced(function* (file) {
-      unseen.set(file, yield* now)
+      unread.set(file, yield* uptimeMs)
       yield* stirred.open
     }),
-    has: (file) => unseen.has(file) || pending.has(file),
+    has: (file) => unread.has(file) || reading === file || quiet.files.has(file),
   } satisfies Saves
 })

@@ -8,130 +8,134 @@ import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import type { MarkerSettings } from "../../domain/markers/Settings.ts"
-import { PiHost } from "../../services/PiHost.ts"
-import { type WatchError, Watcher } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing, pathFrom, THRICE } from "../files.ts"
-import { Project, surviving } from "./Project.ts"
+import { Ui } from "../../services/Ui.ts"
+import { Watcher, type WatchError } from "../../services/Watcher.ts"
+import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
+import { CONCURRENCY } from "./examine.ts"
+import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
-import { survey } from "./survey.ts"
-import { CONCURRENCY, filesIn, walk } from "./walk.ts"
+import type { Scanner } from "./scan.ts"
 
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
 const POLL_REST = 5
 const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 
-/** Fails only when the system runs out of watches. */
-const listen = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
+/** Runs until it is interrupted. A file that has changed after `beganMs` counts as saved. */
+export const watchTree = Effect.fnUntraced(function* (
+  project: Project,
+  scanner: Scanner,
+  saves: Saves,
+  beganMs: number,
+) {
   const fs = yield* FileSystem.FileSystem
-  const { resolve } = yield* Path.Path
-  const { root, ledger, report, show } = yield* Project
-  const watches = yield* (yield* Watcher).open
-  const surveys = yield* FiberMap.make<string>()
+  const paths = yield* Path.Path
+  const watcher = yield* Watcher
+  const ui = yield* Ui
+  const { root, report, show } = project
+  const { walk, filesIn } = scanner
+  const settings = yield* project.settings
   const selection = select(settings)
-  const folders = new Set<string>()
 
-  const enter = (folder: string): Effect.Effect<void, WatchError> =>
-    watches.add(resolve(root, folder)).pipe(
-      Effect.retry({ times: THRICE.times }),
-      Effect.map(() => void folders.add(folder)),
-      Effect.catchIf(
-        ({ code }) => !OUT_OF_WATCHES.includes(code),
-        ({ code, message }) => (code === "ENOENT" ? Effect.void : report(message)),
-      ),
-    )
+  const listen = Effect.gen(function* () {
+    const watches = yield* watcher.open
+    const scans = yield* FiberMap.make<string>()
+    const folders = new Set<string>()
 
-  /** Makes the watches at and below a folder match what is there now. */
-  const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
-    const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
-    for (const folder of stale) folders.delete(folder)
-    const found = exists ? yield* walk(from, { selection, ignored: new Map(), enter }) : []
-    for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(resolve(root, folder))
-    yield* show({ folders: folders.size })
-    return found
-  })
+    /** Fails only when the system runs out of watches. */
+    const enter = (folder: string): Effect.Effect<void, WatchError> =>
+      watches.add(paths.resolve(root, folder)).pipe(
+        Effect.retry({ times: RETRY_TWICE.times }),
+        Effect.map(() => void folders.add(folder)),
+        Effect.catchIf(
+          ({ code }) => !OUT_OF_WATCHES.includes(code),
+          ({ code, message }) => (code === "ENOENT" ? Effect.void : report(message)),
+        ),
+      )
 
-  // Reading every file takes seconds in a large project, and saves must be seen meanwhile.
-  const resurvey = Effect.fnUntraced(function* (folder: string, sinceMs: number) {
-    yield* FiberMap.run(surveys, folder, surviving(survey({ folders: yield* sync(folder, true), sinceMs, saves })))
-  })
+    /** Makes the watches at and below a folder match what is there now. */
+    const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
+      const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
+      for (const folder of stale) folders.delete(folder)
+      const found = exists ? yield* walk(from, { selection, enter }) : []
+      for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(paths.resolve(root, folder))
+      yield* show({ folders: folders.size })
+      return found
+    })
 
-  const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
-    if (name === undefined) return yield* resurvey(folder, beganMs)
-    if (name === ".gitignore") return yield* resurvey(folder, yield* Clock.currentTimeMillis)
-    const path = folder + name
-    if (!selection.veto(path)) yield* saves.add(path)
-    if (!selection.enters(path)) return
-    const info = yield* orMissing(fs.lstat(resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
-    const isFolder = info?.type === "Directory"
-    const isKnown = folders.has(`${path}/`)
-    // It may have been replaced, or only touched, so what is in it is new only if its time says so.
-    if (isFolder && isKnown) return yield* resurvey(`${path}/`, beganMs)
-    if (!isFolder && !isKnown) return
-    const arrived = yield* filesIn(yield* sync(`${path}/`, isFolder), selection)
-    yield* Effect.forEach([...arrived, ...filesWithMarkers(yield* ledger, `${path}/`)], saves.add, { discard: true })
-  })
+    // A scan is forked, because it takes seconds in a large project and saves must be seen meanwhile.
+    const rescan = Effect.fnUntraced(function* (folder: string, sinceMs: number) {
+      yield* FiberMap.run(scans, folder, scanner.scanAndAnnounce(yield* sync(folder, true), sinceMs))
+    })
 
-  yield* resurvey("", beganMs)
-  while (true) {
-    // One save gives several events.
-    const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
-    for (const event of events.values()) {
-      const absolute = event._tag === "Lost" ? event.error.folder : event.folder
-      const folder = absolute === root ? "" : `${pathFrom(yield* Path.Path, root, absolute)}/`
-      if (!folders.has(folder)) continue
-      if (event._tag === "Changed") yield* changed(folder, event.name)
-      else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
+    const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
+      if (name === undefined) return yield* rescan(folder, beganMs)
+      if (name === ".gitignore") return yield* rescan(folder, yield* Clock.currentTimeMillis)
+      const path = folder + name
+      if (!selection.veto(path)) yield* saves.add(path)
+      if (!selection.enters(path)) return
+      const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
+      const isFolder = info?.type === "Directory"
+      const isKnown = folders.has(`${path}/`)
+      // A known folder may have been replaced or only touched, so a file in it counts as saved only if its time says so.
+      if (isFolder && isKnown) return yield* rescan(`${path}/`, beganMs)
+      if (!isFolder && !isKnown) return
+      const arrived = yield* filesIn(yield* sync(`${path}/`, isFolder), selection)
+      yield* Effect.forEach([...arrived, ...filesWithMarkers(yield* project.ledger, `${path}/`)], saves.add, {
+        discard: true,
+      })
+    })
+
+    yield* rescan("", beganMs)
+    while (true) {
+      // One save gives several equal events.
+      const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
+      for (const event of events.values()) {
+        const absolute = event._tag === "Lost" ? event.error.folder : event.folder
+        const folder = absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`
+        if (!folders.has(folder)) continue
+        if (event._tag === "Changed") yield* changed(folder, event.name)
+        else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
+      }
     }
-  }
-}, Effect.scoped)
+  }).pipe(Effect.scoped)
 
-const poll = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
-  const fs = yield* FileSystem.FileSystem
-  const { join } = yield* Path.Path
-  const { root, show } = yield* Project
-  const selection = select(settings)
-  const ignored = new Map<string, boolean>()
-
-  const stampOf = (file: string): Effect.Effect<readonly [string, string]> =>
-    Effect.match(fs.lstat(join(root, file)), {
+  const stampOfFile = (file: string): Effect.Effect<readonly [string, string]> =>
+    Effect.match(fs.lstat(paths.join(root, file)), {
       onSuccess: (info) => [file, `${modifiedMs(info)} ${info.size}`],
       onFailure: (error) => [file, error.reason._tag],
     })
-  const look = Effect.gen(function* () {
-    const folders = yield* walk("", { selection, ignored, enter: () => Effect.void })
-    const stamp = (paths: Array<string>) => Effect.forEach(paths, stampOf, { concurrency: CONCURRENCY })
-    const files = new Map(yield* stamp(yield* filesIn(folders, selection)))
-    const rules = new Map(yield* stamp(folders.map((folder) => `${folder}.gitignore`)))
-    yield* show({ folders: folders.length, polling: true })
-    return { folders, files, rules }
+  const stamps = (files: Array<string>) =>
+    Effect.map(Effect.forEach(files, stampOfFile, { concurrency: CONCURRENCY }), (all) => new Map(all))
+
+  /** Returns when a `.gitignore` changes. */
+  const poll = Effect.fnUntraced(function* (sinceMs: number) {
+    const ignored = new Map<string, boolean>()
+    const round = Effect.gen(function* () {
+      const folders = yield* walk("", { selection, ignored })
+      const files = yield* stamps(yield* filesIn(folders, selection))
+      const rules = yield* stamps(folders.map((folder) => `${folder}.gitignore`))
+      yield* show({ folders: folders.length, polling: true })
+      return { folders, files, rules }
+    })
+
+    let [took, last] = yield* Effect.timed(round)
+    yield* scanner.scanAndAnnounce(last.folders, sinceMs)
+    while (true) {
+      yield* Effect.sleep(Math.max(POLL_MS, Duration.toMillis(took) * POLL_REST))
+      const before = last
+      ;[took, last] = yield* Effect.timed(round)
+      for (const [file, stamp] of last.files) if (before.files.get(file) !== stamp) yield* saves.add(file)
+      for (const file of before.files.keys()) if (!last.files.has(file)) yield* saves.add(file)
+      if ([...last.rules].some(([file, stamp]) => (before.rules.get(file) ?? stamp) !== stamp)) return
+    }
   })
 
-  let [took, last] = yield* Effect.timed(look)
-  yield* surviving(survey({ folders: last.folders, sinceMs: beganMs, saves }))
-  while (true) {
-    yield* Effect.sleep(Math.max(POLL_MS, Duration.toMillis(took) * POLL_REST))
-    const before = last
-    ;[took, last] = yield* Effect.timed(look)
-    for (const [file, stamp] of last.files) if (before.files.get(file) !== stamp) yield* saves.add(file)
-    for (const file of before.files.keys()) if (!last.files.has(file)) yield* saves.add(file)
-    if ([...last.rules].some(([file, stamp]) => (before.rules.get(file) ?? stamp) !== stamp)) return
-  }
-})
-
-/** Starts afresh whenever a `.gitignore` changes, so that what it uncovers is held, not run. */
-const pollForever = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves, beganMs: number) {
-  for (let sinceMs = beganMs; ; sinceMs = yield* Clock.currentTimeMillis) yield* poll(settings, saves, sinceMs)
-})
-
-export const watchTree = Effect.fnUntraced(function* (settings: MarkerSettings, saves: Saves) {
-  const host = yield* PiHost
-  const beganMs = yield* Clock.currentTimeMillis
   if (!settings.poll) {
-    yield* Effect.catchTag(listen(settings, saves, beganMs), "WatchError", ({ code }) =>
-      host.notify(`The system is out of file watches (${code}), so markers are found by polling.`, "warning"),
+    yield* Effect.catchTag(listen, "WatchError", ({ code }) =>
+      ui.notify(`The system is out of file watches (${code}), so markers are found by polling.`, "warning"),
     )
   }
-  return yield* pollForever(settings, saves, beganMs)
+  // Polling starts afresh after a change to a `.gitignore`, so that what this uncovers is held and not run.
+  for (let sinceMs = beganMs; ; sinceMs = yield* Clock.currentTimeMillis) yield* poll(sinceMs)
 })

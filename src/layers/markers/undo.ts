@@ -1,72 +1,74 @@
-// Keeps the last job's changes on disk, and takes them back.
+// Keeps the last job's edits in a journal on disk, and takes them back.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
-import { Change } from "../../domain/markers/Job.ts"
-import { held } from "../../domain/markers/Hold.ts"
-import { record, track, unknown } from "../../domain/markers/Ledger.ts"
-import { orMissing, sameBytes, writeAtomically } from "../files.ts"
-import { Project } from "./Project.ts"
-import { replaceSource } from "./source.ts"
+import { FileEdit } from "../../domain/markers/Job.ts"
+import { held, unrecorded, withFindings } from "../../domain/markers/Ledger.ts"
+import { Files } from "../../services/Files.ts"
+import { orMissing, sameBytes } from "../Files.ts"
+import type { Project } from "./project.ts"
 
-const Journal = Schema.fromJsonString(Schema.Array(Change))
+const Journal = Schema.fromJsonString(Schema.Array(FileEdit))
 
-export const keepJournal = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
-  const { state } = yield* Project
-  yield* writeAtomically(state.undo, Buffer.from(JSON.stringify(changes)))
-})
+export type Undo = Effect.Success<ReturnType<typeof makeUndo>>
 
-export const readJournal = Effect.gen(function* () {
-  const json = yield* orMissing((yield* FileSystem.FileSystem).readFileString((yield* Project).state.undo))
-  return json === undefined ? [] : yield* Schema.decodeEffect(Journal)(json)
-})
-
-const holds = Effect.fnUntraced(function* (file: string, text: string | undefined) {
+export const makeUndo = Effect.fnUntraced(function* (project: Project) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
-  const bytes = yield* orMissing(fs.readFile(join((yield* Project).root, file)))
-  return sameBytes(bytes, text === undefined ? undefined : Buffer.from(text))
-})
+  const files = yield* Files
 
-/** Gives `false`, and changes nothing, if the file is no longer as the job left it. */
-const restore = Effect.fnUntraced(function* ({ file, before, after }: Change) {
-  const fs = yield* FileSystem.FileSystem
-  const project = yield* Project
-  const path = (yield* Path.Path).join(project.root, file)
-  if (!(yield* holds(file, after))) return false
-  if (before === undefined) yield* fs.remove(path)
-  else if (!(yield* replaceSource(path, after, before))) return false
-  const { markers } = yield* project.read(file)
-  yield* project.change((ledger) => {
-    const back = unknown(ledger, file, markers).map((marker) => ({ file, marker, verdict: held("undone") }))
-    return record(track(ledger, new Map([[file, markers]])), back)
-  })
-  return true
-}, Effect.uninterruptible)
+  const writeJournal = (edits: ReadonlyArray<FileEdit>): Effect.Effect<void, PlatformError> =>
+    files.writeAtomically(project.state.undo, Buffer.from(JSON.stringify(edits)))
+  const readJournal = Effect.flatMap(orMissing(fs.readFileString(project.state.undo)), (json = "[]") =>
+    Schema.decodeEffect(Journal)(json),
+  )
 
-/**
- * Takes back as much as can be without touching what the user saved, and gives the changes that stay. If none does,
- * `earlier` is what can be undone next.
- */
-export const rollBack = Effect.fnUntraced(
-  function* (changes: ReadonlyArray<Change>, earlier: ReadonlyArray<Change> = []) {
-    const staying = yield* Effect.filter(changes.toReversed(), (one) => Effect.map(restore(one), (ok) => !ok))
-    yield* keepJournal(staying.length > 0 ? staying.reverse() : earlier)
+  const differs = (file: string, text: string | undefined): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(
+      orMissing(fs.readFile(join(project.root, file))),
+      (bytes) => !sameBytes(bytes, text === undefined ? undefined : Buffer.from(text)),
+    )
+
+  /** Gives `false`, and changes nothing, if the file is no longer as the job left it. */
+  const takeBack = Effect.fnUntraced(function* ({ file, before, after }: FileEdit) {
+    if (yield* differs(file, after)) return false
+    if (before === undefined) yield* fs.remove(join(project.root, file))
+    else if (!(yield* project.replace(file, after, before))) return false
+    const { markers } = yield* project.track(file)
+    yield* project.updateLedger((ledger) =>
+      withFindings(
+        ledger,
+        unrecorded(ledger, file, markers).map((marker) => ({ file, marker, state: held("undone") })),
+      ),
+    )
+    return true
+  }, Effect.uninterruptible)
+
+  /**
+   * Takes back as much as can be without touching what the user saved, and gives the edits that stay. If none does,
+   * `earlier` is what can be undone next.
+   */
+  const rollBack = Effect.fnUntraced(function* (edits: ReadonlyArray<FileEdit>, earlier: ReadonlyArray<FileEdit>) {
+    const staying = (yield* Effect.filter(edits.toReversed(), (edit) =>
+      Effect.map(takeBack(edit), (isBack) => !isBack),
+    )).reverse()
+    yield* writeJournal(staying.length > 0 ? staying : earlier)
     return staying
-  },
-  (effect) => Project.use((project) => project.exclusive(effect)),
-)
+  }, project.exclusive)
 
-/** All or nothing. Gives the answer for the user. */
-export const undo = Effect.gen(function* () {
-  const journal = yield* readJournal
-  // A change is written down first, so Pi may have died before it was made.
-  const changes = yield* Effect.filter(journal, ({ file, before }) => Effect.map(holds(file, before), (same) => !same))
-  if (changes.length === 0) return "There is nothing to undo."
-  const names = (some: ReadonlyArray<Change>): string => [...new Set(some.map(({ file }) => file))].join(", ")
-  const touched = yield* Effect.filter(changes, ({ file, after }) => Effect.map(holds(file, after), (same) => !same))
-  if (touched.length > 0) return `Nothing was undone: ${names(touched)} changed since the job wrote it.`
-  const staying = yield* rollBack(changes)
-  return staying.length > 0 ? `Undone, except ${names(staying)}, saved just now.` : `Restored ${names(changes)}.`
+  /** All or nothing. Gives the answer for the user. */
+  const undoLast = Effect.gen(function* () {
+    // An edit goes into the journal before it is made, so Pi may have died in between.
+    const edits = yield* Effect.filter(yield* readJournal, ({ file, before }) => differs(file, before))
+    if (edits.length === 0) return "There is nothing to undo."
+    const names = (some: ReadonlyArray<FileEdit>): string => [...new Set(some.map(({ file }) => file))].join(", ")
+    const touched = yield* Effect.filter(edits, ({ file, after }) => differs(file, after))
+    if (touched.length > 0) return `Nothing was undone: ${names(touched)} changed since the job wrote it.`
+    const staying = yield* rollBack(edits, [])
+    return staying.length > 0 ? `Undone, except ${names(staying)}, saved just now.` : `Restored ${names(edits)}.`
+  })
+
+  return { writeJournal, readJournal, rollBack, undoLast }
 })

@@ -1,111 +1,147 @@
-// One Pi's part in a project's markers: standby until the watch lock is free, then the watcher and the queue.
-import * as Deferred from "effect/Deferred"
+// One Pi's part in a project's markers: standby until it is chosen, then the watcher and the queue.
 import * as Clock from "effect/Clock"
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Queue from "effect/Queue"
-import * as Schedule from "effect/Schedule"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import { held } from "../../domain/markers/Hold.ts"
-import { emptyLedger, placeOf, withStatus } from "../../domain/markers/Ledger.ts"
-import type { Configured } from "../../domain/markers/Settings.ts"
-import { brief } from "../../domain/View.ts"
-import { Environment } from "../../services/Environment.ts"
+import {
+  CUT_OFF,
+  emptyLedger,
+  fileAndLine,
+  held,
+  jobsAsHistory,
+  withState,
+  withStatus,
+} from "../../domain/markers/Ledger.ts"
+import type { MarkerConfig } from "../../domain/markers/Settings.ts"
+import { watcherOf } from "../../domain/Peer.ts"
+import { brief, explain } from "../../domain/Text.ts"
+import { HOUR_MS } from "../../domain/Time.ts"
+import { History } from "../../services/History.ts"
 import { Lock } from "../../services/Lock.ts"
-import { PiHost } from "../../services/PiHost.ts"
-import { Watcher } from "../../services/Watcher.ts"
-import { explain, modifiedMs, orMissing } from "../files.ts"
-import { RETRY_MS } from "../loop.ts"
+import { Peers } from "../../services/Peers.ts"
+import { Runner } from "../../services/Runner.ts"
+import { Settings } from "../../services/Settings.ts"
+import { Ui } from "../../services/Ui.ts"
+import { modifiedMs, orMissing } from "../Files.ts"
+import { type Examiner, makeExaminer } from "./examine.ts"
 import { type Jobs, makeJobs } from "./jobs.ts"
-import { Project, readLedger, surviving } from "./Project.ts"
-import { makeSaves, type Saves } from "./saves.ts"
+import type { Project } from "./project.ts"
+import { makeSaves } from "./saves.ts"
+import { makeScanner, type Scanner } from "./scan.ts"
 import { watchTree } from "./tree.ts"
-import { publishWatcher, watcherOf } from "./watchers.ts"
+import { makeUndo, type Undo } from "./undo.ts"
 
+/** The parts of the Pi that watches. */
 export interface Watch {
+  readonly examiner: Examiner
+  readonly scanner: Scanner
   readonly jobs: Jobs
-  readonly saves: Saves
+  readonly undo: Undo
 }
 
-/** Fresh notes of what agents wrote outlast a takeover, whose first scan can catch a file in the middle of a save. */
-const NOTES_KEPT_MS = 3_600_000
-const CUT_OFF = "cut off: its Pi ended while it ran"
+/** Notes of what agents wrote are kept this long past a takeover, whose first scan can catch a file in mid-save. */
+const NOTES_KEPT_MS = HOUR_MS
 
-/** Shows which Pi watches, and follows when a third one takes over. */
-const standBy = Effect.gen(function* () {
+/** Runs until it is interrupted. Completes `watching` once this Pi is the watcher. */
+export const watchProject = Effect.fnUntraced(function* (project: Project, watching: Deferred.Deferred<Watch>) {
   const fs = yield* FileSystem.FileSystem
-  const { root, state, show } = yield* Project
-  const watches = yield* (yield* Watcher).open
-  yield* fs.makeDirectory(state.folder, { recursive: true, mode: 0o700 })
-  yield* watches.add(state.folder).pipe(Effect.catch(Effect.logDebug))
-  while (true) {
-    const watcher = yield* watcherOf(root)
-    if (watcher) yield* show({ role: { _tag: "Standby", pid: watcher.pid } })
-    yield* Queue.takeAll(watches.events)
-  }
-}).pipe(Effect.scoped, Effect.catch(Effect.logWarning), Effect.andThen(Effect.never))
-
-/** Loads the ledger, and accounts for what the last watcher left unfinished. */
-const takeOver = Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
-  const host = yield* PiHost
-  const project = yield* Project
-  const { ledger: path, written } = project.state
-  const setAside = Effect.fnUntraced(function* (error: Error) {
-    yield* fs.rename(path, `${path}.damaged`)
-    const cause = Schema.isSchemaError(error) ? "is damaged" : `cannot be read (${explain(error)})`
-    return { ledger: emptyLedger, problem: `The ledger ${cause}, so a new one is begun. It is kept as ${path}.damaged` }
-  })
-  const { ledger, problem } = yield* Effect.matchEffect(readLedger(project.root), {
-    onSuccess: (read) => Effect.succeed({ ledger: read, problem: undefined }),
-    onFailure: setAside,
-  })
-  const notes = yield* orMissing(fs.stat(written))
-  if (notes && (yield* Clock.currentTimeMillis) - modifiedMs(notes) > NOTES_KEPT_MS)
-    yield* fs.remove(written, { force: true })
-  yield* project.show({ ledger })
-
-  const leftAs = (status: "running" | "queued") => withStatus(ledger, status).map(({ id }) => id)
-  yield* project.mark(leftAs("running"), { status: "failed", reason: CUT_OFF })
-  yield* project.mark(leftAs("queued"), held("orphaned"))
-  const notices = [
-    ...withStatus(ledger, "running").map(
-      (job) => `The job for ${placeOf(job)} "${brief(job.text, 40)}" was cut off, and may have done part of its work.`,
-    ),
-    ...(leftAs("queued").length > 0 ? ["Markers that were still queued are now held: see /llmiterate run."] : []),
-    ...(problem ? [problem] : []),
-  ]
-  if (notices.length > 0) yield* host.notify(notices.join("\n"), "warning")
-  return problem ? [problem] : []
-})
-
-/** Runs until interrupted. Completes `watching` once this Pi is the watcher. */
-export const watchProject = Effect.fnUntraced(function* (watching: Deferred.Deferred<Watch>) {
-  const project = yield* Project
+  const history = yield* History
   const lock = yield* Lock
-  const { pid } = yield* Environment
-  yield* Effect.raceFirst(lock.acquire(project.state.watchLock), standBy)
-  const lasting = yield* takeOver
-  yield* Effect.forkScoped(project.keepSaved)
-  const jobs = yield* makeJobs
-  const saves = yield* makeSaves(jobs.onSave)
-  yield* Deferred.succeed(watching, { jobs, saves })
+  const peers = yield* Peers
+  const runner = yield* Runner
+  const settings = yield* Settings
+  const ui = yield* Ui
+  const { root, state, shared, supervisor } = project
+  const standBy = (pi: { readonly pid: number } | undefined): Effect.Effect<void> =>
+    pi ? project.show({ role: { _tag: "Standby", pid: pi.pid } }) : Effect.void
 
-  // New settings restart the watcher alone, so a running job and the queue go on.
-  const watchWith = Effect.fnUntraced(function* ({ settings, problems }: Configured) {
-    const { include, exclude, markers } = settings
-    yield* project.show({ role: { _tag: "Watching" }, polling: false, problems: [...problems, ...lasting.splice(0)] })
-    // Until this is known, nobody tells us what an agent wrote, and its markers would pass for the user's.
-    yield* publishWatcher(project.root, { pid, include, exclude, markers }).pipe(
-      Effect.tapError((error) => project.report(`Saves are not watched yet: ${explain(error)}`)),
-      Effect.retry(Schedule.spaced(RETRY_MS)),
+  /** The peers choose the watcher. The lock keeps it out until the last one has let go of the ledger. */
+  const awaitChoice = Effect.gen(function* () {
+    yield* peers.offerToWatch(root)
+    yield* peers.changes.pipe(
+      Stream.map((known) => watcherOf(known, root)),
+      Stream.takeWhile((watcher) => watcher?.id !== peers.id),
+      Stream.runForEach(standBy),
     )
-    return yield* watchTree(settings, saves)
-  }, surviving)
-  yield* SubscriptionRef.changes(project.configured).pipe(
-    Stream.switchMap((configured) => Stream.fromEffect(watchWith(configured))),
+    do {
+      yield* standBy(yield* shared.lockHolder(root).pipe(Effect.catchTag("SchemaError", () => Effect.undefined)))
+      yield* lock.awaitFree(state.watchLock)
+    } while (Option.isNone(yield* Effect.timeoutOption(lock.acquire(state.watchLock), "1 second")))
+  })
+
+  const setAside = Effect.fnUntraced(function* (error: Error) {
+    yield* fs.rename(state.ledger, `${state.ledger}.damaged`)
+    const cause = Schema.isSchemaError(error) ? "is damaged" : `cannot be read (${explain(error)})`
+    return {
+      ledger: emptyLedger,
+      problems: [`The ledger ${cause}, so a new one is begun. It is kept as ${state.ledger}.damaged`],
+    }
+  })
+
+  /** Loads the ledger, and accounts for what the last watcher left unfinished. Gives the problems that it met. */
+  const takeOver = Effect.gen(function* () {
+    const { ledger, problems } = yield* Effect.matchEffect(shared.readLedger(root), {
+      onSuccess: (read) => Effect.succeed({ ledger: read, problems: [] }),
+      onFailure: setAside,
+    })
+    const notes = yield* orMissing(fs.stat(state.written))
+    if (notes && (yield* Clock.currentTimeMillis) - modifiedMs(notes) > NOTES_KEPT_MS)
+      yield* fs.remove(state.written, { force: true })
+    yield* history.append(jobsAsHistory(ledger, root, (yield* settings.wakeup).maxDailyUsd))
+
+    // A queue that a brake holds goes on waiting for it. Any other would start editing files as soon as Pi opens.
+    const orphans = (yield* runner.brake({ of: "markers", project: root })) ? [] : withStatus(ledger, "queued")
+    const cutOff = withStatus(ledger, "running")
+    const failed = withState(
+      { ...ledger, jobs: [] },
+      cutOff.map(({ id }) => id),
+      { status: "failed", reason: CUT_OFF },
+    )
+    yield* project.updateLedger(() =>
+      withState(
+        failed,
+        orphans.map(({ id }) => id),
+        held("orphaned"),
+      ),
+    )
+    const notices = [
+      ...cutOff.map(
+        (job) =>
+          `The job for ${fileAndLine(job)} "${brief(job.text, 40)}" was cut off, and may have done part of its work.`,
+      ),
+      ...(orphans.length > 0 ? ["Markers that were still queued are now held: see /llmiterate run."] : []),
+      ...problems,
+    ]
+    if (notices.length > 0) yield* ui.notify(notices.join("\n"), "warning")
+    return problems
+  })
+
+  yield* awaitChoice
+  const firstProblems = yield* takeOver
+  const examiner = yield* makeExaminer(project)
+  const undo = yield* makeUndo(project)
+  const jobs = yield* makeJobs(project, undo)
+  const saves = yield* makeSaves(project, examiner, jobs)
+  const scanner = yield* makeScanner(project, examiner, saves)
+  yield* Deferred.succeed(watching, { examiner, scanner, jobs, undo })
+
+  // New settings restart only the watch on the files, so a running job and the queue go on.
+  const watchWith = Effect.fnUntraced(function* ({ settings: own, problems }: MarkerConfig) {
+    yield* project.show({
+      role: { _tag: "Watching" },
+      polling: false,
+      problems: [...problems, ...firstProblems.splice(0)],
+    })
+    // Until this is published, no Pi tells us what its agent writes, and those markers would pass for the user's.
+    yield* supervisor.retry(shared.publishWatcher(root, own))
+    return yield* supervisor.retry(watchTree(project, scanner, saves, yield* Clock.currentTimeMillis))
+  })
+  yield* SubscriptionRef.changes(project.config).pipe(
+    Stream.switchMap((config) => Stream.fromEffect(watchWith(config))),
     Stream.runDrain,
   )
 }, Effect.scoped)

@@ -1,0 +1,172 @@
+// Changes a plan while leaving the user's order, notes, blank lines and line ends alone.
+import * as Result from "effect/Result"
+import { iso } from "../Time.ts"
+import { BOXES, type Entry, FIELDS, headLine, moreLines, printEntry, printFields } from "./Entry.ts"
+import {
+  assemble,
+  type Block,
+  HEAD,
+  HEADER,
+  type Item,
+  lineEnd,
+  matchHead,
+  type Note,
+  parsePlan,
+  partOf,
+  type Plan,
+  readItem,
+  withoutEnd,
+} from "./Plan.ts"
+
+const KEPT_DONE = 20
+/** Reports where each group is. That makes a match three times slower, so reading does without. */
+const HEAD_WITH_INDICES = new RegExp(HEAD, "dsu")
+
+const TEMPLATE = `# Wakeup Plan
+
+> Flat list of scheduled agent awakenings
+> Format: \`N. [status] YYYY-MM-DDTHH:MM:SSZ | action\`
+> N: task index, starts from 0
+> Status: \` \` pending, \`x\` done, \`~\` in progress
+> Timestamps are stored as UTC ISO 8601
+
+---
+
+---
+`
+
+const isItem = (block: Block): block is Item => block._tag === "Item"
+const isBlank = (block: Block | undefined): boolean => block !== undefined && block.text.trim() === ""
+const note = (text: string): Note => ({ _tag: "Note", text })
+
+const replaceInHead = (line: string, group: string, text: string): string => {
+  const [from, to] = HEAD_WITH_INDICES.exec(line)?.indices?.groups?.[group] ?? [0, 0]
+  return line.slice(0, from) + text + line.slice(to)
+}
+
+export const renumberedLines = (item: Item, number: number): ReadonlyArray<string> =>
+  item.lines.map((line, offset) => (offset === 0 ? replaceInHead(line, "number", String(number)) : line))
+
+const patchHead = (item: Item, before: Entry, after: Entry): string => {
+  let line = withoutEnd(item.lines[0] ?? "")
+  if (item.isDraft || after.action !== before.action) return (matchHead(line)?.groups?.indent ?? "") + headLine(after)
+  if (after.slotMs !== before.slotMs) line = replaceInHead(line, "when", ` ${iso(after.slotMs)} `)
+  if (after.status !== before.status) line = replaceInHead(line, "box", BOXES[after.status])
+  return after.index === before.index ? line : replaceInHead(line, "number", String(after.index))
+}
+
+/** The item's lines, changed to say `after`. Lines that already do stay as they were typed. */
+export const patchedLines = (item: Item, before: Entry, after: Entry, eol: string): ReadonlyArray<string> => {
+  const [had, wanted] = [printFields(before), printFields(after)]
+  const isReworded = after.action !== before.action
+  const missing = new Set(FIELDS.filter((name) => wanted[name] !== undefined))
+  const rest = item.lines.slice(1).flatMap((line) => {
+    const part = partOf(line)
+    if (part._tag !== "Field") return part._tag === "More" && isReworded ? [] : [line]
+    missing.delete(part.name)
+    const value = wanted[part.name]
+    const isLoose = item.isDraft && (part.name === "until" || part.name === "every") && part.value !== value
+    if (value === had[part.name] && !isLoose) return [line]
+    return value === undefined ? [] : [`${part.lead}${part.name}: ${value}${lineEnd(line)}`]
+  })
+  const lines = [
+    patchHead(item, before, after) + lineEnd(item.lines[0] ?? ""),
+    ...(isReworded ? moreLines(after) : []),
+    ...rest,
+    ...[...missing].map((name) => `   - ${name}: ${wanted[name]}`),
+  ].map((line) => (lineEnd(line) ? line : line + eol))
+  // The file's last line keeps its lack of a line end.
+  return lineEnd(item.text) ? lines : lines.with(-1, withoutEnd(lines.at(-1) ?? ""))
+}
+
+/** The lowest index that neither the header nor any line has used. */
+export const nextIndex = (plan: Plan): number => {
+  let next = plan.header ?? 0
+  for (const number of plan.numbered.keys()) next = Math.max(next, number + 1)
+  return next
+}
+
+/** Gives these items new lines. */
+export const rewriteItems = (plan: Plan, lines: ReadonlyMap<Item, ReadonlyArray<string>>): Plan => {
+  if (lines.size === 0) return plan
+  const blocks = plan.blocks.map((block) => {
+    const own = isItem(block) && lines.get(block)
+    return own ? readItem(own, plan.saved) : block
+  })
+  return assemble(plan, blocks)
+}
+
+/** After the last entry, else between the template's rules, else at the end, but never inside a fence left open. */
+const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
+  if (plan.blocks.every(isBlank))
+    return append(parsePlan(plan.bom + TEMPLATE.replaceAll("\n", plan.eol), plan.saved), items)
+  const { blocks, eol } = plan
+  const rules = blocks.flatMap((block, at) => (block.text.trimEnd() === "---" ? [at] : []))
+  const afterLastItem = blocks.findLastIndex(isItem) + 1
+  const closingRule = rules.length > 1 && rules[0] !== 0 ? rules.at(-1) : undefined
+  const at = afterLastItem || (closingRule ?? blocks.length - (blocks.at(-1)?._tag === "Unclosed" ? 1 : 0))
+
+  const before = blocks.slice(0, at)
+  const last = before.at(-1)
+  if (last && !lineEnd(last.text)) {
+    const text = last.text + eol
+    before[at - 1] = isItem(last)
+      ? { ...last, text, lines: last.lines.with(-1, last.lines.at(-1) + eol) }
+      : { ...last, text }
+  }
+  const below = afterLastItem ? undefined : blocks[at]
+  // An indented line below would become part of the new entry, unless a rule ends the list first.
+  const gap = below ? [eol, ...(/^\s/.test(below.text) ? [`---${eol}`] : [])].map(note) : []
+  return assemble(plan, [...before, ...items, ...gap, ...blocks.slice(at)])
+}
+
+/** Writes each entry over the one with its index, or adds it. */
+export const putEntries = (plan: Plan, entries: ReadonlyArray<Entry>): Plan => {
+  const changed = new Map<Item, ReadonlyArray<string>>()
+  const added: Array<Item> = []
+  for (const entry of entries) {
+    const item = plan.numbered.get(entry.index)
+    if (item && Result.isSuccess(item.entry)) changed.set(item, patchedLines(item, item.entry.success, entry, plan.eol))
+    else
+      added.push(
+        readItem(
+          printEntry(entry).map((line) => line + plan.eol),
+          plan.saved,
+        ),
+      )
+  }
+  const revised = rewriteItems(plan, changed)
+  return added.length > 0 ? append(revised, added) : revised
+}
+
+/** Makes the header say `next`, adding its line above the first entry if the user's file has none. */
+export const withHeader = (plan: Plan, next: number): Plan => {
+  if (plan.header === next) return plan
+  const at = plan.blocks.findIndex((block) => block._tag === "Header")
+  const text = plan.blocks[at]?.text.replace(HEADER, `$1${next}`)
+  if (text !== undefined) return { ...plan, header: next, blocks: plan.blocks.with(at, { _tag: "Header", text }) }
+  const header: Note = { _tag: "Header", text: `> N: task index, starts from ${next}${plan.eol}` }
+  return assemble(plan, plan.blocks.toSpliced(Math.max(0, plan.blocks.findIndex(isItem)), 0, header, note(plan.eol)))
+}
+
+/** The done items that should go: all of them once nothing is open, and otherwise all but the newest. */
+export const surplusItems = (plan: Plan, closedMs: (item: Item) => number): ReadonlyArray<Item> => {
+  // A done line that we cannot read may be the user's own checklist.
+  const done = plan.blocks.filter(isItem).filter((item) => item.isDone && Result.isSuccess(item.entry))
+  if (plan.open.length + plan.drafts.length + plan.problems.length === 0) return done
+  return done.length > KEPT_DONE ? done.sort((a, b) => closedMs(a) - closedMs(b)).slice(0, -KEPT_DONE) : []
+}
+
+/** Removes these items, but not the notes below them. */
+export const withoutItems = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
+  if (items.length === 0) return plan
+  const gone = new Set<Block>(items)
+  const blocks: Array<Block> = []
+  for (const [at, block] of plan.blocks.entries()) {
+    const previous = plan.blocks[at - 1]
+    if (isItem(block) && gone.has(block)) {
+      for (const line of block.lines.slice(1)) if (line.trim() && partOf(line)._tag === "Note") blocks.push(note(line))
+    } else if (!(isBlank(block) && isBlank(blocks.at(-1)) && previous && gone.has(previous))) blocks.push(block)
+  }
+  return assemble(plan, blocks)
+}

@@ -1,0 +1,222 @@
+// What history says, as a fold over its records. The fold works in place, and its readers get a view that cannot.
+import { DAY_MS } from "../Time.ts"
+import { charge, countEnd, countStart, emptyUsage, type Frozen, resetUsage, type Usage } from "./Budget.ts"
+import type { Carried, HistoryRecord, RunEnded, RunStarted, WakeupEnded, WakeupStarted } from "./HistoryRecord.ts"
+
+export const MAX_TRIES = 3
+const MAX_CARRIED_BOOKINGS = 2000
+
+interface Run<Start = RunStarted, End = RunEnded> {
+  readonly start?: Start | undefined
+  end?: End
+  usd: number
+  /** The entry was given this same time again while it ran, so the run's end does not use that slot up. */
+  isSuperseded?: boolean
+  /** The model called `done`, which stands however the turn then ends. */
+  isClosed?: boolean
+}
+type WakeupRun = Run<WakeupStarted, WakeupEnded>
+
+/** The past of the entry with one index. */
+interface EntryFold {
+  readonly runs: Array<WakeupRun>
+  /** The slots that are over, and what ended each. */
+  readonly over: Map<number, WakeupEnded>
+  /** How often each slot that is not over was sent. */
+  readonly sent: Map<number, number>
+  /** Every due time that it has had since it was last reopened. */
+  readonly given: Set<number>
+  /** Its latest known slot, and what ended that slot if it is over. */
+  lastSlotMs: number
+  lastOver?: WakeupEnded | undefined
+  failedInARow: number
+  /** If we gave out this index: whether to a request or to a typed line, and the hash of that action. */
+  issued?: { readonly to: "request" | "line"; readonly mark: number }
+}
+
+export interface HistoryFold {
+  readonly entries: Map<number, EntryFold>
+  /** By id. */
+  readonly runs: Map<string, Run>
+  /** Runs, and closings with no run, oldest first. */
+  readonly log: Array<Run>
+  /** Open entries that the tool or a command added, which a stale save may lack. */
+  readonly saved: Map<number, { readonly mark: number; readonly lines: ReadonlyArray<string> }>
+  /** What typed lines became, by the hash of the line. */
+  readonly adopted: Map<number, Array<{ readonly index: number; readonly slotMs: number }>>
+  /** The repeats that a wake-up's own turn booked: their indexes, and the hashes of their actions. */
+  readonly booked: Set<number>
+  readonly bookedMarks: Set<number>
+  readonly usage: Usage
+  nextIndex: number
+}
+
+export type HistoryIndex = Frozen<HistoryFold>
+export type EntryHistory = Frozen<EntryFold>
+export type PastRun = Frozen<Run>
+
+export const emptyHistory = (): HistoryFold => ({
+  entries: new Map(),
+  runs: new Map(),
+  log: [],
+  saved: new Map(),
+  adopted: new Map(),
+  booked: new Set(),
+  bookedMarks: new Set(),
+  usage: emptyUsage(),
+  nextIndex: 0,
+})
+
+export const isFailure = (end: RunEnded): boolean => end.ending === "failed" || end.ending === "died"
+
+/** Whether this ending uses its slot up. A one-off that went wrong is paused instead, and may run again. */
+export const usesSlot = (end: WakeupEnded): boolean => {
+  if (end.extra || end.ending === "unsent" || end.ending === "held") return false
+  if (isFailure(end)) return end.repeat && (end.try ?? 1) >= MAX_TRIES
+  return end.repeat || (end.ending !== "interrupted" && end.ending !== "stopped")
+}
+
+const entryFold = (history: HistoryFold, { index, slotMs }: { index: number; slotMs: number }): EntryFold => {
+  const entry = history.entries.get(index) ?? {
+    runs: [],
+    over: new Map(),
+    sent: new Map(),
+    given: new Set(),
+    lastSlotMs: slotMs,
+    failedInARow: 0,
+  }
+  history.entries.set(index, entry)
+  history.nextIndex = Math.max(history.nextIndex, index + 1)
+  return entry
+}
+
+/** When a repeat is moved to an earlier time, the slots after that time are no longer over. */
+const moveTo = (entry: EntryFold, slotMs: number): void => {
+  if (slotMs < entry.lastSlotMs) {
+    for (const [at, end] of entry.over) if (end.repeat && at > slotMs) entry.over.delete(at)
+  }
+  entry.lastSlotMs = slotMs
+}
+
+const retime = (entry: EntryFold, slotMs: number): void => {
+  if (entry.lastOver?.ending === "cancelled") entry.given.clear()
+  entry.given.add(slotMs)
+  entry.over.delete(slotMs)
+  moveTo(entry, slotMs)
+  entry.lastOver = undefined
+  const running = entry.runs.at(-1)
+  if (running && !running.end && running.start?.slotMs === slotMs) running.isSuperseded = true
+}
+
+const countSend = ({ sent }: EntryFold, { slotMs, extra }: WakeupStarted | WakeupEnded, by: 1 | -1): void => {
+  if (!extra) sent.set(slotMs, Math.max(0, (sent.get(slotMs) ?? 0) + by))
+}
+
+const addRun = (history: HistoryFold, record: RunStarted | RunEnded): Run => {
+  const run: Run = { start: record.type === "started" ? record : undefined, usd: 0 }
+  history.log.push(run)
+  if (record.run !== undefined) history.runs.set(record.run, run)
+  if ("index" in record) {
+    const entry = entryFold(history, record)
+    // Both records of a run have the same subject, so this one holds only a wake-up's.
+    entry.runs.push(run as WakeupRun)
+    moveTo(entry, record.slotMs)
+  }
+  return run
+}
+
+const endSlot = (history: HistoryFold, end: WakeupEnded, run?: Run): void => {
+  const entry = entryFold(history, end)
+  if (end.ending === "unsent" && run?.start) countSend(entry, end, -1)
+  // A turn goes on after `done` or `cancel` has closed its slot, and that closing stands.
+  const isClosed = end.run !== undefined && entry.over.get(end.slotMs)?.mark === end.mark
+  if (!usesSlot(end) || run?.isSuperseded || isClosed) return
+  const isLatest = entry.lastSlotMs === end.slotMs
+  entry.over.set(end.slotMs, end)
+  entry.sent.delete(end.slotMs)
+  if (isLatest) entry.lastOver = end
+  if (isFailure(end)) entry.failedInARow++
+  else if (end.ending === "done" || end.ending === "closed") entry.failedInARow = 0
+  if (end.ending === "cancelled" || (!end.repeat && isLatest)) history.saved.delete(end.index)
+}
+
+const endRun = (history: HistoryFold, end: RunEnded): void => {
+  if (end.ending === "closed" && "index" in end) {
+    const last = history.entries.get(end.index)?.runs.at(-1)
+    // A `done` from within a turn is part of that run, and is not listed as one more.
+    if (last?.start?.slotMs === end.slotMs && !last.end) {
+      last.isClosed = true
+      return endSlot(history, end)
+    }
+  }
+  const run = history.runs.get(end.run ?? "") ?? addRun(history, end)
+  if (run.end) return
+  run.end = end
+  run.usd = charge(history.usage, end, run.start)
+  if (run.start) countEnd(history.usage, run.start, end)
+  if ("index" in end) endSlot(history, end, run)
+}
+
+export const foldRecord = (history: HistoryFold, record: HistoryRecord): void => {
+  switch (record.type) {
+    case "saved": {
+      // This record was written late and its index has been reused, so ignore it.
+      if (record.isNew && history.saved.has(record.index)) return
+      const entry = entryFold(history, record)
+      if (record.retimed) retime(entry, record.slotMs)
+      // A `booked` record follows if a wake-up's turn gave it this time.
+      if (record.retimed) history.booked.delete(record.index)
+      entry.failedInARow = 0
+      if (record.isNew) entry.issued = { to: "request", mark: record.mark }
+      // A typed entry is in the editor's buffer already, so a save that lacks it has deleted it.
+      if (entry.issued?.to === "request") history.saved.set(record.index, record)
+      return
+    }
+    case "adopted": {
+      const entry = entryFold(history, record)
+      retime(entry, record.slotMs)
+      if (history.bookedMarks.has(record.mark)) history.booked.add(record.index)
+      if (record.isNew) entry.issued = { to: "line", mark: record.mark }
+      history.adopted.set(record.source, [...(history.adopted.get(record.source) ?? []).slice(-20), record])
+      return
+    }
+    case "removed":
+      return void history.saved.delete(record.index)
+    case "booked":
+      history.booked.add(record.index)
+      return void history.bookedMarks.add(record.mark)
+    case "started":
+      if (history.runs.has(record.run ?? "")) return
+      addRun(history, record)
+      if ("index" in record) countSend(entryFold(history, record), record, 1)
+      return countStart(history.usage, record)
+    case "spent": {
+      const run = history.runs.get(record.run)
+      const usd = charge(history.usage, record, run?.start)
+      if (run) run.usd = usd
+      return
+    }
+    case "ended":
+      return endRun(history, record)
+    case "attended":
+    case "lifted":
+      return resetUsage(history.usage, record)
+    case "carried":
+      history.nextIndex = Math.max(history.nextIndex, record.nextIndex)
+      record.booked?.forEach((index) => history.booked.add(index))
+      return resetUsage(history.usage, record)
+  }
+}
+
+/** Goes after the records that a cut keeps, so that it replaces the totals that they alone add up to. */
+export const carriedRecord = ({ usage, booked, nextIndex }: HistoryIndex, atMs: number): Carried => ({
+  v: 1,
+  type: "carried",
+  atMs,
+  nextIndex,
+  unattended: [...usage.unattended].filter(([, runs]) => runs > 0),
+  markerJobs: [...usage.markerJobs].filter(([, times]) => times.some((ms) => ms > atMs - DAY_MS)),
+  booked: [...booked].slice(-MAX_CARRIED_BOOKINGS),
+  spending: usage.spending,
+  peakUsd: usage.peakUsd,
+})

@@ -1,0 +1,162 @@
+// One line of the history file. What a release has written must stay readable: only add types and optional keys.
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { type Entry, printEntry } from "../plan/Entry.ts"
+import { brief, hashOf } from "../Text.ts"
+
+export const HISTORY_FILE = "wakeup-history.jsonl"
+/** A longer answer is whole in the worker's session file. */
+const MAX_DETAIL_LENGTH = 8000
+
+const Ms = Schema.Finite
+const { optional } = Schema
+
+const record = <const T extends string, F extends Schema.Struct.Fields>(type: T, fields: F) =>
+  Schema.Struct({ v: Schema.Literal(1), type: Schema.Literal(type), atMs: Ms, ...fields })
+
+/** A wake-up. It stands for the entry's slots from `slotMs` to `throughMs`. */
+const wakeup = {
+  index: Schema.Int,
+  slotMs: Ms,
+  throughMs: Ms,
+  /** The start of the action. */
+  title: Schema.String,
+  /** A hash of the whole action. */
+  mark: Schema.Int,
+  repeat: Schema.Boolean,
+  project: optional(Schema.String),
+  try: optional(Schema.Int),
+  /** A repeat that the user ran ahead of time, which uses up no slot. */
+  extra: optional(Schema.Boolean),
+}
+/** A marker's job. `marker` is its file and line, from the root of `project`. */
+const marker = { marker: Schema.String, project: Schema.String, title: Schema.String }
+
+const start = {
+  /** The run's id. */
+  run: optional(Schema.String),
+  /** The project in which it counts against `maxUnattendedRuns`, with "" for none. Absent if it does not count. */
+  unattended: optional(Schema.String),
+  /** For a background wake-up, the folder of its worker. */
+  worker: optional(Schema.String),
+  /** What `maxDailyUsd` was when it started. */
+  limitUsd: optional(Schema.Finite),
+}
+
+const Ending = Schema.Literals([
+  "done",
+  "failed",
+  "interrupted",
+  /** Its Pi died. */
+  "died",
+  /** It reached a limit of its own, and is not tried again. */
+  "stopped",
+  /** A brake cut it off, and it is tried again once that is lifted. */
+  "held",
+  /** It was called off before the prompt went out. */
+  "unsent",
+  /** By `wakeup done`. */
+  "closed",
+  "cancelled",
+  "skipped",
+])
+export type Ending = typeof Ending.Type
+
+const end = {
+  /** Absent when slots are closed with no run. */
+  run: optional(Schema.String),
+  ending: Ending,
+  usd: optional(Schema.Finite),
+  /** The error, the reason, or a worker's answer. */
+  detail: optional(Schema.String),
+  sessionFile: optional(Schema.String),
+}
+
+const WakeupStarted = record("started", { ...wakeup, ...start })
+const MarkerStarted = record("started", { ...marker, ...start })
+const WakeupEnded = record("ended", { ...wakeup, ...end })
+const MarkerEnded = record("ended", { ...marker, ...end })
+/** What a run has cost so far, so that other Pis count it at once, and also if its own Pi dies. */
+const Spent = record("spent", { run: Schema.String, usd: Schema.Finite })
+
+/** `isNew` means that we gave out the number just now. `retimed` means that the entry got a time that has not run yet. */
+const entry = { index: Schema.Int, slotMs: Ms, mark: Schema.Int, isNew: optional(Schema.Boolean) }
+/** The tool or a command wrote an entry. */
+const Saved = record("saved", { ...entry, lines: Schema.Array(Schema.String), retimed: Schema.Boolean })
+/** A typed line was rewritten to the stored form. `source` is a hash of what was typed. */
+const Adopted = record("adopted", { ...entry, source: Schema.Int })
+/** The user took a saved entry out of the plan. */
+const Removed = record("removed", { index: Schema.Int })
+/** A wake-up's own turn added or changed a repeat. A typed line that has no index yet is known by its `mark`. */
+const Booked = record("booked", { index: Schema.Int, mark: Schema.Int })
+
+/** The user started the count of a project's wake-ups afresh, or with `markers` that of its markers. */
+const Attended = record("attended", { project: Schema.String, markers: optional(Schema.Boolean) })
+/** The user lifted the brake on spending. */
+const Lifted = record("lifted", {})
+/** The totals of the records that were dropped to bound the file. */
+const Carried = record("carried", {
+  nextIndex: Schema.Int,
+  unattended: Schema.Array(Schema.Tuple([Schema.String, Schema.Int])),
+  markerJobs: optional(Schema.Array(Schema.Tuple([Schema.String, Schema.Array(Ms)]))),
+  booked: optional(Schema.Array(Schema.Int)),
+  spending: Schema.Array(Schema.Tuple([Ms, Schema.Finite])),
+  peakUsd: Schema.Finite,
+})
+
+const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded])
+const HistoryRecord = Schema.Union([...RunRecord.members, Saved, Adopted, Removed, Booked, Attended, Lifted, Carried])
+export type HistoryRecord = typeof HistoryRecord.Type
+export type WakeupStarted = typeof WakeupStarted.Type
+export type WakeupEnded = typeof WakeupEnded.Type
+export type RunStarted = WakeupStarted | typeof MarkerStarted.Type
+export type RunEnded = WakeupEnded | typeof MarkerEnded.Type
+export type Carried = typeof Carried.Type
+
+type Stamp = "v" | "type" | "atMs" | "limitUsd"
+/** What a run is about, and what it counts against. */
+export type WakeupSubject = Omit<WakeupStarted, Stamp>
+export type Subject = WakeupSubject | Omit<typeof MarkerStarted.Type, Stamp>
+export type RunResult = Pick<RunEnded, "ending" | "usd" | "detail" | "sessionFile">
+
+export const encodeRecord = Schema.encodeSync(Schema.fromJsonString(HistoryRecord))
+const decodeKnown = Schema.decodeOption(Schema.fromJsonString(HistoryRecord))
+const decodeNewer = Schema.decodeOption(
+  Schema.fromJsonString(Schema.Struct({ v: Schema.Int, atMs: Ms, run: optional(Schema.String), usd: end.usd })),
+)
+
+/** `undefined` for a damaged line. Of a record from a later version, only its cost is kept. */
+export const decodeRecords = (line: string): ReadonlyArray<HistoryRecord> | undefined => {
+  const known = decodeKnown(line)
+  if (Option.isSome(known)) return [known.value]
+  const { atMs, run, usd } = Option.getOrUndefined(decodeNewer(line)) ?? {}
+  if (atMs === undefined) return undefined
+  return run === undefined || usd === undefined ? [] : [{ v: 1, type: "spent", atMs, run, usd }]
+}
+
+export function endRecord(subject: WakeupSubject, atMs: number, result: RunResult): WakeupEnded
+export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded
+export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded {
+  const detail = result.detail?.slice(0, MAX_DETAIL_LENGTH).toWellFormed()
+  return { ...subject, ...result, v: 1, type: "ended", atMs, detail }
+}
+
+export const subjectOf = (entry: Entry, throughMs: number): WakeupSubject => ({
+  index: entry.index,
+  slotMs: entry.slotMs,
+  throughMs,
+  title: brief(entry.action, 60),
+  mark: hashOf(entry.action),
+  repeat: entry.rule !== undefined,
+})
+
+export const savedRecord = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): HistoryRecord => {
+  const { index, slotMs, action } = entry
+  return { v: 1, type: "saved", atMs, index, slotMs, mark: hashOf(action), lines: printEntry(entry), retimed, isNew }
+}
+
+/** Nothing for one-offs, since every one of them counts against `maxUnattendedRuns` anyway. */
+export const bookedRecords = (entries: ReadonlyArray<Entry>, atMs: number): Array<HistoryRecord> =>
+  entries
+    .filter(({ rule }) => rule)
+    .map(({ index, action }) => ({ v: 1, type: "booked", atMs, index, mark: hashOf(action) }))

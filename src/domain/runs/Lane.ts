@@ -1,0 +1,29 @@
+// Where a run takes place, and what is sent there.
+import type { Card } from "../View.ts"
+
+export const THINKING_SUFFIX = /:(off|minimal|low|medium|high|xhigh|max)$/
+
+export interface WorkerLane {
+  readonly _tag: "Worker"
+  readonly project: string
+  /** `provider/id`, perhaps with a thinking level. Without it, the worker has its host's model. */
+  readonly model: string | undefined
+  /** A marker's worker has only these. A background wake-up's has those of its host. */
+  readonly marker?: { readonly tools: ReadonlyArray<string>; readonly extensions: ReadonlyArray<string> }
+}
+
+export type Lane = { readonly _tag: "Chat"; readonly session: string } | WorkerLane
+
+export interface Prompt {
+  /** What the model reads. */
+  readonly text: string
+  /** What the user sees, if it is sent to the chat. */
+  readonly card?: Card
+}
+
+/** Whether `wanted` names this model. An id may hold a colon too, so only Pi's thinking levels count as a suffix. */
+export const isModel = (wanted: string, model: string): boolean =>
+  wanted === model || wanted.replace(THINKING_SUFFIX, "") === model
+
+export const retrySentence = (how: "failed" | "was cut off"): string =>
+  `This is a retry: an earlier try ${how}, and may have done part of it.`

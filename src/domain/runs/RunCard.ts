@@ -1,0 +1,45 @@
+// The card that reports a worker's run, whether a wake-up or a marker started it.
+import { dollars } from "../Text.ts"
+import { formatDuration } from "../Time.ts"
+import type { Card } from "../View.ts"
+import type { RunEnded, RunStarted, Subject } from "./HistoryRecord.ts"
+import { detailOf, type Outcome } from "./Outcome.ts"
+
+/** What the source of a job adds to its card. */
+export interface RunReport {
+  /** In place of the run's ending and its detail, where the source knows better. */
+  readonly status?: string
+  readonly text?: string
+  readonly diff?: string
+  /** Whether the user should look at it, even if it ended well. */
+  readonly isAmiss?: boolean
+  /** Commands that the user may want next. */
+  readonly hints?: ReadonlyArray<string>
+}
+
+export interface RunEnd {
+  readonly start: RunStarted
+  readonly end: RunEnded
+  readonly outcome: Outcome
+  readonly report: RunReport
+}
+
+/** How lists name what a run was about. */
+export const runName = (subject: Subject): string => ("marker" in subject ? subject.marker : `#${subject.index}`)
+
+export const runCard = ({ start, end, outcome, report }: RunEnd): Card => {
+  const { status = end.ending, text = detailOf(outcome), diff, isAmiss, hints = [] } = report
+  const cost = `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`
+  const isMarker = "marker" in end
+  const isError = status === "failed" || status === "stopped"
+  return {
+    title: isMarker
+      ? `${runName(end)}${status === "done" ? "" : ` ${status}`} · ${end.title}`
+      : `⏰ ${runName(end)} ${status} in the background`,
+    tone: isError ? "error" : status === "done" && !isAmiss ? "success" : "warning",
+    text,
+    diff,
+    facts: [...(isMarker ? [] : [end.title]), cost, ...hints],
+    sessionFile: end.sessionFile,
+  }
+}

@@ -1,0 +1,202 @@
+// What this Pi does next about the entries that it delivers: the whole policy of the scheduler, as pure functions.
+import * as Equal from "effect/Equal"
+import * as HashMap from "effect/HashMap"
+import * as HashSet from "effect/HashSet"
+import * as Option from "effect/Option"
+import type { Peer } from "../Peer.ts"
+import { coveredThrough, dueMs, type Entry, expiry, movedOn, printEntry } from "../plan/Entry.ts"
+import { entryAt, type Plan } from "../plan/Plan.ts"
+import { busyFolders } from "../runs/Budget.ts"
+import { endRecord, type HistoryRecord, subjectOf, type WakeupSubject } from "../runs/HistoryRecord.ts"
+import type { Lane, Prompt } from "../runs/Lane.ts"
+import { type ConditionResult, wakeupPrompt } from "./Prompt.ts"
+import { isUntidy, pausedFor } from "./Reconcile.ts"
+import type { PlanChange, Snapshot } from "./Snapshot.ts"
+import { QUIET_MS } from "./StaleSave.ts"
+import { countsOf, type EntryStatus, needsCheck, placeOf, statuses } from "./Status.ts"
+
+/** An entry is claimed this long before it is due, so that flushing the claim to disk does not make it late. */
+const CLAIM_LEAD_MS = 50
+
+export type ConditionCheck =
+  | ({ readonly _tag: "Fire" } & ConditionResult)
+  /** A repeat's condition was false at `atMs`. */
+  | { readonly _tag: "Pass"; readonly atMs: number }
+  | { readonly _tag: "Broken"; readonly reason: string }
+
+/** The parts of an entry that the check of its condition depends on. If one changes, it is checked again. */
+export type Condition = Pick<Entry, "index" | "slotMs" | "untilMs" | "project" | "condition"> & {
+  readonly isRepeat: boolean
+}
+
+export const conditionOf = ({ index, slotMs, untilMs, project, condition, rule }: Entry): Condition => ({
+  index,
+  slotMs,
+  untilMs,
+  project,
+  condition,
+  isRepeat: rule !== undefined,
+})
+
+/** The user's request to run an entry now. It lapses as soon as any of this changes. */
+export type RunByHand = Pick<Entry, "index" | "paused"> & Pick<Peer, "session" | "stopped">
+
+export const runByHand = ({ index, paused }: Entry, { session, stopped }: Peer): RunByHand => ({
+  index,
+  paused,
+  session,
+  stopped,
+})
+
+/** What only this Pi knows. */
+export interface LocalState {
+  readonly self: Peer
+  readonly checks: HashMap.HashMap<Condition, ConditionCheck>
+  readonly byHand: HashSet.HashSet<RunByHand>
+}
+
+/** An entry that is next for the chat, or for a worker. */
+export interface Offer {
+  readonly index: number
+  readonly lane: Lane
+  /** Whether an earlier entry of another Pi wants the same worker, and should be given time to take it. */
+  readonly givesWay: boolean
+}
+
+const checkOf = (entry: Entry, { checks }: LocalState): ConditionCheck | undefined =>
+  needsCheck(entry) ? Option.getOrUndefined(HashMap.get(checks, conditionOf(entry))) : undefined
+
+const isByHand = (entry: Entry, { byHand, self }: LocalState): boolean =>
+  !HashSet.isEmpty(byHand) && HashSet.has(byHand, runByHand(entry, self))
+
+/** The snapshot at the moment that a run claimed now would start. */
+const lookAhead = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Snapshot => {
+  const next = all.find(({ _tag, deliverer }) => _tag === "Later" && deliverer?.id === snapshot.me)
+  return next && dueMs(next.entry) - snapshot.nowMs <= CLAIM_LEAD_MS
+    ? { ...snapshot, nowMs: dueMs(next.entry) }
+    : snapshot
+}
+
+/** Takes from `line`, which has every Pi's ready entries in order, this Pi's first for the chat and for each free worker. */
+const offersIn = (line: ReadonlyArray<readonly [Entry, Peer]>, snapshot: Snapshot, local: LocalState): Array<Offer> => {
+  const { maxWorkers } = snapshot.settings
+  const offers: Array<Offer> = []
+  const taken = new Set(busyFolders(snapshot, snapshot.peers))
+  const wantedByOthers = new Set<string>()
+  for (const [entry, peer] of line) {
+    const { index, background, model } = entry
+    const isMine = peer.id === snapshot.me
+    if (!background) {
+      const isFirst = isMine && !offers.some(({ lane }) => lane._tag === "Chat")
+      if (isFirst) offers.push({ index, lane: { _tag: "Chat", session: peer.session }, givesWay: false })
+      continue
+    }
+    const project = placeOf(entry, snapshot)?.folder ?? peer.project ?? peer.cwd
+    if (taken.has(project)) continue
+    if (!isMine) wantedByOthers.add(project)
+    else if (taken.size < maxWorkers || isByHand(entry, local)) {
+      const isBehind = wantedByOthers.has(project) || taken.size + wantedByOthers.size >= maxWorkers
+      offers.push({ index, lane: { _tag: "Worker", project, model }, givesWay: wantedByOthers.size > 0 && isBehind })
+      taken.add(project)
+    }
+  }
+  return offers
+}
+
+/** Skips or pauses what cannot run, and offers what can. */
+export const decide = (present: Snapshot, local: LocalState, all = statuses(present)): PlanChange<Array<Offer>> => {
+  const snapshot = lookAhead(present, all)
+  const { nowMs, me } = snapshot
+  const put: Array<Entry> = []
+  const log: Array<HistoryRecord> = []
+  const notices: Array<string> = []
+  const line: Array<readonly [Entry, Peer]> = []
+  const pause = (entry: Entry, reason: string): void => {
+    const settled = pausedFor(entry, reason)
+    put.push(settled.entry)
+    notices.push(settled.notice)
+  }
+
+  for (const status of snapshot === present ? all : statuses(snapshot)) {
+    const { entry, deliverer } = status
+    if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
+    else if (status._tag === "Due" && deliverer && !needsCheck(entry)) line.push([entry, deliverer])
+    else if (deliverer?.id !== me) continue
+    else if (status._tag === "FolderGone") pause(entry, `its folder ${entry.project} is gone`)
+    else if (status._tag === "Expired") {
+      const throughMs = coveredThrough(entry, nowMs)
+      put.push(movedOn(entry, throughMs, 0))
+      log.push(endRecord(subjectOf(entry, throughMs), nowMs, { ending: "skipped", detail: status.reason }))
+      notices.push(`Wake-up #${entry.index} was skipped: ${status.reason}.`)
+    } else if (status._tag === "Due") {
+      const check = checkOf(entry, local)
+      if (check?._tag === "Fire") line.push([entry, deliverer])
+      if (check?._tag === "Broken") pause(entry, check.reason)
+      if (check?._tag === "Pass") put.push(movedOn(entry, coveredThrough(entry, check.atMs), 0))
+    }
+  }
+  return { result: offersIn(line, snapshot, local), put, log, notices }
+}
+
+export interface WakeupClaim {
+  readonly subject: WakeupSubject & { readonly run: string }
+  readonly isByHand: boolean
+  readonly startMs: number
+  /** The prompt as it reads at `nowMs`, or nothing if the entry, as `plan` has it then, must no longer be sent. */
+  readonly promptAt: (plan: Plan, nowMs: number) => Prompt | undefined
+}
+
+/** Marks the entry of an offer as running, if the offer still stands. */
+export const claimOffer = (
+  offer: Offer,
+  run: string,
+  present: Snapshot,
+  local: LocalState,
+): PlanChange<WakeupClaim | undefined> => {
+  const all = statuses(present)
+  const stands = decide(present, local, all).result.some(
+    ({ index, lane }) => index === offer.index && Equal.equals(lane, offer.lane),
+  )
+  const entry = entryAt(present.plan, offer.index)
+  if (!stands || !entry) return { result: undefined }
+
+  const snapshot = lookAhead(present, all)
+  const startMs = snapshot.nowMs
+  const byHand = isByHand(entry, local)
+  const subject = {
+    ...subjectOf(entry, coveredThrough(entry, startMs)),
+    run,
+    project: placeOf(entry, snapshot)?.project ?? local.self.project,
+    try: (entry.retry?.tries ?? 0) + 1,
+    extra: (byHand && entry.rule !== undefined && entry.slotMs > startMs) || undefined,
+    unattended: byHand ? undefined : countsOf(entry, local.self, snapshot)[0]?.project,
+    worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
+  }
+  const check = checkOf(entry, local)
+  const wordedAt = wakeupPrompt(entry, subject, snapshot, check?._tag === "Fire" ? check : undefined)
+  const claimed: Entry = { ...entry, status: "running", runId: run }
+  const promptAt = (plan: Plan, nowMs: number): Prompt | undefined => {
+    const now = entryAt(plan, entry.index)
+    const isUnchanged = now !== undefined && Equal.equals(printEntry(now), printEntry(claimed))
+    return isUnchanged && nowMs >= startMs && (byHand || expiry(now, nowMs) === undefined) ? wordedAt(nowMs) : undefined
+  }
+  return { result: { subject, isByHand: byHand, startMs, promptAt }, put: [claimed] }
+}
+
+const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): number | undefined =>
+  times.filter((atMs): atMs is number => atMs !== false && atMs > nowMs).sort((a, b) => a - b)[0]
+
+/** When the next entry is to be claimed, or falls due. */
+export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
+  const later = all.find(({ _tag }) => _tag === "Later")
+  return later && soonestAfter(nowMs, [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry)])
+}
+
+/** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */
+export const quietLeftMs = ({ plan, nowMs }: Snapshot): number | undefined => {
+  const endMs = soonestAfter(nowMs, [
+    plan.drafts.length > 0 && plan.typedMs + QUIET_MS,
+    isUntidy(plan) && plan.saved.nowMs + QUIET_MS,
+  ])
+  return endMs && endMs - nowMs
+}

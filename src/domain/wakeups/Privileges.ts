@@ -1,0 +1,33 @@
+// What the model's `edit` or `write` would add to the plan, where it bypasses the checks of the `wakeup` tool.
+import type { Entry } from "../plan/Entry.ts"
+import { parsePlan, partOf } from "../plan/Plan.ts"
+import type { Moment } from "../plan/When.ts"
+import { gained } from "../Text.ts"
+import { privilegesOf } from "./Schedule.ts"
+
+/** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
+const privilegesIn = (text: string, moment: Moment): Array<string> => {
+  const { open, drafts } = parsePlan(text, moment)
+  const lines = text.split(/\r\n?|\n/).flatMap((line) => {
+    const part = partOf(line)
+    return part._tag === "Field" && (part.name === "if" || part.name === "background")
+      ? [`${part.name}: ${part.value}`]
+      : []
+  })
+  return [...open.flatMap(privilegesOf), ...drafts.flatMap(({ entry }) => privilegesOf(entry)), ...lines]
+}
+
+export const gainsPrivilege = (before: string, after: string, moment: Moment): boolean =>
+  gained(privilegesIn(before, moment), privilegesIn(after, moment)).length > 0
+
+/** The entries that an edit adds, or gives another time, rule or action. */
+export const entriesChanged = (before: string, after: string, moment: Moment): Array<Entry> => {
+  const entriesIn = (text: string): Array<Entry> => {
+    const { open, drafts } = parsePlan(text, moment)
+    return [...open, ...drafts.map(({ entry }) => entry)]
+  }
+  const terms = ({ slotMs, rule, action }: Entry): string => JSON.stringify([slotMs, rule?.text, action])
+  const entries = entriesIn(after)
+  const fresh = new Set(gained(entriesIn(before).map(terms), entries.map(terms)))
+  return entries.filter((entry) => fresh.has(terms(entry)))
+}

@@ -1,0 +1,262 @@
+// Turns a `schedule` request into an entry, and says what will come of it.
+import * as Iterable from "effect/Iterable"
+import * as Result from "effect/Result"
+import * as Struct from "effect/Struct"
+import { shortenHome } from "../Peer.ts"
+import { checked, type Entry, type Field, firings, printFields, readFields, released } from "../plan/Entry.ts"
+import { entryAt } from "../plan/Plan.ts"
+import { type Moment, parseWhen } from "../plan/When.ts"
+import { brakeOn } from "../runs/Budget.ts"
+import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
+import { brief, plural } from "../Text.ts"
+import { formatBoth, formatDuration, formatLocal, fromNow, iso, SECOND_MS } from "../Time.ts"
+import { findEntry } from "./Edits.ts"
+import { OPTIONS, type ToolRequest } from "./Request.ts"
+import type { PlanChange, Snapshot } from "./Snapshot.ts"
+import { freeIndex } from "./StaleSave.ts"
+import { countsOf, delivererOf, type Origin, placeOf } from "./Status.ts"
+
+const SAME_TIME_MS = 5 * SECOND_MS
+
+/** An entry as a `schedule` request would leave it. */
+export interface Scheduled {
+  readonly entry: Entry
+  readonly isRetimed: boolean
+  /** The zone that the request named. */
+  readonly zone: string | undefined
+}
+
+export const addressOf = (origin: Origin, { home }: Snapshot): Pick<Entry, "project" | "session"> => ({
+  project: origin.project && shortenHome(origin.project, home),
+  session: origin.session,
+})
+
+/** Pi passes on keys that the schema lacks. Ignoring a misnamed `if` or `times` would schedule an endless repeat. */
+export const withKnownKeys = (request: ToolRequest): Result.Result<ToolRequest, string> => {
+  const unknown = Object.keys(request).find(
+    (key) => key !== "action" && key !== "input" && !Object.hasOwn(OPTIONS, key),
+  )
+  return unknown === undefined
+    ? Result.succeed(request)
+    : Result.fail(
+        `There is no parameter "${brief(unknown, 40)}". There are action, input, ${Object.keys(OPTIONS).join(", ")}.`,
+      )
+}
+
+/** What an entry lets run with nobody watching. The model gets these only through the tool, where guards see them. */
+export const privilegesOf = (entry: Entry): ReadonlyArray<string> => [
+  ...(entry.condition === undefined ? [] : [JSON.stringify([entry.project, entry.condition])]),
+  ...(entry.background ? [JSON.stringify([entry.project, entry.model, entry.rule?.text, entry.action])] : []),
+]
+
+const CLEARED = {
+  if: { condition: undefined },
+  until: { untilMs: undefined },
+  late: { lateMs: undefined },
+  model: { model: undefined },
+}
+
+/** `none` takes an option off an entry. An empty one is not given: some models fill in every parameter. */
+const readOptions = (request: ToolRequest, moment: Moment): Result.Result<Partial<Entry>, string> => {
+  const fields: { [F in Field]?: string } = {
+    times: request.times?.toString(),
+    background: request.background?.toString(),
+  }
+  let cleared: Partial<Entry> = request.background === false ? CLEARED.model : {}
+  for (const name of Struct.keys(CLEARED)) {
+    if (request[name] === "none") cleared = { ...cleared, ...CLEARED[name] }
+    else fields[name] = request[name] || undefined
+  }
+  return Result.mapBoth(readFields(fields, moment), {
+    onSuccess: (options) => ({ ...cleared, ...options }),
+    onFailure: ({ cause }) => `${cause} Leave it out if you do not need it.`,
+  })
+}
+
+/** `askedMs` is when the request was made, which is what `in 10m` counts from. */
+export const entryFor = (
+  request: ToolRequest,
+  origin: Origin,
+  askedMs: number,
+  snapshot: Snapshot,
+): Result.Result<Scheduled, string> =>
+  Result.gen(function* () {
+    const moment = { nowMs: askedMs, zone: snapshot.zone }
+    const [when = "", ...rest] = (request.input ?? "").split("|")
+    const action = rest.join("|").replace(/\r\n?/g, "\n").trim().toWellFormed()
+    if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
+    if (request.index === undefined && rest.length === 0) {
+      return yield* Result.fail(
+        `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, name it too.`,
+      )
+    }
+    const address = snapshot.settings.deliverTo === "owner" ? {} : addressOf(origin, snapshot)
+    const before: Entry =
+      request.index === undefined
+        ? { index: freeIndex(snapshot), status: "pending", slotMs: 0, action, ...address }
+        : yield* findEntry(snapshot, request.index)
+
+    const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
+    const time = isRetimed ? yield* parseWhen(when, moment) : undefined
+    const timed = time
+      ? {
+          ...released(before),
+          slotMs: time.slotMs,
+          rule: time.rule ?? before.rule,
+          retry: undefined,
+          paused: undefined,
+        }
+      : before
+    const zone = time?.zone
+    const present = `It is now ${formatBoth(askedMs, zone ?? snapshot.zone())}.`
+    if (isRetimed && timed.slotMs <= askedMs - SECOND_MS) {
+      return yield* Result.fail(`"${brief(when)}" is in the past. ${present} Give a later time, or "now".`)
+    }
+
+    const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
+    const options = yield* readOptions(request, local)
+    // A command or a worker must run where it was allowed to, even if that folder is in no project.
+    const isBound =
+      request.index === undefined &&
+      before.session !== undefined &&
+      (options.condition !== undefined || options.background)
+    const entry = yield* Result.mapError(
+      checked({
+        ...timed,
+        ...options,
+        action: rest.length > 0 ? action : before.action,
+        project: timed.project ?? (isBound ? shortenHome(origin.folder, snapshot.home) : undefined),
+      }),
+      ({ cause }) => cause,
+    )
+    if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
+      const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
+      return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
+    }
+    return { entry, isRetimed, zone }
+  })
+
+/** Where the entry's condition would run as things stand. The plan may not name the origin's own project yet. */
+export const conditionFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string =>
+  entry.project === undefined
+    ? (delivererOf(entry, snapshot)?.cwd ?? origin.folder)
+    : (placeOf(entry, snapshot)?.folder ?? origin.project ?? origin.folder)
+
+const CONSENT_LENGTH = 400
+
+interface StoredEntry {
+  readonly entry: Entry
+  /** What had its index before. */
+  readonly old: Entry | undefined
+  /** The same thing, already pending. */
+  readonly twin: Entry | undefined
+  /** The zone that the request named. */
+  readonly zone: string | undefined
+}
+
+/** The terms come first and the action is cut, so that the dialog fits a small screen. */
+export const consentText = (entry: Entry, { zone }: Snapshot): string => {
+  const { every, times, until, if: condition, model, project } = printFields(entry)
+  const terms = [
+    every ? `every ${every}` : `at ${formatLocal(entry.slotMs, zone())}`,
+    times && `${times} times`,
+    until && `until ${until}`,
+    condition && `if ${brief(condition, 100)}`,
+    `in ${project ?? "the owner's folder"}`,
+    `on ${model ?? "the chat's model"}`,
+  ]
+  const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
+  return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
+}
+
+const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string | false> => {
+  const slots = [...Iterable.take({ [Symbol.iterator]: () => firings(entry, nowMs) }, 3)]
+  const until = entry.untilMs === undefined ? undefined : formatBoth(entry.untilMs, zone)
+  return [
+    entry.rule !== undefined &&
+      `It repeats every ${entry.rule.text}${entry.times ? `, ${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
+    entry.condition !== undefined &&
+      (entry.rule
+        ? "It fires only at slots where its condition exits 0."
+        : `It fires once its condition exits 0, or else ${until ? `at ${until}` : "after 24 h"}.`),
+    until !== undefined && !(entry.condition && !entry.rule) && `It does not run after ${until}.`,
+    entry.lateMs !== undefined &&
+      `But it is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
+  ]
+}
+
+const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyArray<string | false> => {
+  // The snapshot has places only for the projects that the plan already names.
+  const places = new Map([[entry.project ?? "", origin], ...before.places])
+  const snapshot = { ...before, places }
+  const deliverer = delivererOf(entry, snapshot)
+  const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
+  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
+  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
+  const me = snapshot.self
+  const need = me?.stopped
+    ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
+    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.project ? ` in ${entry.project}` : ""}.`
+  return [
+    entry.background
+      ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
+      : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
+    deliverer === undefined && need,
+    deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
+    brake !== undefined && `It will be held: ${brake.reason}.`,
+    entry.paused !== undefined && "It is paused until it is resumed.",
+  ]
+}
+
+const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
+  const { nowMs } = snapshot
+  const { index, slotMs } = twin ?? entry
+  const [local, named] = [snapshot.zone(), zone ?? entry.zone ?? snapshot.zone()]
+  const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
+  const opening = twin
+    ? `Already scheduled as #${index} for`
+    : old
+      ? `Changed #${index}. It is due at`
+      : `Scheduled #${index} for`
+  const lines = [
+    `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    // Quote the old entry, so that a model which gave an index by mistake can put it back.
+    old && old.action !== entry.action && `It was: ${iso(old.slotMs)} | ${brief(old.action, 300)}`,
+    ...terms(twin ?? entry, named, nowMs),
+    ...destination(entry, origin, snapshot),
+  ]
+  return lines.filter(Boolean).join("\n")
+}
+
+const isTwin = (a: Entry, b: Entry): boolean => {
+  const rest = (entry: Entry): string => JSON.stringify({ ...printFields(entry), until: undefined, retry: undefined })
+  return (
+    a.status === "pending" &&
+    a.action === b.action &&
+    Math.abs(a.slotMs - b.slotMs) <= SAME_TIME_MS &&
+    Math.abs((a.untilMs ?? 0) - (b.untilMs ?? 0)) <= SAME_TIME_MS &&
+    rest(a) === rest(b)
+  )
+}
+
+/** Stores the entry, unless the same thing is already pending. */
+export const storeEntry = (
+  { entry, isRetimed, zone }: Scheduled,
+  origin: Origin,
+  snapshot: Snapshot,
+  isByRun: boolean,
+): PlanChange<string> => {
+  const { plan, nowMs } = snapshot
+  const old = entryAt(plan, entry.index)
+  const isNew = old === undefined
+  const twin = isNew ? plan.open.find((other) => isTwin(other, entry)) : undefined
+  const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
+  if (!twin)
+    return {
+      result,
+      put: [entry],
+      log: [savedRecord(entry, nowMs, isRetimed, isNew), ...(isByRun ? bookedRecords([entry], nowMs) : [])],
+    }
+  // This reply promises the entry too, so record it if the Pi that added it died before doing so.
+  return { result, log: snapshot.history.saved.has(twin.index) ? [] : [savedRecord(twin, nowMs, false, true)] }
+}

@@ -1,0 +1,58 @@
+// Sends each command to its part of the product, shows the answer, and notes that the user is there.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Result from "effect/Result"
+import { parseWakeupCommand } from "../domain/wakeups/Request.ts"
+import { type CommandName, Commands } from "../services/Commands.ts"
+import { History } from "../services/History.ts"
+import { Markers } from "../services/Markers.ts"
+import type { Session } from "../services/PiHost.ts"
+import { Requests } from "../services/Requests.ts"
+import { showAnswer, Ui } from "../services/Ui.ts"
+import { orRefuse } from "../services/Wakeups.ts"
+import { makeWakeupCommands } from "./wakeups/commands.ts"
+
+const make = Effect.gen(function* () {
+  const scope = yield* Effect.scope
+  const historyFile = yield* History
+  const markers = yield* Markers
+  const requests = yield* Requests
+  const ui = yield* Ui
+  const wakeups = yield* makeWakeupCommands
+
+  /** Starts the project's count of unattended runs afresh. */
+  const attend = Effect.fnUntraced(
+    function* (session: Session) {
+      // What reaches a print run or another Pi's child comes from a script or a model, and not from the user.
+      if (session.delivers !== "all") return
+      const { project = "" } = yield* requests.originOf(session)
+      const { history } = yield* historyFile.read
+      if (!history.usage.unattended.get(project)) return
+      yield* historyFile.append([{ v: 1, type: "attended", atMs: yield* Clock.currentTimeMillis, project }])
+    },
+    // The brake then stays on, and the scheduler tells the user both that and what is wrong.
+    Effect.catch(Effect.logDebug),
+  )
+
+  const perform = Effect.fnUntraced(function* (name: CommandName, args: string, session: Session) {
+    const command = parseWakeupCommand(args)
+    // `/wakeup resume` goes first, or it would find the brake lifted already and say that none was on.
+    if (name === "wakeup" && Result.getOrUndefined(command)?.action === "lift") {
+      return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, session), attend(session))
+    }
+    yield* attend(session)
+    if (name === "llmiterate") return yield* markers.command(args)
+    if (name === "wakeup") return yield* wakeups.wakeup(yield* orRefuse(command), session)
+    return yield* name === "wakeup-start" ? wakeups.start(session) : wakeups.stop
+  })
+
+  return Commands.of({
+    run: (name, args, session) => Effect.withSpan(showAnswer(ui, perform(name, args, session)), `/${name}`),
+    complete: (name, args) =>
+      name === "llmiterate" ? markers.complete(args) : name === "wakeup" ? wakeups.complete(args) : Effect.succeed([]),
+    typed: (session) => Effect.asVoid(Effect.forkIn(attend(session), scope)),
+  })
+})
+
+export const CommandsLive = Layer.effect(Commands, make)

@@ -1,0 +1,115 @@
+// Reads and writes the plan file, around editors that take no lock.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import * as Semaphore from "effect/Semaphore"
+import {
+  type Block,
+  blocksIn,
+  MAX_PLAN_BYTES,
+  parsePlan,
+  type Plan,
+  PLAN_FILE,
+  printPlan,
+} from "../domain/plan/Plan.ts"
+import { Environment } from "../services/Environment.ts"
+import { Files } from "../services/Files.ts"
+import { PlanError, PlanStore } from "../services/PlanStore.ts"
+import { modifiedMs, orMissing, stampOf } from "./Files.ts"
+
+/** How long an editor may take between emptying the file and filling it again. */
+const SAVE_MS = 1000
+const SAVE_POLL_MS = 50
+/** File times are coarse, so a save this soon after the last may leave the same stamp. */
+const STAMP_BLUR_MS = 20
+/** Parsed before Pi gets the thread back. */
+const BLOCKS_AT_ONCE = 200
+
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
+
+interface Version {
+  readonly info: FileSystem.File.Info | undefined
+  /** None if the file must be read again to know that it is unchanged. */
+  readonly stamp: string | undefined
+  readonly bytes: Uint8Array | undefined
+  readonly plan: Plan
+}
+
+/** Whether an editor seems to be in the middle of a save: the file is gone, empty, ends mid-line, or has been cut short. */
+const looksUnfinished = (bytes: Uint8Array | undefined, last: Uint8Array | undefined): boolean =>
+  bytes === undefined
+    ? last !== undefined
+    : bytes.at(-1) !== 0x0a ||
+      (last !== undefined && bytes.length < last.length && Buffer.compare(bytes, last.subarray(0, bytes.length)) === 0)
+
+const make = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { agentDir, zone } = yield* Environment
+  const { join } = yield* Path.Path
+  const { replaceIfUnchanged, writeTarget } = yield* Files
+  const path = join(agentDir, PLAN_FILE)
+  const oneReader = yield* Semaphore.make(1)
+  let last: Version | undefined
+
+  const unreadable = (fault: PlanError["fault"]): PlanError => new PlanError({ path, action: "read", fault })
+  const unwritable = (fault: PlanError["fault"]): PlanError => new PlanError({ path, action: "write", fault })
+
+  const parse = Effect.fnUntraced(function* (bytes: Uint8Array | undefined, savedMs: number) {
+    const text = yield* Effect.try({ try: () => utf8.decode(bytes), catch: () => unreadable("NotText") })
+    if (text.includes("\0")) return yield* unreadable("NotText")
+    const saved = { nowMs: savedMs, zone }
+    const blocks: Array<Block> = []
+    for (const block of blocksIn(text, saved, last?.plan))
+      if (blocks.push(block) % BLOCKS_AT_ONCE === 0) yield* Effect.yieldNow
+    return parsePlan(text, saved, last?.plan, blocks)
+  })
+
+  const load = Effect.gen(function* () {
+    for (let waitedMs = 0; ; waitedMs += SAVE_POLL_MS) {
+      const info = yield* orMissing(fs.stat(path))
+      if (last?.stamp === stampOf(info)) return last
+      if (info && info.type !== "File") return yield* unreadable("NotAFile")
+      if (info && info.size > MAX_PLAN_BYTES) return yield* unreadable("TooLarge")
+      const bytes = info && (yield* orMissing(fs.readFile(path)))
+      const nowMs = yield* Clock.currentTimeMillis
+      const ageMs = info ? Math.abs(nowMs - modifiedMs(info)) : waitedMs
+      const stamp = info && ageMs < STAMP_BLUR_MS ? undefined : stampOf(info)
+      if (bytes && last?.bytes && Buffer.compare(bytes, last.bytes) === 0) return (last = { ...last, info, stamp })
+
+      const isTorn = stampOf(info) !== stampOf(yield* orMissing(fs.stat(path)))
+      if (!isTorn && !(ageMs < SAVE_MS && looksUnfinished(bytes, last?.bytes))) {
+        const plan = yield* parse(bytes, info ? Math.min(modifiedMs(info), nowMs) : nowMs)
+        return (last = { info, stamp, bytes, plan })
+      }
+      if (waitedMs > 3 * SAVE_MS) return yield* unreadable("Restless")
+      yield* Effect.sleep(SAVE_POLL_MS)
+    }
+  }).pipe(
+    Effect.catchTag("PlatformError", (cause) => new PlanError({ path, action: "read", cause })),
+    Semaphore.withPermit(oneReader),
+  )
+
+  const write = Effect.fn("PlanStore.write")(
+    function* (read: Plan, plan: Plan) {
+      const from = last
+      if (from?.plan !== read) return false
+      const bytes = Buffer.from(printPlan(plan))
+      if (bytes.length > MAX_PLAN_BYTES && plan.open.length > from.plan.open.length) {
+        return yield* unwritable("Full")
+      }
+      // A rename would go through, but the user made it read-only for a reason.
+      if (from.info && (from.info.mode & 0o200) === 0) return yield* unwritable("ReadOnly")
+      const isWritten = yield* replaceIfUnchanged(yield* writeTarget(path), from.bytes, bytes)
+      last = isWritten ? { info: from.info, stamp: undefined, bytes, plan } : { ...from, stamp: undefined }
+      return isWritten
+    },
+    Effect.catchTag("PlatformError", (cause) => new PlanError({ path, action: "write", cause })),
+    Semaphore.withPermit(oneReader),
+  )
+
+  return PlanStore.of({ path, read: Effect.map(load, ({ plan }) => plan), write })
+})
+
+export const PlanStoreLive = Layer.effect(PlanStore, make)

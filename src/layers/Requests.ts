@@ -1,0 +1,139 @@
+// Checks a request, gets the user's consent where it needs that, and changes the plan.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import * as Result from "effect/Result"
+import { ownerOf } from "../domain/Peer.ts"
+import type { Entry } from "../domain/plan/Entry.ts"
+import { isModel } from "../domain/runs/Lane.ts"
+import { brief, explain } from "../domain/Text.ts"
+import * as Edits from "../domain/wakeups/Edits.ts"
+import { describeAll, describeOne } from "../domain/wakeups/Report.ts"
+import { parseIndex, type ToolRequest } from "../domain/wakeups/Request.ts"
+import {
+  conditionFolder,
+  consentText,
+  entryFor,
+  privilegesOf,
+  storeEntry,
+  withKnownKeys,
+} from "../domain/wakeups/Schedule.ts"
+import type { PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
+import type { Origin } from "../domain/wakeups/Status.ts"
+import { Environment } from "../services/Environment.ts"
+import { Files } from "../services/Files.ts"
+import { Peers } from "../services/Peers.ts"
+import { PiHost, type Session } from "../services/PiHost.ts"
+import { type Caller, Requests } from "../services/Requests.ts"
+import { Runner } from "../services/Runner.ts"
+import { Ui } from "../services/Ui.ts"
+import { orRefuse, Refused, Wakeups } from "../services/Wakeups.ts"
+
+const MAX_MODELS_NAMED = 8
+
+const make = Effect.gen(function* () {
+  const { join } = yield* Path.Path
+  const { home, packageDir } = yield* Environment
+  const files = yield* Files
+  const host = yield* PiHost
+  const peers = yield* Peers
+  const runner = yield* Runner
+  const ui = yield* Ui
+  const wakeups = yield* Wakeups
+  const recipes = `Recipes: ${join(packageDir, "docs", "recipes.md")}`
+
+  /** A print run has never read the peers, so they are read first. */
+  const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
+  const change = (decide: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>) =>
+    Effect.scoped(wakeups.change((snapshot) => orRefuse(decide(snapshot))))
+
+  const originOf = ({ id, cwd }: Session): Effect.Effect<Origin, Refused> =>
+    Effect.mapBoth(files.locate(cwd, home), {
+      onSuccess: (place) => ({ folder: cwd, project: undefined, ...place, session: id }),
+      onFailure: (error) => new Refused({ message: `Cannot tell which project this is: ${explain(error)}` }),
+    })
+
+  const checkModel = Effect.fnUntraced(function* (model: string) {
+    const models = yield* host.models
+    if (models.some((known) => isModel(model, known))) return
+    const known = models.slice(0, MAX_MODELS_NAMED).join(", ") + (models.length > MAX_MODELS_NAMED ? ", …" : "")
+    return yield* new Refused({ message: `The model ${brief(model)} is unknown, or has no key. Available: ${known}` })
+  })
+
+  const allowBackground = Effect.fnUntraced(function* (entry: Entry, snapshot: Snapshot) {
+    const isAllowed = yield* ui.confirm("Let this run unwatched, in the background?", consentText(entry, snapshot))
+    if (isAllowed) return
+    const cause =
+      isAllowed === undefined ? "needs the user's consent, and nobody can be asked here" : "was declined by the user"
+    return yield* new Refused({ message: `A background run ${cause}. Schedule it without "background".` })
+  })
+
+  const schedule = Effect.fnUntraced(function* (request: ToolRequest, origin: Origin, caller: Caller) {
+    const askedMs = yield* Clock.currentTimeMillis
+    const isStopped = (yield* peers.known).some(({ id, stopped }) => id === peers.id && stopped)
+    const isByRun = caller.by === "model" && (yield* runner.hasChat)
+
+    // A trial run and a question take time, so they come before the lock.
+    let allowed: ReadonlyArray<string> = []
+    if (request.if || request.background || request.model || request.index !== undefined || isStopped) {
+      const before = yield* freshSnapshot
+      const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
+      if (request.model && entry.model) yield* checkModel(entry.model)
+      if (caller.by === "model" && entry.condition !== undefined)
+        yield* caller.trialRun(entry.condition, conditionFolder(entry, origin, before))
+      if (caller.by === "model" && entry.background) yield* allowBackground(entry, before)
+      if (isStopped && !ownerOf(before.peers)) yield* peers.claim
+      allowed = privilegesOf(entry)
+    }
+
+    return yield* change((snapshot) =>
+      entryFor(request, origin, askedMs, snapshot).pipe(
+        Result.filterOrFail(
+          ({ entry }) => Equal.equals(privilegesOf(entry), allowed),
+          ({ entry }) => `#${entry.index} changed meanwhile. Check it, and ask again.`,
+        ),
+        Result.map((scheduled) => storeEntry(scheduled, origin, snapshot, isByRun)),
+      ),
+    )
+  })
+
+  const reply = Effect.fnUntraced(function* (request: ToolRequest, caller: Caller) {
+    const { action } = yield* orRefuse(withKnownKeys(request))
+    const origin = yield* originOf(caller.session)
+    const index = request.index ?? (action === "schedule" ? undefined : parseIndex(request.input ?? ""))
+    if (caller.by === "model" && index !== undefined)
+      yield* orRefuse(Edits.withinReach(yield* wakeups.snapshot, index, origin))
+
+    if (action === "schedule") return yield* schedule(request, origin, caller)
+    if (action === "done") return yield* change((snapshot) => Edits.done(snapshot, index, caller.by))
+    if (action === "check") {
+      const snapshot = yield* freshSnapshot
+      return index === undefined ? describeAll(snapshot, origin) : yield* orRefuse(describeOne(snapshot, index))
+    }
+    if (index !== undefined) return yield* change((snapshot) => Edits[action](snapshot, index, caller.by))
+    return yield* new Refused({
+      message: `"${action}" needs the entry's index: {"action": "${action}", "index": 3}. "check" lists them.`,
+    })
+  })
+
+  const advice: Partial<Record<ToolRequest["action"], string>> = {
+    schedule: "Do not do the work now, and do not wait for it: you will be prompted.",
+    check: recipes,
+  }
+
+  return Requests.of({
+    originOf,
+    answer: (request, caller) =>
+      reply(request, caller).pipe(
+        Effect.map((text) => ({ reply: text, text: [text, advice[request.action]].filter(Boolean).join("\n") })),
+        Effect.catchTag("Refused", (refused) =>
+          caller.by === "model" ? new Refused({ message: `${refused.message}\n${recipes}` }) : refused,
+        ),
+        Effect.withSpan("Requests.answer", { attributes: { action: request.action } }),
+      ),
+  })
+})
+
+export const RequestsLive = Layer.effect(Requests, make)

@@ -1,0 +1,227 @@
+// The way of every run: wait for the lane, claim, record the start, admit, send, meter, record the end, publish.
+import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as PubSub from "effect/PubSub"
+import * as Schedule from "effect/Schedule"
+import * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
+import { endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
+import type { Lane } from "../domain/runs/Lane.ts"
+import { afterEvent, detailOf, ENDINGS, NO_PROGRESS, type Outcome, type Progress } from "../domain/runs/Outcome.ts"
+import { runCard } from "../domain/runs/RunCard.ts"
+import { explain } from "../domain/Text.ts"
+import { MINUTE_MS } from "../domain/Time.ts"
+import { History } from "../services/History.ts"
+import { Peers } from "../services/Peers.ts"
+import { PiHost, type Turn } from "../services/PiHost.ts"
+import { type Claim, type Job, type RunEvent, Runner } from "../services/Runner.ts"
+import { Settings } from "../services/Settings.ts"
+import { Ui } from "../services/Ui.ts"
+import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
+
+/** A claim that is further ahead than this was made before the clock was set back. */
+const MAX_LEAD_MS = 100
+/** How long a turn that we abort has to report what it cost. */
+const ABORT_GRACE_MS = 1000
+/** A run waits this long for a history that cannot be read or written, before it is held. */
+const HISTORY_RETRY = { times: 2, schedule: Schedule.spaced("1 second") }
+
+/** A run whose start is on record. */
+interface Run {
+  readonly claim: Claim
+  readonly start: RunStarted
+  /** None until the prompt is sent. */
+  progress?: Progress
+  worker?: StartedWorker
+}
+
+const make = Effect.gen(function* () {
+  const history = yield* History
+  const host = yield* PiHost
+  const peers = yield* Peers
+  const settings = yield* Settings
+  const workers = yield* Worker
+  const events = yield* PubSub.unbounded<RunEvent>()
+  let runCount = 0
+  let inChat: Run | undefined
+
+  const budgetInput = Effect.gen(function* () {
+    return { settings: yield* settings.wakeup, ...(yield* history.read), nowMs: yield* Clock.currentTimeMillis }
+  })
+
+  const begin = Effect.fn("Runner.begin")(function* <E>(job: Job<E>) {
+    const claim = yield* job.claim(() => `${peers.id}.${++runCount}`)
+    if (!claim) return undefined
+    const atMs = claim.startMs ?? (yield* Clock.currentTimeMillis)
+    const start: RunStarted = {
+      v: 1,
+      type: "started",
+      atMs,
+      ...claim.subject,
+      limitUsd: (yield* settings.wakeup).maxDailyUsd,
+    }
+    yield* history.append([start])
+    return { claim, start } satisfies Run
+  }, Effect.scoped)
+
+  /** Says how long the run may take, or `undefined` if it may not start. Returns at its time. */
+  const admit = Effect.fn("Runner.admit")(
+    function* ({ claim, start }: Run) {
+      // This fails unless the start is in the file, where every Pi counts it and a stale save cannot wipe it.
+      const input = yield* budgetInput
+      if (!isAdmitted(input, yield* peers.known, start, claim.isByHand)) return undefined
+      for (let leftMs; (leftMs = (claim.startMs ?? 0) - (yield* Clock.currentTimeMillis)) > 0;) {
+        if (leftMs > MAX_LEAD_MS) return undefined
+        yield* Effect.sleep(leftMs)
+      }
+      return input.settings.maxRunMinutes
+    },
+    // The job's source reads history too, and reports what is wrong with it.
+    Effect.catchTag("HistoryError", (error) => Effect.as(Effect.logDebug(error), undefined)),
+  )
+
+  /** Why the run must end in place of its next request, if it must. Its first was allowed when it was admitted. */
+  const checkLimits = Effect.fn("Runner.checkLimits")(
+    function* ({ claim }: Run, progress: Progress) {
+      if (progress.end || progress.requests === 0 || progress.isJoined) return progress.end
+      return limitReached(yield* Effect.retry(budgetInput, HISTORY_RETRY), progress, claim.isByHand)
+    },
+    Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
+  )
+
+  /** Folds the turn's events into the run until the turn is over, records each cost, and answers each request. */
+  const meter = Effect.fnUntraced(function* (run: Run, turn: Turn) {
+    for (let isOver = false; !isOver;) {
+      const event = yield* turn.next
+      const before = run.progress ?? NO_PROGRESS
+      const limit = event._tag === "Request" ? yield* checkLimits(run, before) : undefined
+      const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
+      run.progress = progress
+      isOver =
+        limit !== undefined ||
+        event._tag === "Settled" ||
+        event._tag === "CutOff" ||
+        (progress.isJoined && progress.answered !== undefined)
+      if (event._tag === "Request") yield* turn.allow(limit === undefined)
+      if (run.worker && "usage" in event) yield* host.addUsage(run.worker.model, event.usage)
+      if (progress.usd > before.usd) {
+        const atMs = yield* Clock.currentTimeMillis
+        yield* history.append([{ v: 1, type: "spent", atMs, run: run.claim.subject.run, usd: progress.usd }])
+      }
+    }
+  })
+
+  const follow = Effect.fn("Runner.follow")(function* (run: Run, turn: Turn, maxRunMinutes: number) {
+    /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
+    const cutOff = (outcome: Outcome): Effect.Effect<unknown> =>
+      Effect.suspend(() => {
+        run.progress = afterEvent(run.progress ?? NO_PROGRESS, { _tag: "CutOff", outcome })
+        return run.progress.isJoined
+          ? Effect.void
+          : Effect.andThen(turn.abort, Effect.timeoutOption(meter(run, turn), ABORT_GRACE_MS))
+      })
+    const tooLong = Effect.andThen(Effect.sleep(maxRunMinutes * MINUTE_MS), () =>
+      run.progress?.isJoined ? Effect.never : Effect.succeed(true),
+    )
+    const isTooLong = yield* Effect.raceFirst(Effect.as(meter(run, turn), false), tooLong).pipe(
+      Effect.onInterrupt(() => cutOff({ _tag: "Aborted" })),
+    )
+    if (isTooLong)
+      yield* cutOff({ _tag: "Stopped", reason: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}` })
+  })
+
+  const carryOut = Effect.fnUntraced(function* (
+    run: Run,
+    lane: Lane,
+    worker: Effect.Effect<StartedWorker | undefined, WorkerError>,
+  ) {
+    // A worker is started first, so that what is checked next is still true when the prompt goes out.
+    run.worker = yield* worker
+    const maxRunMinutes = yield* admit(run)
+    const prompt = maxRunMinutes && (yield* Effect.withSpan(run.claim.prepare, "Runner.prepare"))
+    if (!prompt) return
+    if (lane._tag === "Chat")
+      yield* Effect.acquireRelease(
+        Effect.sync(() => (inChat = run)),
+        () => Effect.sync(() => (inChat = undefined)),
+      )
+    const send =
+      lane._tag === "Chat"
+        ? host.send(lane.session, prompt)
+        : (run.worker?.send(prompt.text, run.claim.guard) ?? Effect.undefined)
+    // Nothing may come between the send and the note that it happened, or the run would end as never sent.
+    yield* Effect.uninterruptibleMask((restore) =>
+      Effect.flatMap(send, (turn) => {
+        if (turn) run.progress = NO_PROGRESS
+        return turn ? restore(follow(run, turn, maxRunMinutes)) : Effect.void
+      }),
+    )
+  }, Effect.scoped)
+
+  const end = Effect.fn("Runner.end")(function* (
+    { claim, start, progress, worker }: Run,
+    lane: Lane,
+    exit: Exit.Exit<void, Error>,
+  ) {
+    const isBroken = Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause)
+    const outcome: Outcome = isBroken
+      ? { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
+      : progress
+        ? (progress.answered ?? progress.end ?? { _tag: "Aborted" })
+        : { _tag: "Unsent" }
+    // The chat's answer is in the chat already.
+    const detail = lane._tag === "Chat" && outcome._tag === "Answered" ? undefined : detailOf(outcome)
+    const result = {
+      ending: ENDINGS[outcome._tag],
+      usd: progress?.usd,
+      detail,
+      sessionFile: progress && worker?.sessionFile,
+    }
+    const record = endRecord(start, yield* Clock.currentTimeMillis, result)
+    yield* history.append([record])
+    yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
+    const report = yield* claim.finish(outcome)
+    if (outcome._tag !== "Unsent")
+      yield* PubSub.publish(events, { _tag: "Ended", lane, start, end: record, outcome, report })
+  })
+
+  const run = Effect.fn("Runner.run")(function* <E>(job: Job<E>) {
+    const { lane, ready } = job
+    const worker = yield* Effect.cached(
+      lane._tag === "Worker" ? Scope.provide(workers.start(lane), yield* Effect.scope) : Effect.undefined,
+    )
+    // A worker that fails to start early fails again, from the cache, once the job is claimed.
+    if (ready) yield* Effect.andThen(Effect.forkScoped(Effect.exit(worker), { startImmediately: true }), ready)
+    if (lane._tag === "Chat") yield* host.awaitIdle
+    yield* Effect.uninterruptibleMask(
+      Effect.fnUntraced(function* (restore) {
+        const begun = yield* begin(job)
+        if (begun) yield* end(begun, lane, yield* Effect.exit(restore(carryOut(begun, lane, worker))))
+      }),
+    )
+  }, Effect.scoped)
+
+  return Runner.of({
+    run,
+    events: Stream.fromPubSub(events),
+    brake: (count) => Effect.map(budgetInput, (input) => brakeOn(input, [count])),
+    hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
+  })
+})
+
+export const RunnerLive = Layer.effect(Runner, make)
+
+/** Shows a card for each run in a worker. A run in the chat is on screen already. */
+export const RunCardsLive = Layer.effectDiscard(
+  Effect.gen(function* () {
+    const runner = yield* Runner
+    const ui = yield* Ui
+    const show = (event: RunEvent): Effect.Effect<void> =>
+      event.lane._tag === "Worker" ? ui.card(runCard(event)) : Effect.void
+    yield* Effect.forkScoped(Stream.runForEach(runner.events, show), { startImmediately: true })
+  }),
+)

@@ -1,0 +1,208 @@
+// The one loop that offers due entries to the runner. Timers, file events and other Pis only nudge it to look again.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as HashSet from "effect/HashSet"
+import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
+import { ownerOf, type Peer } from "../domain/Peer.ts"
+import type { Plan } from "../domain/plan/Plan.ts"
+import type { Lane } from "../domain/runs/Lane.ts"
+import type { Outcome } from "../domain/runs/Outcome.ts"
+import {
+  claimOffer,
+  conditionOf,
+  decide,
+  type LocalState,
+  nextWakeMs,
+  type Offer,
+  quietLeftMs,
+  runByHand,
+  type RunByHand,
+} from "../domain/wakeups/Decide.ts"
+import { needsReconcile } from "../domain/wakeups/Reconcile.ts"
+import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
+import {
+  type EntryStatus,
+  greeting,
+  lastingNotices,
+  needsCheck,
+  placeOf,
+  statuses,
+  wakeupFooter,
+} from "../domain/wakeups/Status.ts"
+import { AgentFolder } from "../services/AgentFolder.ts"
+import { Alarm } from "../services/Alarm.ts"
+import { Peers } from "../services/Peers.ts"
+import { PiHost } from "../services/PiHost.ts"
+import { PlanStore } from "../services/PlanStore.ts"
+import { type Job, Runner } from "../services/Runner.ts"
+import { Scheduler } from "../services/Scheduler.ts"
+import { Ui } from "../services/Ui.ts"
+import { type StoreError, Wakeups } from "../services/Wakeups.ts"
+import { makeSupervisor } from "./internal/supervisor.ts"
+import { makeConditions } from "./wakeups/conditions.ts"
+
+/** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
+const OWNER_FIRST_MS = 250
+/** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
+const GIVE_WAY_MS = 5000
+const RECONCILE_WAIT_MS = 1500
+
+/** An offer that the runner has been given. */
+interface Offered {
+  readonly offer: Offer
+  readonly cancel: Latch.Latch
+  isClaimed: boolean
+}
+
+const isSameLane = (a: Lane, b: Lane): boolean =>
+  a._tag === "Worker" && b._tag === "Worker" ? a.project === b.project : a._tag === b._tag
+
+const make = Effect.gen(function* () {
+  const scope = yield* Effect.scope
+  const { watchFiles } = yield* AgentFolder
+  const alarm = yield* Alarm
+  const host = yield* PiHost
+  const peers = yield* Peers
+  const runner = yield* Runner
+  const store = yield* PlanStore
+  const ui = yield* Ui
+  const wakeups = yield* Wakeups
+  const nudge = yield* Latch.make()
+  const conditions = yield* makeConditions(nudge)
+  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  const offered = new Set<Offered>()
+  let byHand = HashSet.empty<RunByHand>()
+  let told: ReadonlyMap<string, string> | undefined
+
+  const localState = (self: Peer): LocalState => ({ self, checks: conditions.checks(), byHand })
+
+  const jobFor = (mine: Offered): Job<StoreError> => ({
+    lane: mine.offer.lane,
+    claim: Effect.fnUntraced(function* (newRunId) {
+      const claim = yield* wakeups
+        .change((snapshot) =>
+          Effect.sync(() => {
+            const change = snapshot.self
+              ? claimOffer(mine.offer, newRunId(), snapshot, localState(snapshot.self))
+              : { result: undefined }
+            // From here on the entry is no longer on offer, which must not be taken as a reason to cancel it.
+            mine.isClaimed = change.result !== undefined
+            return change
+          }),
+        )
+        .pipe(Effect.tapError(() => Effect.sync(() => (mine.isClaimed = false))))
+      if (!claim) return undefined
+      const prepare = Effect.zipWith(store.read, Clock.currentTimeMillis, claim.promptAt).pipe(
+        // The next pass reports a plan that cannot be read.
+        Effect.catchTag("PlanError", (error) => Effect.as(Effect.logDebug(error), undefined)),
+      )
+      const finish = Effect.fnUntraced(function* (outcome: Outcome) {
+        if (claim.isByHand && outcome._tag !== "Unsent")
+          byHand = HashSet.filter(byHand, ({ index }) => index !== mine.offer.index)
+        // If the plan cannot take the run's end at once, as on quit, a later pass applies it from history.
+        yield* wakeups.reconcile.pipe(Effect.timeout(RECONCILE_WAIT_MS), Effect.catch(Effect.logDebug))
+        return {}
+      })
+      return { ...claim, prepare, finish }
+    }),
+  })
+
+  /** Hands the runner each new offer, and takes back those that have lapsed. A lane has one at a time. */
+  const keepOffering = Effect.fnUntraced(function* (offers: ReadonlyArray<Offer>, plan: Plan) {
+    for (const { offer, isClaimed, cancel } of offered) {
+      // A worker is ended when its entry is cancelled or deleted. A turn in the chat is the user's to end.
+      const isWanted = isClaimed
+        ? offer.lane._tag === "Chat" || plan.numbered.get(offer.index)?.isDone === false
+        : offers.some((other) => Equal.equals(other, offer))
+      if (!isWanted) yield* cancel.open
+    }
+    for (const offer of offers) {
+      if ([...offered].some((other) => isSameLane(other.offer.lane, offer.lane))) continue
+      const mine: Offered = { offer, cancel: yield* Latch.make(), isClaimed: false }
+      offered.add(mine)
+      const run = supervisor.retry(runner.run(jobFor(mine)))
+      yield* (offer.givesWay ? Effect.delay(run, GIVE_WAY_MS) : run).pipe(
+        Effect.raceFirst(mine.cancel.await),
+        Effect.ensuring(
+          Effect.andThen(
+            Effect.sync(() => offered.delete(mine)),
+            nudge.open,
+          ),
+        ),
+        Effect.forkIn(scope, { startImmediately: true }),
+      )
+    }
+  })
+
+  /** Updates the footer, and gives each lasting notice once. */
+  const show = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
+    const notices = lastingNotices(snapshot, all)
+    const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
+    const lines = [told ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
+    told = notices
+    yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
+    if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
+  })
+
+  const pass = Effect.gen(function* () {
+    const snapshot = yield* wakeups.snapshot
+    const { self, plan } = snapshot
+    if (!self) return yield* nudge.await
+    // Between two sessions, and after a reload that has disabled us, nothing new starts.
+    if (!(yield* host.session)) {
+      yield* Effect.andThen(conditions.follow([]), keepOffering([], plan))
+      return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
+    }
+    if (needsReconcile(snapshot)) {
+      if (ownerOf(snapshot.peers) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
+      return yield* wakeups.reconcile
+    }
+
+    const all = statuses(snapshot)
+    const toCheck = all.filter(
+      ({ _tag, entry, deliverer }) => _tag === "Due" && deliverer === self && needsCheck(entry),
+    )
+    yield* show(snapshot, all)
+    yield* conditions.follow(
+      toCheck.map(({ entry }) => [conditionOf(entry), placeOf(entry, snapshot)?.folder ?? self.cwd]),
+    )
+    byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
+
+    const { result: offers, put = [] } = decide(snapshot, localState(self), all)
+    if (put.length > 0) {
+      return yield* Effect.scoped(
+        wakeups.change((locked) => Effect.sync(() => decide(locked, localState(locked.self ?? self)))),
+      )
+    }
+    yield* keepOffering(offers, plan)
+    const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
+    yield* Effect.raceAllFirst([
+      nudge.await,
+      ...(wakeMs === undefined ? [] : [alarm.until(wakeMs)]),
+      ...(quietMs === undefined ? [] : [Effect.sleep(quietMs)]),
+    ])
+  })
+
+  // A print run never joins the peers, and so never watches or reads anything unasked.
+  const joined = peers.changes.pipe(
+    Stream.takeUntil((known) => known.some(({ id }) => id === peers.id)),
+    Stream.runDrain,
+  )
+  const loops = [supervisor.loop(pass, nudge), watchFiles(nudge), Stream.runForEach(peers.changes, () => nudge.open)]
+  yield* Effect.forkScoped(Effect.andThen(joined, Effect.all(loops, { concurrency: "unbounded" })))
+
+  return Scheduler.of({
+    runNow: (entry, self) =>
+      Effect.asVoid(
+        Effect.andThen(
+          Effect.sync(() => (byHand = HashSet.add(byHand, runByHand(entry, self)))),
+          nudge.open,
+        ),
+      ),
+  })
+})
+
+export const SchedulerLive = Layer.effect(Scheduler, make)

@@ -1,0 +1,89 @@
+// Reads the settings files afresh for each question, and remembers the last good values of each.
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
+import { markerConfig, type MarkerSettings, readMarkerSection } from "../domain/markers/Settings.ts"
+import { expandHome } from "../domain/Peer.ts"
+import { readWakeupSettings, SETTINGS_FILE, UNREAD_SETTINGS, type WakeupSettings } from "../domain/Settings.ts"
+import { Environment } from "../services/Environment.ts"
+import { Files, type JsonObject } from "../services/Files.ts"
+import { PiHost } from "../services/PiHost.ts"
+import { Settings } from "../services/Settings.ts"
+
+const make = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { dirname, join, resolve } = yield* Path.Path
+  const { agentDir, home } = yield* Environment
+  const files = yield* Files
+  const host = yield* PiHost
+  const globalPath = join(agentDir, SETTINGS_FILE)
+  const projectPath = (root: string): string => join(root, ".pi", SETTINGS_FILE)
+
+  const lastGoodJson = new Map<string, JsonObject>()
+  /** A file that is invalid, or that is empty or missing for a moment while it is saved, reads as it last did. */
+  const read = Effect.fnUntraced(function* (path: string) {
+    const result = yield* Effect.result(files.readJson(path))
+    if (Result.isFailure(result)) return { json: lastGoodJson.get(path), unread: [result.failure.message] }
+    const json = result.success ?? lastGoodJson.get(path) ?? {}
+    lastGoodJson.set(path, json)
+    return { json, unread: [] }
+  })
+
+  let last: { readonly source?: string; readonly settings: WakeupSettings } = { settings: UNREAD_SETTINGS }
+  const wakeup = Effect.map(read(globalPath), ({ json, unread }) => {
+    const source = json && JSON.stringify([json.wakeup])
+    if (json && source !== last.source) last = { source, settings: readWakeupSettings(json.wakeup, last.settings) }
+    const problems = unread.map((cause) => `${cause}.${json ? " The settings stay as they were." : ""}`)
+    return { ...last.settings, problems: [...problems, ...last.settings.problems] }
+  })
+
+  const lastGoodMarkers = new Map<string, Partial<MarkerSettings>>()
+  const markerSection = Effect.fnUntraced(function* (path: string) {
+    const { json, unread } = yield* read(path)
+    const section = readMarkerSection(json?.llmiterate, lastGoodMarkers.get(path))
+    lastGoodMarkers.set(path, section.values)
+    return { section, unread, isPresent: json?.llmiterate !== undefined }
+  })
+
+  /** By project, the globs that the user has added in this Pi. */
+  const added = new Map<string, ReadonlyArray<string>>()
+  const markers = Effect.fnUntraced(function* (root: string) {
+    const global = yield* markerSection(globalPath)
+    const own = yield* markerSection(projectPath(root))
+    const isDistrusted = own.isPresent && !(yield* host.trusts(root))
+    const { settings, problems } = markerConfig(global.section, isDistrusted ? undefined : own.section)
+    const include = [...new Set([...settings.include, ...(added.get(root) ?? [])])]
+    // A relative path starts at the agent folder. Left relative, it would name a file that the project supplies.
+    const extensions = settings.extensions.map((path) =>
+      path.startsWith("builtin:") ? path : resolve(agentDir, expandHome(path, home)),
+    )
+    const whyEmpty = isDistrusted
+      ? "Pi does not trust this project, so its .pi/settings.json does not count."
+      : (global.unread[0] ?? "Nothing is watched until there is a glob: try /llmiterate watch src/**")
+    return {
+      settings: { ...settings, include, extensions },
+      problems: [...own.unread, ...problems],
+      isUnread: global.unread.length + own.unread.length > 0,
+      off: !settings.enabled ? "The setting llmiterate.enabled is false." : include.length === 0 ? whyEmpty : undefined,
+    }
+  })
+
+  const addGlob = Effect.fnUntraced(function* (root: string, glob: string) {
+    const path = projectPath(root)
+    const json = (yield* files.readJson(path)) ?? {}
+    const section = Predicate.isObject(json.llmiterate) ? json.llmiterate : {}
+    // A project's `include` replaces the global one, so a new list starts from what is in force.
+    const include = new Set<unknown>([section.include ?? (yield* markers(root)).settings.include, glob].flat())
+    const text = JSON.stringify({ ...json, llmiterate: { ...section, include: [...include] } }, undefined, 2)
+    yield* fs.makeDirectory(dirname(path), { recursive: true })
+    yield* files.writeAtomically(yield* files.writeTarget(path), Buffer.from(`${text}\n`))
+    added.set(root, [...(added.get(root) ?? []), glob])
+  })
+
+  return Settings.of({ wakeup, markers, addGlob })
+})
+
+export const SettingsLive = Layer.effect(Settings, make)

@@ -1,0 +1,21 @@
+// Where a project's markers and workers keep their state.
+import { createHash } from "node:crypto"
+import type * as Path from "effect/Path"
+
+export type ProjectState = Readonly<
+  Record<"folder" | "ledger" | "sessions" | "watchLock" | "watcher" | "written" | "undo", string>
+>
+
+/** The folder and the ledger's name are llmiterate's, so that its users keep their record of what ran. */
+export const projectState = ({ join }: Path.Path, stateDir: string, project: string): ProjectState => {
+  const folder = join(stateDir, "pi", "llmiterate", createHash("sha256").update(project).digest("hex"))
+  return {
+    folder,
+    ledger: join(folder, "state.json"),
+    sessions: join(folder, "sessions"),
+    watchLock: join(folder, "watch.lock"),
+    watcher: join(folder, "watcher.json"),
+    written: join(folder, "written.jsonl"),
+    undo: join(folder, "undo.json"),
+  }
+}

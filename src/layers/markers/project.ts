@@ -1,0 +1,87 @@
+// What the parts of one project's markers have in common: its settings, its ledger, its files, and what is shown of it.
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Path from "effect/Path"
+import * as Semaphore from "effect/Semaphore"
+import * as SubscriptionRef from "effect/SubscriptionRef"
+import { type Board, offBoard } from "../../domain/markers/Board.ts"
+import { emptyLedger, type Ledger, trackMarkers } from "../../domain/markers/Ledger.ts"
+import type { MarkerConfig } from "../../domain/markers/Settings.ts"
+import { Files } from "../../services/Files.ts"
+import { makeSupervisor } from "../internal/supervisor.ts"
+import { makeSharedState } from "./shared.ts"
+import { makeSources, type Source } from "./sources.ts"
+
+const MAX_PROBLEMS = 50
+
+export type Project = Effect.Success<ReturnType<typeof makeProject>>
+
+export const makeProject = Effect.fnUntraced(function* (root: string, initial: MarkerConfig) {
+  const { join } = yield* Path.Path
+  const files = yield* Files
+  const shared = yield* makeSharedState
+  const sources = yield* makeSources
+  const state = shared.stateOf(root)
+  const config = yield* SubscriptionRef.make(initial)
+  const board = yield* SubscriptionRef.make<Board>({ ...offBoard("", initial.problems), role: { _tag: "Starting" } })
+  const saving = yield* Semaphore.make(1)
+  const examining = yield* Semaphore.make(1)
+  const unsaved = yield* Latch.make()
+  const jobsChanged = yield* Latch.make()
+  let ledger = emptyLedger
+  let saved: Ledger | undefined
+
+  const settings = Effect.map(SubscriptionRef.get(config), (now) => now.settings)
+  const show = (patch: Partial<Board>): Effect.Effect<void> =>
+    SubscriptionRef.update(board, (now) => ({ ...now, ...patch, ledger }))
+  const report = (problem: string): Effect.Effect<void> =>
+    SubscriptionRef.update(board, (now) => ({
+      ...now,
+      problems: [...new Set([...now.problems, problem])].slice(0, MAX_PROBLEMS),
+    }))
+
+  const save = Effect.gen(function* () {
+    const now = ledger
+    if (now !== saved) yield* files.writeAtomically(state.ledger, Buffer.from(JSON.stringify(now)))
+    saved = now
+    yield* unsaved.close
+  }).pipe(Semaphore.withPermit(saving))
+  const saveSupervisor = makeSupervisor((problem) => report(`Cannot save the ledger: ${problem}`))
+  yield* Effect.forkScoped(saveSupervisor.loop(Effect.andThen(unsaved.await, save)))
+
+  /** If the save fails, watching goes on and the loop above keeps trying, but no job starts. */
+  const updateLedger = Effect.fnUntraced(function* (update: (ledger: Ledger) => Ledger) {
+    ledger = update(ledger)
+    yield* Effect.andThen(show({}), jobsChanged.open)
+    yield* Effect.catchTag(save, "PlatformError", () => unsaved.open)
+  })
+
+  const read = (file: string): Effect.Effect<Source> =>
+    Effect.flatMap(settings, (now) => sources.read(join(root, file), now))
+
+  return {
+    root,
+    state,
+    shared,
+    config,
+    settings,
+    board,
+    show,
+    /** Lists a problem in the panel, until the watcher restarts. */
+    report,
+    supervisor: makeSupervisor(report),
+    ledger: Effect.sync(() => ledger),
+    updateLedger,
+    isSaved: Effect.sync(() => !unsaved.isOpen()),
+    /** Opens when the queue of jobs may have changed. */
+    jobsChanged,
+    read,
+    /** Reads a file, and follows its known markers to where they are now. */
+    track: (file: string) =>
+      Effect.tap(read(file), ({ markers }) => updateLedger((now) => trackMarkers(now, new Map([[file, markers]])))),
+    replace: (file: string, expected: string | undefined, text: string) =>
+      sources.replace(join(root, file), expected, text),
+    /** Whoever reads a file in order to change the ledger does both inside this, so no older view overtakes a newer. */
+    exclusive: Semaphore.withPermit(examining),
+  }
+})

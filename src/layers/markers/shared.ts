@@ -1,0 +1,87 @@
+// What Pis tell each other about a project's markers through its state folder: who watches, and what agents wrote.
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import * as Schema from "effect/Schema"
+import { emptyLedger, StoredLedger, upgradeLedger } from "../../domain/markers/Ledger.ts"
+import { linesBrought } from "../../domain/markers/Marker.ts"
+import { select } from "../../domain/markers/Selection.ts"
+import type { MarkerSettings } from "../../domain/markers/Settings.ts"
+import { Environment } from "../../services/Environment.ts"
+import { Files } from "../../services/Files.ts"
+import { Lock } from "../../services/Lock.ts"
+import type { Rewrite } from "../../services/Markers.ts"
+import { orMissing, pathFrom } from "../Files.ts"
+import { projectState, type ProjectState } from "../internal/projectState.ts"
+
+const Strings = Schema.Array(Schema.String)
+const WatcherFile = Schema.fromJsonString(
+  Schema.Struct({ pid: Schema.Int, include: Strings, exclude: Strings, markers: Strings }),
+)
+const Written = Schema.fromJsonString(Schema.Struct({ path: Schema.String, lines: Strings }))
+
+export const makeSharedState = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const paths = yield* Path.Path
+  const { pid, stateDir } = yield* Environment
+  const files = yield* Files
+  const lock = yield* Lock
+  const stateOf = (root: string): ProjectState => projectState(paths, stateDir, root)
+  const textOf = (path: string): Effect.Effect<string | undefined, PlatformError> => orMissing(fs.readFileString(path))
+
+  const readLedger = Effect.fnUntraced(function* (root: string) {
+    const json = yield* textOf(stateOf(root).ledger)
+    return json === undefined ? emptyLedger : upgradeLedger(yield* Schema.decodeEffect(StoredLedger)(json))
+  })
+
+  /** Only the holder of the project's watch lock may call this. */
+  const publishWatcher = (
+    root: string,
+    { include, exclude, markers }: MarkerSettings,
+  ): Effect.Effect<void, PlatformError> =>
+    files.writeAtomically(stateOf(root).watcher, Buffer.from(JSON.stringify({ pid, include, exclude, markers })))
+
+  /** The Pi that holds this project's watch lock, if any. It need not be a peer: it may have another agent folder. */
+  const lockHolder = Effect.fnUntraced(function* (root: string) {
+    const { watcher, watchLock } = stateOf(root)
+    const json = yield* textOf(watcher)
+    if (json === undefined || !(yield* lock.isHeld(watchLock))) return undefined
+    return { root, ...(yield* Schema.decodeEffect(WatcherFile)(json)) }
+  })
+
+  /** The watchers of the folders above a real path, innermost first, stopping short of `limit`. */
+  const watchersAbove = Effect.fnUntraced(function* (path: string, limit?: string) {
+    const folders: Array<string> = []
+    for (let at = paths.dirname(path); at !== limit && !folders.includes(at); at = paths.dirname(at)) folders.push(at)
+    return (yield* Effect.forEach(folders, lockHolder)).filter((watcher) => watcher !== undefined)
+  })
+
+  /** The Pi of a project inside `root`, if it watches the file too. The innermost one runs its markers. */
+  const innerWatcher = Effect.fnUntraced(function* (root: string, file: string) {
+    const path = paths.join(root, file)
+    return (yield* watchersAbove(path, root)).find(
+      (watcher) => !select(watcher).veto(pathFrom(paths, watcher.root, path)),
+    )
+  })
+
+  /** Tells whoever watches a file what an agent is about to make of it, so that no marker in it passes for the user's. */
+  const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: Effect.Effect<Rewrite>) {
+    for (const { root, markers } of yield* watchersAbove(real)) {
+      const { before, after } = yield* rewrite
+      const lines = linesBrought(real, before, after, markers)
+      const note = `\n${JSON.stringify({ path: real, lines })}`
+      if (lines.length > 0) yield* fs.writeFileString(stateOf(root).written, note, { flag: "a", mode: 0o600 })
+    }
+  })
+
+  /** The trimmed lines that agents wrote to a file while it was watched. */
+  const writtenLines = Effect.fnUntraced(function* (root: string, file: string) {
+    const lines = (yield* textOf(stateOf(root).written))?.split("\n") ?? []
+    const notes = Arr.getSomes(lines.map((line) => Schema.decodeOption(Written)(line)))
+    return new Set(notes.flatMap((note) => (note.path === paths.join(root, file) ? note.lines : [])))
+  })
+
+  return { stateOf, readLedger, publishWatcher, lockHolder, innerWatcher, noteWritten, writtenLines }
+})

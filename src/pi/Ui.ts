@@ -1,0 +1,115 @@
+// The real screen behind `Ui`. Footer items and panels are kept, and drawn again in each new session.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
+import * as Clock from "effect/Clock"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as FiberMap from "effect/FiberMap"
+import * as Layer from "effect/Layer"
+import { printable } from "../domain/Text.ts"
+import { cardText, flatten, type FooterItem, footerText, type Line, sheetText } from "../domain/View.ts"
+import { type Level, Ui } from "../services/Ui.ts"
+import { CurrentSession, PiModules } from "./CurrentSession.ts"
+import { CARD_ENTRY } from "./protocol.ts"
+import { paint, showSheet } from "./sheet.ts"
+
+/** A question in an unattended turn would otherwise hold up every later wake-up. */
+const CONFIRM_MS = 5 * 60_000
+const TICK_MS = 1000
+/** A panel's line ends with its reason, which a narrow terminal must not cut off. */
+const MAX_WRAPS = 3
+
+/** A print run has no notices, and its standard output is its answer. */
+export const tell = (ctx: ExtensionContext, text: string, level: Level): void =>
+  ctx.hasUI ? ctx.ui.notify(printable(text), level) : void process.stderr.write(`${printable(text)}\n`)
+
+const make = Effect.gen(function* () {
+  const { current, onOpen, whenOpen } = yield* CurrentSession
+  const modules = yield* PiModules
+  const { tui } = modules
+  const clock = yield* Clock.Clock
+  const items = new Map<string, FooterItem | undefined>()
+  const panels = new Map<string, ReadonlyArray<Line> | undefined>()
+  const runDrawing = yield* FiberMap.makeRuntime<never, string>()
+
+  const drawItem = Effect.fnUntraced(function* (key: string, item: FooterItem | undefined) {
+    while (true) {
+      const ctx = current()?.ctx
+      if (!ctx) return
+      const nowMs = clock.currentTimeMillisUnsafe()
+      const text = item && printable(footerText(item, nowMs))
+      // Over RPC each update is a protocol message, so there it is plain and does not tick.
+      if (ctx.mode !== "tui" || !text) return ctx.ui.setStatus(key, text)
+      ctx.ui.setStatus(key, ctx.ui.theme.fg(item.tone ?? "dim", text))
+      const leftMs = (item.dueMs ?? nowMs) - nowMs
+      if (leftMs <= 0) return
+      yield* Effect.sleep(leftMs % TICK_MS || TICK_MS)
+    }
+  }, Effect.catchDefect(Effect.logError))
+
+  const drawPanel = (key: string, lines: ReadonlyArray<Line> | undefined): void => {
+    const ctx = current()?.ctx
+    if (ctx?.mode !== "tui" || !lines)
+      return ctx?.ui.setWidget(
+        key,
+        lines?.map((line) => printable(flatten(line))),
+      )
+    ctx.ui.setWidget(key, (_, theme) => ({
+      render: (width) =>
+        lines
+          .flatMap((line) => tui.wrapTextWithAnsi(paint(line, theme), Math.max(1, width - 1)).slice(0, MAX_WRAPS))
+          .map((row) => tui.truncateToWidth(` ${row}`, width, "")),
+      invalidate: () => {},
+    }))
+  }
+
+  onOpen(() => {
+    for (const [key, item] of items) if (item) runDrawing(key, drawItem(key, item))
+    for (const [key, lines] of panels) if (lines) drawPanel(key, lines)
+  })
+
+  const notify = (text: string, level: Level = "info"): Effect.Effect<void> =>
+    whenOpen(({ ctx }) => tell(ctx, text, level))
+
+  /** Another Pi's child has a program at the other end, which cannot give the user's consent. */
+  const dialog = <A>(show: (ctx: ExtensionContext, signal: AbortSignal) => Promise<A>): Effect.Effect<A | undefined> =>
+    Effect.suspend(() => {
+      const open = current()
+      if (open?.session.delivers !== "all") return Effect.undefined
+      const answer = Effect.promise((signal) => show(open.ctx, signal))
+      return Effect.raceFirst(answer, Effect.as(Deferred.await(open.closed), undefined))
+    })
+
+  return Ui.of({
+    notify,
+    footer: (key, item) =>
+      Effect.sync(() => {
+        if (Equal.equals(items.get(key), item)) return
+        items.set(key, item)
+        runDrawing(key, drawItem(key, item))
+      }),
+    panel: (key, lines) =>
+      Effect.sync(() => {
+        if (Equal.equals(panels.get(key), lines)) return
+        panels.set(key, lines)
+        drawPanel(key, lines)
+      }),
+    card: (card) =>
+      whenOpen(({ pi, ctx }) => {
+        pi.appendEntry(CARD_ENTRY, card)
+        if (ctx.mode !== "tui")
+          tell(ctx, cardText(card), card.tone === "error" || card.tone === "warning" ? card.tone : "info")
+      }),
+    sheet: (sheet) =>
+      Effect.suspend(() =>
+        current()?.ctx.mode === "tui"
+          ? dialog((ctx) => showSheet(ctx.ui, modules, sheet))
+          : Effect.as(notify(sheetText(sheet)), undefined),
+      ),
+    confirm: (title, message) =>
+      dialog((ctx, signal) => ctx.ui.confirm(printable(title), printable(message), { signal, timeout: CONFIRM_MS })),
+    ask: (title, placeholder) => dialog((ctx, signal) => ctx.ui.input(printable(title), placeholder, { signal })),
+  })
+})
+
+export const UiLive = Layer.effect(Ui, make)

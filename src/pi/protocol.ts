@@ -1,0 +1,87 @@
+// The names and messages that the bundle shares with the source that Pi loads unbundled: the entry, and a worker's guard.
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  ExtensionToolContext,
+  SessionShutdownEvent,
+  SessionStartEvent,
+  ToolCallEvent,
+  ToolCallEventResult,
+} from "@earendil-works/pi-coding-agent"
+import type { AutocompleteItem } from "@earendil-works/pi-tui"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { CommandName } from "../services/Commands.ts"
+
+/** How sessions name a card that the model never sees, and the message that is a wake-up. */
+export const CARD_ENTRY = "rouse-card"
+export const WAKEUP_MESSAGE = "wakeup"
+
+/** Marks a worker. Unlike an environment variable, a flag does not pass to the programs that the worker starts. */
+export const WORKER_FLAG = "rouse-worker"
+export const workerKind = (): string | undefined =>
+  process.argv.find((arg) => arg.startsWith(`--${WORKER_FLAG}=`))?.split("=")[1]
+
+/**
+ * A worker's guard asks its host by setting a status with this name, and the host replies with a command of this name.
+ * A dialog would do too, but other extensions take every dialog as a reason to alert the user.
+ */
+export const GUARD = "rouse-guard"
+
+export type GuardQuestion =
+  /** Sent once at the start, and not answered. */
+  | { readonly type: "loaded" }
+  | { readonly type: "request" }
+  | { readonly type: "read"; readonly path: string }
+  | { readonly type: "hidden"; readonly paths: ReadonlyArray<string> }
+  | { readonly type: "write"; readonly path: string; readonly text: string; readonly base?: string | undefined }
+export type GuardReply = { readonly refused: string } | { readonly paths: ReadonlyArray<string> }
+
+/** Pi's abort waits for every handler, so one that waits for an answer must give up when the turn is aborted. */
+export const unlessAborted = async <A>(
+  answer: Promise<A>,
+  signal: AbortSignal | undefined,
+  otherwise: A,
+): Promise<A> => {
+  const aborted = Promise.withResolvers<A>()
+  const giveUp = (): void => aborted.resolve(otherwise)
+  if (signal?.aborted) return otherwise
+  signal?.addEventListener("abort", giveUp)
+  return Promise.race([answer, aborted.promise]).finally(() => signal?.removeEventListener("abort", giveUp))
+}
+
+/** Makes Pi wait for `isAllowed` before each call of the model, a compaction too, and end the turn if it says no. */
+export const gateRequests = (
+  pi: ExtensionAPI,
+  isAllowed: (signal: AbortSignal | undefined) => Promise<boolean>,
+): void => {
+  // Unlike `before_provider_request`, this event comes for every provider, also one that an extension supplies.
+  pi.on("context", async (_, ctx) => {
+    if (!(await isAllowed(ctx.signal))) ctx.abort()
+  })
+  pi.on("session_before_compact", async ({ reason, signal }) =>
+    reason === "manual" || (await isAllowed(signal)) ? undefined : { cancel: true },
+  )
+}
+
+export interface Opening {
+  readonly pi: ExtensionAPI
+  readonly ctx: ExtensionContext
+  /** None if no session was started, as in some subagents. */
+  readonly reason: SessionStartEvent["reason"] | undefined
+}
+
+/** The product, bound to one load of the extension, which serves one session at most. */
+export interface Binding {
+  readonly close: (reason: SessionShutdownEvent["reason"]) => Promise<void>
+  readonly typed: () => Promise<void>
+  readonly guard: (event: ToolCallEvent, ctx: ExtensionContext) => Promise<ToolCallEventResult | undefined>
+  /** Rejects with the message for the model. */
+  readonly tool: (
+    id: string,
+    request: ToolRequest,
+    signal: AbortSignal | undefined,
+    ctx: ExtensionToolContext,
+  ) => Promise<{ readonly reply: string; readonly text: string }>
+  readonly command: (name: CommandName, args: string) => Promise<void>
+  readonly complete: (name: CommandName, typed: string) => Promise<Array<AutocompleteItem>>
+}

@@ -1,0 +1,19 @@
+// Takes what the user types, in real Pi and in the harness alike.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { Completion } from "../domain/View.ts"
+import type { Session } from "./PiHost.ts"
+
+export const COMMAND_NAMES = ["wakeup", "wakeup-start", "wakeup-stop", "llmiterate"] as const
+export type CommandName = (typeof COMMAND_NAMES)[number]
+
+export class Commands extends Context.Service<
+  Commands,
+  {
+    /** Answers on the screen, whether it succeeds or fails. */
+    readonly run: (name: CommandName, args: string, session: Session) => Effect.Effect<void>
+    readonly complete: (name: CommandName, args: string) => Effect.Effect<ReadonlyArray<Completion>>
+    /** The user sent a message, so their project's runs are no longer unattended. It returns at once. */
+    readonly typed: (session: Session) => Effect.Effect<void>
+  }
+>()("pi-rouse/services/Commands") {}

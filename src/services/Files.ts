@@ -1,0 +1,55 @@
+// What several layers do with files beyond `FileSystem`, above all a replace that no crash or editor can tear.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { PlatformError } from "effect/PlatformError"
+import * as Schema from "effect/Schema"
+import type { Place } from "../domain/Peer.ts"
+import { explain } from "../domain/Text.ts"
+
+export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFileError", {
+  path: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return `Cannot read ${this.path}: ${Schema.isSchemaError(this.cause) ? "it is not a valid JSON object" : explain(this.cause)}`
+  }
+}
+
+export type JsonObject = Readonly<Record<string, unknown>>
+
+/** The two operations that need more of the system than `FileSystem` offers. */
+export interface NativeFiles {
+  /** Swaps two files in one step. Gives `false`, and changes nothing, where the system cannot. */
+  readonly swap: (a: string, b: string) => Effect.Effect<boolean, PlatformError>
+  /** Quickly keeps each file, named from `root`, that may hold one of the words. It may keep others too. */
+  readonly containing: (
+    root: string,
+    files: ReadonlyArray<string>,
+    words: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<string>>
+}
+
+export class Files extends Context.Service<
+  Files,
+  NativeFiles & {
+    /** Gives `undefined` for a file that is missing or empty, as it is for a moment while an editor saves it. */
+    readonly readJson: (path: string) => Effect.Effect<JsonObject | undefined, JsonFileError>
+    /** The real path of a file that may not exist yet. */
+    readonly realPathToBe: (path: string) => Effect.Effect<string, PlatformError>
+    /** Where a write to `path` must land to keep a symlink, even one whose target is missing. */
+    readonly writeTarget: (path: string) => Effect.Effect<string, PlatformError>
+    /** Replaces a file whole, keeping its mode; a new one is private. Only one writer at a time may use it on a file. */
+    readonly writeAtomically: (path: string, bytes: Uint8Array) => Effect.Effect<void, PlatformError>
+    /**
+     * Like `writeAtomically`, for a file that others write without a lock. Gives `false`, and leaves their version in
+     * place, unless the file still holds `expected` (`undefined` for no file).
+     */
+    readonly replaceIfUnchanged: (
+      path: string,
+      expected: Uint8Array | undefined,
+      bytes: Uint8Array,
+    ) => Effect.Effect<boolean, PlatformError>
+    /** Finds a folder's project, or gives `undefined` if the folder is gone. `home` and those above it are no project. */
+    readonly locate: (folder: string, home: string) => Effect.Effect<Place | undefined, PlatformError>
+  }
+>()("pi-rouse/services/Files") {}

@@ -1,0 +1,33 @@
+// The user's screen. What is shown while no session is open appears in the next one, and all text is made safe here.
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { explain } from "../domain/Text.ts"
+import type { Card, FooterItem, Line, Sheet } from "../domain/View.ts"
+
+export type Level = "info" | "warning" | "error"
+
+export class Ui extends Context.Service<
+  Ui,
+  {
+    readonly notify: (text: string, level?: Level) => Effect.Effect<void>
+    /** Sets or clears one item of the footer. */
+    readonly footer: (key: string, item: FooterItem | undefined) => Effect.Effect<void>
+    /** Sets or clears one panel above the editor. */
+    readonly panel: (key: string, lines: ReadonlyArray<Line> | undefined) => Effect.Effect<void>
+    /** Adds a card to the chat that the model never sees. */
+    readonly card: (card: Card) => Effect.Effect<void>
+    /** Shows a list, and gives the value of the row that the user picks, if any. */
+    readonly sheet: (sheet: Sheet) => Effect.Effect<string | undefined>
+    /** Gives `undefined` where nobody can be asked, and `false` if nobody answers in five minutes. */
+    readonly confirm: (title: string, message: string) => Effect.Effect<boolean | undefined>
+    readonly ask: (title: string, placeholder: string) => Effect.Effect<string | undefined>
+  }
+>()("pi-rouse/services/Ui") {}
+
+/** Shows a command's answer if it has one, or why it failed. */
+export const showAnswer = (ui: Ui["Service"], command: Effect.Effect<string | void, Error>): Effect.Effect<void> =>
+  command.pipe(
+    Effect.flatMap((answer) => (answer ? ui.notify(answer) : Effect.void)),
+    Effect.catch((error) => ui.notify(explain(error), "error")),
+    Effect.catchDefect((defect) => ui.notify(`pi-rouse hit a bug: ${explain(defect)}`, "error")),
+  )
