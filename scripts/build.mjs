@@ -1,4 +1,5 @@
 // Bundles what Pi loads. Unbundled, Effect alone would add 200 ms to every start of Pi.
+import { existsSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { build } from "esbuild"
 
@@ -16,12 +17,14 @@ await build({
   logLevel: "warning",
 })
 
-// The harness shares nothing with that bundle: it must run on the very `effect` that the test imports.
+// The harness shares nothing with that bundle: it must run on the very `effect` that the test imports. It takes in what
+// pi-ai knows of errors, so that a test needs no Pi. Pi's own git install has no pi-ai to take it from.
+const PI_AI = "@earendil-works/pi-ai"
 await build({
   entryPoints: { testing: "src/testing/index.ts" },
   outdir: "dist",
   bundle: true,
-  packages: "external",
+  external: ["effect", "@effect/*", "croner", ...(existsSync(`node_modules/${PI_AI}`) ? [] : [PI_AI])],
   format: "esm",
   platform: "node",
   target: "node22",

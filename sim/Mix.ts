@@ -5,6 +5,9 @@ import type { Limits } from "./Trace.ts"
 export interface Mix {
   readonly steps: number
   readonly hasMarkers: boolean
+  readonly hasOutages: boolean
+  /** No file event ever comes. */
+  readonly isMuted: boolean
   readonly limits: Limits
   /** The chance that a request is for the background. */
   readonly background: number
@@ -20,6 +23,8 @@ export const makeMix = (dice: Dice): Mix => {
   return {
     steps: dice.between(15, 45),
     hasMarkers: dice.chance(0.25),
+    hasOutages: dice.chance(0.4),
+    isMuted: dice.chance(0.2),
     limits: {
       maxUnattendedRuns: dice.pick([2, 4, 100, 100]),
       maxDailyUsd: dice.pick([1, 2, 100, 100]),

@@ -37,6 +37,8 @@ export interface Logged {
   readonly ending?: string
   readonly markers?: boolean
   readonly title?: string
+  readonly atMs: number
+  readonly resetMs?: number
 }
 
 export type Limits = Readonly<
@@ -77,10 +79,13 @@ interface Facts {
   sent: { id: number; pid: number; name: string; kind: string; cwd: string; session: string | undefined; text: string }
   /** A model's response, or what one of its tools reported. */
   spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
-  ended: { id: number; pid: number; outcome: "answered" | "failed" | "aborted" }
+  /** `unavailable` is an outage or a usage limit, and `failed` any other error. */
+  ended: { id: number; pid: number; outcome: "answered" | "failed" | "unavailable" | "aborted" }
   marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
   /** The agent's write, and Pi's report of it to extensions, are both over. */
   reported: { name: string; pid: number }
+  /** No file event comes in this run. */
+  muted: object
   /** No more faults follow. */
   calm: object
   /** What `/llmiterate why` says of a file at the end. */

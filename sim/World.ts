@@ -1,7 +1,7 @@
 // The state that a run's actions and scripts share, and its trace.
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type Harness, HOME, makeHarness, type Pi } from "../src/testing/index.ts"
+import { type Harness, HOME, makeHarness, type ModelFailure, type Pi } from "../src/testing/index.ts"
 import { type Dice, makeDice } from "./Dice.ts"
 import { makeMix, type Mix } from "./Mix.ts"
 import type { Event, Fact } from "./Trace.ts"
@@ -40,6 +40,8 @@ export interface World {
   /** The present text of the plan and of each source file. */
   readonly files: Map<string, string>
   readonly buffers: Map<string, Buffer>
+  /** Until when the provider fails, and how it does at a given time. */
+  outage?: { readonly untilMs: number; readonly failure: (nowMs: number) => ModelFailure }
   isSaving: boolean
   isCalm: boolean
 }

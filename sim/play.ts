@@ -5,7 +5,7 @@ import { PLAN, SETTINGS } from "../src/testing/index.ts"
 import { diskOf } from "./act/disk.ts"
 import { editPlan, FIRST_PLAN, openPlan } from "./act/handEdits.ts"
 import * as Markers from "./act/markers.ts"
-import { modelOf, shellOf } from "./act/model.ts"
+import { modelOf, shellOf, startOutage } from "./act/model.ts"
 import * as Pis from "./act/pis.ts"
 import { amend, lift, schedule } from "./act/requests.ts"
 import { type Limits, MINUTE, SECOND, type Trace } from "./Trace.ts"
@@ -32,6 +32,7 @@ const OFTEN: Weighted = [
   [1, Pis.suspend],
   [1, Pis.setClock],
 ]
+const OUTAGES: Weighted = [[3, startOutage]]
 const MARKERS: Weighted = [
   [8, Markers.typeMarker],
   [4, Markers.typeCode],
@@ -41,18 +42,23 @@ const MARKERS: Weighted = [
 ]
 
 const PAUSES_MS = [0, 0, 1, 30, SECOND, 4 * SECOND, 12 * SECOND, 30 * SECOND, 70 * SECOND] as const
-/** Longer than the slowest turn, and than the wait before a third try. */
-const CALM_MS = 8 * MINUTE
+/** Longer than the slowest turn and the longest wait for a provider together. */
+const CALM_MS = 14 * MINUTE
 
 const setLimits = ({ harness, mix, note }: World, wakeup: Limits): Effect.Effect<void> => {
   note({ type: "limits", ...wakeup })
-  const llmiterate = { include: mix.hasMarkers ? ["*.ts"] : [] }
+  const llmiterate = { include: mix.hasMarkers ? ["*.ts"] : [], poll: mix.isMuted }
   return harness.write(SETTINGS, JSON.stringify({ wakeup, llmiterate }), "by rename")
 }
 
 const storm = Effect.fnUntraced(function* (world: World) {
   const { harness, dice, mix } = world
-  const weighted = [...ALWAYS, ...OFTEN.filter(() => dice.chance(0.7)), ...(mix.hasMarkers ? MARKERS : [])]
+  const weighted = [
+    ...ALWAYS,
+    ...OFTEN.filter(() => dice.chance(0.7)),
+    ...(mix.hasMarkers ? MARKERS : []),
+    ...(mix.hasOutages ? OUTAGES : []),
+  ]
   const actions = weighted.flatMap(([weight, action]) => Array.from({ length: weight }, () => action))
   yield* Pis.startIn(world, PROJECTS[0], "tui")
   for (let step = 0; step < mix.steps; step++) {
@@ -109,6 +115,8 @@ export const play = Effect.fnUntraced(function* (seed: number): Effect.fn.Return
   const world = yield* makeWorld(seed)
   const { harness, mix } = world
   Object.assign(harness.scripts, { model: modelOf(world), shell: shellOf(world), disk: diskOf(world) })
+  yield* harness.muteEvents(mix.isMuted)
+  if (mix.isMuted) world.note({ type: "muted" })
   yield* setLimits(world, mix.limits)
   yield* harness.write(PLAN, FIRST_PLAN)
   for (const project of PROJECTS) {

@@ -1,6 +1,7 @@
 // What Pi loads. It registers the tool and the commands at once, and leaves the work to a bundle that loads after.
 import { existsSync } from "node:fs"
 import { fileURLToPath } from "node:url"
+import * as ai from "@earendil-works/pi-ai"
 import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
@@ -49,7 +50,7 @@ const bind = async (opening: Opening): Promise<Binding> => {
   if (!existsSync(bundle))
     throw new Error(`pi-rouse is not built. Run "npm install" in ${packageDir}, then start Pi again.`)
   const { load }: typeof Bundle = await import(bundle.href)
-  return (await load()).open(opening, { agent, tui }, packageDir)
+  return (await load()).open(opening, { agent, ai, tui }, packageDir)
 }
 
 export default function rouse(pi: agent.ExtensionAPI): void {

@@ -47,7 +47,7 @@ const sessionOf = ({ ctx, reason }: Opening): Session => {
   const isChild = process.env.PI_ROUSE_PARENT !== String(process.pid)
   const delivers =
     reason === undefined ? "none" : ctx.mode === "tui" ? "all" : ctx.mode !== "rpc" ? "none" : isChild ? "own" : "all"
-  return { id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, delivers }
+  return { id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, file: ctx.sessionManager.getSessionFile(), delivers }
 }
 
 export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {

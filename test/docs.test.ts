@@ -31,7 +31,9 @@ const withEntry = Effect.gen(function* () {
 })
 
 const errorsOf = Effect.fnUntraced(function* (line: string) {
-  const { pi } = yield* withEntry
+  const { machine, pi } = yield* withEntry
+  machine.scripts.model = () => Effect.fail("429 Slow down")
+  yield* pi.type("A turn for /wakeup continue to go on with")
   yield* pi.command(line)
   return pi.screen.errors
 })

@@ -1,11 +1,35 @@
 // The model and the shell: slow, failing, costly, and fond of booking more work.
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { ModelScript, ShellScript, Turn } from "../../src/testing/index.ts"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import type { ModelFailure, ModelScript, ShellScript, Turn } from "../../src/testing/index.ts"
 import { MINUTE, SECOND } from "../Trace.ts"
-import { windowOf, type World } from "../World.ts"
+import { type Action, windowOf, type World } from "../World.ts"
 import { newMarker, sourceIn } from "./markers.ts"
 import { ask, scheduleIn } from "./requests.ts"
+
+const BAD_REQUEST = "400 Bad request"
+
+/** The network goes, the server fails, or a limit is reached whose reset is right, early, absurd or not named. */
+export const startOutage: Action = (world) =>
+  Effect.sync(() => {
+    const { dice, harness } = world
+    const untilMs = harness.now() + dice.pick([5, 45, 150, 300]) * SECOND
+    const limit = (seconds: number): ModelFailure => ({
+      message: "429 Slow down",
+      headers: { "retry-after": `${seconds}` },
+    })
+    const failure = dice.pick<(nowMs: number) => ModelFailure>([
+      () => "Connection error.",
+      () => ({ message: "Overloaded", status: 529 }),
+      () => "429 Slow down",
+      (nowMs) => limit(Math.min(300, Math.ceil((untilMs - nowMs) / SECOND))),
+      () => limit(1),
+      () => limit(1e9),
+    ])
+    world.outage = { untilMs, failure }
+  })
 
 const replaceMarker = Effect.fnUntraced(function* (
   world: World,
@@ -31,7 +55,15 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
     happens("slow") ? Effect.sleep(dice.pick([20, SECOND, 5 * SECOND, 40 * SECOND, 3 * MINUTE])) : Effect.void,
   )
 
+  const reach = Effect.suspend(() => {
+    const nowMs = world.harness.now()
+    return world.outage && !world.isCalm && nowMs < world.outage.untilMs
+      ? Effect.fail(world.outage.failure(nowMs))
+      : Effect.void
+  })
+
   yield* dawdle
+  yield* reach
   if (kind === "marker") yield* replaceMarker(world, turn, name, dawdle)
   for (let rounds = 0; rounds < 5 && kind !== "user" && happens("spend"); rounds++) {
     for (const by of dice.chance(0.3) ? (["model", "tool"] as const) : (["model"] as const)) {
@@ -40,13 +72,15 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
       world.note({ type: "spent", id, pid, usd, by })
     }
     yield* Effect.sleep(100)
+    if (dice.chance(0.05) && mix.hasOutages) yield* startOutage(world)
+    yield* reach
   }
   if (window && kind === "chat" && index !== undefined) {
     if (happens("chain")) yield* scheduleIn(world, window, turn.tool, true)
     if (dice.chance(0.1)) yield* ask(world, window.pi, { verb: "done", index }, turn.tool({ action: "done" }))
   }
   yield* dawdle
-  return happens("fail") ? yield* Effect.fail("503 overloaded") : "Done."
+  return happens("fail") ? yield* Effect.fail(BAD_REQUEST) : "Done."
 })
 
 export const modelOf =
@@ -59,7 +93,9 @@ export const modelOf =
     world.note({ type: "sent", id, pid, name, kind, cwd, session, text })
     return Effect.onExit(behave(world, turn, id, name), (exit) =>
       Effect.sync(() => {
-        const outcome = Exit.isSuccess(exit) ? "answered" : Exit.hasInterrupts(exit) ? "aborted" : "failed"
+        const error = Option.getOrUndefined(Exit.findErrorOption(exit))
+        const failure = error === BAD_REQUEST || Predicate.isTagged(error, "Denied") ? "failed" : "unavailable"
+        const outcome = Exit.isSuccess(exit) ? "answered" : Exit.hasInterrupts(exit) ? "aborted" : failure
         if (windowOf(world, pid)?.pi.isAlive()) world.note({ type: "ended", id, pid, outcome })
       }),
     )

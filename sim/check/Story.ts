@@ -33,6 +33,8 @@ export type Run = EventOf<"sent"> & {
   readonly end: EventOf<"ended"> | undefined
   readonly isAsked: boolean
   readonly saysRetry: boolean
+  /** An outage or a limit ended it before any response. */
+  readonly wasTurnedAway: boolean
   /** The write that put its start in history, if one did. */
   readonly start: EventOf<"logged"> | undefined
   /** The same for its end, and how history says that it ended. */
@@ -97,6 +99,7 @@ export const tell = (trace: Trace): Story => {
 
   const ends = new Map(only(trace, "ended").map((end) => [end.id, end]))
   const unusedRuns = new Set(requests.filter(({ wish }) => wish.verb === "run"))
+  const responded = new Set(only(trace, "spent").map(({ id }) => id))
   const logs = only(trace, "logged")
   const sends = only(trace, "sent").map((sent): Run => {
     const isStart = ({ type, title }: Logged): boolean =>
@@ -106,7 +109,9 @@ export const tell = (trace: Trace): Story => {
     const isEnd = ({ type, run }: Logged): boolean => type === "ended" && id !== undefined && run === id
     const log = logs.find(({ records }) => records.some(isEnd))
     const recorded = log && { ...log, ending: log.records.find(isEnd)?.ending }
-    return { ...sent, end: ends.get(sent.id), isAsked: false, saysRetry: /is a retry/.test(sent.text), start, recorded }
+    const end = ends.get(sent.id)
+    const wasTurnedAway = end?.outcome === "unavailable" && !responded.has(sent.id)
+    return { ...sent, end, isAsked: false, saysRetry: /is a retry/.test(sent.text), wasTurnedAway, start, recorded }
   })
   const turns = sends
     .filter(({ kind }) => kind !== "marker")

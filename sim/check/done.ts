@@ -19,7 +19,10 @@ const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean
   if (!job.periodMs) return false
 
   // A repeat also moves on from a slot that was interrupted, that failed three times, or whose condition was false.
-  const claims = story.claims.filter((claim) => claim.at < at && isSlot(claim.line))
+  const turnedAway = story.turns.filter((turn) => turn.wasTurnedAway && turn.recorded?.pid === turn.pid)
+  const claims = story.claims.filter(
+    (claim) => claim.at < at && isSlot(claim.line) && !turnedAway.some((turn) => turn.claim === claim),
+  )
   return (
     outcomes.includes("aborted") ||
     claims.length >= MAX_TRIES ||

@@ -5,6 +5,7 @@ import { EXCUSES, glimpsed } from "./excuses.ts"
 import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
 import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
+import { outagesAreWaitedOut, outagesUseNothingUp } from "./outages.ts"
 import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
 import { breach, type Finding, type Rule, tell } from "./Story.ts"
@@ -17,6 +18,8 @@ const RULES: ReadonlyArray<Rule> = [
   cancelledStaysSo,
   routing,
   doneMeansAnswered,
+  outagesUseNothingUp,
+  outagesAreWaitedOut,
   sentAsPlanned,
   editsStand,
   notesSurvive,

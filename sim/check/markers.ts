@@ -10,7 +10,8 @@ export const markersRunOnce: Rule = function* ({ trace, runs }) {
     const { name } = sent
     const marker = markers.get(name)
     const first = ran.get(name)
-    const isRetry = sent.saysRetry && first?.end?.outcome === "aborted" && (first.recorded?.ending ?? "held") === "held"
+    const wasHeld = first?.end?.outcome === "aborted" && (first.recorded?.ending ?? "held") === "held"
+    const isRetry = sent.saysRetry && (wasHeld || first?.end?.outcome === "unavailable")
     if (first && !isRetry) yield breach("marker twice", sent, `${name} ran again`)
     ran.set(name, sent)
     if (marker?.by === "user") continue
@@ -27,7 +28,11 @@ export const markersRunOnce: Rule = function* ({ trace, runs }) {
 
   for (const explained of only(trace, "explained")) {
     for (const [, name = ""] of explained.text.matchAll(/^LLM (mark\d+)$/gm)) {
-      if (ran.has(name) || new RegExp(`"${name}" (held|failed|cancelled)`).test(explained.reply)) continue
+      if (
+        ran.get(name)?.wasTurnedAway === false ||
+        new RegExp(`"${name}" (held|failed|cancelled)`).test(explained.reply)
+      )
+        continue
       yield breach("marker lost", explained, `${name} never ran, and is not held`)
     }
   }

@@ -45,7 +45,7 @@ export const runsAreLimited: Rule = function* (story) {
     const { periodMs = 0, isChained } = story.jobs.get(name) ?? {}
     return periodMs >= HOUR && !isChained
   }
-  const counted = story.runs.filter((run) => !run.isAsked && !isRoutine(run))
+  const counted = story.runs.filter((run) => !run.isAsked && !isRoutine(run) && !run.wasTurnedAway)
   for (const run of counted) {
     const isMarker = run.kind === "marker"
     const since = lastReset(story, run.at, "attended", run.cwd, isMarker || undefined)

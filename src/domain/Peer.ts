@@ -31,6 +31,8 @@ export const Peer = Schema.Struct({
   left: Schema.Array(Schema.Struct({ session: Schema.String, atMs: Schema.Finite })),
   delivers: Schema.Literals(["all", "own", "none"]),
   stopped: Schema.Boolean,
+  /** Its chat's, as `provider/id`. */
+  model: Schema.optional(Schema.String),
   /** When it opened, and when it last claimed ownership (0 for never). See `timeAfterAll`. */
   openedMs: Schema.Finite,
   claimedMs: Schema.Finite,

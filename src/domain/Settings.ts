@@ -63,6 +63,7 @@ export const readSection = <A>(
 export const wakeupDefaults = {
   deliverTo: "session" as "session" | "owner",
   autoClose: true,
+  continueAfterLimit: false,
   maxUnattendedRuns: 100,
   maxDailyUsd: 10,
   maxRunMinutes: 60,
@@ -81,6 +82,7 @@ const LIMITS = {
 const WAKEUP_KEYS = {
   deliverTo: { schema: Schema.Literals(["session", "owner"]), expected: `"session" or "owner"` },
   autoClose: SWITCH,
+  continueAfterLimit: SWITCH,
   ...LIMITS,
 }
 

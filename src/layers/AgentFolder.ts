@@ -1,11 +1,15 @@
-// Locks the agent folder's files for a write, and watches them, also behind a symlink.
+// Locks the agent folder's files for a write, and tells of their changes: by an event, a poll, or a word from the writer.
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
+import * as FileSystem from "effect/FileSystem"
 import type * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
+import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
 import { PLAN_FILE } from "../domain/plan/Plan.ts"
 import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import { SETTINGS_FILE } from "../domain/Settings.ts"
@@ -15,15 +19,19 @@ import { Files } from "../services/Files.ts"
 import { Lock, LockError } from "../services/Lock.ts"
 import { Ui } from "../services/Ui.ts"
 import { Watcher, type WatchError } from "../services/Watcher.ts"
+import { modifiedMs } from "./Files.ts"
 
 const LOCK_WAIT_MS = 5000
-const POLL_MS = 1000
+/** A holder touches the lock's file this often, which a suspended Pi cannot. It stops if its write hangs for a minute. */
+const TOUCHES = { times: 60, schedule: Schedule.spaced("1 second") }
+const UNWATCHED_POLL_MS = 1000
 const WATCHED = [PLAN_FILE, HISTORY_FILE, SETTINGS_FILE]
 
 export const AgentFolderLive = Layer.effect(
   AgentFolder,
   Effect.gen(function* () {
     const { basename, dirname, join } = yield* Path.Path
+    const fs = yield* FileSystem.FileSystem
     const { agentDir } = yield* Environment
     const { acquire } = yield* Lock
     const files = yield* Files
@@ -37,14 +45,29 @@ export const AgentFolderLive = Layer.effect(
       owner: yield* Semaphore.make(1),
     }
 
-    const lock: AgentFolder["Service"]["lock"] = (file) => {
+    const nudges = new Set<Latch.Latch>()
+
+    /** Fails once the lock's file has gone untouched for 5 s, so neither a slow disk nor a long line of Pis ends a wait. */
+    const untilStuck = Effect.fnUntraced(function* (path: string) {
+      for (let leftMs = LOCK_WAIT_MS; leftMs > 0;) {
+        yield* Effect.sleep(leftMs)
+        const touchedMs = yield* Effect.orElseSucceed(Effect.map(fs.stat(path), modifiedMs), () => 0)
+        leftMs = LOCK_WAIT_MS - Math.abs((yield* Clock.currentTimeMillis) - touchedMs)
+      }
+      return yield* new LockError({ path, reason: "another Pi has held it for 5 s. Is one suspended with Ctrl+Z?" })
+    })
+
+    const lock: AgentFolder["Service"]["lock"] = Effect.fnUntraced(function* (file) {
       const path = join(agentDir, "wakeup", `${file}.lock`)
-      const reason = "another Pi has held it for 5 s. Is one suspended with Ctrl+Z?"
-      return Effect.acquireRelease(queues[file].take(1), () => queues[file].release(1), { interruptible: true }).pipe(
+      yield* Effect.acquireRelease(queues[file].take(1), () => queues[file].release(1), { interruptible: true }).pipe(
         Effect.andThen(acquire(path)),
-        Effect.timeoutOrElse({ duration: LOCK_WAIT_MS, orElse: () => new LockError({ path, reason }) }),
+        Effect.raceFirst(untilStuck(path)),
       )
-    }
+      const touch = Effect.flatMap(Clock.currentTimeMillis, (nowMs) =>
+        fs.utimes(path, new Date(nowMs), new Date(nowMs)),
+      )
+      yield* Effect.forkScoped(Effect.repeat(Effect.catch(touch, Effect.logDebug), TOUCHES), { startImmediately: true })
+    })
 
     /** Watches a folder, or polls it where that fails. `onChange` gets a name, or `undefined` if anything may have changed. */
     const follow = Effect.fnUntraced(function* (folder: string, onChange: (name?: string) => Effect.Effect<unknown>) {
@@ -65,10 +88,15 @@ export const AgentFolderLive = Layer.effect(
         hasWarned = true
         return ui.notify(`${error.message}, so wake-ups look at it every second instead.`, "warning")
       }
+      // A folder that is moved, or mounted over, leaves its watch deaf. Watching it afresh at each poll mends that too.
+      const poll = Stream.runForEach(watcher.polls, () =>
+        Effect.andThen(Effect.catch(watches.add(folder), Effect.logDebug), onChange()),
+      )
+      yield* Effect.forkScoped(poll, { startImmediately: true })
       return yield* untilReplaced.pipe(
         Effect.catch(warn),
         Effect.andThen(() => onChange()),
-        Effect.andThen(Effect.sleep(POLL_MS)),
+        Effect.andThen(Effect.sleep(UNWATCHED_POLL_MS)),
         Effect.forever,
       )
     }, Effect.scoped)
@@ -88,6 +116,10 @@ export const AgentFolderLive = Layer.effect(
         yield* FiberMap.run(watches, name, follow(dirname(target), onChange))
       })
 
+      yield* Effect.acquireRelease(
+        Effect.sync(() => nudges.add(nudge)),
+        () => Effect.sync(() => nudges.delete(nudge)),
+      )
       return yield* follow(agentDir, (changed) => {
         const names = WATCHED.filter((name) => changed === undefined || name.toLowerCase() === changed.toLowerCase())
         return names.length > 0 ? Effect.andThen(nudge.open, Effect.forEach(names, followTarget)) : Effect.void
@@ -98,6 +130,7 @@ export const AgentFolderLive = Layer.effect(
       peersFolder,
       lock,
       watchFiles,
+      announceWrite: Effect.forEach(nudges, (nudge) => nudge.open, { discard: true }),
       watchPeers: (nudge) => follow(peersFolder, () => nudge.open),
     })
   }),

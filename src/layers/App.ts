@@ -19,7 +19,7 @@ export const AppLive = CommandsLive.pipe(
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
   Layer.provide(Layer.merge(WakeupsLive, RunCardsLive)),
   Layer.provideMerge(RunnerLive),
-  Layer.provideMerge(HistoryLive),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, SettingsLive)),
+  Layer.provideMerge(HistoryLive),
   Layer.provide(AgentFolderLive),
 )

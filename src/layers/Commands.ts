@@ -12,6 +12,7 @@ import { Requests } from "../services/Requests.ts"
 import { showAnswer, Ui } from "../services/Ui.ts"
 import { orRefuse } from "../services/Wakeups.ts"
 import { makeWakeupCommands } from "./wakeups/commands.ts"
+import { makeOwnTurns } from "./wakeups/ownTurns.ts"
 
 const make = Effect.gen(function* () {
   const scope = yield* Effect.scope
@@ -19,7 +20,8 @@ const make = Effect.gen(function* () {
   const markers = yield* Markers
   const requests = yield* Requests
   const ui = yield* Ui
-  const wakeups = yield* makeWakeupCommands
+  const ownTurns = yield* makeOwnTurns
+  const wakeups = yield* makeWakeupCommands(ownTurns.goOn)
 
   /** Starts the project's count of unattended runs afresh. */
   const attend = Effect.fnUntraced(
@@ -51,7 +53,10 @@ const make = Effect.gen(function* () {
     run: (name, args, session) => Effect.withSpan(showAnswer(ui, perform(name, args, session)), `/${name}`),
     complete: (name, args) =>
       name === "llmiterate" ? markers.complete(args) : name === "wakeup" ? wakeups.complete(args) : Effect.succeed([]),
-    typed: (session) => Effect.asVoid(Effect.forkIn(attend(session), scope)),
+    typed: (session) =>
+      Effect.asVoid(
+        Effect.forkIn(Effect.andThen(ownTurns.typed(session), attend(session)), scope, { startImmediately: true }),
+      ),
   })
 })
 

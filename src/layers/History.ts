@@ -33,7 +33,7 @@ const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const { agentDir } = yield* Environment
-  const { lock } = yield* AgentFolder
+  const { lock, announceWrite } = yield* AgentFolder
   const { writeAtomically, writeTarget } = yield* Files
   const path = join(agentDir, HISTORY_FILE)
   const oneAtATime = yield* Semaphore.make(1)
@@ -88,6 +88,7 @@ const make = Effect.gen(function* () {
     const bytes = Buffer.concat([Buffer.from(state.offset < state.size ? "\n" : ""), toBytes(unwritten)])
     yield* fs.writeFile(path, bytes, { flag: "a", mode: 0o600 })
     unwritten = []
+    yield* announceWrite
     // A failed cut loses nothing, and the next append tries it again.
     if (state.size + bytes.length > MAX_HISTORY_BYTES) yield* Effect.catch(cut, Effect.logDebug)
   }).pipe(Effect.scoped, Effect.uninterruptible)

@@ -1,21 +1,17 @@
 // Locks that the kernel keeps on an open file. Its calls take microseconds, so they skip Node's thread pool.
 import { closeSync, mkdirSync, openSync } from "node:fs"
 import { dirname } from "node:path"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import { ACQUIRE_POLL_MS, Lock, LockError } from "../services/Lock.ts"
 import { errorCode } from "./Files.ts"
+import { untilNextBeat } from "./internal/beat.ts"
 
 // The addon's blocking wait cannot be interrupted and would occupy a thread, so both waits poll.
 const ACQUIRE_POLL = Schedule.spaced(ACQUIRE_POLL_MS)
 const FREE_POLL_MS = 500
-/** Every long wait polls at the same moments, so any number of them wake the process only once. */
-const untilNextPoll = Effect.flatMap(Clock.currentTimeMillis, (nowMs) =>
-  Effect.sleep(FREE_POLL_MS - (nowMs % FREE_POLL_MS)),
-)
 
 const NO_ADDON =
   "file locks are not available on this system, because fs-native-extensions cannot load " +
@@ -101,7 +97,7 @@ export const LockLive: Layer.Layer<Lock> = Layer.effect(
       }, Effect.scoped),
       awaitFree: Effect.fnUntraced(function* (path) {
         const { isFree } = yield* probe(path)
-        while (!(yield* isFree)) yield* untilNextPoll
+        while (!(yield* isFree)) yield* untilNextBeat(FREE_POLL_MS)
       }, Effect.scoped),
     })
   }),

@@ -140,7 +140,9 @@ const make = Effect.gen(function* () {
     yield* isUnread ? Effect.timeoutOption(nudge.await, REREAD_MS) : nudge.await
   })
   const events = yield* host.subscribe
-  const onEvent = Effect.flatMap(PubSub.take(events), ({ _tag }) => (_tag === "Opened" ? nudge.open : exclusive(close)))
+  const onEvent = Effect.flatMap(PubSub.take(events), ({ _tag }) =>
+    _tag === "Abandoned" ? exclusive(close) : nudge.open,
+  )
   yield* Effect.forkScoped(Effect.forever(onEvent))
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
   yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(keepUp, nudge)))

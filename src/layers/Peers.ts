@@ -83,6 +83,8 @@ const make = Effect.gen(function* () {
       const place = (yield* files.locate(session.cwd, home)) ?? { folder: session.cwd, project: undefined }
       next = inSession(next, { id, pid, session: session.id, delivers: session.delivers }, place, atMs)
     }
+    const model = yield* host.model
+    if (next && next.model !== model) next = { ...next, model }
     if (!next || next.watches?.root === offeredRoot) return next
     return { ...next, watches: offeredRoot === undefined ? undefined : { root: offeredRoot, sinceMs: atMs } }
   })
@@ -121,8 +123,8 @@ const make = Effect.gen(function* () {
   const events = yield* host.subscribe
   yield* Effect.gen(function* () {
     const event = yield* PubSub.take(events)
-    isAbandoned = event._tag === "Abandoned"
-    if (event._tag === "Abandoned" || event.session.delivers !== "none") yield* nudge.open
+    if (event._tag !== "ModelChanged") isAbandoned = event._tag === "Abandoned"
+    if (event._tag === "Opened" ? event.session.delivers !== "none" : self) yield* nudge.open
   }).pipe(Effect.forever, Effect.forkScoped)
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
   yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(Effect.andThen(refresh, nudge.await), nudge)))

@@ -1,6 +1,7 @@
 // Reads and writes the plan file, around editors that take no lock.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as FiberHandle from "effect/FiberHandle"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
@@ -16,6 +17,7 @@ import {
 } from "../domain/plan/Plan.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
+import { History } from "../services/History.ts"
 import { PlanError, PlanStore } from "../services/PlanStore.ts"
 import { modifiedMs, orMissing, stampOf } from "./Files.ts"
 
@@ -24,6 +26,7 @@ const SAVE_MS = 1000
 const SAVE_POLL_MS = 50
 /** File times are coarse, so a save this soon after the last may leave the same stamp. */
 const STAMP_BLUR_MS = 20
+const SETTLE_MS = 250
 /** Parsed before Pi gets the thread back. */
 const BLOCKS_AT_ONCE = 200
 
@@ -47,10 +50,14 @@ const looksUnfinished = (bytes: Uint8Array | undefined, last: Uint8Array | undef
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { agentDir, zone } = yield* Environment
-  const { join } = yield* Path.Path
+  const { dirname, join } = yield* Path.Path
   const { replaceIfUnchanged, writeTarget } = yield* Files
+  const historyFile = yield* History
   const path = join(agentDir, PLAN_FILE)
+  /** An empty file. It tells a link whose drive is away from one whose plan is still to be written. */
+  const linkSeen = join(agentDir, "wakeup", "plan-was-linked")
   const oneReader = yield* Semaphore.make(1)
+  const settling = yield* FiberHandle.make()
   let last: Version | undefined
 
   const unreadable = (fault: PlanError["fault"]): PlanError => new PlanError({ path, action: "read", fault })
@@ -66,10 +73,23 @@ const make = Effect.gen(function* () {
     return parsePlan(text, saved, last?.plan, blocks)
   })
 
+  const isLink = Effect.map(orMissing(fs.lstat(path)), (info) => info?.type === "SymbolicLink")
+  const noteLink = Effect.gen(function* () {
+    if (!(yield* isLink) || (yield* fs.exists(linkSeen))) return
+    yield* fs.makeDirectory(dirname(linkSeen), { recursive: true, mode: 0o700 })
+    yield* fs.writeFileString(linkSeen, "")
+  }).pipe(Effect.catch(Effect.logDebug))
+  const hasExisted = Effect.zipWith(
+    fs.exists(linkSeen),
+    Effect.match(historyFile.read, { onSuccess: ({ history }) => history.nextIndex > 0, onFailure: () => true }),
+    (isSeen, hasEntries) => isSeen || hasEntries || last?.bytes !== undefined,
+  )
+
   const load = Effect.gen(function* () {
     for (let waitedMs = 0; ; waitedMs += SAVE_POLL_MS) {
       const info = yield* orMissing(fs.stat(path))
-      if (last?.stamp === stampOf(info)) return last
+      const isAway = !info && (yield* isLink) && (yield* hasExisted)
+      if (last?.stamp === stampOf(info) && !isAway) return last
       if (info && info.type !== "File") return yield* unreadable("NotAFile")
       if (info && info.size > MAX_PLAN_BYTES) return yield* unreadable("TooLarge")
       const bytes = info && (yield* orMissing(fs.readFile(path)))
@@ -80,6 +100,8 @@ const make = Effect.gen(function* () {
 
       const isTorn = stampOf(info) !== stampOf(yield* orMissing(fs.stat(path)))
       if (!isTorn && !(ageMs < SAVE_MS && looksUnfinished(bytes, last?.bytes))) {
+        if (isAway) return yield* unreadable("LinkToNothing")
+        if (info) yield* noteLink
         const plan = yield* parse(bytes, info ? Math.min(modifiedMs(info), nowMs) : nowMs)
         return (last = { info, stamp, bytes, plan })
       }
@@ -109,7 +131,15 @@ const make = Effect.gen(function* () {
     Semaphore.withPermit(oneReader),
   )
 
-  return PlanStore.of({ path, read: Effect.map(load, ({ plan }) => plan), write })
+  const read = Effect.gen(function* () {
+    const { plan, stamp } = yield* load
+    // One more look settles the stamp, so that an idle Pi never has to read the file.
+    if (stamp === undefined)
+      yield* FiberHandle.run(settling, Effect.delay(Effect.catch(load, Effect.logDebug), SETTLE_MS))
+    return plan
+  })
+
+  return PlanStore.of({ path, read, write })
 })
 
 export const PlanStoreLive = Layer.effect(PlanStore, make)

@@ -9,9 +9,20 @@ import * as Schedule from "effect/Schedule"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
-import { endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
-import type { Lane } from "../domain/runs/Lane.ts"
-import { afterEvent, detailOf, ENDINGS, NO_PROGRESS, type Outcome, type Progress } from "../domain/runs/Outcome.ts"
+import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
+import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
+import { hasItsTurn, outageRecords } from "../domain/runs/Outage.ts"
+import {
+  ABORTED,
+  afterEvent,
+  detailOf,
+  ENDINGS,
+  type ModelResponse,
+  NO_PROGRESS,
+  type Outcome,
+  type Progress,
+  type TurnEvent,
+} from "../domain/runs/Outcome.ts"
 import { runCard } from "../domain/runs/RunCard.ts"
 import { explain } from "../domain/Text.ts"
 import { MINUTE_MS } from "../domain/Time.ts"
@@ -57,12 +68,14 @@ const make = Effect.gen(function* () {
     const claim = yield* job.claim(() => `${peers.id}.${++runCount}`)
     if (!claim) return undefined
     const atMs = claim.startMs ?? (yield* Clock.currentTimeMillis)
+    const model = (job.lane._tag === "Worker" ? job.lane.model : undefined) ?? (yield* host.model)
     const start: RunStarted = {
       v: 1,
       type: "started",
       atMs,
       ...claim.subject,
       limitUsd: (yield* settings.wakeup).maxDailyUsd,
+      model: model && withoutThinking(model),
     }
     yield* history.append([start])
     return { claim, start } satisfies Run
@@ -74,6 +87,7 @@ const make = Effect.gen(function* () {
       // This fails unless the start is in the file, where every Pi counts it and a stale save cannot wipe it.
       const input = yield* budgetInput
       if (!isAdmitted(input, yield* peers.known, start, claim.isByHand)) return undefined
+      if (!claim.isByHand && !hasItsTurn(input.history.outages, start, input.nowMs)) return undefined
       for (let leftMs; (leftMs = (claim.startMs ?? 0) - (yield* Clock.currentTimeMillis)) > 0;) {
         if (leftMs > MAX_LEAD_MS) return undefined
         yield* Effect.sleep(leftMs)
@@ -93,6 +107,15 @@ const make = Effect.gen(function* () {
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
   )
 
+  const noteResponse = Effect.fnUntraced(
+    function* (model: string, response: ModelResponse, run?: string) {
+      const { outages } = (yield* history.read).history
+      yield* history.append(outageRecords(outages, { model, run, atMs: yield* Clock.currentTimeMillis }, response))
+    },
+    // Nothing starts while history cannot be read, and the scheduler says why.
+    Effect.catchTag("HistoryError", Effect.logDebug),
+  )
+
   /** Folds the turn's events into the run until the turn is over, records each cost, and answers each request. */
   const meter = Effect.fnUntraced(function* (run: Run, turn: Turn) {
     for (let isOver = false; !isOver;) {
@@ -104,22 +127,25 @@ const make = Effect.gen(function* () {
       isOver =
         limit !== undefined ||
         event._tag === "Settled" ||
+        event._tag === "Closed" ||
         event._tag === "CutOff" ||
         (progress.isJoined && progress.answered !== undefined)
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
       if (run.worker && "usage" in event) yield* host.addUsage(run.worker.model, event.usage)
+      const { run: id } = run.claim.subject
       if (progress.usd > before.usd) {
         const atMs = yield* Clock.currentTimeMillis
-        yield* history.append([{ v: 1, type: "spent", atMs, run: run.claim.subject.run, usd: progress.usd }])
+        yield* history.append([{ v: 1, type: "spent", atMs, run: id, usd: progress.usd }])
       }
+      if (event._tag === "Response" && run.start.model) yield* noteResponse(run.start.model, event, id)
     }
   })
 
   const follow = Effect.fn("Runner.follow")(function* (run: Run, turn: Turn, maxRunMinutes: number) {
     /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
-    const cutOff = (outcome: Outcome): Effect.Effect<unknown> =>
+    const cutOff = (event: TurnEvent): Effect.Effect<unknown> =>
       Effect.suspend(() => {
-        run.progress = afterEvent(run.progress ?? NO_PROGRESS, { _tag: "CutOff", outcome })
+        run.progress = afterEvent(run.progress ?? NO_PROGRESS, event)
         return run.progress.isJoined
           ? Effect.void
           : Effect.andThen(turn.abort, Effect.timeoutOption(meter(run, turn), ABORT_GRACE_MS))
@@ -128,10 +154,10 @@ const make = Effect.gen(function* () {
       run.progress?.isJoined ? Effect.never : Effect.succeed(true),
     )
     const isTooLong = yield* Effect.raceFirst(Effect.as(meter(run, turn), false), tooLong).pipe(
-      Effect.onInterrupt(() => cutOff({ _tag: "Aborted" })),
+      Effect.onInterrupt(() => cutOff({ _tag: "Closed" })),
     )
-    if (isTooLong)
-      yield* cutOff({ _tag: "Stopped", reason: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}` })
+    const reason = `it ran out of time, and maxRunMinutes is ${maxRunMinutes}`
+    if (isTooLong) yield* cutOff({ _tag: "CutOff", outcome: { _tag: "Stopped", reason } })
   })
 
   const carryOut = Effect.fnUntraced(function* (
@@ -171,7 +197,7 @@ const make = Effect.gen(function* () {
     const outcome: Outcome = isBroken
       ? { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
       : progress
-        ? (progress.answered ?? progress.end ?? { _tag: "Aborted" })
+        ? (progress.answered ?? progress.end ?? ABORTED)
         : { _tag: "Unsent" }
     // The chat's answer is in the chat already.
     const detail = lane._tag === "Chat" && outcome._tag === "Answered" ? undefined : detailOf(outcome)
@@ -180,13 +206,22 @@ const make = Effect.gen(function* () {
       usd: progress?.usd,
       detail,
       sessionFile: progress && worker?.sessionFile,
+      responded: outcome._tag === "Delayed" ? outcome.responded : undefined,
     }
     const record = endRecord(start, yield* Clock.currentTimeMillis, result)
     yield* history.append([record])
     yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
     const report = yield* claim.finish(outcome)
     if (outcome._tag !== "Unsent")
-      yield* PubSub.publish(events, { _tag: "Ended", lane, start, end: record, outcome, report })
+      yield* PubSub.publish(events, {
+        _tag: "Ended",
+        lane,
+        isByHand: claim.isByHand,
+        start,
+        end: record,
+        outcome,
+        report,
+      })
   })
 
   const run = Effect.fn("Runner.run")(function* <E>(job: Job<E>) {
@@ -208,6 +243,7 @@ const make = Effect.gen(function* () {
   return Runner.of({
     run,
     events: Stream.fromPubSub(events),
+    noteResponse,
     brake: (count) => Effect.map(budgetInput, (input) => brakeOn(input, [count])),
     hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
   })
@@ -215,13 +251,13 @@ const make = Effect.gen(function* () {
 
 export const RunnerLive = Layer.effect(Runner, make)
 
-/** Shows a card for each run in a worker. A run in the chat is on screen already. */
+/** Shows a card for each run in a worker. A run in the chat is on screen already, and an outage is told only once. */
 export const RunCardsLive = Layer.effectDiscard(
   Effect.gen(function* () {
     const runner = yield* Runner
     const ui = yield* Ui
     const show = (event: RunEvent): Effect.Effect<void> =>
-      event.lane._tag === "Worker" ? ui.card(runCard(event)) : Effect.void
+      event.lane._tag === "Worker" && (event.isByHand || !didNothing(event.end)) ? ui.card(runCard(event)) : Effect.void
     yield* Effect.forkScoped(Stream.runForEach(runner.events, show), { startImmediately: true })
   }),
 )

@@ -139,7 +139,7 @@ const make = Effect.gen(function* () {
 
   /** Updates the footer, and gives each lasting notice once. */
   const show = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
-    const notices = lastingNotices(snapshot, all)
+    const notices = lastingNotices(snapshot, all, told)
     const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
     const lines = [told ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
     told = notices

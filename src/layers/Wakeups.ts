@@ -26,7 +26,7 @@ const MAX_ATTEMPTS = 16
 
 const make = Effect.gen(function* () {
   const { home, zone } = yield* Environment
-  const { lock } = yield* AgentFolder
+  const { lock, announceWrite } = yield* AgentFolder
   const files = yield* Files
   const store = yield* PlanStore
   const historyFile = yield* History
@@ -37,7 +37,7 @@ const make = Effect.gen(function* () {
   const located = yield* Cache.make({
     capacity: Number.MAX_SAFE_INTEGER,
     timeToLive: PLACE_TTL_MS,
-    // A folder that cannot be looked at is not gone, so its entries wait and are not paused.
+    // A folder that cannot be looked at is not missing, and the run will say what is wrong with it.
     lookup: (folder: string) =>
       Effect.orElseSucceed(files.locate(folder, home), (): Place => ({ folder, project: folder })),
   })
@@ -76,6 +76,7 @@ const make = Effect.gen(function* () {
   const commit = Effect.fnUntraced(function* (snapshot: Snapshot, { plan, log, notices }: Reconciled) {
     if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
     yield* historyFile.append(log)
+    if (plan !== snapshot.plan) yield* announceWrite
     if (notices.length > 0) yield* ui.notify(firstFew(notices, 10).join("\n"), "warning")
     return true
   }, Effect.uninterruptible)

@@ -3,8 +3,10 @@ import { type FSWatcher, watch } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
-import { Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
+import * as Stream from "effect/Stream"
+import { POLL_MS, Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
 import { errorCode } from "./Files.ts"
+import { untilNextBeat } from "./internal/beat.ts"
 
 const toWatchError = (folder: string, thrown: unknown): WatchError =>
   new WatchError({ folder, code: errorCode(thrown) })
@@ -45,4 +47,7 @@ const open = Effect.gen(function* () {
   }
 })
 
-export const WatcherLive: Layer.Layer<Watcher> = Layer.succeed(Watcher, { open })
+export const WatcherLive: Layer.Layer<Watcher> = Layer.succeed(Watcher, {
+  open,
+  polls: Stream.fromEffectRepeat(untilNextBeat(POLL_MS)),
+})

@@ -9,12 +9,14 @@ import * as FiberHandle from "effect/FiberHandle"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
 import * as Result from "effect/Result"
+import type { KnownErrors } from "../domain/runs/ProviderError.ts"
 import type { HostEvent, Session } from "../services/PiHost.ts"
 
 /** Pi's own modules. The entry hands them in, because a bundle that imports them stalls Pi for a second. */
-export class PiModules extends Context.Service<PiModules, { readonly agent: typeof Agent; readonly tui: typeof Tui }>()(
-  "pi-rouse/pi/CurrentSession/PiModules",
-) {}
+export class PiModules extends Context.Service<
+  PiModules,
+  { readonly agent: typeof Agent; readonly ai: KnownErrors; readonly tui: typeof Tui }
+>()("pi-rouse/pi/CurrentSession/PiModules") {}
 
 /** How long we wait for a next session: long enough for a reload, or for the user to answer Pi about trust. */
 const ABANDONED_AFTER = "30 seconds"

@@ -7,11 +7,9 @@ import { SETTINGS_FILE } from "../domain/Settings.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { PiHost } from "../services/PiHost.ts"
-import { makeChat, WORKER_USAGE } from "./chat.ts"
+import { makeChat, modelName, WORKER_USAGE } from "./chat.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
-
-const nameOf = (model: { readonly provider: string; readonly id: string }): string => `${model.provider}/${model.id}`
 
 const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
 
@@ -25,8 +23,11 @@ const make = Effect.gen(function* () {
   const chat = yield* makeChat
   let model: string | undefined
   onOpen(({ pi, ctx }) => {
-    model = ctx.model && nameOf(ctx.model)
-    pi.on("model_select", (event) => void (model = nameOf(event.model)))
+    model = ctx.model && modelName(ctx.model)
+    pi.on("model_select", (event) => {
+      model = modelName(event.model)
+      PubSub.publishUnsafe(events, { _tag: "ModelChanged" })
+    })
   })
 
   const trusts = Effect.fnUntraced(
@@ -47,7 +48,7 @@ const make = Effect.gen(function* () {
     subscribe: PubSub.subscribe(events),
     session: Effect.sync(() => current()?.session),
     model: Effect.sync(() => model),
-    models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(nameOf) ?? []),
+    models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
     trusts,
     addUsage: (name, { totalTokens = 0, cost, ...tokens }) => {
       const [provider = "", ...id] = name.split("/")

@@ -1,5 +1,6 @@
 // A worker is a child Pi in RPC mode. This starts one, checks it, and turns what it says into a turn's events.
 import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as FileSystem from "effect/FileSystem"
@@ -16,13 +17,15 @@ import * as Stream from "effect/Stream"
 import { shortenHome } from "../domain/Peer.ts"
 import { isModel, type WorkerLane } from "../domain/runs/Lane.ts"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
+import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { brief } from "../domain/Text.ts"
 import { projectState } from "../layers/internal/projectState.ts"
 import { Environment } from "../services/Environment.ts"
 import { PiHost, type Turn } from "../services/PiHost.ts"
-import { type Denied, type FileGuard, type StartedWorker, Worker, WorkerError } from "../services/Worker.ts"
+import { type FileGuard, type StartedWorker, Worker, WorkerError } from "../services/Worker.ts"
+import { PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
-import { GUARD, type GuardQuestion, type GuardReply } from "./protocol.ts"
+import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
 
 const START_MS = 60_000
 const STDERR_CHARS = 600
@@ -44,6 +47,12 @@ const typed = <const Type extends string, Fields extends Schema.Struct.Fields>(t
 const id = Schema.Int
 const Question = Schema.Union([
   typed("loaded", { id }),
+  typed("failed", {
+    id,
+    status: amount,
+    headers: optional(Schema.Record(Schema.String, Schema.String)),
+    streamError: text,
+  }),
   typed("request", { id }),
   typed("read", { id, path: Schema.String }),
   typed("hidden", { id, paths: Schema.Array(Schema.String) }),
@@ -78,14 +87,15 @@ const RpcRecord = Schema.Union([
 type RpcRecord = typeof RpcRecord.Type
 const decodeRpc = Schema.decodeOption(Schema.fromJsonString(RpcRecord))
 
-const askGuard = (guard: FileGuard, question: GuardQuestion): Effect.Effect<ReadonlyArray<string>, Denied> => {
-  if (question.type === "read") return Effect.map(guard.read(question.path), (real) => [real])
-  if (question.type === "hidden") return guard.hidden(question.paths)
-  return Effect.as(
-    question.type === "write" ? guard.write(question.path, question.text, question.base) : Effect.void,
-    [],
+const askGuard = (guard: FileGuard, question: FileQuestion): Effect.Effect<GuardReply> =>
+  Effect.match(
+    question.type === "read"
+      ? Effect.map(guard.read(question.path), (real) => [real])
+      : question.type === "hidden"
+        ? guard.hidden(question.paths)
+        : Effect.as(guard.write(question.path, question.text, question.base), []),
+    { onSuccess: (paths) => ({ paths }), onFailure: ({ message }) => ({ refused: message }) },
   )
-}
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -94,6 +104,7 @@ const make = Effect.gen(function* () {
   const { agentDir, stateDir, home } = yield* Environment
   const host = yield* PiHost
   const launch = yield* Launch
+  const { ai } = yield* PiModules
 
   /** The child ends with the scope, and by itself when this process dies, since its input then closes. */
   const spawn = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>) {
@@ -141,13 +152,14 @@ const make = Effect.gen(function* () {
     const reply = (questionId: number, answer: GuardReply): Effect.Effect<void> =>
       write({ type: "prompt", message: `/${GUARD} ${JSON.stringify({ id: questionId, ...answer })}` })
     let requestId = 0
+    let lastReply: ProviderReply = {}
 
     const next = Effect.gen(function* (): Effect.gen.Return<TurnEvent, WorkerError> {
       while (true) {
         const record = yield* read
         if ("message" in record)
           return "role" in record.message
-            ? { _tag: "Response", ...record.message }
+            ? responseEvent(record.message, lastReply, ai, yield* Clock.currentTimeMillis)
             : { _tag: "Usage", ...record.message }
         if ("result" in record) return { _tag: "Usage", ...record.result }
         if ("entry" in record) return { _tag: "Usage", ...record.entry }
@@ -161,13 +173,8 @@ const make = Effect.gen(function* () {
         if (!("statusText" in record)) continue
         const question = record.statusText
         if (question.type === "request") return ((requestId = question.id), { _tag: "Request" })
-        const answer =
-          guard &&
-          (yield* Effect.match(askGuard(guard, question), {
-            onSuccess: (paths) => ({ paths }),
-            onFailure: ({ message }) => ({ refused: message }),
-          }))
-        if (answer) yield* reply(question.id, answer)
+        if (question.type === "failed") lastReply = question
+        else if (guard && question.type !== "loaded") yield* reply(question.id, yield* askGuard(guard, question))
       }
     })
 

@@ -5,12 +5,16 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Option from "effect/Option"
+import * as PubSub from "effect/PubSub"
 import * as Queue from "effect/Queue"
+import * as Stream from "effect/Stream"
 import type { Prompt } from "../domain/runs/Lane.ts"
-import type { TurnEvent } from "../domain/runs/Outcome.ts"
-import type { Turn } from "../services/PiHost.ts"
-import { CurrentSession, type OpenSession } from "./CurrentSession.ts"
-import { gateRequests, unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
+import { ABORTED, isError, type TurnEvent } from "../domain/runs/Outcome.ts"
+import { responseEvent } from "../domain/runs/ProviderError.ts"
+import type { OwnResponse, Turn } from "../services/PiHost.ts"
+import { CurrentSession, type OpenSession, PiModules } from "./CurrentSession.ts"
+import { gateRequests, trackReplies, unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
+import { dropUnanswered } from "./unanswered.ts"
 
 /** Pi is idle for a moment between aborting a turn and closing its session, as on `/new` and on quit. */
 const CALM_MS = 500
@@ -18,21 +22,36 @@ const CALM_MS = 500
 const INPUT_MS = 10_000
 /** Pi can become idle with no event, after compaction for one. */
 const IDLE_POLL_MS = 250
-/** Pi swallows an error in starting a turn, and going idle in silence is the only sign of one. */
-const SILENCE_MS = 2000
-/** A message that is sent while other extensions still handle the last turn's end waits for them. */
-const DEFERRED_SILENCE_MS = 60_000
-/** An extension can answer the end of a turn by starting another at once, and that is still the run's doing. */
-const SETTLE_MS = 10
 /** After we stop a turn, those that extensions start are refused too, until the user types or this long passes without one. */
 const REFUSAL_MS = 60_000
+
+/** Where a wake-up's turn stands, and how long it may be silent there before it counts as over. */
+const SILENCE_MS = {
+  /** A message that is sent while other extensions still handle the last turn's end waits for them. */
+  deferred: 60_000,
+  /** Pi swallows an error in starting a turn, and going idle in silence is the only sign of one. */
+  sent: 2000,
+  received: 2000,
+  /** An extension can answer the end of a turn by starting another at once, and that is still the run's doing. */
+  settled: 10,
+  /** While the model was unavailable. Unless the session closes next, the user meant it. */
+  aborted: CALM_MS,
+}
+type Phase = keyof typeof SILENCE_MS
 
 /** How Pi's totals label a worker's spending. */
 export const WORKER_USAGE = { kind: "worker", note: "pi-rouse" } as const
 
+const ABORT: TurnEvent = { _tag: "CutOff", outcome: ABORTED }
+
+export const modelName = (model: { readonly provider: string; readonly id: string }): string =>
+  `${model.provider}/${model.id}`
+
 export const makeChat = Effect.gen(function* () {
   const { current, onOpen } = yield* CurrentSession
+  const { ai } = yield* PiModules
   const clock = yield* Clock.Clock
+  const ownResponses = yield* PubSub.unbounded<OwnResponse>()
   const settled = yield* Latch.make()
   const uptimeMs = (): number => Number(clock.monotonicTimeNanosUnsafe() / 1_000_000n)
   let busyUntilMs = 0
@@ -41,10 +60,35 @@ export const makeChat = Effect.gen(function* () {
   /** Set while a run has the chat. */
   let askRunner: ((signal: AbortSignal | undefined) => Promise<boolean>) | undefined
 
+  /** Set with it. */
+  let tellRunner: ((event: TurnEvent) => void) | undefined
+
   const busyFor = (ms: number): void => void (busyUntilMs = uptimeMs() + ms)
   const refuse = (): void => void (refusingUntilMs = uptimeMs() + REFUSAL_MS)
   const isRefusing = (): boolean => uptimeMs() < refusingUntilMs
 
+  /** Hands each response to the run that has the chat or, with none, to `ownResponses`. */
+  const routeResponses = ({ pi, session }: OpenSession): void => {
+    const lastReply = trackReplies(pi)
+    const isDropped = dropUnanswered(pi)
+    let failed: OwnResponse | undefined
+    pi.on("message_end", ({ message }, { model }) => {
+      if (message.role !== "assistant") return
+      const response = responseEvent(message, lastReply(), ai, clock.currentTimeMillisUnsafe())
+      // Another extension may go on without the wake-up's prompt. That costs the run, and does not answer it.
+      if (tellRunner) return tellRunner(isDropped() ? { _tag: "Usage", usage: message.usage } : response)
+      if (!model || message.stopReason === "aborted") return
+      const own = { session, model: modelName(model), response, isAborted: false }
+      failed = isError(response) ? own : undefined
+      if (!failed) PubSub.publishUnsafe(ownResponses, own)
+    })
+    pi.on("agent_settled", ({ aborted }) => {
+      if (failed) PubSub.publishUnsafe(ownResponses, { ...failed, isAborted: aborted })
+      failed = undefined
+    })
+  }
+
+  onOpen(routeResponses)
   onOpen(({ pi }) => {
     busyUntilMs = refusingUntilMs = 0
     pi.on("input", ({ source }) => {
@@ -78,7 +122,8 @@ export const makeChat = Effect.gen(function* () {
     const events = yield* Queue.unbounded<TurnEvent | undefined>()
     const offer = (event?: TurnEvent): void => void Queue.offerUnsafe(events, event)
     const live = (): ExtensionContext | undefined => (current() === open ? open.ctx : undefined)
-    let phase: "deferred" | "sent" | "received" | "settled" = "sent"
+    let phase: Phase = "sent"
+    let isUnavailable = false
     let hasTyped = false
     let entriesSeen = live()?.sessionManager.getEntries().length ?? 0
     let answer: ((isAllowed: boolean) => void) | undefined
@@ -102,10 +147,10 @@ export const makeChat = Effect.gen(function* () {
         offerEntries()
         // Extensions send messages as the user too, and the turn is still ours after those.
         if (message.role === "user" && hasTyped) offer({ _tag: "Joined" })
-        if (message.role === "assistant") offer({ _tag: "Response", ...message })
         if (message.role === "toolResult" && message.usage) offer({ _tag: "Usage", usage: message.usage })
       }),
       pi.on("input", ({ source }) => {
+        if (phase === "aborted") return end(ABORT)
         if (source === "extension") return resume()
         hasTyped = true
         if (phase === "settled") end({ _tag: "Settled" })
@@ -115,11 +160,16 @@ export const makeChat = Effect.gen(function* () {
       pi.on("agent_settled", ({ aborted }) => {
         if (phase === "deferred") return
         // An abort during Pi's wait to retry leaves an error as the last message, so `aborted` decides.
-        if (aborted) return end({ _tag: "CutOff", outcome: { _tag: "Aborted" } })
-        phase = "settled"
+        if (aborted && !isUnavailable) return end(ABORT)
+        phase = aborted ? "aborted" : "settled"
         offer()
       }),
     ]
+    tellRunner = (event) => {
+      if (phase !== "received") return
+      if (event._tag === "Response" && event.stopReason !== "aborted") isUnavailable = event.unavailable !== undefined
+      end(event)
+    }
     askRunner = (signal) => {
       end({ _tag: "Request" })
       return unlessAborted(new Promise((resolve) => (answer = resolve)), signal, false)
@@ -127,22 +177,24 @@ export const makeChat = Effect.gen(function* () {
     yield* Effect.addFinalizer(() =>
       Effect.sync(() => {
         handlers.forEach((unsubscribe) => unsubscribe())
-        askRunner = undefined
+        askRunner = tellRunner = undefined
         answer?.(!isRefusing())
       }),
     )
     const onClose = (): TurnEvent =>
       phase === "settled"
         ? { _tag: "Settled" }
-        : { _tag: "CutOff", outcome: { _tag: phase === "received" ? "Aborted" : "Unsent" } }
+        : phase === "received" || phase === "aborted"
+          ? { _tag: "Closed" }
+          : { _tag: "CutOff", outcome: { _tag: "Unsent" } }
     yield* Effect.forkScoped(Effect.map(Deferred.await(open.closed), () => offer(onClose())))
 
     const next = Effect.gen(function* () {
       while (true) {
-        const waitMs = phase === "settled" ? SETTLE_MS : phase === "deferred" ? DEFERRED_SILENCE_MS : SILENCE_MS
-        const event = yield* Effect.timeoutOption(Queue.take(events), waitMs)
+        const event = yield* Effect.timeoutOption(Queue.take(events), SILENCE_MS[phase])
         if (Option.isSome(event) && event.value) return event.value
-        if (Option.isNone(event) && live()?.isIdle()) end({ _tag: "Settled" })
+        if (Option.isNone(event) && phase === "aborted") end(ABORT)
+        else if (Option.isNone(event) && live()?.isIdle()) end({ _tag: "Settled" })
         else if (Option.isNone(event)) resume()
       }
     })
@@ -171,5 +223,5 @@ export const makeChat = Effect.gen(function* () {
     return turn
   })
 
-  return { isIdle: Effect.sync(isIdle), awaitIdle, send }
+  return { isIdle: Effect.sync(isIdle), awaitIdle, send, ownResponses: Stream.fromPubSub(ownResponses) }
 })

@@ -9,6 +9,7 @@ import type {
   ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent"
 import type { AutocompleteItem } from "@earendil-works/pi-tui"
+import type { ProviderReply } from "../domain/runs/ProviderError.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import type { CommandName } from "../services/Commands.ts"
 
@@ -30,7 +31,11 @@ export const GUARD = "rouse-guard"
 export type GuardQuestion =
   /** Sent once at the start, and not answered. */
   | { readonly type: "loaded" }
+  /** Sent ahead of a failed response, and not answered. */
+  | ({ readonly type: "failed" } & ProviderReply)
   | { readonly type: "request" }
+  | FileQuestion
+export type FileQuestion =
   | { readonly type: "read"; readonly path: string }
   | { readonly type: "hidden"; readonly paths: ReadonlyArray<string> }
   | { readonly type: "write"; readonly path: string; readonly text: string; readonly base?: string | undefined }
@@ -61,6 +66,18 @@ export const gateRequests = (
   pi.on("session_before_compact", async ({ reason, signal }) =>
     reason === "manual" || (await isAllowed(signal)) ? undefined : { cancel: true },
   )
+}
+
+/** Gives what the provider said to the latest request. Pi's failed message has only a text, and often not the reset. */
+export const trackReplies = (pi: ExtensionAPI): (() => ProviderReply) => {
+  let reply: ProviderReply = {}
+  pi.on("turn_start", () => void (reply = {}))
+  pi.on("after_provider_response", ({ status, headers }) => void (reply = status >= 400 ? { status, headers } : {}))
+  pi.on("provider_stream_event", ({ data }) => {
+    if (typeof data === "object" && data !== null && "error" in data && data.error)
+      reply = { streamError: JSON.stringify(data.error) }
+  })
+  return () => reply
 }
 
 export interface Opening {

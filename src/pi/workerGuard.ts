@@ -14,6 +14,7 @@ import {
   GUARD,
   type GuardQuestion,
   type GuardReply,
+  trackReplies,
   unlessAborted,
   WORKER_FLAG,
   workerKind,
@@ -91,10 +92,12 @@ export default function guard(pi: ExtensionAPI): void {
   let lastId = 0
   let session: ExtensionContext | undefined
 
+  const tell = (question: GuardQuestion, id = 0): void =>
+    session?.ui.setStatus(GUARD, JSON.stringify({ id, ...question }))
   const ask = async (question: GuardQuestion, signal?: AbortSignal): Promise<GuardReply> => {
     const id = ++lastId
     const reply = new Promise<GuardReply>((resolve) => waiting.set(id, resolve))
-    session?.ui.setStatus(GUARD, JSON.stringify({ id, ...question }))
+    tell(question, id)
     return unlessAborted(reply, signal, { refused: "The turn was aborted." }).finally(() => waiting.delete(id))
   }
 
@@ -108,7 +111,11 @@ export default function guard(pi: ExtensionAPI): void {
   })
   pi.on("session_start", (_, ctx) => {
     session = ctx
-    ctx.ui.setStatus(GUARD, JSON.stringify({ id: 0, type: "loaded" }))
+    tell({ type: "loaded" })
+  })
+  const lastReply = trackReplies(pi)
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "assistant" && message.stopReason === "error") tell({ type: "failed", ...lastReply() })
   })
   pi.on("cache_warming_decision", () => ({ action: "stop" }))
   gateRequests(pi, async (signal) => "paths" in (await ask({ type: "request" }, signal)))

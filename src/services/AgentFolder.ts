@@ -10,11 +10,13 @@ export class AgentFolder extends Context.Service<
   {
     /** Holds one lock for each live Pi, and its peer file. */
     readonly peersFolder: string
-    /** Holds the lock for writing one of the shared files until the scope closes. Fails if another Pi keeps it for 5 s. */
+    /** Holds the lock for writing one of the shared files until the scope closes. Fails if its holder is stuck for 5 s. */
     readonly lock: (file: "plan" | "history" | "owner") => Effect.Effect<void, LockError, Scope.Scope>
     /** Opens the latch now, and whenever the plan, history or the settings may have changed. */
     readonly watchFiles: (nudge: Latch.Latch) => Effect.Effect<never>
-    /** The same for the folder of the peers. */
+    /** Opens those latches after a write of this Pi's own, which must not depend on a file event. */
+    readonly announceWrite: Effect.Effect<void>
+    /** As `watchFiles`, for the folder of the peers. */
     readonly watchPeers: (nudge: Latch.Latch) => Effect.Effect<never>
   }
 >()("pi-rouse/services/AgentFolder") {}

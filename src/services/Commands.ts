@@ -13,7 +13,7 @@ export class Commands extends Context.Service<
     /** Answers on the screen, whether it succeeds or fails. */
     readonly run: (name: CommandName, args: string, session: Session) => Effect.Effect<void>
     readonly complete: (name: CommandName, args: string) => Effect.Effect<ReadonlyArray<Completion>>
-    /** The user sent a message, so their project's runs are no longer unattended. It returns at once. */
+    /** The user sent a message, so their project's runs are attended, and `/wakeup continue` is off. It returns at once. */
     readonly typed: (session: Session) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Commands") {}

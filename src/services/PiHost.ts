@@ -3,12 +3,15 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as PubSub from "effect/PubSub"
 import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
 import type { Prompt } from "../domain/runs/Lane.ts"
-import type { TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
+import type { ModelResponse, TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
 
 export interface Session {
   readonly id: string
   readonly cwd: string
+  /** Where Pi stores it, if it does. */
+  readonly file?: string | undefined
   /** What it may deliver: an RPC Pi started by another Pi only its `own` entries, a print or JSON run `none`. */
   readonly delivers: "all" | "own" | "none"
 }
@@ -18,6 +21,15 @@ export type HostEvent =
   | { readonly _tag: "Opened"; readonly session: Session }
   /** No session followed the last one, as when a reload disables us. This Pi counts as closed until the next. */
   | { readonly _tag: "Abandoned" }
+  | { readonly _tag: "ModelChanged" }
+
+/** A response in a turn of the chat that is no run's: each good one, and an error if the turn ends with it. */
+export interface OwnResponse {
+  readonly session: Session
+  readonly model: string
+  readonly response: ModelResponse
+  readonly isAborted: boolean
+}
 
 /** A prompt at work, in the chat or in a worker. */
 export interface Turn {
@@ -40,6 +52,7 @@ export class PiHost extends Context.Service<
     readonly awaitIdle: Effect.Effect<void>
     /** Starts a turn in that session. Sends nothing, and gives `undefined`, if the session is busy or no longer open. */
     readonly send: (sessionId: string, prompt: Prompt) => Effect.Effect<Turn | undefined, never, Scope.Scope>
+    readonly ownResponses: Stream.Stream<OwnResponse>
     /** The latest session's model, as `provider/id`. */
     readonly model: Effect.Effect<string | undefined>
     /** Every model that Pi has a key for, as `provider/id`. */

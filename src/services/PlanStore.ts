@@ -8,6 +8,7 @@ import { explain } from "../domain/Text.ts"
 
 const PLAN_FAULTS = {
   NotAFile: "it is not a regular file",
+  LinkToNothing: "it is a link to a file that is missing. Mount its drive or, to start afresh, remove the link",
   NotText: "it is not UTF-8 text. Save it as UTF-8",
   TooLarge: "it is over the limit of 10 MB",
   Full: "it would grow past the limit of 10 MB",

@@ -6,7 +6,7 @@ import type * as Stream from "effect/Stream"
 import type { Brake, RunCount } from "../domain/runs/Budget.ts"
 import type { Subject } from "../domain/runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../domain/runs/Lane.ts"
-import type { Outcome } from "../domain/runs/Outcome.ts"
+import type { ModelResponse, Outcome } from "../domain/runs/Outcome.ts"
 import type { RunEnd, RunReport } from "../domain/runs/RunCard.ts"
 import type { HistoryError } from "./History.ts"
 import type { FileGuard } from "./Worker.ts"
@@ -24,7 +24,7 @@ export interface Job<E> {
 
 export interface Claim {
   readonly subject: Subject & { readonly run: string }
-  /** It starts despite a brake, and has a `maxDailyUsd` of its own. */
+  /** It starts despite a brake or an outage, and has a `maxDailyUsd` of its own. */
   readonly isByHand: boolean
   /** For a claim that was made a moment early: when to send it. */
   readonly startMs?: number
@@ -36,7 +36,7 @@ export interface Claim {
   readonly finish: (outcome: Outcome) => Effect.Effect<RunReport>
 }
 
-export type RunEvent = { readonly _tag: "Ended"; readonly lane: Lane } & RunEnd
+export type RunEvent = { readonly _tag: "Ended"; readonly lane: Lane; readonly isByHand: boolean } & RunEnd
 
 export class Runner extends Context.Service<
   Runner,
@@ -47,6 +47,8 @@ export class Runner extends Context.Service<
     readonly events: Stream.Stream<RunEvent>
     /** The brake that would keep a run of this count from starting now. */
     readonly brake: (count: RunCount) => Effect.Effect<Brake | undefined, HistoryError>
+    /** Tells all Pis if a response shows that its provider has become unavailable, or is back. */
+    readonly noteResponse: (model: string, response: ModelResponse) => Effect.Effect<void>
     /** Whether the chat's present turn is a run's, and not the user's. */
     readonly hasChat: Effect.Effect<boolean>
   }

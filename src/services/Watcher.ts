@@ -4,6 +4,10 @@ import type * as Effect from "effect/Effect"
 import type * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
+
+/** Under 30 s, the longest that a change may go unseen. */
+export const POLL_MS = 25_000
 
 export class WatchError extends Schema.TaggedError<WatchError>()("WatchError", {
   folder: Schema.String,
@@ -35,5 +39,7 @@ export class Watcher extends Context.Service<
   {
     /** An empty set. Closing the scope drops its watches. */
     readonly open: Effect.Effect<WatchSet, never, Scope.Scope>
+    /** Emits within `POLL_MS` of any change anywhere, also one that raises no event. It may emit with no change. */
+    readonly polls: Stream.Stream<void>
   }
 >()("pi-rouse/services/Watcher") {}

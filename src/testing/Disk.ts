@@ -2,6 +2,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
@@ -13,7 +14,7 @@ import { type Before, makeGate } from "./DiskGate.ts"
 import { Inodes } from "./Inodes.ts"
 import { makeMemoryFileSystem } from "./MemoryFileSystem.ts"
 import { type LockLines, makeMemoryLock } from "./MemoryLock.ts"
-import { announce, makeMemoryWatcher, type Watches } from "./MemoryWatcher.ts"
+import { announce, type DiskChanges, makeMemoryWatcher, type Watches } from "./MemoryWatcher.ts"
 
 /** One simulated process's view of the disk. */
 export interface Connection {
@@ -37,10 +38,13 @@ export interface Disk {
 export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => {
   const lines: LockLines = new WeakMap()
   const watches: Watches = new WeakMap()
+  const changes: DiskChanges = { count: 0, latch: Latch.makeUnsafe() }
   let isMuted = false
   const inodes = new Inodes(
     () => clock.currentTimeMillisUnsafe(),
     (inode, name) => {
+      changes.count++
+      changes.latch.openUnsafe()
       if (!isMuted) announce(watches, inode, name)
     },
   )
@@ -56,7 +60,7 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
       for (const one of observers) if (one.path === path) one.observer(textOf(path), pid)
     })
     const { lock, dropLocks } = makeMemoryLock(inodes, lines, gate)
-    const { watcher, watched, dropWatches } = makeMemoryWatcher(inodes, watches, gate)
+    const { watcher, watched, dropWatches } = makeMemoryWatcher(inodes, watches, gate, changes)
     const swap = (a: string, b: string): Effect.Effect<boolean, PlatformError> =>
       gate.perform({ method: "swap", path: b, writes: true }, () => inodes.swap(a, b)).pipe(Effect.as(true))
     return {

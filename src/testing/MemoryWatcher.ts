@@ -1,8 +1,10 @@
 // Watches on in-memory folders. As with inotify, a watch stays with its folder through a rename, and dies with it.
 import * as Effect from "effect/Effect"
+import type * as Latch from "effect/Latch"
 import * as Queue from "effect/Queue"
+import * as Stream from "effect/Stream"
 import { errorCode } from "../layers/Files.ts"
-import { type Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
+import { POLL_MS, type Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
 import type { Gate } from "./DiskGate.ts"
 import type { Inode, Inodes } from "./Inodes.ts"
 
@@ -15,6 +17,12 @@ interface Watch {
 /** The watches on each folder, across all processes. */
 export type Watches = WeakMap<Inode, Set<Watch>>
 
+/** Counts every change to the disk, and opens the latch at each. */
+export interface DiskChanges {
+  count: number
+  readonly latch: Latch.Latch
+}
+
 export const announce = (watches: Watches, inode: Inode, name: string): void =>
   watches.get(inode)?.forEach(({ events, folder }) => Queue.offerUnsafe(events, { _tag: "Changed", folder, name }))
 
@@ -22,6 +30,7 @@ export const makeMemoryWatcher = (
   inodes: Inodes,
   watches: Watches,
   gate: Gate,
+  changes: DiskChanges,
 ): {
   readonly watcher: Watcher["Service"]
   readonly watched: () => ReadonlyArray<string>
@@ -59,8 +68,20 @@ export const makeMemoryWatcher = (
     }
   })
 
+  // The real one emits whether or not anything changed. Here those rounds are left out, or a year would take hours.
+  const polls = Stream.suspend(() => {
+    let seen = changes.count
+    return Stream.fromEffectRepeat(
+      Effect.gen(function* () {
+        while (seen === changes.count) yield* Effect.andThen(changes.latch.close, changes.latch.await)
+        seen = changes.count
+        yield* Effect.sleep(POLL_MS)
+      }),
+    )
+  })
+
   return {
-    watcher: { open },
+    watcher: { open, polls },
     watched: () => Array.from(mine, (watch) => watch.folder),
     dropWatches: () => mine.forEach(drop),
   }

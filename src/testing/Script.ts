@@ -1,11 +1,16 @@
 // What a test says in place of the model, the shell, the disk and git.
+import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow"
+import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry"
 import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import * as Predicate from "effect/Predicate"
+import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
+import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
+import { explain } from "../domain/Text.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { RequestError } from "../services/Requests.ts"
@@ -37,8 +42,11 @@ export interface ScriptedTurn extends Delivery {
   readonly guard: FileGuard | undefined
 }
 
+/** Pi's error message, alone or with the provider's status and headers. It is judged as a real one would be. */
+export type ModelFailure = string | ({ readonly message: string } & ProviderReply)
+
 /** Gives the answer, or fails as a provider would. It may sleep, or never return. */
-export type ModelScript = (turn: ScriptedTurn) => Effect.Effect<string, string | { readonly message: string }>
+export type ModelScript = (turn: ScriptedTurn) => Effect.Effect<string, ModelFailure>
 
 export type ShellScript = (command: string, cwd: string) => Effect.Effect<ShellResult>
 
@@ -67,14 +75,15 @@ export const playTurn = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Turn, never, Scope.Scope> {
   const events = yield* Queue.unbounded<TurnEvent>()
   const answers = yield* Queue.unbounded<boolean>()
-  const respond = (stopReason: string, type: string, text: string, usd = 0): Effect.Effect<boolean> =>
-    Queue.offer(events, {
-      _tag: "Response",
-      stopReason,
-      content: [{ type, text }],
-      errorMessage: text,
-      usage: { cost: { total: usd } },
+  const respond = (stopReason: string, type: string, text: string, usd = 0, reply: ProviderReply = {}) =>
+    Effect.flatMap(Clock.currentTimeMillis, (nowMs) => {
+      const message = { stopReason, content: [{ type, text }], errorMessage: text, usage: { cost: { total: usd } } }
+      return Queue.offer(events, responseEvent(message, reply, { isContextOverflow, isRetryableAssistantError }, nowMs))
     })
+  const fail = (failure: ModelFailure): Effect.Effect<boolean> =>
+    typeof failure === "string"
+      ? respond("error", "text", failure)
+      : respond("error", "text", failure.message, 0, failure)
 
   const spend: ScriptedTurn["spend"] = Effect.fnUntraced(function* (usd, by = "model") {
     if (by === "tool") {
@@ -89,7 +98,7 @@ export const playTurn = Effect.fnUntraced(function* (
   const playing = yield* Effect.suspend(() => script({ ...given, spend })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (answer) => respond("stop", "text", answer),
-      onFailure: (cause) => respond("error", "text", messageOf(Cause.squash(cause))),
+      onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),
     }),
     Effect.andThen(Queue.offer(events, { _tag: "Settled" })),
     Effect.forkScoped({ startImmediately: true }),
@@ -102,5 +111,3 @@ export const playTurn = Effect.fnUntraced(function* (
     ),
   }
 })
-
-const messageOf = (error: unknown): string => String(Predicate.hasProperty(error, "message") ? error.message : error)

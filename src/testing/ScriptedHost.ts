@@ -4,13 +4,14 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
 import type * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
 import { printable } from "../domain/Text.ts"
 import { flatten, sheetText } from "../domain/View.ts"
-import { type HostEvent, PiHost, type Session, type Turn } from "../services/PiHost.ts"
+import { type HostEvent, type OwnResponse, PiHost, type Session, type Turn } from "../services/PiHost.ts"
 import { Ui } from "../services/Ui.ts"
 import type { Screen } from "./Pi.ts"
 
-export const MODELS = ["scripted/main", "scripted/cheap"] as const
+export const MODELS = ["scripted/main", "scripted/cheap", "other/main"] as const
 
 export interface HostOptions {
   readonly isTrusted: boolean
@@ -21,6 +22,7 @@ export interface HostOptions {
 
 export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOptions) {
   const events = yield* PubSub.unbounded<HostEvent>()
+  const ownResponses = yield* PubSub.unbounded<OwnResponse>()
   const idle = yield* Latch.make()
   const screen: Screen = {
     notices: [],
@@ -71,6 +73,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       Effect.andThen(Effect.interruptible(options.awake), () =>
         idle.isOpen() && session?.id === id ? takeTurn("chat", text, session) : Effect.undefined,
       ),
+    ownResponses: Stream.fromPubSub(ownResponses),
     model: Effect.succeed(MODELS[0]),
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
@@ -111,6 +114,8 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       const { next, allow } = yield* takeTurn("user", text, within)
       for (let event = yield* next; event._tag !== "Settled" && event._tag !== "CutOff"; event = yield* next) {
         if (event._tag === "Request") yield* allow(true)
+        if (event._tag === "Response")
+          yield* PubSub.publish(ownResponses, { session: within, model: MODELS[0], response: event, isAborted: false })
       }
     }, Effect.scoped),
   }

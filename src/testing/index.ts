@@ -9,6 +9,7 @@ export type {
   Delivery,
   DiskScript,
   GitState,
+  ModelFailure,
   ModelScript,
   ScriptedTurn as Turn,
   Scripts,

@@ -86,3 +86,16 @@ it.effect("watching comes back by itself after a reload that could not read the 
     expect(world.jobs()).toEqual(["go"])
   }),
 )
+
+it.effect("watching recovers when .gitignore cannot be read for a while", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { ".gitignore": "out\n", "src/a.ts": "" })
+    let faults = 0
+    world.scripts.disk = ({ path }) =>
+      Effect.succeed(path.endsWith(".gitignore") && ++faults <= 8 ? "EMFILE" : undefined)
+    yield* world.startPi()
+    yield* world.advance("1 minute")
+    yield* world.type("src/a.ts", "LLM go\n")
+    expect([faults > 8, world.jobs()]).toEqual([true, ["go"]])
+  }),
+)

@@ -39,6 +39,14 @@ export const isCleared = (sandbox: Sandbox) => plan(sandbox).endsWith("---\n\n--
 
 export const isOwner = (pi: Pi) => pi.statuses.get("wakeup")?.startsWith("wakeup") === true
 
+export const records = (sandbox: Sandbox, type: string) =>
+  sandbox
+    .read(join(sandbox.agentDir, "wakeup-history.jsonl"))
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line))
+    .filter((record) => record.type === type)
+
 export const endings = (sandbox: Sandbox) =>
   [...sandbox.read(join(sandbox.agentDir, "wakeup-history.jsonl")).matchAll(/"ending":"(\w+)"/g)].map(
     ([, ending]) => ending,

@@ -22,17 +22,21 @@ const MUST_HAPPEN = [
   "marker jobs",
   "markers held",
   "queues of markers braked",
+  "recorded as delayed",
   "recorded as died",
   "recorded as held",
   "recorded as stopped",
   "recorded as skipped",
   "retries",
   "retries of markers",
+  "runs with no file events",
   "saves displaced and put back",
   "spending by a tool",
   "stale slots refused",
   "takeovers",
   "undos verified",
+  "waits for a usage limit",
+  "waits for an outage",
 ]
 
 it.effect(

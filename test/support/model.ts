@@ -38,6 +38,9 @@ export interface Reply {
   readonly calls?: ReadonlyArray<ToolCall>
   /** Fails the request with this HTTP status, and `text` as the message. */
   readonly status?: number
+  readonly headers?: Record<string, string>
+  /** Makes it a reply that has only reasoning, and that the output limit cut off. */
+  readonly isCutOff?: boolean
   /** In steps of $0.001, which is also the default. */
   readonly costUsd?: number
   /** By default a quarter of the request's bytes. */
@@ -85,7 +88,7 @@ function parseRequest(body: string, atMs: number): ModelRequest {
 
 function respond(response: ServerResponse, id: string, request: ModelRequest, reply: Reply): void {
   if (reply.status) {
-    response.writeHead(reply.status, { "content-type": "application/json" })
+    response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers })
     response.end(JSON.stringify({ error: { message: reply.text ?? "Scripted failure" } }))
     return
   }
@@ -95,14 +98,20 @@ function respond(response: ServerResponse, id: string, request: ModelRequest, re
     type: "function",
     function: { name, arguments: JSON.stringify(args) },
   }))
-  const delta = { role: "assistant", content: reply.text, tool_calls: calls }
+  const delta = {
+    role: "assistant",
+    content: reply.text,
+    tool_calls: calls,
+    reasoning_content: reply.isCutOff ? "Let me think" : undefined,
+  }
+  const finish = reply.isCutOff ? "length" : calls?.length ? "tool_calls" : "stop"
   const usage = {
     prompt_tokens: reply.inputTokens ?? Math.ceil(request.body.length / 4),
     completion_tokens: Math.round((reply.costUsd ?? USD_PER_TOKEN) / USD_PER_TOKEN),
   }
   const chunks = [
     { id, choices: [{ index: 0, delta }] },
-    { id, choices: [{ index: 0, delta: {}, finish_reason: calls?.length ? "tool_calls" : "stop" }], usage },
+    { id, choices: [{ index: 0, delta: {}, finish_reason: finish }], usage },
   ]
   response.writeHead(200, { "content-type": "text/event-stream" })
   response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`)

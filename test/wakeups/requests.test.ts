@@ -206,7 +206,7 @@ describe("/wakeup", () => {
       values("resume "),
       values("check"),
       values("1h | c"),
-    ]).toEqual([["check", "cancel"], ["--times"], ["cancel 12", "cancel 3"], ["resume 12"], [], []])
+    ]).toEqual([["check", "cancel", "continue"], ["--times"], ["cancel 12", "cancel 3"], ["resume 12"], [], []])
   })
 
   it.effect("runs another project's paused entry here, once the turn has ended", () =>

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
-import { answerAfter, got, notices, planOf, refusal, schedule } from "./support.ts"
+import { answerAfter, got, planOf, refusal, schedule } from "./support.ts"
 
 const LOCKS = `${AGENT_DIR}/locks.json`
 const byHand = planOf(1, "0. [ ] 2027-03-01T10:01:00Z | Typed by hand")
@@ -93,17 +93,6 @@ describe("an entry with an address", () => {
     }),
   )
 
-  it.effect("is paused when its folder is gone", () =>
-    Effect.gen(function* () {
-      const { machine, a, b, c } = yield* threePis
-      yield* schedule(a, "in 1m | Look")
-      yield* Effect.all([a.quit, b.quit, machine.files((fs) => fs.remove(`${HOME}/app`, { recursive: true }))])
-      yield* machine.advance("1 hour")
-      expect(yield* machine.read(PLAN)).toContain("- paused: its folder ~/app is gone")
-      expect(notices(c)).toContain("#0 is paused")
-    }),
-  )
-
   it.effect("gets none with deliverTo owner", () =>
     Effect.gen(function* () {
       const { machine, a, c } = yield* threePis
@@ -177,7 +166,8 @@ describe("the owner", () => {
   it.effect("makes a write fail clearly after 5 s if it is suspended while it holds the plan", () =>
     Effect.gen(function* () {
       const { machine, a, c } = yield* threePis
-      machine.scripts.disk = ({ method }, pid) => (pid === c.pid && method === "swap" ? Effect.never : Effect.undefined)
+      machine.scripts.disk = ({ method }, pid) =>
+        pid === c.pid && method === "swap" ? Effect.as(c.freeze, undefined) : Effect.undefined
       yield* machine.write(PLAN, byHand)
       yield* machine.advance("1 minute")
       const beforeMs = machine.now()

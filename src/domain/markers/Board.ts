@@ -1,5 +1,7 @@
 // What is going on with a project's markers, and how the footer and the panel show it.
 import type { Brake } from "../runs/Budget.ts"
+import type { Outage } from "../runs/HistoryRecord.ts"
+import { outageFooter } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import { type FooterItem, type Line, type Tone, toned } from "../View.ts"
 import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, withStatus } from "./Ledger.ts"
@@ -20,6 +22,8 @@ export interface Board {
   readonly waiting: Marker | undefined
   /** The brake that the queue waits for. */
   readonly brake: Brake | undefined
+  /** The outage that it waits for, with the words for it. */
+  readonly outage: { readonly outage: Outage; readonly text: string } | undefined
   /** In percent, while a scan runs. */
   readonly scanned: number | undefined
 }
@@ -32,6 +36,7 @@ export const offBoard = (reason: string, problems: ReadonlyArray<string> = []): 
   ledger: emptyLedger,
   waiting: undefined,
   brake: undefined,
+  outage: undefined,
   scanned: undefined,
 })
 
@@ -56,6 +61,7 @@ export const markerFooter = ({
   ledger,
   waiting,
   brake,
+  outage,
   scanned,
   problems,
 }: Board): FooterItem | undefined => {
@@ -77,7 +83,8 @@ export const markerFooter = ({
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
   const tone = count("failed") ? "error" : running || waiting ? "accent" : parts.length > 0 ? "warning" : "dim"
-  return { text: `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`, tone }
+  const text = `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`
+  return outage ? outageFooter(text, outage.outage) : { text, tone }
 }
 
 export const markerLine = (entry: MarkerRecord): Line => [
@@ -93,7 +100,7 @@ const some = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
 /** Shows only a few markers of each kind, to fit above the editor. `/llmiterate run` lists them all. */
 export const markerPanel = (
   root: string,
-  { role, folders, polling, problems, ledger, brake }: Board,
+  { role, folders, polling, problems, ledger, brake, outage }: Board,
 ): ReadonlyArray<Line> => {
   const watching = `${polling ? "polling" : "watching"} ${plural(folders, "folder")}`
   const doing =
@@ -108,6 +115,7 @@ export const markerPanel = (
     [{ text: "llmiterate ", tone: "accent", bold: true }, doing, toned("dim", ` · ${root}`)],
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
     ...(brake ? [[toned("warning", `The queue is held: ${brake.reason}.`)]] : []),
+    ...(outage ? [[toned("warning", `The queue waits: ${outage.text}`)]] : []),
     ...some(
       problems.map((problem) => [toned("warning", brief(problem, 300))]),
       "problems",

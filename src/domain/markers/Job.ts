@@ -1,8 +1,9 @@
 // A marker's job: what the worker is told, the edits that it makes, and what becomes of the marker.
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
-import { retrySentence } from "../runs/Lane.ts"
-import { detailOf, type Outcome } from "../runs/Outcome.ts"
+import { MAX_TRIES } from "../runs/HistoryIndex.ts"
+import { RETRY_AFTER_OUTAGE, retrySentence } from "../runs/Lane.ts"
+import { detailOf, ENDINGS, type Outcome } from "../runs/Outcome.ts"
 import type { RunReport } from "../runs/RunCard.ts"
 import { codeBlock } from "../Text.ts"
 import {
@@ -45,7 +46,12 @@ export const inStyleOf = (old: string, text: string): string => {
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
-export const markerPrompt = (file: string, fileText: string, marker: Marker, isRetry: boolean): string => {
+export const markerPrompt = (
+  file: string,
+  fileText: string,
+  marker: Marker,
+  { isRetry, tries }: Pick<MarkerState, "isRetry" | "tries"> = {},
+): string => {
   const span = marker.line === marker.endLine ? `line ${marker.line}` : `lines ${marker.line}-${marker.endLine}`
   const first = Math.max(0, marker.line - 1 - CONTEXT_LINES)
   const around = splitLines(fileText.replace(/^\ufeff/, ""))
@@ -64,7 +70,7 @@ export const markerPrompt = (file: string, fileText: string, marker: Marker, isR
     codeBlock(marker.text),
     `The file from line ${first + 1}:`,
     codeBlock(around.join("\n").trimEnd()),
-    [...task, ...(isRetry ? [retrySentence("was cut off")] : [])].join("\n"),
+    [...task, ...(isRetry ? [retrySentence("was cut off")] : tries === 0 ? [RETRY_AFTER_OUTAGE] : [])].join("\n"),
   ].join("\n\n")
 }
 
@@ -125,26 +131,35 @@ export interface JobEnd {
   readonly edits: ReadonlyArray<FileEdit>
 }
 
-const stateAfter = ({ job, outcome, cancellation, edits }: JobEnd): MarkerState => {
+const triesAfter = ({ job: { tries }, outcome }: Pick<JobEnd, "job" | "outcome">): number | undefined =>
+  outcome._tag === "Delayed" ? (tries ?? 0) + Number(outcome.responded) : tries
+
+/** Whether a brake or an outage ended the job, which then waits in the queue to start afresh. */
+export const isPutOff = (end: Omit<JobEnd, "edits">): boolean =>
+  !end.cancellation &&
+  (end.outcome._tag === "Held" || (end.outcome._tag === "Delayed" && (triesAfter(end) ?? 0) < MAX_TRIES))
+
+const stateAfter = (end: JobEnd): MarkerState => {
+  const { job, outcome, cancellation, edits } = end
   if (outcome._tag === "Answered" && cancellation !== "superseded") {
     return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
   }
   if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
   if (outcome._tag === "Unsent") return { status: "skipped", reason: GONE_BEFORE_ITS_TURN }
-  return { status: outcome._tag === "Held" ? "cancelled" : "failed", reason: detailOf(outcome) ?? CUT_OFF }
+  return { status: isPutOff(end) ? "cancelled" : "failed", reason: detailOf(outcome) ?? CUT_OFF }
 }
 
-/** Records how a job ended. One that a brake held, or that was never sent, goes back to the head of the queue. */
+/** Records how a job ended. One that is put off, or that was never sent, goes back to the head of the queue. */
 export const afterJob = (ledger: Ledger, end: JobEnd): Ledger => {
   const { job, outcome, cancellation } = end
   const ended = withState(ledger, [job.id], stateAfter(end))
   // Taking the job's edits back can bring its marker back under a new id.
   const isThisMarker = ({ id, file, text, hold, present }: MarkerRecord): boolean =>
     present && (id === job.id || (hold === "undone" && file === job.file && text === job.text))
-  const again =
-    !cancellation && (outcome._tag === "Held" || outcome._tag === "Unsent") && ended.entries.findLast(isThisMarker)
+  const again = (isPutOff(end) || (!cancellation && outcome._tag === "Unsent")) && ended.entries.findLast(isThisMarker)
   if (!again) return ended
-  const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || outcome._tag === "Held" }
+  const hadBegun = outcome._tag === "Held" || (outcome._tag === "Delayed" && outcome.responded)
+  const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries: triesAfter(end) }
   return { ...ended, entries: [retry, ...ended.entries.filter((entry) => entry !== again)] }
 }
 
@@ -152,18 +167,17 @@ export const afterJob = (ledger: Ledger, end: JobEnd): Ledger => {
 export const jobReport = (ledger: Ledger, end: JobEnd): RunReport => {
   const { job, outcome, cancellation, edits } = end
   const { status, reason } = stateAfter(end)
-  const isHeld = outcome._tag === "Held" && !cancellation
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
   const text = status === "done" ? detailOf(outcome)?.trim() : reason
   return {
-    status: isHeld ? "held" : status,
+    status: isPutOff(end) ? ENDINGS[outcome._tag] : status,
     text: [text, stays && "The marker is still there."].filter(Boolean).join("\n"),
     diff: edits.length > 0 ? diffOf(job.file, edits) : undefined,
     isAmiss: stays,
     hints: [
       ...(edits.length > 0 ? ["/llmiterate undo"] : []),
-      ...(record && !isHeld && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
+      ...(record && !isPutOff(end) && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
     ],
   }
 }

@@ -33,8 +33,10 @@ const MarkerState = Schema.Struct({
   status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
   reason: Schema.String,
   hold: Schema.optional(HoldReason),
-  /** A brake cut its job off, and it is queued again. */
+  /** Its job was cut off after it had begun, and it is queued again. */
   isRetry: Schema.optional(Schema.Boolean),
+  /** Present once an outage has delayed it: how many of those tries the model had responded in. */
+  tries: Schema.optional(Schema.Int),
 })
 export type MarkerState = typeof MarkerState.Type
 
@@ -174,6 +176,7 @@ export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: Mar
     ...entry,
     hold: undefined,
     isRetry: undefined,
+    tries: undefined,
     ...state,
   }))
   for (const id of ids) byId.delete(id)

@@ -3,7 +3,7 @@ import { type Peer, peerRunning } from "../Peer.ts"
 import { SETTINGS_FILE, type WakeupSettings } from "../Settings.ts"
 import { dollars, plural } from "../Text.ts"
 import { DAY_MS, MINUTE_MS } from "../Time.ts"
-import type { HistoryRecord, RunEnded, RunStarted, Subject } from "./HistoryRecord.ts"
+import { didNothing, type HistoryRecord, type RunEnded, type RunStarted, type Subject } from "./HistoryRecord.ts"
 import type { Outcome, Progress } from "./Outcome.ts"
 
 export interface Usage {
@@ -71,11 +71,11 @@ export const countStart = (usage: Usage, start: RunStarted): void => {
   else usage.unattended.set(project, (usage.unattended.get(project) ?? 0) + 1)
 }
 
-/** Frees the run's worker, and takes back the count of one that was never sent. */
-export const countEnd = (usage: Usage, start: RunStarted, { ending }: RunEnded): void => {
+/** Frees the run's worker, and takes back the count of one in which the model did nothing. */
+export const countEnd = (usage: Usage, start: RunStarted, end: RunEnded): void => {
   const { run = "", unattended: project } = start
   usage.workers.delete(run)
-  if (project === undefined || ending !== "unsent") return
+  if (project === undefined || !didNothing(end)) return
   if ("marker" in start) usage.markerJobs.set(project, usage.markerJobs.get(project)?.slice(0, -1) ?? [])
   else usage.unattended.set(project, Math.max(0, (usage.unattended.get(project) ?? 0) - 1))
 }

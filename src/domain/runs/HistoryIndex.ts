@@ -1,7 +1,17 @@
 // What history says, as a fold over its records. The fold works in place, and its readers get a view that cannot.
 import { DAY_MS } from "../Time.ts"
 import { charge, countEnd, countStart, emptyUsage, type Frozen, resetUsage, type Usage } from "./Budget.ts"
-import type { Carried, HistoryRecord, RunEnded, RunStarted, WakeupEnded, WakeupStarted } from "./HistoryRecord.ts"
+import {
+  type Carried,
+  didNothing,
+  type HistoryRecord,
+  type RunEnded,
+  runKey,
+  type RunStarted,
+  type WakeupEnded,
+  type WakeupStarted,
+} from "./HistoryRecord.ts"
+import { foldAnswer, foldEnd, foldFailure, foldStart, type Outages } from "./Outage.ts"
 
 export const MAX_TRIES = 3
 const MAX_CARRIED_BOOKINGS = 2000
@@ -14,6 +24,8 @@ interface Run<Start = RunStarted, End = RunEnded> {
   isSuperseded?: boolean
   /** The model called `done`, which stands however the turn then ends. */
   isClosed?: boolean
+  /** An outage delayed it, and the next try too, which stands for both in lists. */
+  isRepeated?: boolean
 }
 type WakeupRun = Run<WakeupStarted, WakeupEnded>
 
@@ -48,6 +60,9 @@ export interface HistoryFold {
   readonly booked: Set<number>
   readonly bookedMarks: Set<number>
   readonly usage: Usage
+  readonly outages: Outages
+  /** The latest try of each piece of work that only an outage has met so far, by `runKey`. */
+  readonly delayed: Map<string, Run>
   nextIndex: number
 }
 
@@ -64,14 +79,17 @@ export const emptyHistory = (): HistoryFold => ({
   booked: new Set(),
   bookedMarks: new Set(),
   usage: emptyUsage(),
+  outages: new Map(),
+  delayed: new Map(),
   nextIndex: 0,
 })
 
-export const isFailure = (end: RunEnded): boolean => end.ending === "failed" || end.ending === "died"
+export const isFailure = (end: RunEnded): boolean =>
+  end.ending === "failed" || end.ending === "died" || (end.ending === "delayed" && !didNothing(end))
 
 /** Whether this ending uses its slot up. A one-off that went wrong is paused instead, and may run again. */
 export const usesSlot = (end: WakeupEnded): boolean => {
-  if (end.extra || end.ending === "unsent" || end.ending === "held") return false
+  if (end.extra || didNothing(end) || end.ending === "held") return false
   if (isFailure(end)) return end.repeat && (end.try ?? 1) >= MAX_TRIES
   return end.repeat || (end.ending !== "interrupted" && end.ending !== "stopped")
 }
@@ -127,7 +145,7 @@ const addRun = (history: HistoryFold, record: RunStarted | RunEnded): Run => {
 
 const endSlot = (history: HistoryFold, end: WakeupEnded, run?: Run): void => {
   const entry = entryFold(history, end)
-  if (end.ending === "unsent" && run?.start) countSend(entry, end, -1)
+  if (didNothing(end) && run?.start) countSend(entry, end, -1)
   // A turn goes on after `done` or `cancel` has closed its slot, and that closing stands.
   const isClosed = end.run !== undefined && entry.over.get(end.slotMs)?.mark === end.mark
   if (!usesSlot(end) || run?.isSuperseded || isClosed) return
@@ -138,6 +156,14 @@ const endSlot = (history: HistoryFold, end: WakeupEnded, run?: Run): void => {
   if (isFailure(end)) entry.failedInARow++
   else if (end.ending === "done" || end.ending === "closed") entry.failedInARow = 0
   if (end.ending === "cancelled" || (!end.repeat && isLatest)) history.saved.delete(end.index)
+}
+
+const markRepeated = ({ delayed }: HistoryFold, end: RunEnded, run: Run): void => {
+  if (!didNothing(end)) return void delayed.delete(runKey(end))
+  if (end.ending !== "delayed") return
+  const earlier = delayed.get(runKey(end))
+  if (earlier) earlier.isRepeated = true
+  delayed.set(runKey(end), run)
 }
 
 const endRun = (history: HistoryFold, end: RunEnded): void => {
@@ -154,6 +180,8 @@ const endRun = (history: HistoryFold, end: RunEnded): void => {
   run.end = end
   run.usd = charge(history.usage, end, run.start)
   if (run.start) countEnd(history.usage, run.start, end)
+  foldEnd(history.outages, end)
+  markRepeated(history, end, run)
   if ("index" in end) endSlot(history, end, run)
 }
 
@@ -189,6 +217,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       if (history.runs.has(record.run ?? "")) return
       addRun(history, record)
       if ("index" in record) countSend(entryFold(history, record), record, 1)
+      foldStart(history.outages, record)
       return countStart(history.usage, record)
     case "spent": {
       const run = history.runs.get(record.run)
@@ -198,18 +227,25 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     }
     case "ended":
       return endRun(history, record)
+    case "unavailable": {
+      const start = history.runs.get(record.run ?? "")?.start
+      return foldFailure(history.outages, record, start && runKey(start))
+    }
+    case "available":
+      return foldAnswer(history.outages, record)
     case "attended":
     case "lifted":
       return resetUsage(history.usage, record)
     case "carried":
       history.nextIndex = Math.max(history.nextIndex, record.nextIndex)
       record.booked?.forEach((index) => history.booked.add(index))
+      for (const [key, outage] of record.outages ?? []) history.outages.set(key, outage)
       return resetUsage(history.usage, record)
   }
 }
 
 /** Goes after the records that a cut keeps, so that it replaces the totals that they alone add up to. */
-export const carriedRecord = ({ usage, booked, nextIndex }: HistoryIndex, atMs: number): Carried => ({
+export const carriedRecord = ({ usage, booked, nextIndex, outages }: HistoryIndex, atMs: number): Carried => ({
   v: 1,
   type: "carried",
   atMs,
@@ -219,4 +255,5 @@ export const carriedRecord = ({ usage, booked, nextIndex }: HistoryIndex, atMs: 
   booked: [...booked].slice(-MAX_CARRIED_BOOKINGS),
   spending: usage.spending,
   peakUsd: usage.peakUsd,
+  outages: [...outages],
 })

@@ -41,6 +41,8 @@ const start = {
   worker: optional(Schema.String),
   /** What `maxDailyUsd` was when it started. */
   limitUsd: optional(Schema.Finite),
+  /** As `provider/id`. */
+  model: optional(Schema.String),
 }
 
 const Ending = Schema.Literals([
@@ -53,6 +55,8 @@ const Ending = Schema.Literals([
   "stopped",
   /** A brake cut it off, and it is tried again once that is lifted. */
   "held",
+  /** By an outage or a usage limit. It is tried again when its provider is back. */
+  "delayed",
   /** It was called off before the prompt went out. */
   "unsent",
   /** By `wakeup done`. */
@@ -70,9 +74,15 @@ const end = {
   /** The error, the reason, or a worker's answer. */
   detail: optional(Schema.String),
   sessionFile: optional(Schema.String),
+  /** For a run that was `delayed`, whether the model had responded before that. */
+  responded: optional(Schema.Boolean),
 }
 
-const WakeupStarted = record("started", { ...wakeup, ...start })
+/** The last check of a condition that lets its entry fire: it is met, or the wait for it is over. */
+const ConditionResult = Schema.Struct({ isMet: Schema.Boolean, output: Schema.String })
+export type ConditionResult = typeof ConditionResult.Type
+
+const WakeupStarted = record("started", { ...wakeup, ...start, checked: optional(ConditionResult) })
 const MarkerStarted = record("started", { ...marker, ...start })
 const WakeupEnded = record("ended", { ...wakeup, ...end })
 const MarkerEnded = record("ended", { ...marker, ...end })
@@ -94,6 +104,27 @@ const Booked = record("booked", { index: Schema.Int, mark: Schema.Int })
 const Attended = record("attended", { project: Schema.String, markers: optional(Schema.Boolean) })
 /** The user lifted the brake on spending. */
 const Lifted = record("lifted", {})
+/** A model's provider had an outage, or refused at a usage limit. */
+const ProviderFailed = record("unavailable", {
+  model: Schema.String,
+  run: optional(Schema.String),
+  cause: Schema.String,
+  isLimit: Schema.Boolean,
+  resetMs: optional(Ms),
+})
+/** It has answered since, or the user wants it tried at once. */
+const ProviderBack = record("available", { model: Schema.String })
+const Outage = Schema.Struct({
+  /** The latest failure. */
+  last: ProviderFailed,
+  failures: Schema.Int,
+  nextTryMs: Ms,
+  /** The runs that have failed, by `runKey`, the latest last. */
+  tried: Schema.Array(Schema.String),
+  /** The run that is trying now, on behalf of all. */
+  probe: optional(Schema.Struct({ run: optional(Schema.String), atMs: Ms })),
+})
+export type Outage = typeof Outage.Type
 /** The totals of the records that were dropped to bound the file. */
 const Carried = record("carried", {
   nextIndex: Schema.Int,
@@ -102,22 +133,34 @@ const Carried = record("carried", {
   booked: optional(Schema.Array(Schema.Int)),
   spending: Schema.Array(Schema.Tuple([Ms, Schema.Finite])),
   peakUsd: Schema.Finite,
+  outages: optional(Schema.Array(Schema.Tuple([Schema.String, Outage]))),
 })
 
 const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded])
-const HistoryRecord = Schema.Union([...RunRecord.members, Saved, Adopted, Removed, Booked, Attended, Lifted, Carried])
+const EntryRecord = Schema.Union([Saved, Adopted, Removed, Booked])
+const HoldRecord = Schema.Union([Attended, Lifted, ProviderFailed, ProviderBack, Carried])
+const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members])
 export type HistoryRecord = typeof HistoryRecord.Type
 export type WakeupStarted = typeof WakeupStarted.Type
 export type WakeupEnded = typeof WakeupEnded.Type
 export type RunStarted = WakeupStarted | typeof MarkerStarted.Type
 export type RunEnded = WakeupEnded | typeof MarkerEnded.Type
+export type ProviderFailed = typeof ProviderFailed.Type
 export type Carried = typeof Carried.Type
 
-type Stamp = "v" | "type" | "atMs" | "limitUsd"
+type Stamp = "v" | "type" | "atMs" | "limitUsd" | "model"
 /** What a run is about, and what it counts against. */
 export type WakeupSubject = Omit<WakeupStarted, Stamp>
 export type Subject = WakeupSubject | Omit<typeof MarkerStarted.Type, Stamp>
-export type RunResult = Pick<RunEnded, "ending" | "usd" | "detail" | "sessionFile">
+export type RunResult = Pick<RunEnded, "ending" | "usd" | "detail" | "sessionFile" | "responded">
+
+/** The same for every try of one piece of work. */
+export const runKey = (subject: { index: number } | { marker: string; project: string }): string =>
+  "marker" in subject ? `${subject.project}/${subject.marker}` : `#${subject.index}`
+
+/** Whether the model did nothing at all in this run, which then counts against no limit and uses no try. */
+export const didNothing = ({ ending, responded }: RunEnded): boolean =>
+  ending === "unsent" || (ending === "delayed" && !responded)
 
 export const encodeRecord = Schema.encodeSync(Schema.fromJsonString(HistoryRecord))
 const decodeKnown = Schema.decodeOption(Schema.fromJsonString(HistoryRecord))

@@ -21,9 +21,12 @@ export interface Prompt {
   readonly card?: Card
 }
 
-/** Whether `wanted` names this model. An id may hold a colon too, so only Pi's thinking levels count as a suffix. */
-export const isModel = (wanted: string, model: string): boolean =>
-  wanted === model || wanted.replace(THINKING_SUFFIX, "") === model
+/** An id may hold a colon too, so only Pi's thinking levels count as a suffix. */
+export const withoutThinking = (model: string): string => model.replace(THINKING_SUFFIX, "")
+
+export const isModel = (wanted: string, model: string): boolean => wanted === model || withoutThinking(wanted) === model
+
+export const RETRY_AFTER_OUTAGE = "This is a retry: the model was unavailable before, so nothing has been done yet."
 
 export const retrySentence = (how: "failed" | "was cut off"): string =>
   `This is a retry: an earlier try ${how}, and may have done part of it.`

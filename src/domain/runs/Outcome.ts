@@ -1,9 +1,17 @@
 // The one fold from Pi's messages to a run's cost and outcome, for the chat and a worker alike.
 import type { Ending } from "./HistoryRecord.ts"
 
+/** An error that passes with time: an outage, or a usage limit. */
+export interface Unavailable {
+  readonly isLimit: boolean
+  readonly resetMs?: number | undefined
+}
+
 export type Outcome =
   | { readonly _tag: "Answered"; readonly answer: string }
   | { readonly _tag: "Failed"; readonly reason: string }
+  /** The model was unavailable. If it had `responded` before that, some of the work may be done. */
+  | { readonly _tag: "Delayed"; readonly reason: string; readonly responded: boolean }
   /** It reached `maxRunMinutes` or `maxRunRequests`. */
   | { readonly _tag: "Stopped"; readonly reason: string }
   /** A brake cut it off. */
@@ -24,6 +32,8 @@ export interface ModelResponse {
   readonly stopReason: string
   readonly errorMessage?: string | undefined
   readonly usage: TokenUsage
+  /** Set if its error is one that passes. */
+  readonly unavailable?: Unavailable | undefined
 }
 
 export type TurnEvent =
@@ -36,6 +46,8 @@ export type TurnEvent =
   | { readonly _tag: "Joined" }
   /** Pi has nothing more to do. */
   | { readonly _tag: "Settled" }
+  /** Its session or its Pi is closing, or its work has been cancelled. */
+  | { readonly _tag: "Closed" }
   /** It has ended in some other way. */
   | { readonly _tag: "CutOff"; readonly outcome: Outcome }
 
@@ -43,6 +55,8 @@ export interface Progress {
   readonly usd: number
   readonly requests: number
   readonly isJoined: boolean
+  /** Whether any request has been answered, if only with a tool call. */
+  readonly responded: boolean
   /** What the outcome is if the turn settles now. */
   readonly latest: Outcome
   /** The last response that called no tool. Whatever happens after it, the run has been answered. */
@@ -51,10 +65,13 @@ export interface Progress {
   readonly end?: Outcome
 }
 
+export const ABORTED: Outcome = { _tag: "Aborted" }
+
 export const NO_PROGRESS: Progress = {
   usd: 0,
   requests: 0,
   isJoined: false,
+  responded: false,
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
 
@@ -64,13 +81,25 @@ const withCost = (progress: Progress, { cost }: TokenUsage): Progress => {
   return !progress.isJoined && Number.isFinite(usd) && usd > 0 ? { ...progress, usd: progress.usd + usd } : progress
 }
 
-const withResponse = (progress: Progress, { content, stopReason, errorMessage }: ModelResponse): Progress => {
-  if (stopReason === "error" || stopReason === "aborted") {
-    return { ...progress, latest: { _tag: "Failed", reason: errorMessage ?? `the request ended as ${stopReason}` } }
-  }
-  const latest: Outcome = { _tag: "Answered", answer: content.map(({ text = "" }) => text).join("") }
-  const isFinal = progress.isJoined || !content.some(({ type }) => type === "toolCall")
-  return { ...progress, latest, answered: isFinal ? latest : progress.answered }
+export const isError = ({ stopReason }: Pick<ModelResponse, "stopReason">): boolean =>
+  stopReason === "error" || stopReason === "aborted"
+
+/** How a turn ends if this response is its last. */
+const outcomeOf = (response: ModelResponse, responded: boolean): Outcome => {
+  const { content, stopReason, errorMessage: reason = `the request ended as ${stopReason}`, unavailable } = response
+  if (unavailable) return { _tag: "Delayed", reason, responded }
+  if (isError(response)) return { _tag: "Failed", reason }
+  if (stopReason === "length") return { _tag: "Failed", reason: "the model's output limit cut its reply off" }
+  return { _tag: "Answered", answer: content.map(({ text = "" }) => text).join("") }
+}
+
+const withResponse = (progress: Progress, response: ModelResponse): Progress => {
+  if (response.stopReason === "aborted" && progress.latest._tag === "Delayed") return progress
+  const latest = outcomeOf(response, progress.responded)
+  const callsTool = response.content.some(({ type }) => type === "toolCall")
+  const isFinal = latest._tag === "Answered" && (progress.isJoined || !callsTool)
+  const responded = progress.responded || !isError(response)
+  return { ...progress, latest, responded, answered: isFinal ? latest : progress.answered }
 }
 
 export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
@@ -85,6 +114,9 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
       return { ...progress, isJoined: true }
     case "Settled":
       return { ...progress, end: progress.end ?? progress.latest }
+    case "Closed":
+      // Pi was only waiting to retry, and quitting then must not cost the run its slot.
+      return { ...progress, end: progress.end ?? (progress.latest._tag === "Delayed" ? progress.latest : ABORTED) }
     case "CutOff":
       return { ...progress, end: progress.end ?? event.outcome }
   }
@@ -93,6 +125,7 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
 export const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
   Answered: "done",
   Failed: "failed",
+  Delayed: "delayed",
   Stopped: "stopped",
   Held: "held",
   Aborted: "interrupted",

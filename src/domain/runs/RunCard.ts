@@ -31,12 +31,12 @@ export const runCard = ({ start, end, outcome, report }: RunEnd): Card => {
   const { status = end.ending, text = detailOf(outcome), diff, isAmiss, hints = [] } = report
   const cost = `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`
   const isMarker = "marker" in end
-  const isError = status === "failed" || status === "stopped"
+  const hasFailed = status === "failed" || status === "stopped"
   return {
     title: isMarker
       ? `${runName(end)}${status === "done" ? "" : ` ${status}`} · ${end.title}`
       : `⏰ ${runName(end)} ${status} in the background`,
-    tone: isError ? "error" : status === "done" && !isAmiss ? "success" : "warning",
+    tone: hasFailed ? "error" : status === "done" && !isAmiss ? "success" : "warning",
     text,
     diff,
     facts: [...(isMarker ? [] : [end.title]), cost, ...hints],

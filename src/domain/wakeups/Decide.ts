@@ -7,9 +7,15 @@ import type { Peer } from "../Peer.ts"
 import { coveredThrough, dueMs, type Entry, expiry, movedOn, printEntry } from "../plan/Entry.ts"
 import { entryAt, type Plan } from "../plan/Plan.ts"
 import { busyFolders } from "../runs/Budget.ts"
-import { endRecord, type HistoryRecord, subjectOf, type WakeupSubject } from "../runs/HistoryRecord.ts"
+import {
+  type ConditionResult,
+  endRecord,
+  type HistoryRecord,
+  subjectOf,
+  type WakeupSubject,
+} from "../runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../runs/Lane.ts"
-import { type ConditionResult, wakeupPrompt } from "./Prompt.ts"
+import { wakeupPrompt } from "./Prompt.ts"
 import { isUntidy, pausedFor } from "./Reconcile.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { QUIET_MS } from "./StaleSave.ts"
@@ -69,6 +75,9 @@ const checkOf = (entry: Entry, { checks }: LocalState): ConditionCheck | undefin
 const isByHand = (entry: Entry, { byHand, self }: LocalState): boolean =>
   !HashSet.isEmpty(byHand) && HashSet.has(byHand, runByHand(entry, self))
 
+const isReady = (status: EntryStatus, local: LocalState): boolean =>
+  status._tag === "Due" && !status.wait && (!needsCheck(status.entry) || checkOf(status.entry, local)?._tag === "Fire")
+
 /** The snapshot at the moment that a run claimed now would start. */
 const lookAhead = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Snapshot => {
   const next = all.find(({ _tag, deliverer }) => _tag === "Later" && deliverer?.id === snapshot.me)
@@ -120,9 +129,8 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
   for (const status of snapshot === present ? all : statuses(snapshot)) {
     const { entry, deliverer } = status
     if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
-    else if (status._tag === "Due" && deliverer && !needsCheck(entry)) line.push([entry, deliverer])
+    else if (isReady(status, local) && deliverer) line.push([entry, deliverer])
     else if (deliverer?.id !== me) continue
-    else if (status._tag === "FolderGone") pause(entry, `its folder ${entry.project} is gone`)
     else if (status._tag === "Expired") {
       const throughMs = coveredThrough(entry, nowMs)
       put.push(movedOn(entry, throughMs, 0))
@@ -130,7 +138,6 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
       notices.push(`Wake-up #${entry.index} was skipped: ${status.reason}.`)
     } else if (status._tag === "Due") {
       const check = checkOf(entry, local)
-      if (check?._tag === "Fire") line.push([entry, deliverer])
       if (check?._tag === "Broken") pause(entry, check.reason)
       if (check?._tag === "Pass") put.push(movedOn(entry, coveredThrough(entry, check.atMs), 0))
     }
@@ -163,6 +170,7 @@ export const claimOffer = (
   const snapshot = lookAhead(present, all)
   const startMs = snapshot.nowMs
   const byHand = isByHand(entry, local)
+  const check = checkOf(entry, local)
   const subject = {
     ...subjectOf(entry, coveredThrough(entry, startMs)),
     run,
@@ -171,9 +179,9 @@ export const claimOffer = (
     extra: (byHand && entry.rule !== undefined && entry.slotMs > startMs) || undefined,
     unattended: byHand ? undefined : countsOf(entry, local.self, snapshot)[0]?.project,
     worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
+    checked: check?._tag === "Fire" ? { isMet: check.isMet, output: check.output } : undefined,
   }
-  const check = checkOf(entry, local)
-  const wordedAt = wakeupPrompt(entry, subject, snapshot, check?._tag === "Fire" ? check : undefined)
+  const wordedAt = wakeupPrompt(entry, subject, snapshot)
   const claimed: Entry = { ...entry, status: "running", runId: run }
   const promptAt = (plan: Plan, nowMs: number): Prompt | undefined => {
     const now = entryAt(plan, entry.index)
@@ -186,10 +194,11 @@ export const claimOffer = (
 const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): number | undefined =>
   times.filter((atMs): atMs is number => atMs !== false && atMs > nowMs).sort((a, b) => a - b)[0]
 
-/** When the next entry is to be claimed, or falls due. */
+/** When the next entry is to be claimed, falls due, or may try its provider again. */
 export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
   const later = all.find(({ _tag }) => _tag === "Later")
-  return later && soonestAfter(nowMs, [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry)])
+  const tries = all.map((status) => (status._tag === "Due" && status.wait?.untilMs) ?? false)
+  return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...tries] : tries)
 }
 
 /** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */

@@ -6,6 +6,7 @@ import { entryAt } from "../plan/Plan.ts"
 import { brakeOn, liftRecords } from "../runs/Budget.ts"
 import { usesSlot } from "../runs/HistoryIndex.ts"
 import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
+import { releaseRecords } from "../runs/Outage.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
 import { brief } from "../Text.ts"
 import { formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
@@ -144,10 +145,15 @@ export const resume = (snapshot: Snapshot, index: number): Edit =>
   })
 
 export const liftBrakes = (snapshot: Snapshot): PlanChange<string> => {
-  const log = liftRecords(snapshot)
-  const limits = new Set(log.map(({ type }) => (type === "lifted" ? "maxDailyUsd" : "maxUnattendedRuns")))
   const brake = brakeOn(snapshot, [])
   if (brake?.limit === SETTINGS_FILE) return { result: `Nothing was lifted: ${brake.reason}.` }
-  if (log.length === 0) return { result: "No brake is on. To resume a paused entry, add its number." }
-  return { result: `Lifted the brake (${[...limits].join(" and ")}). The count starts afresh.`, log }
+  const lifts = liftRecords(snapshot)
+  const releases = releaseRecords(snapshot.history.outages, snapshot.nowMs)
+  const limits = new Set(lifts.map(({ type }) => (type === "lifted" ? "maxDailyUsd" : "maxUnattendedRuns")))
+  const lines = [
+    lifts.length > 0 && `Lifted the brake (${[...limits].join(" and ")}). The count starts afresh.`,
+    releases.length > 0 && "Runs that wait for their provider try again now.",
+  ].filter(Boolean)
+  const result = lines.join("\n") || "No brake is on. To resume a paused entry, add its number."
+  return { result, log: [...lifts, ...releases] }
 }

@@ -42,7 +42,7 @@ export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
   const zone = snapshot.zone()
   const all = statuses(snapshot)
   const live = all.filter(
-    ({ _tag, entry }) => entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderGone",
+    ({ _tag, entry }) => entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderAway",
   )
   const share = Math.ceil(MAX_FIRINGS / live.length)
   const coming: Array<Firing> = []

@@ -2,19 +2,13 @@
 import { stripVTControlCharacters } from "node:util"
 import type { Entry } from "../plan/Entry.ts"
 import { countSlots, MAX_COUNTED } from "../plan/Rule.ts"
-import type { WakeupSubject } from "../runs/HistoryRecord.ts"
-import { type Prompt, retrySentence } from "../runs/Lane.ts"
+import type { ConditionResult, WakeupSubject } from "../runs/HistoryRecord.ts"
+import { type Prompt, RETRY_AFTER_OUTAGE, retrySentence } from "../runs/Lane.ts"
 import { codeBlock, plural, printable } from "../Text.ts"
 import { formatBoth, formatDuration, formatLocal, iso, SECOND_MS } from "../Time.ts"
 import type { Snapshot } from "./Snapshot.ts"
 
 const LATE_MS = 5 * SECOND_MS
-
-/** The last check of a condition that lets its entry fire: it is met, or the wait for it is over. */
-export interface ConditionResult {
-  readonly isMet: boolean
-  readonly output: string
-}
 
 const repeatNote = (entry: Entry, run: WakeupSubject, { history }: Snapshot): string | undefined => {
   if (!entry.rule) return undefined
@@ -31,11 +25,21 @@ const repeatNote = (entry: Entry, run: WakeupSubject, { history }: Snapshot): st
 
 const retryNote = (entry: Entry, run: WakeupSubject, { history }: Snapshot): string | undefined => {
   const past = history.entries.get(entry.index)
-  const wasSent = entry.retry !== undefined || (!run.extra && (past?.sent.get(entry.slotMs) ?? 0) > 0)
-  if (!wasSent) return undefined
-  const ending = past?.runs.findLast(({ end }) => end?.ending !== "unsent")?.end?.ending
-  return retrySentence(ending === "failed" ? "failed" : "was cut off")
+  const last = past?.runs.findLast(({ end }) => end?.ending !== "unsent")?.end
+  const wasBegun = !run.extra && (past?.sent.get(entry.slotMs) ?? 0) > 0
+  const wasDelayed = past?.runs.some(
+    ({ end }) => end?.ending === "delayed" && end.slotMs === entry.slotMs && !end.extra,
+  )
+  if (!wasBegun && wasDelayed) return RETRY_AFTER_OUTAGE
+  return wasBegun || entry.retry ? retrySentence(last?.ending === "failed" ? "failed" : "was cut off") : undefined
 }
+
+/** A retry does not check its condition again, since the command may print each piece of news only once. */
+const firstCheck = ({ index, slotMs, retry, condition }: Entry, { history }: Snapshot): ConditionResult | undefined =>
+  retry && condition !== undefined
+    ? history.entries.get(index)?.runs.findLast(({ start }) => start?.slotMs === slotMs && start.checked)?.start
+        ?.checked
+    : undefined
 
 const quoted = (output: string): string => {
   const text = printable(stripVTControlCharacters(output)).trim()
@@ -43,12 +47,8 @@ const quoted = (output: string): string => {
 }
 
 /** Reads the snapshot at once, before the run's own start is in it, and leaves the time to be filled in when it is sent. */
-export const wakeupPrompt = (
-  entry: Entry,
-  run: WakeupSubject,
-  snapshot: Snapshot,
-  condition?: ConditionResult,
-): ((nowMs: number) => Prompt) => {
+export const wakeupPrompt = (entry: Entry, run: WakeupSubject, snapshot: Snapshot): ((nowMs: number) => Prompt) => {
+  const condition = run.checked ?? firstCheck(entry, snapshot)
   const zone = entry.zone ?? snapshot.zone()
   const title = `⏰ Wakeup! #${entry.index}`
   const isElsewhere = !entry.background && entry.session !== undefined && entry.session !== snapshot.self?.session

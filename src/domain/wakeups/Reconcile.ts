@@ -6,7 +6,7 @@ import { coveredThrough, type Entry, movedOn, released } from "../plan/Entry.ts"
 import type { Item, Plan } from "../plan/Plan.ts"
 import { putEntries, surplusItems, withHeader, withoutItems } from "../plan/PlanEdit.ts"
 import { isFailure, MAX_TRIES, usesSlot } from "../runs/HistoryIndex.ts"
-import { endRecord, type HistoryRecord, subjectOf, type WakeupEnded } from "../runs/HistoryRecord.ts"
+import { didNothing, endRecord, type HistoryRecord, subjectOf, type WakeupEnded } from "../runs/HistoryRecord.ts"
 import { brief, hashOf } from "../Text.ts"
 import { ceilToSecond, formatDuration, MINUTE_MS, SECOND_MS } from "../Time.ts"
 import type { Reconciled, ReconcileStep, Snapshot } from "./Snapshot.ts"
@@ -35,10 +35,9 @@ const afterRun = (entry: Entry, end: WakeupEnded, { history, settings }: Snapsho
   if (isAnotherJob || end.ending === "unsent") return { entry: released(entry) }
   if (end.extra)
     return { entry: released(entry), notice: end.ending === "done" ? undefined : `${name} ${end.ending}. ${error}` }
-  if (end.ending === "held") {
-    const retry = { tries: tries - 1, atMs: atOnceMs }
-    return { entry: { ...released(entry), retry }, notice: `${name} was cut off, and is held: ${error}.` }
-  }
+  const waiting = { ...released(entry), retry: { tries: tries - 1, atMs: atOnceMs } }
+  if (end.ending === "held") return { entry: waiting, notice: `${name} was cut off, and is held: ${error}.` }
+  if (didNothing(end)) return { entry: waiting }
   // A background entry always closes, because a worker has no tool with which to call `done`.
   if (end.ending === "done" && !settings.autoClose && !entry.background)
     return { entry: { ...entry, runId: undefined, retry: undefined } }
@@ -53,6 +52,8 @@ const afterRun = (entry: Entry, end: WakeupEnded, { history, settings }: Snapsho
     return { entry: next, notice: `${name} was stopped, and waits for its next slot: ${error}.` }
   if (!isFailure(end)) return usesSlot(end) ? { entry: next } : pausedFor(next, error || end.ending)
 
+  // Its provider's outage says when the next try is, and has a notice of its own.
+  if (tries < MAX_TRIES && end.ending === "delayed") return { entry: { ...next, retry: { tries, atMs: atOnceMs } } }
   if (tries < MAX_TRIES) {
     const delayMs = end.ending === "died" ? 0 : (RETRY_DELAYS_MS[tries - 1] ?? 0)
     const atMs = delayMs > 0 ? ceilToSecond(end.atMs + delayMs) : atOnceMs

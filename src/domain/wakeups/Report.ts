@@ -4,6 +4,7 @@ import { ownerOf, peerRunning, shortenHome } from "../Peer.ts"
 import { dueMs, printEntry } from "../plan/Entry.ts"
 import { brakeOn } from "../runs/Budget.ts"
 import type { EntryHistory, PastRun } from "../runs/HistoryIndex.ts"
+import { outageName, outageText } from "../runs/Outage.ts"
 import { brief, dollars, plural } from "../Text.ts"
 import { formatBoth, formatDuration, fromNow, iso } from "../Time.ts"
 import { findEntry } from "./Edits.ts"
@@ -29,8 +30,8 @@ export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | unde
       return `paused: ${brief(entry.paused ?? "", 100)}`
     case "Expired":
       return "too late, and about to be skipped"
-    case "FolderGone":
-      return "its folder is gone"
+    case "FolderAway":
+      return "waits until its folder is back"
     case "Stranded":
       return entry.project === undefined ? "no Pi owns delivery" : "no Pi that delivers is open in its project"
     case "Held":
@@ -38,6 +39,7 @@ export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | unde
     case "Behind":
       return `waits until #${status.index} is done`
     case "Due":
+      if (status.wait && !needsCheck(entry)) return `waits: ${outageName(status.wait.outage)}`
       if (needsCheck(entry)) return "waits for its condition"
       if (entry.background) return "waits for a worker"
       return `waits until ${deliverer?.id === me ? "this Pi" : `pid ${deliverer?.pid}`} is idle`
@@ -48,8 +50,14 @@ export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | unde
 export const endingOf = ({ start, end, isClosed }: PastRun, snapshot: Snapshot): string =>
   isClosed ? "done" : (end?.ending ?? (peerRunning(start?.run, snapshot.peers) ? "running" : "died"))
 
-/** A run that was never sent is of no interest to anybody. */
-export const isShown = (run: PastRun): boolean => run.end?.ending !== "unsent"
+/** A run that was never sent is of no interest to anybody, and one line is enough for an outage's many tries. */
+export const isShown = (run: PastRun): boolean => run.end?.ending !== "unsent" && !run.isRepeated
+
+/** A line for each provider that one of these entries waits for. */
+export const outageLines = (some: ReadonlyArray<EntryStatus>, { nowMs, zone }: Snapshot): Array<string> => {
+  const outages = new Set(some.flatMap((status) => (status._tag === "Due" && status.wait?.outage) || []))
+  return Array.from(outages, (outage) => `Waiting: ${outageText(outage, nowMs, zone())}`)
+}
 
 const runLine = (run: EntryHistory["runs"][number], snapshot: Snapshot): string => {
   const { start, end, usd } = run
@@ -75,7 +83,12 @@ export const describeOne = (snapshot: Snapshot, index: number): Result.Result<st
     const [status] = entry.status === "done" ? [] : statuses(snapshot, [entry])
     const due = `Due ${formatBoth(dueMs(entry), entry.zone ?? snapshot.zone())}, ${fromNow(dueMs(entry), snapshot.nowMs)}`
     const why = status && whyWaiting(status, snapshot)
-    return [...printEntry(entry), status ? `${due}${why ? `; ${why}` : ""}.` : "It is done.", ...lastRuns].join("\n")
+    return [
+      ...printEntry(entry),
+      status ? `${due}${why ? `; ${why}` : ""}.` : "It is done.",
+      ...outageLines(status ? [status] : [], snapshot),
+      ...lastRuns,
+    ].join("\n")
   })
 }
 
@@ -120,6 +133,7 @@ export const describeAll = (snapshot: Snapshot, origin: Origin): string => {
   return [
     `The time is ${formatBoth(nowMs, snapshot.zone())}. ${ownerLine(snapshot)}`,
     brake && `Wake-ups are held: ${brake.reason}.`,
+    ...outageLines(here, snapshot).slice(0, 2),
     ...snapshot.warnings.slice(0, 4),
     ...problems,
     counted(plan.problems.length - problems.length, "more lines have problems."),

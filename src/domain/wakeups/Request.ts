@@ -24,6 +24,7 @@ export type WakeupCommand =
   | { readonly action: "agenda" }
   | { readonly action: "help" }
   | { readonly action: "lift" }
+  | { readonly action: "continue" }
   | { readonly action: "run"; readonly index: number }
   | { readonly action: "history"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
@@ -36,6 +37,7 @@ const WAKEUP_VERBS = {
   pause: "Hold an entry",
   resume: "Let an entry run again; alone, lift a brake",
   run: "Deliver an entry here and now",
+  continue: "Go on with this conversation when the usage limit resets",
   history: "Past runs, with their cost",
   preview: "What will fire in the next 7d",
 } as const
@@ -109,6 +111,9 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   }
   const rest = unquote(text.slice(word.length))
   if (verb === "schedule") return parseSchedule(rest)
+  if (verb === "continue") {
+    return rest === "" ? Result.succeed({ action: verb }) : Result.fail("/wakeup continue takes nothing after it.")
+  }
   if (verb === "preview") {
     const spanMs = parseDuration(brief(rest, 40) || "7d") ?? 0
     return spanMs > 0 && spanMs <= MAX_PREVIEW_MS
@@ -137,7 +142,7 @@ export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Ar
         ["7d", "A week"],
         ["30d", "A month"],
       ]
-    if (verb === "schedule" || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
+    if (verb === "schedule" || verb === "continue" || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
     return open
       .filter((entry) => verb !== "resume" || entry.paused !== undefined)
       .sort(bySoonest)

@@ -8,13 +8,14 @@ import { entryAt } from "../plan/Plan.ts"
 import { type Moment, parseWhen } from "../plan/When.ts"
 import { brakeOn } from "../runs/Budget.ts"
 import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
+import { outageText } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso, SECOND_MS } from "../Time.ts"
 import { findEntry } from "./Edits.ts"
 import { OPTIONS, type ToolRequest } from "./Request.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { freeIndex } from "./StaleSave.ts"
-import { countsOf, delivererOf, type Origin, placeOf } from "./Status.ts"
+import { countsOf, delivererOf, type Origin, outageFor, placeOf } from "./Status.ts"
 
 const SAME_TIME_MS = 5 * SECOND_MS
 
@@ -191,6 +192,7 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const snapshot = { ...before, places }
   const deliverer = delivererOf(entry, snapshot)
   const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
+  const outage = outageFor(entry, deliverer, snapshot)
   const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
   const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
   const me = snapshot.self
@@ -204,6 +206,9 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
     deliverer === undefined && need,
     deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
     brake !== undefined && `It will be held: ${brake.reason}.`,
+    outage !== undefined &&
+      outage.nextTryMs > Math.max(entry.slotMs, snapshot.nowMs) &&
+      `It will wait: ${outageText(outage, snapshot.nowMs, snapshot.zone())}`,
     entry.paused !== undefined && "It is paused until it is resumed.",
   ]
 }

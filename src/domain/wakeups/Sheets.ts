@@ -10,7 +10,7 @@ import { SETTINGS_FILE } from "../Settings.ts"
 import { brief, dollars, plural } from "../Text.ts"
 import { formatDay, formatDuration, formatMinute, fromNow } from "../Time.ts"
 import { type Line, type Sheet, type Tone, toned } from "../View.ts"
-import { endingOf, isShown, whyWaiting } from "./Report.ts"
+import { endingOf, isShown, outageLines, whyWaiting } from "./Report.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { type EntryStatus, statuses } from "./Status.ts"
 
@@ -33,6 +33,7 @@ const SIGNS: Readonly<Record<string, readonly [Tone, string]>> = {
   stopped: ["error", "✗"],
   interrupted: ["warning", "!"],
   held: ["warning", "!"],
+  delayed: ["warning", "!"],
 }
 
 const runRow = (run: PastRun, snapshot: Snapshot): Row => {
@@ -84,6 +85,7 @@ export const agenda = (snapshot: Snapshot): Sheet => {
         toned("warning", `Held by ${brake.limit}`),
         toned("muted", brake.limit === SETTINGS_FILE ? " · see /wakeup check" : " · /wakeup resume lifts it"),
       ),
+    ...outageLines(all, snapshot).map((line) => row(toned("warning", line))),
     plan.problems.length > 0 &&
       row(toned("warning", `${plural(plan.problems.length, "problem")} in ${PLAN_FILE}: /wakeup check`)),
     all.length === 0 && row(toned("muted", "Try /wakeup in 10m | stretch")),

@@ -18,7 +18,7 @@ export interface Snapshot extends Moment {
   readonly settings: WakeupSettings
   /** What is wrong with the settings or the history file. */
   readonly warnings: ReadonlyArray<string>
-  /** Where the `project` of each entry leads. A folder that is gone has no place. */
+  /** Where the `project` of each entry leads. A folder that is missing has no place. */
   readonly places: ReadonlyMap<string, Place | undefined>
   readonly home: string
 }

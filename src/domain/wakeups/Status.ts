@@ -4,6 +4,8 @@ import { dueMs, type Entry, expiry } from "../plan/Entry.ts"
 import { type Plan, PLAN_FILE } from "../plan/Plan.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
+import { type Outage, runKey } from "../runs/HistoryRecord.ts"
+import { outageFooter, outageName, outageOf, outageText, type Wait, waitFor } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import type { FooterItem } from "../View.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -33,7 +35,7 @@ export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined 
   const owner = ownerOf(peers)
   const inItsSession = choose(peers, (peer) => (peer.session === entry.session ? 0 : undefined))
   if (entry.project === undefined) return inItsSession ?? owner
-  // If the folder is gone, the owner gets the entry so that somebody pauses it.
+  // If the folder is away, the owner gets the entry so that somebody tells the user.
   if (!place) return owner
   if (inItsSession && isInside(inItsSession.cwd, place.project ?? place.folder)) return inItsSession
 
@@ -53,15 +55,19 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "Paused" }
   | { readonly _tag: "Later" }
   | { readonly _tag: "Expired"; readonly reason: string }
-  | { readonly _tag: "FolderGone" }
+  /** Its folder is missing, as on a drive that is not mounted. */
+  | { readonly _tag: "FolderAway" }
   /** No Pi is open that may deliver it. */
   | { readonly _tag: "Stranded" }
   | { readonly _tag: "Held"; readonly brake: Brake }
   /** With `autoClose` off, it waits until the `Unclosed` entry with this index is closed. */
   | { readonly _tag: "Behind"; readonly index: number }
-  /** Only its condition, a busy chat or the lack of a worker can still delay it. */
-  | { readonly _tag: "Due" }
+  /** Only its condition, its provider, a busy chat or the lack of a worker can still delay it. */
+  | { readonly _tag: "Due"; readonly wait: Wait | undefined }
 )
+
+export const outageFor = (entry: Entry, deliverer: Peer | undefined, { history }: Snapshot): Outage | undefined =>
+  outageOf(history.outages, entry.model ?? deliverer?.model)
 
 /** The count that a run of this entry adds to. None for a routine: an hourly or rarer repeat that no run booked. */
 export const countsOf = (entry: Entry, deliverer: Peer | undefined, snapshot: Snapshot): Array<RunCount> => {
@@ -102,14 +108,15 @@ export const statuses = (
     if (entry.status === "running") return { _tag: "Unclosed", entry, deliverer }
     if (entry.paused !== undefined) return { _tag: "Paused", entry, deliverer }
     if (dueMs(entry) > nowMs) return { _tag: "Later", entry, deliverer }
-    if (entry.project !== undefined && !placeOf(entry, snapshot)) return { _tag: "FolderGone", entry, deliverer }
+    if (entry.project !== undefined && !placeOf(entry, snapshot)) return { _tag: "FolderAway", entry, deliverer }
     if (!deliverer) return { _tag: "Stranded", entry, deliverer }
     const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
     if (brake) return { _tag: "Held", entry, deliverer, brake }
     const reason = expiry(entry, nowMs)
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
-    return ahead ? { _tag: "Behind", entry, deliverer, index: ahead.index } : { _tag: "Due", entry, deliverer }
+    if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
+    return { _tag: "Due", entry, deliverer, wait: waitFor(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs) }
   })
 }
 
@@ -125,6 +132,8 @@ export const wakeupFooter = ({ peers, me }: Snapshot, all: ReadonlyArray<EntrySt
   const after = stranded > 0 ? `· ${stranded} due elsewhere` : undefined
   const held = mine.find((status) => status._tag === "Held")
   if (held) return { text: `${text} held: ${held.brake.limit}`, after, tone: "warning" }
+  const [wait] = mine.flatMap((status) => (status._tag === "Due" && !needsCheck(status.entry) && status.wait) || [])
+  if (wait) return { ...outageFooter(text, wait.outage), after }
 
   // A condition can be false for a day, and should not hide the countdown to what comes meanwhile.
   const isWaiting = ({ _tag, entry }: EntryStatus): boolean => _tag === "Due" && entry.condition !== undefined
@@ -138,14 +147,26 @@ export const problemLine = ({ line, cause, text }: Plan["problems"][number]): st
   `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
 
 /** The notices whose cause lasts. Each has a key that stays the same while its cause does, so that it is told once. */
-export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
-  const { plan, peers, me, warnings } = snapshot
+export const lastingNotices = (
+  snapshot: Snapshot,
+  all: ReadonlyArray<EntryStatus>,
+  told?: ReadonlyMap<string, string>,
+): Map<string, string> => {
+  const { plan, peers, me, warnings, nowMs } = snapshot
   const notices = new Map(warnings.map((warning) => [warning, warning]))
-  for (const status of all) {
-    if (status._tag === "Held" && status.deliverer?.id === me) {
-      notices.set(status.brake.limit, `Wake-ups are held: ${status.brake.reason}.`)
+  const outages = new Set<Outage>()
+  for (const status of all.filter(({ deliverer }) => deliverer?.id === me)) {
+    const { _tag, entry, deliverer } = status
+    if (_tag === "Held") notices.set(status.brake.limit, `Wake-ups are held: ${status.brake.reason}.`)
+    if (_tag === "FolderAway" && !notices.has(`away ${entry.project}`)) {
+      notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
     }
+    const outage = (_tag === "Due" || _tag === "Running") && outageFor(entry, deliverer, snapshot)
+    // The notice lasts through each further try, when nothing waits, so that it is not given again after it.
+    if (outage && ((_tag === "Due" && status.wait) || told?.has(outageName(outage)))) outages.add(outage)
   }
+  for (const outage of outages)
+    notices.set(outageName(outage), `Wake-ups wait: ${outageText(outage, nowMs, snapshot.zone())}`)
   if (ownerOf(peers)?.id !== me) return notices
 
   for (const problem of plan.problems.slice(0, MAX_PROBLEMS))
@@ -175,8 +196,8 @@ export const greeting = ({ me, peers }: Snapshot, all: ReadonlyArray<EntryStatus
   const isOwner = ownerOf(peers)?.id === me
   const mine = all.filter(({ deliverer }) => (deliverer ? deliverer.id === me : isOwner))
   const counts: Record<string, ReadonlyArray<EntryStatus["_tag"]>> = {
-    due: ["Due", "Behind", "Stranded"],
-    paused: ["Paused", "FolderGone"],
+    due: ["Due", "Behind", "Stranded", "FolderAway"],
+    paused: ["Paused"],
     held: ["Held"],
     "not closed": ["Unclosed"],
   }

@@ -1,14 +1,17 @@
 // Offers the queued markers to the runner one at a time, and ends a job whose marker the user has changed.
+import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberHandle from "effect/FiberHandle"
 import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
 import {
   afterJob,
   type Cancellation,
   CANCELLED,
   type FileEdit,
+  isPutOff,
   isSuperseded,
   jobReport,
   markerPrompt,
@@ -24,12 +27,16 @@ import {
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
+import { type Outage, runKey } from "../../domain/runs/HistoryRecord.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
+import { outageName, outageOf, outageText, type Wait, waitFor } from "../../domain/runs/Outage.ts"
 import type { Outcome } from "../../domain/runs/Outcome.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { AgentFolder } from "../../services/AgentFolder.ts"
 import { Alarm } from "../../services/Alarm.ts"
-import { PiHost } from "../../services/PiHost.ts"
+import { Environment } from "../../services/Environment.ts"
+import { History, type HistoryError } from "../../services/History.ts"
+import { Peers } from "../../services/Peers.ts"
 import { type Claim, Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
 import { makeGuards } from "./guard.ts"
@@ -46,6 +53,12 @@ export interface Jobs {
   readonly onSave: (file: string) => Effect.Effect<void>
 }
 
+interface Next {
+  readonly next?: MarkerRecord | undefined
+  readonly outage?: Outage | undefined
+  readonly wait?: Wait | undefined
+}
+
 class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted", {
   file: Schema.String,
   reason: Schema.String,
@@ -58,15 +71,17 @@ class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted",
 export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Undo) {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
-  const host = yield* PiHost
+  const { zone } = yield* Environment
+  const historyFile = yield* History
+  const peers = yield* Peers
   const runner = yield* Runner
   const ui = yield* Ui
   const guardFor = yield* makeGuards(project, undo)
   const { root, jobsChanged } = project
-  const brakeWatch = yield* FiberHandle.make()
+  const holdWatch = yield* FiberHandle.make()
   const byHand = new Set<number>()
   let expected: Marker | undefined
-  let toldOf: Brake["limit"] | undefined
+  let toldOf: string | undefined
   let running:
     | {
         readonly file: string
@@ -75,16 +90,27 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       }
     | undefined
 
-  const nextQueued = Effect.map(project.ledger, (ledger) => {
-    const queued = withStatus(ledger, "queued")
-    return queued.find(({ id }) => byHand.has(id)) ?? queued[0]
+  const queue = Effect.map(project.ledger, (ledger) => withStatus(ledger, "queued"))
+
+  /** The head of the queue or, in an outage, the marker whose turn it is to try. */
+  const nextInLine = Effect.gen(function* (): Effect.gen.Return<Next, HistoryError> {
+    const queued = yield* queue
+    const asked = queued.find(({ id }) => byHand.has(id))
+    if (asked || queued.length === 0) return { next: asked }
+    const outage = outageOf((yield* historyFile.read).history.outages, yield* project.model)
+    const nowMs = yield* Clock.currentTimeMillis
+    const line = queued.map((next) => ({
+      next,
+      wait: waitFor(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
+    }))
+    return { outage, ...line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] }
   })
 
   const laneFor = Effect.fnUntraced(function* (isQuestion: boolean): Effect.fn.Return<WorkerLane> {
-    const { model, tools, extensions } = yield* project.settings
+    const { tools, extensions } = yield* project.settings
     const reading = tools.filter((tool) => READING_TOOLS.includes(tool))
     const marker = { tools: !isQuestion ? tools : reading.length > 0 ? reading : ["read"], extensions }
-    return { _tag: "Worker", project: root, model: model ?? (yield* host.model), marker }
+    return { _tag: "Worker", project: root, model: yield* project.model, marker }
   })
 
   const wasSuperseded = Effect.fnUntraced(function* (job: MarkerRecord, edits: ReadonlyArray<FileEdit>) {
@@ -100,9 +126,9 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     lane: WorkerLane,
     run: string,
     cancelled: Deferred.Deferred<Cancellation>,
-  ): Effect.fn.Return<Claim | undefined> {
-    const next = yield* nextQueued
-    if (!next || !Equal.equals(lane, yield* laneFor(next.question))) return undefined
+  ): Effect.fn.Return<Claim | undefined, HistoryError> {
+    const { next, wait } = yield* nextInLine
+    if (!next || wait || !Equal.equals(lane, yield* laneFor(next.question))) return undefined
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
@@ -126,7 +152,7 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       const reason = (yield* project.isSaved) ? !job.question && flaw : "the ledger cannot be saved"
       if (reason) return yield* new JobNotStarted({ file: job.file, reason })
       shown(job.file, text)
-      return { text: markerPrompt(job.file, text, marker, job.isRetry ?? false) }
+      return { text: markerPrompt(job.file, text, marker, job) }
     }).pipe(project.exclusive)
 
     const finish = Effect.fnUntraced(function* (outcome: Outcome) {
@@ -134,7 +160,8 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       if (outcome._tag !== "Unsent") byHand.delete(job.id)
       const cancellation = (yield* Deferred.isDone(cancelled)) ? yield* Deferred.await(cancelled) : undefined
       // Work for a half-typed request must not outlive it, and a retry must start from the files as they were.
-      const isTakenBack = edits().length > 0 && (cancellation === "superseded" || outcome._tag === "Held")
+      const isTakenBack =
+        edits().length > 0 && (cancellation === "superseded" || isPutOff({ job, outcome, cancellation }))
       const staying = !isTakenBack
         ? edits()
         : yield* undo
@@ -163,25 +190,39 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
 
   /** Returns when a marker is queued, or when none is expected any more. */
   const ready = Effect.gen(function* () {
-    while (!(yield* Effect.andThen(jobsChanged.close, nextQueued)) && expected) yield* jobsChanged.await
+    while (!(yield* Effect.andThen(jobsChanged.close, queue))[0] && expected) yield* jobsChanged.await
+  })
+
+  /** A brake or an outage ends through history, the settings, or a change of the chat's model. */
+  const watchHolds = Effect.raceFirst(
+    watchFiles(jobsChanged),
+    Stream.runForEach(peers.changes, () => jobsChanged.open),
+  )
+
+  /** Shows what keeps the queue waiting, and gives one notice for each cause. */
+  const showHold = Effect.fnUntraced(function* ({ outage, wait }: Next, brake: Brake | undefined) {
+    const text = wait && outageText(wait.outage, yield* Clock.currentTimeMillis, zone())
+    yield* project.show({ brake, outage: wait && text ? { outage: wait.outage, text } : undefined })
+    const cause = brake?.limit ?? (outage && outageName(outage))
+    const news = cause !== toldOf && (brake ? `${brake.reason}.` : text)
+    if (news) yield* ui.notify(`Markers wait in the queue: ${news}`, "warning")
+    if (news || !cause) toldOf = cause
+    yield* brake || wait
+      ? FiberHandle.run(holdWatch, watchHolds, { onlyIfMissing: true })
+      : FiberHandle.clear(holdWatch)
   })
 
   const pass = Effect.gen(function* () {
-    const next = yield* nextQueued
+    const line = yield* nextInLine
+    const { next, wait } = line
     const marker = next ?? expected
     const brake =
       marker && !(next && byHand.has(next.id)) ? yield* runner.brake({ of: "markers", project: root }) : undefined
-    const holding = next && brake
-    yield* project.show({ brake: holding })
-    if (holding && holding.limit !== toldOf)
-      yield* ui.notify(`Markers wait in the queue: ${holding.reason}.`, "warning")
-    toldOf = holding?.limit
-    // A brake is lifted through history or the settings, so those are watched for as long as one holds the queue.
-    yield* holding
-      ? FiberHandle.run(brakeWatch, watchFiles(jobsChanged), { onlyIfMissing: true })
-      : FiberHandle.clear(brakeWatch)
-    if (!marker || brake)
-      return yield* Effect.raceFirst(jobsChanged.await, brake?.untilMs ? alarm.until(brake.untilMs) : Effect.never)
+    yield* showHold(line, next && brake)
+    if (!marker || brake || wait) {
+      const untilMs = brake ? brake.untilMs : wait?.untilMs
+      return yield* Effect.raceFirst(jobsChanged.await, untilMs ? alarm.until(untilMs) : Effect.never)
+    }
 
     const lane = yield* laneFor(marker.question)
     const cancelled = yield* Deferred.make<Cancellation>()

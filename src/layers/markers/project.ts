@@ -8,6 +8,7 @@ import { type Board, offBoard } from "../../domain/markers/Board.ts"
 import { emptyLedger, type Ledger, trackMarkers } from "../../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { Files } from "../../services/Files.ts"
+import { PiHost } from "../../services/PiHost.ts"
 import { makeSupervisor } from "../internal/supervisor.ts"
 import { makeSharedState } from "./shared.ts"
 import { makeSources, type Source } from "./sources.ts"
@@ -19,6 +20,7 @@ export type Project = Effect.Success<ReturnType<typeof makeProject>>
 export const makeProject = Effect.fnUntraced(function* (root: string, initial: MarkerConfig) {
   const { join } = yield* Path.Path
   const files = yield* Files
+  const host = yield* PiHost
   const shared = yield* makeSharedState
   const sources = yield* makeSources
   const state = shared.stateOf(root)
@@ -65,6 +67,8 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
     shared,
     config,
     settings,
+    /** The model that its jobs run on. */
+    model: Effect.zipWith(settings, host.model, ({ model }, ofChat) => model ?? ofChat),
     board,
     show,
     /** Lists a problem in the panel, until the watcher restarts. */

@@ -18,6 +18,7 @@ import {
 } from "../../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
+import { outageOf } from "../../domain/runs/Outage.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { HOUR_MS } from "../../domain/Time.ts"
 import { History } from "../../services/History.ts"
@@ -93,8 +94,13 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
       yield* fs.remove(state.written, { force: true })
     yield* history.append(jobsAsHistory(ledger, root, (yield* settings.wakeup).maxDailyUsd))
 
-    // A queue that a brake holds goes on waiting for it. Any other would start editing files as soon as Pi opens.
-    const orphans = (yield* runner.brake({ of: "markers", project: root })) ? [] : withStatus(ledger, "queued")
+    // A queue that waits for a brake or a provider goes on. Any other would edit files, unasked, as soon as Pi opens.
+    const queued = withStatus(ledger, "queued")
+    const isWaiting =
+      queued.some(({ tries }) => tries !== undefined) ||
+      outageOf((yield* history.read).history.outages, yield* project.model) ||
+      (yield* runner.brake({ of: "markers", project: root }))
+    const orphans = isWaiting ? [] : queued
     const cutOff = withStatus(ledger, "running")
     const failed = withState(
       { ...ledger, jobs: [] },

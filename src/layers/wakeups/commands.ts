@@ -12,12 +12,14 @@ import { Environment } from "../../services/Environment.ts"
 import { Peers } from "../../services/Peers.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
-import { Requests } from "../../services/Requests.ts"
+import { type RequestError, Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 
-export const makeWakeupCommands = Effect.gen(function* () {
+export const makeWakeupCommands = Effect.fnUntraced(function* (
+  goOn: (session: Session) => Effect.Effect<string, RequestError>,
+) {
   const { home } = yield* Environment
   const host = yield* PiHost
   const peers = yield* Peers
@@ -38,7 +40,7 @@ export const makeWakeupCommands = Effect.gen(function* () {
     if (peerRunningEntry(entry, snapshot)) return yield* new Refused({ message: `#${index} is running already.` })
     if (entry.background && entry.project !== undefined && !placeOf(entry, snapshot)) {
       return yield* new Refused({
-        message: `#${index} runs in ${entry.project}, which is gone. Move it here from /wakeup.`,
+        message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
       })
     }
     const isFree = entry.background || (yield* host.isIdle)
@@ -92,6 +94,8 @@ export const makeWakeupCommands = Effect.gen(function* () {
         return yield* ui.sheet(preview(yield* freshSnapshot, command.spanMs))
       case "run":
         return yield* runNow(command.index)
+      case "continue":
+        return yield* goOn(session)
       case "lift":
         return yield* Effect.scoped(wakeups.change((snapshot) => Effect.succeed(liftBrakes(snapshot))))
       default:

@@ -3,8 +3,10 @@ import { stripVTControlCharacters } from "node:util"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
+import * as FileSystem from "effect/FileSystem"
 import * as HashMap from "effect/HashMap"
 import type * as Latch from "effect/Latch"
+import * as Schedule from "effect/Schedule"
 import { brief } from "../../domain/Text.ts"
 import { DAY_MS, SECOND_MS } from "../../domain/Time.ts"
 import type { Condition, ConditionCheck } from "../../domain/wakeups/Decide.ts"
@@ -19,6 +21,7 @@ const PAUSE_GROWTH = 1.5
 export const makeConditions = Effect.fnUntraced(function* (nudge: Latch.Latch) {
   const shell = yield* Shell
   const alarm = yield* Alarm
+  const fs = yield* FileSystem.FileSystem
   const fibers = yield* FiberMap.make<Condition>()
   let checks = HashMap.empty<Condition, ConditionCheck>()
 
@@ -47,13 +50,21 @@ export const makeConditions = Effect.fnUntraced(function* (nudge: Latch.Latch) {
     ),
   )
 
+  /** A check says nothing about its condition if its folder has gone away meanwhile, so it is made again. */
+  const checkWhilePresent = (condition: Condition, folder: string): Effect.Effect<ConditionCheck> =>
+    Effect.repeat(check(condition, folder), {
+      until: ({ _tag }) =>
+        _tag === "Fire" ? Effect.succeed(true) : Effect.orElseSucceed(fs.exists(folder), () => true),
+      schedule: Schedule.spaced(MAX_PAUSE_MS),
+    })
+
   /** Starts checking these conditions, each in its folder, and forgets all others. */
   const follow = Effect.fnUntraced(function* (due: ReadonlyArray<readonly [Condition, string]>) {
     const wanted = HashMap.fromIterable(due)
     for (const [key] of Array.from(fibers)) if (!HashMap.has(wanted, key)) yield* FiberMap.remove(fibers, key)
     checks = HashMap.filter(checks, (_, key) => HashMap.has(wanted, key))
     for (const [key, folder] of due.filter(([one]) => !HashMap.has(checks, one))) {
-      const record = Effect.map(check(key, folder), (result) => (checks = HashMap.set(checks, key, result)))
+      const record = Effect.map(checkWhilePresent(key, folder), (result) => (checks = HashMap.set(checks, key, result)))
       yield* FiberMap.run(fibers, key, Effect.andThen(record, nudge.open), { onlyIfMissing: true })
     }
   })

@@ -1,0 +1,80 @@
+// Learns from the user's own turns how their provider is, and lets a turn that a usage limit ended go on after it.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
+import { outageOf } from "../../domain/runs/Outage.ts"
+import { DAY_MS, formatLocal, fromNow } from "../../domain/Time.ts"
+import { continuations, continueAt } from "../../domain/wakeups/Continue.ts"
+import { Environment } from "../../services/Environment.ts"
+import { History } from "../../services/History.ts"
+import { type OwnResponse, PiHost, type Session } from "../../services/PiHost.ts"
+import { PlanStore } from "../../services/PlanStore.ts"
+import { Requests } from "../../services/Requests.ts"
+import { Runner } from "../../services/Runner.ts"
+import { Settings } from "../../services/Settings.ts"
+import { showAnswer, Ui } from "../../services/Ui.ts"
+import { Refused, Wakeups } from "../../services/Wakeups.ts"
+
+const MAX_IN_A_ROW = 3
+
+export const makeOwnTurns = Effect.gen(function* () {
+  const historyFile = yield* History
+  const host = yield* PiHost
+  const requests = yield* Requests
+  const runner = yield* Runner
+  const settings = yield* Settings
+  const store = yield* PlanStore
+  const ui = yield* Ui
+  const wakeups = yield* Wakeups
+  const { zone } = yield* Environment
+  /** A message must cancel the old entry before its own turn can fail and add a new one. */
+  const inOrder = Semaphore.withPermit(yield* Semaphore.make(1))
+  /** The conversation whose last turn ended because the model was unavailable. */
+  let cutOff: string | undefined
+  let inARow = 0
+
+  const goOn = Effect.fnUntraced(function* (session: Session) {
+    const outage = outageOf((yield* historyFile.read).history.outages, yield* host.model)
+    if (!outage && cutOff !== session.id) {
+      return yield* new Refused({
+        message: "No usage limit or outage has stopped the model. To choose a time yourself: /wakeup in 3h | Go on",
+      })
+    }
+    const origin = yield* requests.originOf(session)
+    return yield* wakeups.change((snapshot) =>
+      Effect.succeed(continueAt(Math.max(snapshot.nowMs, outage?.last.resetMs ?? 0), origin, session.file, snapshot)),
+    )
+  }, Effect.scoped)
+
+  const afterResponse = Effect.fnUntraced(function* ({ session, model, response, isAborted }: OwnResponse) {
+    const resetMs = response.unavailable?.resetMs
+    cutOff = response.unavailable && session.id
+    // With no reset named, the runs find out for themselves.
+    if (resetMs !== undefined || !response.unavailable) yield* runner.noteResponse(model, response)
+    const nowMs = yield* Clock.currentTimeMillis
+    if (resetMs === undefined || resetMs > nowMs + DAY_MS || session.delivers !== "all") return undefined
+    if ((yield* settings.wakeup).continueAfterLimit && !isAborted && ++inARow <= MAX_IN_A_ROW)
+      return yield* goOn(session)
+    return `The usage limit resets at ${formatLocal(resetMs, zone())}, ${fromNow(resetMs, nowMs)}. To go on then: /wakeup continue`
+  })
+
+  const typed = Effect.fnUntraced(function* (session: Session) {
+    inARow = 0
+    // The scheduler reports a plan that cannot be read.
+    const plan = yield* Effect.catchTag(store.read, "PlanError", (error) =>
+      Effect.as(Effect.logDebug(error), undefined),
+    )
+    const [entry] = plan ? continuations(plan, session.id) : []
+    return entry && (yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })).reply
+  })
+
+  yield* Effect.forkScoped(
+    Stream.runForEach(host.ownResponses, (response) => inOrder(showAnswer(ui, afterResponse(response)))),
+    { startImmediately: true },
+  )
+  return {
+    goOn: (session: Session) => inOrder(goOn(session)),
+    typed: (session: Session) => inOrder(showAnswer(ui, typed(session))),
+  }
+})
