@@ -14,7 +14,7 @@ const NOTICES = {
   "brakes on spending": /held.*in 24 h, and maxDailyUsd/s,
   "brakes lifted": /^Lifted/,
   "waits for a usage limit": /wait.*usage limit/,
-  "waits for an outage": /wait.*unavailable/,
+  "waits for an outage": /wait.*outage/,
   takeovers: /now owns/,
   "entries put back": /Put back/,
   "stale slots refused": /already ran or was cancelled/,

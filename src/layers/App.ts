@@ -6,6 +6,7 @@ import { HistoryLive } from "./History.ts"
 import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
 import { PlanStoreLive } from "./PlanStore.ts"
+import { ProvidersLive } from "./Providers.ts"
 import { RequestsLive } from "./Requests.ts"
 import { RunCardsLive, RunnerLive } from "./Runner.ts"
 import { SchedulerLive } from "./Scheduler.ts"
@@ -19,7 +20,7 @@ export const AppLive = CommandsLive.pipe(
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
   Layer.provide(Layer.merge(WakeupsLive, RunCardsLive)),
   Layer.provideMerge(RunnerLive),
-  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, SettingsLive)),
+  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, SettingsLive)),
   Layer.provideMerge(HistoryLive),
   Layer.provide(AgentFolderLive),
 )

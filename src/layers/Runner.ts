@@ -11,13 +11,12 @@ import * as Stream from "effect/Stream"
 import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
 import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
-import { hasItsTurn, outageRecords } from "../domain/runs/Outage.ts"
+import { hasItsTurn } from "../domain/runs/Outage.ts"
 import {
   ABORTED,
   afterEvent,
   detailOf,
   ENDINGS,
-  type ModelResponse,
   NO_PROGRESS,
   type Outcome,
   type Progress,
@@ -29,6 +28,7 @@ import { MINUTE_MS } from "../domain/Time.ts"
 import { History } from "../services/History.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost, type Turn } from "../services/PiHost.ts"
+import { Providers } from "../services/Providers.ts"
 import { type Claim, type Job, type RunEvent, Runner } from "../services/Runner.ts"
 import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
@@ -54,6 +54,7 @@ const make = Effect.gen(function* () {
   const history = yield* History
   const host = yield* PiHost
   const peers = yield* Peers
+  const providers = yield* Providers
   const settings = yield* Settings
   const workers = yield* Worker
   const events = yield* PubSub.unbounded<RunEvent>()
@@ -107,15 +108,6 @@ const make = Effect.gen(function* () {
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
   )
 
-  const noteResponse = Effect.fnUntraced(
-    function* (model: string, response: ModelResponse, run?: string) {
-      const { outages } = (yield* history.read).history
-      yield* history.append(outageRecords(outages, { model, run, atMs: yield* Clock.currentTimeMillis }, response))
-    },
-    // Nothing starts while history cannot be read, and the scheduler says why.
-    Effect.catchTag("HistoryError", Effect.logDebug),
-  )
-
   /** Folds the turn's events into the run until the turn is over, records each cost, and answers each request. */
   const meter = Effect.fnUntraced(function* (run: Run, turn: Turn) {
     for (let isOver = false; !isOver;) {
@@ -137,7 +129,7 @@ const make = Effect.gen(function* () {
         const atMs = yield* Clock.currentTimeMillis
         yield* history.append([{ v: 1, type: "spent", atMs, run: id, usd: progress.usd }])
       }
-      if (event._tag === "Response" && run.start.model) yield* noteResponse(run.start.model, event, id)
+      if (event._tag === "Response" && run.start.model) yield* providers.note(run.start.model, event, id)
     }
   })
 
@@ -243,7 +235,6 @@ const make = Effect.gen(function* () {
   return Runner.of({
     run,
     events: Stream.fromPubSub(events),
-    noteResponse,
     brake: (count) => Effect.map(budgetInput, (input) => brakeOn(input, [count])),
     hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
   })

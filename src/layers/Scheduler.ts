@@ -28,6 +28,7 @@ import {
   greeting,
   lastingNotices,
   needsCheck,
+  outagesIn,
   placeOf,
   statuses,
   wakeupFooter,
@@ -37,6 +38,7 @@ import { Alarm } from "../services/Alarm.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PlanStore } from "../services/PlanStore.ts"
+import { Providers } from "../services/Providers.ts"
 import { type Job, Runner } from "../services/Runner.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
@@ -66,6 +68,7 @@ const make = Effect.gen(function* () {
   const alarm = yield* Alarm
   const host = yield* PiHost
   const peers = yield* Peers
+  const providers = yield* Providers
   const runner = yield* Runner
   const store = yield* PlanStore
   const ui = yield* Ui
@@ -139,12 +142,13 @@ const make = Effect.gen(function* () {
 
   /** Updates the footer, and gives each lasting notice once. */
   const show = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
-    const notices = lastingNotices(snapshot, all, told)
+    const notices = lastingNotices(snapshot, all)
     const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
     const lines = [told ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
     told = notices
     yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
     if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
+    yield* Effect.forEach(outagesIn(all.filter(({ deliverer }) => deliverer?.id === snapshot.me)), providers.tellOfWait)
   })
 
   const pass = Effect.gen(function* () {

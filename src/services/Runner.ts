@@ -6,7 +6,7 @@ import type * as Stream from "effect/Stream"
 import type { Brake, RunCount } from "../domain/runs/Budget.ts"
 import type { Subject } from "../domain/runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../domain/runs/Lane.ts"
-import type { ModelResponse, Outcome } from "../domain/runs/Outcome.ts"
+import type { Outcome } from "../domain/runs/Outcome.ts"
 import type { RunEnd, RunReport } from "../domain/runs/RunCard.ts"
 import type { HistoryError } from "./History.ts"
 import type { FileGuard } from "./Worker.ts"
@@ -47,8 +47,6 @@ export class Runner extends Context.Service<
     readonly events: Stream.Stream<RunEvent>
     /** The brake that would keep a run of this count from starting now. */
     readonly brake: (count: RunCount) => Effect.Effect<Brake | undefined, HistoryError>
-    /** Tells all Pis if a response shows that its provider has become unavailable, or is back. */
-    readonly noteResponse: (model: string, response: ModelResponse) => Effect.Effect<void>
     /** Whether the chat's present turn is a run's, and not the user's. */
     readonly hasChat: Effect.Effect<boolean>
   }

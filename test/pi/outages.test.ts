@@ -25,7 +25,7 @@ test("all three kinds of run wait for one reset, through a restart, and then go 
   await pi.waitFor(() => endings(sandbox).length === 1)
   await pi.prompt("/wakeup --background now | Second")
   project.save("a.ts", "LLM go\n")
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("[1 queued] waits: scripted usage limit"))
+  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("[1 queued] waits: usage limit"))
   await pi.quit()
 
   const next = await project.start()
@@ -44,7 +44,7 @@ test.for(["", "--background "])(
     sandbox.write(join(sandbox.agentDir, "models.json"), JSON.stringify({ providers }))
     const pi = await sandbox.start({ args: ["--model", "offline/main"] })
     await pi.prompt(`/wakeup ${lane}now | Work`)
-    await pi.waitFor(() => /Wake-ups wait: offline unavailable, next try at .*Connection error/.test(pi.notices.join()))
+    await pi.waitFor(() => /Runs wait: offline outage, next try .*Connection error/.test(pi.notices.join()))
     await pi.send({ type: "set_model", provider: "scripted", modelId: "main" })
     await pi.waitFor(() => isCleared(sandbox), 10_000)
     expect([endings(sandbox), context(sandbox).length]).toEqual([["delayed", "done"], 1])

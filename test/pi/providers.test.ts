@@ -120,6 +120,6 @@ test.for(cases)("$name, in $lane", async ({ api, refuse, lane }, { sandbox }) =>
   await pi.waitFor(() => endings(sandbox).length > 0)
   const [failure] = records(sandbox, "unavailable")
   expect(Math.abs(failure?.resetMs - resets[0]! * 1000), JSON.stringify(records(sandbox, "ended"))).toBeLessThan(5000)
-  await pi.waitFor(() => /waits: limited usage limit \[0(3:00|2:59):/.test(pi.statuses.get("wakeup") ?? ""))
+  await pi.waitFor(() => /waits: usage limit \[0(3:00|2:59):/.test(pi.statuses.get("wakeup") ?? ""))
   expect([endings(sandbox), resets.length]).toEqual([["delayed"], 1])
 })

@@ -46,7 +46,7 @@ it.effect("after three days offline, a one-off, a daily, a monthly and a marker 
     expect(world.deliveries.length).toBeLessThanOrEqual(3 * 144 + 5)
     const tries = Object.values(Object.groupBy(world.deliveries.slice(-100), ({ index }) => index ?? "marker"))
     expect(tries.map((own) => own!.length)).toEqual([25, 25, 25, 25])
-    expect(pi.screen.notices.filter((notice) => notice.includes("Connection error"))).toHaveLength(2)
+    expect(pi.screen.notices.filter((notice) => notice.includes("Connection error"))).toHaveLength(1)
     expect([pi.screen.cards, (yield* pi.command("/wakeup history")).match(/delayed/g)!.length]).toEqual([[], 4])
 
     const before = world.deliveries.length
@@ -66,9 +66,7 @@ describe.each(KINDS)("a %s run", (kind) => {
       const { world, pi } = yield* worldWith({})
       world.scripts.model = () => Effect.fail({ message: "Overloaded", status: 529 })
       yield* launch(world, pi, kind)
-      expect(pi.footer(kind === "marker" ? "llmiterate" : "wakeup")).toMatch(
-        /waits: scripted unavailable \[00:00:\d\d]/,
-      )
+      expect(pi.footer(kind === "marker" ? "llmiterate" : "wakeup")).toMatch(/waits: outage \[00:00:\d\d]/)
       yield* world.advance("40 minutes")
       expect(gaps(world)).toEqual([31, 61, 121, 241, 481, 601, 601])
     }),
@@ -79,7 +77,7 @@ describe.each(KINDS)("a %s run", (kind) => {
       const { world, pi } = yield* worldWith({})
       world.scripts.model = limitedFor(world, 3 * 3600)
       yield* launch(world, pi, kind)
-      expect(notices(pi)).toContain("scripted usage limit, next try at Mon 2027-03-01 13:01: 429 Slow down")
+      expect(notices(pi)).toContain("scripted usage limit, next try Mon 2027-03-01 13:01 (429 Slow down)")
       yield* pi.quit
       yield* world.startPi()
       yield* world.advance("4 hours")
@@ -222,7 +220,7 @@ describe("while a provider is unavailable", () => {
       yield* pi.command("/wakeup now | Work")
       for (const line of ["/wakeup", "/wakeup check", "/wakeup check 0"]) {
         expect(yield* pi.command(line)).toContain(
-          "scripted unavailable, next try at Mon 2027-03-01 10:00:30: Connection error.",
+          "scripted outage, next try Mon 2027-03-01 10:00:30 (Connection error.)",
         )
       }
     }),
@@ -295,7 +293,9 @@ describe("the user's own turn, at a usage limit", () => {
   it.effect("offers /wakeup continue, whose entry outlasts Pi and comes once", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* stopped({ deliverTo: "owner" })
-      expect(notices(pi)).toBe("The usage limit resets at Mon 2027-03-01 13:00, in 3h. To go on then: /wakeup continue")
+      expect(notices(pi)).toBe(
+        "The usage limit resets at Mon 2027-03-01 13:00, in 3h.\nTo go on then: /wakeup continue",
+      )
       yield* pi.command("/wakeup continue")
       yield* pi.quit
       yield* machine.start({ cwd: "~/other" })

@@ -1,7 +1,7 @@
 // What is going on with a project's markers, and how the footer and the panel show it.
 import type { Brake } from "../runs/Budget.ts"
 import type { Outage } from "../runs/HistoryRecord.ts"
-import { outageFooter } from "../runs/Outage.ts"
+import { outageFooter, outageName } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import { type FooterItem, type Line, type Tone, toned } from "../View.ts"
 import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, withStatus } from "./Ledger.ts"
@@ -20,10 +20,9 @@ export interface Board {
   readonly ledger: Ledger
   /** The first new marker of a save whose quiet time has not ended. */
   readonly waiting: Marker | undefined
-  /** The brake that the queue waits for. */
+  /** What the queue waits for. */
   readonly brake: Brake | undefined
-  /** The outage that it waits for, with the words for it. */
-  readonly outage: { readonly outage: Outage; readonly text: string } | undefined
+  readonly outage: Outage | undefined
   /** In percent, while a scan runs. */
   readonly scanned: number | undefined
 }
@@ -84,7 +83,7 @@ export const markerFooter = ({
   ].filter(Boolean)
   const tone = count("failed") ? "error" : running || waiting ? "accent" : parts.length > 0 ? "warning" : "dim"
   const text = `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`
-  return outage ? outageFooter(text, outage.outage) : { text, tone }
+  return outage ? outageFooter(text, outage) : { text, tone }
 }
 
 export const markerLine = (entry: MarkerRecord): Line => [
@@ -115,7 +114,7 @@ export const markerPanel = (
     [{ text: "llmiterate ", tone: "accent", bold: true }, doing, toned("dim", ` · ${root}`)],
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
     ...(brake ? [[toned("warning", `The queue is held: ${brake.reason}.`)]] : []),
-    ...(outage ? [[toned("warning", `The queue waits: ${outage.text}`)]] : []),
+    ...(outage ? [[toned("warning", `The queue waits: ${outageName(outage)} (${outage.last.cause})`)]] : []),
     ...some(
       problems.map((problem) => [toned("warning", brief(problem, 300))]),
       "problems",

@@ -117,6 +117,7 @@ const ProviderBack = record("available", { model: Schema.String })
 const Outage = Schema.Struct({
   /** The latest failure. */
   last: ProviderFailed,
+  sinceMs: Ms,
   failures: Schema.Int,
   nextTryMs: Ms,
   /** The runs that have failed, by `runKey`, the latest last. */

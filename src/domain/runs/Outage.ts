@@ -46,7 +46,7 @@ export const foldFailure = (outages: Outages, last: ProviderFailed, key: string 
   // A provider that has been wrong about its reset is not asked sooner than any other.
   const nextTryMs = failures === 1 ? (last.resetMs ?? ordinaryMs) : Math.max(last.resetMs ?? 0, ordinaryMs)
   const tried = [...(found?.tried ?? []).filter((other) => other !== key), ...(key === undefined ? [] : [key])]
-  outages.set(keyFor(outages, last.model), { last, failures, nextTryMs, tried })
+  outages.set(keyFor(outages, last.model), { last, sinceMs: found?.sinceMs ?? last.atMs, failures, nextTryMs, tried })
 }
 
 export const foldAnswer = (outages: Outages, { model, atMs }: Pick<ProviderFailed, "model" | "atMs">): void => {
@@ -113,18 +113,19 @@ export const hasItsTurn = (outages: KnownOutages, start: RunStarted, nowMs: numb
     : !waitFor(outage, runKey(start), sendMs)
 }
 
-export const outageName = ({ last }: Outage): string =>
-  `${providerOf(last.model)} ${last.isLimit ? "usage limit" : "unavailable"}`
+const kindOf = ({ last }: Outage): string => (last.isLimit ? "usage limit" : "outage")
+
+export const outageName = (outage: Outage): string => `${providerOf(outage.last.model)} ${kindOf(outage)}`
 
 export const outageFooter = (text: string, outage: Outage): FooterItem => ({
-  text: `${text} waits: ${outageName(outage)}`,
+  text: `${text} waits: ${kindOf(outage)}`,
   dueMs: outage.probe ? undefined : outage.nextTryMs,
   tone: "warning",
 })
 
 /** With the time of the next try, and the provider's own words. */
 export const outageText = (outage: Outage, nowMs: number, zone: string): string => {
-  const { probe, nextTryMs } = outage
-  const when = probe || nextTryMs <= nowMs ? "now" : `at ${formatLocal(nextTryMs, zone)}`
-  return `${outageName(outage)}, next try ${when}: ${outage.last.cause}`
+  const { probe, nextTryMs, last } = outage
+  const when = probe || nextTryMs <= nowMs ? "now" : formatLocal(nextTryMs, zone)
+  return `${outageName(outage)}, next try ${when} (${last.cause})`
 }

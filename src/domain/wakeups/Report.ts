@@ -9,7 +9,7 @@ import { brief, dollars, plural } from "../Text.ts"
 import { formatBoth, formatDuration, fromNow, iso } from "../Time.ts"
 import { findEntry } from "./Edits.ts"
 import type { Snapshot } from "./Snapshot.ts"
-import { belongsTo, type EntryStatus, needsCheck, type Origin, problemLine, statuses } from "./Status.ts"
+import { belongsTo, type EntryStatus, needsCheck, type Origin, outagesIn, problemLine, statuses } from "./Status.ts"
 
 const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200
@@ -54,10 +54,8 @@ export const endingOf = ({ start, end, isClosed }: PastRun, snapshot: Snapshot):
 export const isShown = (run: PastRun): boolean => run.end?.ending !== "unsent" && !run.isRepeated
 
 /** A line for each provider that one of these entries waits for. */
-export const outageLines = (some: ReadonlyArray<EntryStatus>, { nowMs, zone }: Snapshot): Array<string> => {
-  const outages = new Set(some.flatMap((status) => (status._tag === "Due" && status.wait?.outage) || []))
-  return Array.from(outages, (outage) => `Waiting: ${outageText(outage, nowMs, zone())}`)
-}
+export const outageLines = (some: ReadonlyArray<EntryStatus>, { nowMs, zone }: Snapshot): Array<string> =>
+  outagesIn(some).map((outage) => `Runs wait: ${outageText(outage, nowMs, zone())}`)
 
 const runLine = (run: EntryHistory["runs"][number], snapshot: Snapshot): string => {
   const { start, end, usd } = run

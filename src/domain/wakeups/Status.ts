@@ -5,7 +5,7 @@ import { type Plan, PLAN_FILE } from "../plan/Plan.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
 import { type Outage, runKey } from "../runs/HistoryRecord.ts"
-import { outageFooter, outageName, outageOf, outageText, type Wait, waitFor } from "../runs/Outage.ts"
+import { outageFooter, outageOf, type Wait, waitFor } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import type { FooterItem } from "../View.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -120,6 +120,13 @@ export const statuses = (
   })
 }
 
+/** The outages that these entries wait for. One whose condition has yet to hold waits for that. */
+export const outagesIn = (some: ReadonlyArray<EntryStatus>): Array<Outage> => [
+  ...new Set(
+    some.flatMap((status) => (status._tag === "Due" && !needsCheck(status.entry) && status.wait?.outage) || []),
+  ),
+]
+
 const MAX_PROBLEMS = 5
 const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
 
@@ -132,8 +139,8 @@ export const wakeupFooter = ({ peers, me }: Snapshot, all: ReadonlyArray<EntrySt
   const after = stranded > 0 ? `· ${stranded} due elsewhere` : undefined
   const held = mine.find((status) => status._tag === "Held")
   if (held) return { text: `${text} held: ${held.brake.limit}`, after, tone: "warning" }
-  const [wait] = mine.flatMap((status) => (status._tag === "Due" && !needsCheck(status.entry) && status.wait) || [])
-  if (wait) return { ...outageFooter(text, wait.outage), after }
+  const [outage] = outagesIn(mine)
+  if (outage) return { ...outageFooter(text, outage), after }
 
   // A condition can be false for a day, and should not hide the countdown to what comes meanwhile.
   const isWaiting = ({ _tag, entry }: EntryStatus): boolean => _tag === "Due" && entry.condition !== undefined
@@ -147,26 +154,16 @@ export const problemLine = ({ line, cause, text }: Plan["problems"][number]): st
   `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
 
 /** The notices whose cause lasts. Each has a key that stays the same while its cause does, so that it is told once. */
-export const lastingNotices = (
-  snapshot: Snapshot,
-  all: ReadonlyArray<EntryStatus>,
-  told?: ReadonlyMap<string, string>,
-): Map<string, string> => {
-  const { plan, peers, me, warnings, nowMs } = snapshot
+export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
+  const { plan, peers, me, warnings } = snapshot
   const notices = new Map(warnings.map((warning) => [warning, warning]))
-  const outages = new Set<Outage>()
   for (const status of all.filter(({ deliverer }) => deliverer?.id === me)) {
-    const { _tag, entry, deliverer } = status
+    const { _tag, entry } = status
     if (_tag === "Held") notices.set(status.brake.limit, `Wake-ups are held: ${status.brake.reason}.`)
     if (_tag === "FolderAway" && !notices.has(`away ${entry.project}`)) {
       notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
     }
-    const outage = (_tag === "Due" || _tag === "Running") && outageFor(entry, deliverer, snapshot)
-    // The notice lasts through each further try, when nothing waits, so that it is not given again after it.
-    if (outage && ((_tag === "Due" && status.wait) || told?.has(outageName(outage)))) outages.add(outage)
   }
-  for (const outage of outages)
-    notices.set(outageName(outage), `Wake-ups wait: ${outageText(outage, nowMs, snapshot.zone())}`)
   if (ownerOf(peers)?.id !== me) return notices
 
   for (const problem of plan.problems.slice(0, MAX_PROBLEMS))

@@ -27,16 +27,16 @@ import {
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
-import { type Outage, runKey } from "../../domain/runs/HistoryRecord.ts"
+import { runKey } from "../../domain/runs/HistoryRecord.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
-import { outageName, outageOf, outageText, type Wait, waitFor } from "../../domain/runs/Outage.ts"
+import { type Wait, waitFor } from "../../domain/runs/Outage.ts"
 import type { Outcome } from "../../domain/runs/Outcome.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { AgentFolder } from "../../services/AgentFolder.ts"
 import { Alarm } from "../../services/Alarm.ts"
-import { Environment } from "../../services/Environment.ts"
-import { History, type HistoryError } from "../../services/History.ts"
+import type { HistoryError } from "../../services/History.ts"
 import { Peers } from "../../services/Peers.ts"
+import { Providers } from "../../services/Providers.ts"
 import { type Claim, Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
 import { makeGuards } from "./guard.ts"
@@ -55,7 +55,6 @@ export interface Jobs {
 
 interface Next {
   readonly next?: MarkerRecord | undefined
-  readonly outage?: Outage | undefined
   readonly wait?: Wait | undefined
 }
 
@@ -71,9 +70,8 @@ class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted",
 export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Undo) {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
-  const { zone } = yield* Environment
-  const historyFile = yield* History
   const peers = yield* Peers
+  const providers = yield* Providers
   const runner = yield* Runner
   const ui = yield* Ui
   const guardFor = yield* makeGuards(project, undo)
@@ -81,7 +79,7 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   const holdWatch = yield* FiberHandle.make()
   const byHand = new Set<number>()
   let expected: Marker | undefined
-  let toldOf: string | undefined
+  let toldOf: Brake["limit"] | undefined
   let running:
     | {
         readonly file: string
@@ -97,13 +95,13 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     const queued = yield* queue
     const asked = queued.find(({ id }) => byHand.has(id))
     if (asked || queued.length === 0) return { next: asked }
-    const outage = outageOf((yield* historyFile.read).history.outages, yield* project.model)
+    const outage = yield* providers.outageOf(yield* project.model)
     const nowMs = yield* Clock.currentTimeMillis
     const line = queued.map((next) => ({
       next,
       wait: waitFor(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
     }))
-    return { outage, ...line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] }
+    return line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] ?? {}
   })
 
   const laneFor = Effect.fnUntraced(function* (isQuestion: boolean): Effect.fn.Return<WorkerLane> {
@@ -200,25 +198,22 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   )
 
   /** Shows what keeps the queue waiting, and gives one notice for each cause. */
-  const showHold = Effect.fnUntraced(function* ({ outage, wait }: Next, brake: Brake | undefined) {
-    const text = wait && outageText(wait.outage, yield* Clock.currentTimeMillis, zone())
-    yield* project.show({ brake, outage: wait && text ? { outage: wait.outage, text } : undefined })
-    const cause = brake?.limit ?? (outage && outageName(outage))
-    const news = cause !== toldOf && (brake ? `${brake.reason}.` : text)
-    if (news) yield* ui.notify(`Markers wait in the queue: ${news}`, "warning")
-    if (news || !cause) toldOf = cause
+  const showHold = Effect.fnUntraced(function* (brake: Brake | undefined, wait: Wait | undefined) {
+    yield* project.show({ brake, outage: wait?.outage })
+    if (brake && brake.limit !== toldOf) yield* ui.notify(`Markers wait in the queue: ${brake.reason}.`, "warning")
+    if (wait) yield* providers.tellOfWait(wait.outage)
+    toldOf = brake?.limit
     yield* brake || wait
       ? FiberHandle.run(holdWatch, watchHolds, { onlyIfMissing: true })
       : FiberHandle.clear(holdWatch)
   })
 
   const pass = Effect.gen(function* () {
-    const line = yield* nextInLine
-    const { next, wait } = line
+    const { next, wait } = yield* nextInLine
     const marker = next ?? expected
     const brake =
       marker && !(next && byHand.has(next.id)) ? yield* runner.brake({ of: "markers", project: root }) : undefined
-    yield* showHold(line, next && brake)
+    yield* showHold(next && brake, wait)
     if (!marker || brake || wait) {
       const untilMs = brake ? brake.untilMs : wait?.untilMs
       return yield* Effect.raceFirst(jobsChanged.await, untilMs ? alarm.until(untilMs) : Effect.never)

@@ -18,12 +18,12 @@ import {
 } from "../../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
-import { outageOf } from "../../domain/runs/Outage.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { HOUR_MS } from "../../domain/Time.ts"
 import { History } from "../../services/History.ts"
 import { Lock } from "../../services/Lock.ts"
 import { Peers } from "../../services/Peers.ts"
+import { Providers } from "../../services/Providers.ts"
 import { Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
 import { Ui } from "../../services/Ui.ts"
@@ -53,6 +53,7 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
   const history = yield* History
   const lock = yield* Lock
   const peers = yield* Peers
+  const providers = yield* Providers
   const runner = yield* Runner
   const settings = yield* Settings
   const ui = yield* Ui
@@ -98,7 +99,7 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
     const queued = withStatus(ledger, "queued")
     const isWaiting =
       queued.some(({ tries }) => tries !== undefined) ||
-      outageOf((yield* history.read).history.outages, yield* project.model) ||
+      (yield* providers.outageOf(yield* project.model)) ||
       (yield* runner.brake({ of: "markers", project: root }))
     const orphans = isWaiting ? [] : queued
     const cutOff = withStatus(ledger, "running")

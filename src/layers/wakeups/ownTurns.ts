@@ -3,15 +3,13 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
-import { outageOf } from "../../domain/runs/Outage.ts"
 import { DAY_MS, formatLocal, fromNow } from "../../domain/Time.ts"
 import { continuations, continueAt } from "../../domain/wakeups/Continue.ts"
 import { Environment } from "../../services/Environment.ts"
-import { History } from "../../services/History.ts"
 import { type OwnResponse, PiHost, type Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
+import { Providers } from "../../services/Providers.ts"
 import { Requests } from "../../services/Requests.ts"
-import { Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
 import { showAnswer, Ui } from "../../services/Ui.ts"
 import { Refused, Wakeups } from "../../services/Wakeups.ts"
@@ -19,10 +17,9 @@ import { Refused, Wakeups } from "../../services/Wakeups.ts"
 const MAX_IN_A_ROW = 3
 
 export const makeOwnTurns = Effect.gen(function* () {
-  const historyFile = yield* History
   const host = yield* PiHost
+  const providers = yield* Providers
   const requests = yield* Requests
-  const runner = yield* Runner
   const settings = yield* Settings
   const store = yield* PlanStore
   const ui = yield* Ui
@@ -35,7 +32,7 @@ export const makeOwnTurns = Effect.gen(function* () {
   let inARow = 0
 
   const goOn = Effect.fnUntraced(function* (session: Session) {
-    const outage = outageOf((yield* historyFile.read).history.outages, yield* host.model)
+    const outage = yield* providers.outageOf(yield* host.model)
     if (!outage && cutOff !== session.id) {
       return yield* new Refused({
         message: "No usage limit or outage has stopped the model. To choose a time yourself: /wakeup in 3h | Go on",
@@ -51,12 +48,12 @@ export const makeOwnTurns = Effect.gen(function* () {
     const resetMs = response.unavailable?.resetMs
     cutOff = response.unavailable && session.id
     // With no reset named, the runs find out for themselves.
-    if (resetMs !== undefined || !response.unavailable) yield* runner.noteResponse(model, response)
+    if (resetMs !== undefined || !response.unavailable) yield* providers.note(model, response)
     const nowMs = yield* Clock.currentTimeMillis
     if (resetMs === undefined || resetMs > nowMs + DAY_MS || session.delivers !== "all") return undefined
     if ((yield* settings.wakeup).continueAfterLimit && !isAborted && ++inARow <= MAX_IN_A_ROW)
       return yield* goOn(session)
-    return `The usage limit resets at ${formatLocal(resetMs, zone())}, ${fromNow(resetMs, nowMs)}. To go on then: /wakeup continue`
+    return `The usage limit resets at ${formatLocal(resetMs, zone())}, ${fromNow(resetMs, nowMs)}.\nTo go on then: /wakeup continue`
   })
 
   const typed = Effect.fnUntraced(function* (session: Session) {
