@@ -31,6 +31,10 @@ const letters = (key: PropertyKey): string =>
     .toLowerCase()
     .replace(/[^a-z]/g, "")
 
+/** An unknown key that looks like a limit may stand for any of them. */
+const mayMean = (typed: string, key: PropertyKey): boolean =>
+  isNearly(letters(typed), letters(key)) || (/max|limit|budget|usd/i.test(typed) && String(key).startsWith("max"))
+
 /** A key that is misspelt counts as wrong, and not as absent, since its default may be looser than what was meant. */
 export const readSection = <A>(
   name: string,
@@ -46,7 +50,7 @@ export const readSection = <A>(
     const key = known.find((one) => one === typed)
     const read = key && Schema.decodeUnknownOption(keys[key].schema)(value)
     if (key === undefined) {
-      wrong.push(...known.filter((one) => isNearly(letters(typed), letters(one))))
+      wrong.push(...known.filter((one) => mayMean(typed, one)))
       problems.push(`The setting ${name}.${brief(typed)} is unknown. Known: ${known.join(", ")}.`)
     } else if (read && Option.isSome(read)) values[key] = read.value
     else {
@@ -94,8 +98,19 @@ export interface WakeupSettings extends WakeupValues {
 
 export const UNREAD_SETTINGS: WakeupSettings = { ...wakeupDefaults, unknownLimits: Struct.keys(LIMITS), problems: [] }
 
-export const readWakeupSettings = (section: unknown, last: WakeupSettings): WakeupSettings => {
+/** `file` is the whole of Pi's settings, since a limit may have been put beside its section, or under a misspelt one. */
+export const readWakeupSettings = (file: Readonly<Record<string, unknown>>, last: WakeupSettings): WakeupSettings => {
   const lastGood: Partial<WakeupValues> = Struct.omit<WakeupValues, typeof last.unknownLimits>(last, last.unknownLimits)
-  const { values, lacking, problems } = readSection<WakeupValues>("wakeup", WAKEUP_KEYS, section, lastGood)
-  return { ...wakeupDefaults, ...values, unknownLimits: lacking.filter((key) => key in LIMITS), problems }
+  const { values, lacking, problems } = readSection<WakeupValues>("wakeup", WAKEUP_KEYS, file.wakeup, lastGood)
+  const strays = Object.keys(file).filter(
+    (key) => key in LIMITS || (key !== "wakeup" && isNearly(letters(key), "wakeup")),
+  )
+  const inDoubt = strays.length > 0 ? Struct.keys(LIMITS).filter((key) => !(key in values)) : lacking
+  return {
+    ...wakeupDefaults,
+    ...Struct.pick(last, inDoubt),
+    ...values,
+    unknownLimits: inDoubt.filter((key) => key in LIMITS && !(key in lastGood)),
+    problems: [...problems, ...strays.map((key) => `The setting ${brief(key)} is not used: limits go under "wakeup".`)],
+  }
 }

@@ -13,16 +13,17 @@ import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRe
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
 import { hasItsTurn } from "../domain/runs/Outage.ts"
 import {
-  ABORTED,
   afterEvent,
   detailOf,
   ENDINGS,
+  finalOutcome,
+  limitAfterAnswer,
   NO_PROGRESS,
   type Outcome,
   type Progress,
   type TurnEvent,
 } from "../domain/runs/Outcome.ts"
-import { runCard } from "../domain/runs/RunCard.ts"
+import { runCard, runName } from "../domain/runs/RunCard.ts"
 import { explain } from "../domain/Text.ts"
 import { MINUTE_MS } from "../domain/Time.ts"
 import { History } from "../services/History.ts"
@@ -34,7 +35,7 @@ import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
 import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
 
-/** A claim that is further ahead than this was made before the clock was set back. */
+/** No claim is made further ahead than this. */
 const MAX_LEAD_MS = 100
 /** How long a turn that we abort has to report what it cost. */
 const ABORT_GRACE_MS = 1000
@@ -49,6 +50,15 @@ interface Run {
   progress?: Progress
   worker?: StartedWorker
 }
+
+/** Sleeps until a claim's time. Gives `false` if the clock has been set back since it was made. */
+const awaitStart = Effect.fnUntraced(function* ({ startMs = 0 }: Claim) {
+  for (let leftMs; (leftMs = startMs - (yield* Clock.currentTimeMillis)) > 0;) {
+    if (leftMs > MAX_LEAD_MS) return false
+    yield* Effect.sleep(leftMs)
+  }
+  return true
+})
 
 const make = Effect.gen(function* () {
   const history = yield* History
@@ -82,21 +92,15 @@ const make = Effect.gen(function* () {
     return { claim, start } satisfies Run
   }, Effect.scoped)
 
-  /** Says how long the run may take, or `undefined` if it may not start. Returns at its time. */
   const admit = Effect.fn("Runner.admit")(
-    function* ({ claim, start }: Run) {
+    function* ({ claim: { isByHand }, start }: Run) {
       // This fails unless the start is in the file, where every Pi counts it and a stale save cannot wipe it.
       const input = yield* budgetInput
-      if (!isAdmitted(input, yield* peers.known, start, claim.isByHand)) return undefined
-      if (!claim.isByHand && !hasItsTurn(input.history.outages, start, input.nowMs)) return undefined
-      for (let leftMs; (leftMs = (claim.startMs ?? 0) - (yield* Clock.currentTimeMillis)) > 0;) {
-        if (leftMs > MAX_LEAD_MS) return undefined
-        yield* Effect.sleep(leftMs)
-      }
-      return input.settings.maxRunMinutes
+      const isInTurn = isByHand || hasItsTurn(input.history.outages, start, input.nowMs)
+      return isInTurn && isAdmitted(input, yield* peers.known, start, isByHand)
     },
     // The job's source reads history too, and reports what is wrong with it.
-    Effect.catchTag("HistoryError", (error) => Effect.as(Effect.logDebug(error), undefined)),
+    Effect.catchTag("HistoryError", (error) => Effect.as(Effect.logDebug(error), false)),
   )
 
   /** Why the run must end in place of its next request, if it must. Its first was allowed when it was admitted. */
@@ -159,8 +163,9 @@ const make = Effect.gen(function* () {
   ) {
     // A worker is started first, so that what is checked next is still true when the prompt goes out.
     run.worker = yield* worker
-    const maxRunMinutes = yield* admit(run)
-    const prompt = maxRunMinutes && (yield* Effect.withSpan(run.claim.prepare, "Runner.prepare"))
+    const { maxRunMinutes } = yield* settings.wakeup
+    if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
+    const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
     if (lane._tag === "Chat")
       yield* Effect.acquireRelease(
@@ -189,10 +194,13 @@ const make = Effect.gen(function* () {
     const outcome: Outcome = isBroken
       ? { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
       : progress
-        ? (progress.answered ?? progress.end ?? ABORTED)
+        ? finalOutcome(progress)
         : { _tag: "Unsent" }
     // The chat's answer is in the chat already.
-    const detail = lane._tag === "Chat" && outcome._tag === "Answered" ? undefined : detailOf(outcome)
+    const said = lane._tag === "Chat" && outcome._tag === "Answered" ? undefined : detailOf(outcome)
+    const limit = progress && limitAfterAnswer(progress)
+    const warning = limit && `${runName(start)} had answered, but what followed was cut off: ${limit}.`
+    const detail = [warning, said].filter(Boolean).join("\n") || undefined
     const result = {
       ending: ENDINGS[outcome._tag],
       usd: progress?.usd,
@@ -206,7 +214,7 @@ const make = Effect.gen(function* () {
     const report = yield* claim.finish(outcome)
     if (outcome._tag !== "Unsent")
       yield* PubSub.publish(events, {
-        _tag: "Ended",
+        warning,
         lane,
         isByHand: claim.isByHand,
         start,
@@ -247,8 +255,10 @@ export const RunCardsLive = Layer.effectDiscard(
   Effect.gen(function* () {
     const runner = yield* Runner
     const ui = yield* Ui
-    const show = (event: RunEvent): Effect.Effect<void> =>
-      event.lane._tag === "Worker" && (event.isByHand || !didNothing(event.end)) ? ui.card(runCard(event)) : Effect.void
+    const show = Effect.fnUntraced(function* (event: RunEvent) {
+      if (event.lane._tag === "Worker" && (event.isByHand || !didNothing(event.end))) yield* ui.card(runCard(event))
+      if (event.warning) yield* ui.notify(event.warning, "warning")
+    })
     yield* Effect.forkScoped(Stream.runForEach(runner.events, show), { startImmediately: true })
   }),
 )

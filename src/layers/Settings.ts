@@ -34,8 +34,8 @@ const make = Effect.gen(function* () {
 
   let last: { readonly source?: string; readonly settings: WakeupSettings } = { settings: UNREAD_SETTINGS }
   const wakeup = Effect.map(read(globalPath), ({ json, unread }) => {
-    const source = json && JSON.stringify([json.wakeup])
-    if (json && source !== last.source) last = { source, settings: readWakeupSettings(json.wakeup, last.settings) }
+    const source = json && JSON.stringify([json.wakeup, Object.keys(json)])
+    if (json && source !== last.source) last = { source, settings: readWakeupSettings(json, last.settings) }
     const problems = unread.map((cause) => `${cause}.${json ? " The settings stay as they were." : ""}`)
     return { ...last.settings, problems: [...problems, ...last.settings.problems] }
   })

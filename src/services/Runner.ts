@@ -36,7 +36,12 @@ export interface Claim {
   readonly finish: (outcome: Outcome) => Effect.Effect<RunReport>
 }
 
-export type RunEvent = { readonly _tag: "Ended"; readonly lane: Lane; readonly isByHand: boolean } & RunEnd
+export interface RunEvent extends RunEnd {
+  readonly lane: Lane
+  readonly isByHand: boolean
+  /** What the user should know although the run was answered. */
+  readonly warning: string | undefined
+}
 
 export class Runner extends Context.Service<
   Runner,

@@ -1,10 +1,11 @@
 // The one budget and the limits of a run, in real Pi with real workers.
 import { join } from "node:path"
 import { expect } from "vitest"
-import { test } from "../support/fixture.ts"
+import { posixTest, test } from "../support/fixture.ts"
 import { call } from "../support/model.ts"
 import type { Sandbox } from "../support/pi.ts"
 import type { Pi } from "../support/rpc.ts"
+import { startTui } from "../support/tmux.ts"
 import { cardNumber, markerProject, replace } from "./markers-rig.ts"
 import { endings, extend, isCleared, never, plan, wakeups } from "./support.ts"
 
@@ -129,8 +130,21 @@ test("an extension that starts a turn whenever one ends is metered, and refused 
   await pi.prompt("/wakeup now | Work")
   await pi.waitFor(() => pi.eventsOf("agent_settled").length === 16)
   expect([sandbox.model.requests.length, endings(sandbox)]).toEqual([3, ["done"]])
+  await pi.waitFor(() => /#0 had answered, but what followed was cut off: .*maxDailyUsd/.test(pi.notices.join()))
+  expect(pi.notices.filter((notice) => notice.includes("no extension may start a turn"))).toHaveLength(1)
   await pi.prompt("I am back")
   expect([sandbox.model.requests.length, await spent(pi)]).toEqual([4, "12.00"])
+})
+
+posixTest("after a stop, the user's command still starts another extension's turn", async ({ createSandbox }) => {
+  const sandbox = await createSandbox({ settings: { wakeup: { maxRunRequests: 1 } } })
+  extend(sandbox, `pi.registerCommand("review", { handler: async () => pi.sendUserMessage("Review it") })`)
+  sandbox.model.script = ({ last }) => (last.text === "Review it" ? "Reviewed." : work(0))
+  const tui = await startTui(sandbox)
+  await tui.submit("/wakeup now | Work")
+  await tui.waitForText("maxRunRequests")
+  await tui.submit("/review")
+  expect(await tui.waitForText("Reviewed.")).not.toContain("no extension may")
 })
 
 test("a turn that the user joins is neither counted nor stopped", async ({ createSandbox }) => {

@@ -215,6 +215,9 @@ describe("a limit never rises by a slip", () => {
     `{${llmiterate}, "wakeup": {"maxDailyUsd": "$5"}}`,
     `{${llmiterate}, "wakeup": {"maxDailyUsd": 0}}`,
     `{${llmiterate}, "wakeup": {"maxDailyUSD": 1}}`,
+    `{${llmiterate}, "wakeup": {"maxDailyCost": 1}}`,
+    `{${llmiterate}, "wakeups": {"maxDailyUsd": 1}}`,
+    `{${llmiterate}, "maxDailyUsd": 1}`,
     `{${llmiterate}, "wakeup": 1}`,
     ``,
   ])("the limit of markers stays after %j is saved", (text) =>

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
 import { MAX_TRIES } from "../runs/HistoryIndex.ts"
 import { RETRY_AFTER_OUTAGE, retrySentence } from "../runs/Lane.ts"
-import { detailOf, ENDINGS, type Outcome } from "../runs/Outcome.ts"
+import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import type { RunReport } from "../runs/RunCard.ts"
 import { codeBlock } from "../Text.ts"
 import {
@@ -139,45 +139,53 @@ export const isPutOff = (end: Omit<JobEnd, "edits">): boolean =>
   !end.cancellation &&
   (end.outcome._tag === "Held" || (end.outcome._tag === "Delayed" && (triesAfter(end) ?? 0) < MAX_TRIES))
 
-const stateAfter = (end: JobEnd): MarkerState => {
-  const { job, outcome, cancellation, edits } = end
+const finalState = ({ job, outcome, cancellation, edits }: JobEnd): MarkerState => {
   if (outcome._tag === "Answered" && cancellation !== "superseded") {
     return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
   }
   if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
   if (outcome._tag === "Unsent") return { status: "skipped", reason: GONE_BEFORE_ITS_TURN }
-  return { status: isPutOff(end) ? "cancelled" : "failed", reason: detailOf(outcome) ?? CUT_OFF }
+  return { status: "failed", reason: detailOf(outcome) ?? CUT_OFF }
 }
 
-/** Records how a job ended. One that is put off, or that was never sent, goes back to the head of the queue. */
-export const afterJob = (ledger: Ledger, end: JobEnd): Ledger => {
+/** The marker of a job that is to be tried again. Taking the job's edits back can bring it back under a new id. */
+const markerToRetry = ({ entries }: Ledger, end: JobEnd): MarkerRecord | undefined => {
   const { job, outcome, cancellation } = end
-  const ended = withState(ledger, [job.id], stateAfter(end))
-  // Taking the job's edits back can bring its marker back under a new id.
-  const isThisMarker = ({ id, file, text, hold, present }: MarkerRecord): boolean =>
-    present && (id === job.id || (hold === "undone" && file === job.file && text === job.text))
-  const again = (isPutOff(end) || (!cancellation && outcome._tag === "Unsent")) && ended.entries.findLast(isThisMarker)
-  if (!again) return ended
-  const hadBegun = outcome._tag === "Held" || (outcome._tag === "Delayed" && outcome.responded)
-  const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries: triesAfter(end) }
-  return { ...ended, entries: [retry, ...ended.entries.filter((entry) => entry !== again)] }
+  if (!isPutOff(end) && (cancellation || outcome._tag !== "Unsent")) return undefined
+  return entries.findLast(
+    ({ id, file, text, hold, present }) =>
+      present && (id === job.id || (hold === "undone" && file === job.file && text === job.text)),
+  )
 }
 
-/** `ledger` is as the job left it. */
-export const jobReport = (ledger: Ledger, end: JobEnd): RunReport => {
+/** Records how a job ended, and says so. One that is to be tried again goes back to the head of the queue. */
+export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger; readonly report: RunReport } => {
   const { job, outcome, cancellation, edits } = end
-  const { status, reason } = stateAfter(end)
+  const diff = edits.length > 0 ? diffOf(job.file, edits) : undefined
+  const again = markerToRetry(before, end)
+  if (again) {
+    const hadBegun = outcome._tag === "Held" || (outcome._tag === "Delayed" && outcome.responded)
+    const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries: triesAfter(end) }
+    const others = before.entries.filter(({ id }) => id !== again.id && id !== job.id)
+    const next = `It will start afresh. Its edits are taken back${diff ? ", but for these, which were saved over" : ""}.`
+    return {
+      ledger: { ...before, entries: [retry, ...others] },
+      report: { text: `${detailOf(outcome)}\n${next}`, diff },
+    }
+  }
+
+  const { status, reason } = finalState(end)
+  const ledger = withState(before, [job.id], { status, reason })
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
-  const text = status === "done" ? detailOf(outcome)?.trim() : reason
-  return {
-    status: isPutOff(end) ? ENDINGS[outcome._tag] : status,
-    text: [text, stays && "The marker is still there."].filter(Boolean).join("\n"),
-    diff: edits.length > 0 ? diffOf(job.file, edits) : undefined,
-    isAmiss: stays,
-    hints: [
-      ...(edits.length > 0 ? ["/llmiterate undo"] : []),
-      ...(record && !isPutOff(end) && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
-    ],
-  }
+  const lines = [
+    status === "done" ? detailOf(outcome)?.trim() : reason,
+    stays && "The marker is still there.",
+    isPutOff(end) && "It is not tried again: the file was saved after the job had replaced its marker.",
+  ]
+  const hints = [
+    ...(diff && !isPutOff(end) ? ["/llmiterate undo"] : []),
+    ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
+  ]
+  return { ledger, report: { status, text: lines.filter(Boolean).join("\n"), diff, isAmiss: stays, hints } }
 }

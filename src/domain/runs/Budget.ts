@@ -65,6 +65,8 @@ export const charge = (usage: Usage, record: Pick<RunEnded, "run" | "atMs" | "us
 
 export const countStart = (usage: Usage, start: RunStarted): void => {
   const { run, worker, unattended: project, atMs } = start
+  // A limit that was raised has lifted the brake, and setting it back later must not bring an old day's total back.
+  if (start.limitUsd && !reaches(usage.peakUsd, start.limitUsd)) usage.peakUsd = 0
   if (run !== undefined && worker !== undefined) usage.workers.set(run, worker)
   if (project === undefined) return
   if ("marker" in start) usage.markerJobs.set(project, [...recentJobs(usage, project, atMs), atMs])
@@ -116,7 +118,7 @@ export interface Brake {
 const spendingBrake = ({ history: { usage }, settings: { maxDailyUsd }, nowMs }: BudgetInput): Brake | undefined => {
   const usd = Math.max(usage.peakUsd, spentUsd(usage, nowMs))
   if (!reaches(usd, maxDailyUsd)) return undefined
-  const reason = `runs cost ${dollars(usd)} in 24 h, and maxDailyUsd is ${maxDailyUsd} (a flat-rate plan counts at list price). The user lifts it with /wakeup resume`
+  const reason = `runs cost ${dollars(usd)} in 24 h, and maxDailyUsd is ${maxDailyUsd} (a flat-rate plan counts at list price). /wakeup resume lifts this`
   return { limit: "maxDailyUsd", reason }
 }
 
@@ -127,15 +129,15 @@ const countBrake = ({ history, settings, nowMs }: BudgetInput, count: RunCount, 
   const runs = (jobs?.length ?? history.usage.unattended.get(project) ?? 0) - own
   if (runs < most) return undefined
   const reason = jobs
-    ? `${plural(runs, "marker")} ran in 24 h, and maxUnattendedRuns is ${most}. The user lifts it with /wakeup resume`
-    : `${plural(runs, "run")} with nobody typing, and maxUnattendedRuns is ${most}. The user lifts it by typing in a Pi ${project ? `in ${project}` : "outside any project"}, or with /wakeup resume`
+    ? `${plural(runs, "marker")} ran in 24 h, and maxUnattendedRuns is ${most}. /wakeup resume lifts this`
+    : `${plural(runs, "run")} with nobody typing, and maxUnattendedRuns is ${most}. Typing in a Pi ${project ? `in ${project}` : "outside any project"} lifts this, and so does /wakeup resume`
   return { limit: "maxUnattendedRuns", reason, untilMs: jobs && Math.min(...jobs) + DAY_MS }
 }
 
 /** The brake that keeps a run from starting, if one does. `own` is 1 for a run whose start is in the counts already. */
 export const brakeOn = (input: BudgetInput, counts: ReadonlyArray<RunCount>, own = 0): Brake | undefined => {
   const { unknownLimits } = input.settings
-  const reason = `${SETTINGS_FILE} gives no good value for ${unknownLimits.join(", ")}. The user lifts it by mending that file`
+  const reason = `${SETTINGS_FILE} gives no good value for ${unknownLimits.join(", ")}. Mending that file lifts this`
   if (unknownLimits.length > 0) return { limit: SETTINGS_FILE, reason }
   return spendingBrake(input) ?? counts.map((count) => countBrake(input, count, own)).find(Boolean)
 }
@@ -186,8 +188,7 @@ export const limitReached = (
   isByHand: boolean,
 ): Outcome | undefined => {
   const { maxDailyUsd, maxRunRequests } = input.settings
-  const brake = isByHand ? undefined : spendingBrake(input)
-  if (brake) return { _tag: "Held", reason: brake.reason }
+  if (!isByHand && spendingBrake(input)) return { _tag: "Held", reason: "the day's runs reached maxDailyUsd" }
   if (isByHand && reaches(usd, maxDailyUsd)) {
     return { _tag: "Held", reason: `one run cost ${dollars(usd)}, and maxDailyUsd is ${maxDailyUsd}` }
   }

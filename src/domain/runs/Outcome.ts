@@ -122,6 +122,13 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
   }
 }
 
+/** An answer stands, whatever ended the turn after it. */
+export const finalOutcome = ({ answered, end }: Progress): Outcome => answered ?? end ?? ABORTED
+
+/** The limit that ended what an extension added after the answer. */
+export const limitAfterAnswer = ({ answered, end }: Progress): string | undefined =>
+  answered && (end?._tag === "Held" || end?._tag === "Stopped") ? end.reason : undefined
+
 export const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
   Answered: "done",
   Failed: "failed",

@@ -11,7 +11,7 @@ import { SETTINGS_FILE } from "../Settings.ts"
 import { brief } from "../Text.ts"
 import { formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
-import { belongsTo, delivererOf, type Origin } from "./Status.ts"
+import { belongsTo, countsOf, delivererOf, type Origin } from "./Status.ts"
 
 export type Asker = "model" | "user"
 
@@ -138,7 +138,10 @@ export const pause = (snapshot: Snapshot, index: number, by: Asker): Edit =>
 
 export const resume = (snapshot: Snapshot, index: number): Edit =>
   Result.map(findOpen(snapshot, index), (entry) => {
-    if (entry.paused === undefined) return { result: `${name(entry)} is not paused.` }
+    if (entry.paused === undefined) {
+      const brake = brakeOn(snapshot, countsOf(entry, delivererOf(entry, snapshot), snapshot))
+      return { result: `${name(entry)} is not paused${brake ? `, but held: ${brake.reason}` : ""}.` }
+    }
     const { nowMs } = snapshot
     const due = `It is due ${fromNow(Math.max(entry.slotMs, nowMs), nowMs)}.`
     return amended({ ...entry, paused: undefined, retry: undefined }, snapshot, `Resumed ${name(entry)}. ${due}`)

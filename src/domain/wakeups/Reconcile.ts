@@ -35,8 +35,12 @@ const afterRun = (entry: Entry, end: WakeupEnded, { history, settings }: Snapsho
   if (isAnotherJob || end.ending === "unsent") return { entry: released(entry) }
   if (end.extra)
     return { entry: released(entry), notice: end.ending === "done" ? undefined : `${name} ${end.ending}. ${error}` }
+  const wasEarly = (history.runs.get(end.run ?? "")?.start?.atMs ?? Infinity) < end.slotMs
+  // A retry would wait for the slot all the same, and then skip the entry's condition.
+  if (wasEarly && (isFailure(end) || end.ending === "held" || end.ending === "delayed"))
+    return { entry: released(entry), notice: `${name} ${end.ending}, and keeps its time: ${error}` }
   const waiting = { ...released(entry), retry: { tries: tries - 1, atMs: atOnceMs } }
-  if (end.ending === "held") return { entry: waiting, notice: `${name} was cut off, and is held: ${error}.` }
+  if (end.ending === "held") return { entry: waiting, notice: `${name} was cut off: ${error}.` }
   if (didNothing(end)) return { entry: waiting }
   // A background entry always closes, because a worker has no tool with which to call `done`.
   if (end.ending === "done" && !settings.autoClose && !entry.background)

@@ -130,15 +130,22 @@ export const outagesIn = (some: ReadonlyArray<EntryStatus>): Array<Outage> => [
 const MAX_PROBLEMS = 5
 const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
 
+/** The brake that holds one of these entries, or will hold the next. The user must know before they walk away. */
+const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Brake | undefined => {
+  const next = some.find(({ _tag }) => _tag === "Held") ?? some.find(({ _tag }) => _tag === "Later")
+  return next && brakeOn(snapshot, countsOf(next.entry, next.deliverer, snapshot))
+}
+
 /** The footer's item for this Pi. */
-export const wakeupFooter = ({ peers, me }: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
+export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
+  const { peers, me } = snapshot
   const isOwner = ownerOf(peers)?.id === me
   const mine = all.filter(({ deliverer }) => deliverer?.id === me)
   const text = isOwner ? "wakeup" : "⏰"
   const stranded = isOwner ? all.filter(({ _tag }) => _tag === "Stranded").length : 0
   const after = stranded > 0 ? `· ${stranded} due elsewhere` : undefined
-  const held = mine.find((status) => status._tag === "Held")
-  if (held) return { text: `${text} held: ${held.brake.limit}`, after, tone: "warning" }
+  const brake = brakeAhead(mine, snapshot)
+  if (brake) return { text: `${text} held: ${brake.limit}`, after, tone: "warning" }
   const [outage] = outagesIn(mine)
   if (outage) return { ...outageFooter(text, outage), after }
 
@@ -157,12 +164,11 @@ export const problemLine = ({ line, cause, text }: Plan["problems"][number]): st
 export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
   const { plan, peers, me, warnings } = snapshot
   const notices = new Map(warnings.map((warning) => [warning, warning]))
-  for (const status of all.filter(({ deliverer }) => deliverer?.id === me)) {
-    const { _tag, entry } = status
-    if (_tag === "Held") notices.set(status.brake.limit, `Wake-ups are held: ${status.brake.reason}.`)
-    if (_tag === "FolderAway" && !notices.has(`away ${entry.project}`)) {
-      notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
-    }
+  const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+  const brake = brakeAhead(mine, snapshot)
+  if (brake) notices.set(brake.limit, `Wake-ups are held: ${brake.reason}.`)
+  for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway").toReversed()) {
+    notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
   }
   if (ownerOf(peers)?.id !== me) return notices
 

@@ -13,7 +13,6 @@ import {
   type FileEdit,
   isPutOff,
   isSuperseded,
-  jobReport,
   markerPrompt,
 } from "../../domain/markers/Job.ts"
 import {
@@ -170,9 +169,10 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
               ),
             )
       const end = { job, outcome, cancellation, edits: staying }
+      const { report } = afterJob(yield* project.ledger, end)
       // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
-      if (outcome._tag !== "Aborted" || cancellation) yield* project.updateLedger((ledger) => afterJob(ledger, end))
-      return jobReport(yield* project.ledger, end)
+      if (outcome._tag !== "Aborted" || cancellation) yield* project.updateLedger((now) => afterJob(now, end).ledger)
+      return report
     })
 
     const isByHand = byHand.has(job.id)

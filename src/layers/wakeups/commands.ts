@@ -1,6 +1,7 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
 import { ownerOf, shortenHome } from "../../domain/Peer.ts"
+import { busyFolders } from "../../domain/runs/Budget.ts"
 import { brief } from "../../domain/Text.ts"
 import { amended, findOpen, liftBrakes } from "../../domain/wakeups/Edits.ts"
 import { preview } from "../../domain/wakeups/Preview.ts"
@@ -43,9 +44,12 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
         message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
       })
     }
-    const isFree = entry.background || (yield* host.isIdle)
+    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self.project ?? snapshot.self.cwd
+    const isFree = entry.background ? !busyFolders(snapshot, snapshot.peers).includes(folder) : yield* host.isIdle
     yield* scheduler.runNow(entry, snapshot.self)
-    return isFree ? `Running #${index}.` : `#${index} runs as soon as this turn ends.`
+    return isFree
+      ? `Running #${index}.`
+      : `#${index} runs as soon as ${entry.background ? "its project's worker is free" : "this turn ends"}.`
   })
 
   const moveHere = Effect.fnUntraced(function* (index: number, session: Session) {

@@ -1,0 +1,128 @@
+// A wake-up's turn in the chat, as a series of events.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Queue from "effect/Queue"
+import { ABORTED, type TurnEvent } from "../domain/runs/Outcome.ts"
+import type { Turn } from "../services/PiHost.ts"
+import type { OpenSession } from "./CurrentSession.ts"
+import { unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
+import type { Refusal } from "./refusal.ts"
+
+/** Pi is idle for a moment between aborting a turn and closing its session, as on `/new` and on quit. */
+export const CALM_MS = 500
+
+/** Where a wake-up's turn stands, and how long it may be silent there before it counts as over. */
+const SILENCE_MS = {
+  /** A message that is sent while other extensions still handle the last turn's end waits for them. */
+  deferred: 60_000,
+  /** Pi swallows an error in starting a turn, and going idle in silence is the only sign of one. */
+  sent: 2000,
+  received: 2000,
+  /** An extension can answer the end of a turn by starting another at once, and that is still the run's doing. */
+  settled: 10,
+  /** While the model was unavailable. Unless the session closes next, the user meant it. */
+  aborted: CALM_MS,
+}
+type Phase = keyof typeof SILENCE_MS
+
+/** How Pi's totals label a worker's spending. */
+export const WORKER_USAGE = { kind: "worker", note: "pi-rouse" } as const
+
+const ABORT: TurnEvent = { _tag: "CutOff", outcome: ABORTED }
+
+export type ChatTurn = Effect.Success<ReturnType<typeof listenForTurn>>
+
+/** Listens to a session for the turn that is about to be sent there. `live` gives its context while it is open. */
+export const listenForTurn = Effect.fnUntraced(function* (
+  open: OpenSession,
+  live: () => ExtensionContext | undefined,
+  refusal: Refusal,
+) {
+  const { pi } = open
+  /** `undefined` only makes `next` look again at how long it should wait. */
+  const events = yield* Queue.unbounded<TurnEvent | undefined>()
+  const offer = (event?: TurnEvent): void => void Queue.offerUnsafe(events, event)
+  let phase: Phase = "sent"
+  let isUnavailable = false
+  let hasTyped = false
+  let entriesSeen = live()?.sessionManager.getEntries().length ?? 0
+  let answer: ((isAllowed: boolean) => void) | undefined
+
+  /** Compactions and extensions report their cost as entries of the session, some with no event. */
+  const offerEntries = (): void => {
+    const entries = live()?.sessionManager.getEntries().slice(entriesSeen) ?? []
+    entriesSeen += entries.length
+    for (const entry of entries) {
+      const isWorkers = entry.type === "usage" && entry.note === WORKER_USAGE.note
+      if ("usage" in entry && entry.usage && !isWorkers) offer({ _tag: "Usage", usage: entry.usage })
+    }
+  }
+  const resume = (): void => void (phase = phase === "settled" ? "received" : phase)
+  const report = (event: TurnEvent): void => (offerEntries(), offer(event))
+
+  const handlers = [
+    pi.on("message_end", ({ message }) => {
+      if (message.role === "custom" && message.customType === WAKEUP_MESSAGE) phase = "received"
+      if (phase !== "received") return
+      offerEntries()
+      // Extensions send messages as the user too, and the turn is still ours after those.
+      if (message.role === "user" && hasTyped) offer({ _tag: "Joined" })
+      if (message.role === "toolResult" && message.usage) offer({ _tag: "Usage", usage: message.usage })
+    }),
+    pi.on("input", ({ source }) => {
+      if (phase === "aborted") return report(ABORT)
+      if (source === "extension") return resume()
+      hasTyped = true
+      if (phase === "settled") report({ _tag: "Settled" })
+    }),
+    pi.on("agent_start", resume),
+    pi.on("session_compact", offerEntries),
+    pi.on("agent_settled", ({ aborted }) => {
+      if (phase === "deferred") return
+      // An abort during Pi's wait to retry leaves an error as the last message, so `aborted` decides.
+      if (aborted && !isUnavailable) return report(ABORT)
+      phase = aborted ? "aborted" : "settled"
+      offer()
+    }),
+  ]
+  const onResponse = (event: TurnEvent): void => {
+    if (phase !== "received") return
+    if (event._tag === "Response" && event.stopReason !== "aborted") isUnavailable = event.unavailable !== undefined
+    report(event)
+  }
+  const mayRequest = (signal: AbortSignal | undefined): Promise<boolean> => {
+    report({ _tag: "Request" })
+    return unlessAborted(new Promise((resolve) => (answer = resolve)), signal, false)
+  }
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      handlers.forEach((unsubscribe) => unsubscribe())
+      answer?.(!refusal.isOn())
+    }),
+  )
+  const onClose = (): TurnEvent =>
+    phase === "settled"
+      ? { _tag: "Settled" }
+      : phase === "received" || phase === "aborted"
+        ? { _tag: "Closed" }
+        : { _tag: "CutOff", outcome: { _tag: "Unsent" } }
+  yield* Effect.forkScoped(Effect.map(Deferred.await(open.closed), () => offer(onClose())))
+
+  const next = Effect.gen(function* () {
+    while (true) {
+      const event = yield* Effect.timeoutOption(Queue.take(events), SILENCE_MS[phase])
+      if (Option.isSome(event) && event.value) return event.value
+      if (Option.isNone(event) && phase === "aborted") report(ABORT)
+      else if (Option.isNone(event) && live()?.isIdle()) report({ _tag: "Settled" })
+      else if (Option.isNone(event)) resume()
+    }
+  })
+  const turn: Turn = {
+    next,
+    allow: (isAllowed) => Effect.sync(() => (isAllowed || refusal.begin(), answer?.(isAllowed))),
+    abort: Effect.sync(() => (refusal.begin(), live()?.abort())),
+  }
+  return { turn, onResponse, mayRequest, sent: (): void => void (phase = live()?.isIdle() ? "deferred" : "sent") }
+})
