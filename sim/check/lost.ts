@@ -35,7 +35,8 @@ export const nothingLost: Rule = function* (story) {
     const isClosed = requests.some(
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,
     )
-    if (isDismissed || isOver || isClosed) continue
+    const wasSkipped = revisions.some(({ pid, plan }) => pid !== undefined && lineOf(plan, name)?.status === "x")
+    if (isDismissed || isOver || isClosed || wasSkipped) continue
     const excuse = wasUnrecorded(story, request, next.at) && EXCUSES.unrecorded
     yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`, excuse)
   }

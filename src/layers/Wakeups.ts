@@ -72,8 +72,10 @@ const make = Effect.gen(function* () {
     }
   })
 
-  /** Gives `false`, and records nothing, if an editor has saved since the snapshot. */
+  /** Gives `false`, and changes nothing, if an editor has saved since the snapshot. */
   const commit = Effect.fnUntraced(function* (snapshot: Snapshot, { plan, log, notices }: Reconciled) {
+    // Ahead of the plan too, or a kill in between would let a run's booking pass for a routine of the user's.
+    yield* historyFile.append(log.filter(({ type }) => type === "booked"))
     if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
     yield* historyFile.append(log)
     if (plan !== snapshot.plan) yield* announceWrite

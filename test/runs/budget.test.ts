@@ -261,3 +261,21 @@ describe("a limit never rises by a slip", () => {
     }),
   )
 })
+
+it.effect("a routine that a run books counts, even if its Pi is killed right after writing it", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* worldWith({ maxUnattendedRuns: 1 })
+    world.scripts.model = (turn) => {
+      world.scripts.disk = ({ method, path }) =>
+        Effect.succeed(method === "sync" && path.endsWith("/agent") ? "kill" : undefined)
+      return turn.tool({ action: "schedule", input: "every 1h | Again" })
+    }
+    yield* pi.command("/wakeup in 1s | Book")
+    yield* world.advance("1 second")
+    world.scripts.disk = undefined
+    expect(yield* (yield* world.start({ mode: "print" })).command("/wakeup check")).toContain("| Again")
+    yield* world.start()
+    yield* world.advance("3 hours")
+    expect(world.deliveries).toHaveLength(1)
+  }),
+)

@@ -204,3 +204,20 @@ it.effect("a repeat that is cancelled during its turn stays so, though a stale s
     expect(machine.deliveries).toHaveLength(1)
   }),
 )
+
+it.effect("an entry whose own record comes late, after another Pi has run it, does not run again", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ settings: { wakeup: { deliverTo: "owner" } } })
+    const [, asker] = [yield* machine.start(), yield* machine.start()]
+    machine.scripts.disk = ({ path, writes }, pid) =>
+      Effect.succeed(writes && path === HISTORY && pid === asker.pid ? "ENOSPC" : undefined)
+    yield* schedule(asker, "in 10s | Once")
+    const buffer = yield* machine.read(PLAN)
+    yield* machine.advance("1 minute")
+    machine.scripts.disk = undefined
+    yield* machine.advance("1 minute")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("1 minute")
+    expect(machine.deliveries).toHaveLength(1)
+  }),
+)

@@ -191,7 +191,9 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       // This record was written late and its index has been reused, so ignore it.
       if (record.isNew && history.saved.has(record.index)) return
       const entry = entryFold(history, record)
-      if (record.retimed) retime(entry, record.slotMs)
+      // A new entry that has run already was recorded late, and its slot must not be opened again.
+      if (record.isNew && entry.runs.length > 0) entry.given.add(record.slotMs)
+      else if (record.retimed) retime(entry, record.slotMs)
       // A `booked` record follows if a wake-up's turn gave it this time.
       if (record.retimed) history.booked.delete(record.index)
       entry.failedInARow = 0
