@@ -11,7 +11,7 @@ import * as Stream from "effect/Stream"
 import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
 import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
-import { hasItsTurn } from "../domain/runs/Outage.ts"
+import { mayTry } from "../domain/runs/Outage.ts"
 import {
   afterEvent,
   detailOf,
@@ -96,8 +96,8 @@ const make = Effect.gen(function* () {
     function* ({ claim: { isByHand }, start }: Run) {
       // This fails unless the start is in the file, where every Pi counts it and a stale save cannot wipe it.
       const input = yield* budgetInput
-      const isInTurn = isByHand || hasItsTurn(input.history.outages, start, input.nowMs)
-      return isInTurn && isAdmitted(input, yield* peers.known, start, isByHand)
+      const hasProvider = isByHand || mayTry(input.history.outages, start, input.nowMs)
+      return hasProvider && isAdmitted(input, yield* peers.known, start, isByHand)
     },
     // The job's source reads history too, and reports what is wrong with it.
     Effect.catchTag("HistoryError", (error) => Effect.as(Effect.logDebug(error), false)),
@@ -107,7 +107,11 @@ const make = Effect.gen(function* () {
   const checkLimits = Effect.fn("Runner.checkLimits")(
     function* ({ claim }: Run, progress: Progress) {
       if (progress.end || progress.requests === 0 || progress.isJoined) return progress.end
-      return limitReached(yield* Effect.retry(budgetInput, HISTORY_RETRY), progress, claim.isByHand)
+      const limit = limitReached(yield* Effect.retry(budgetInput, HISTORY_RETRY), progress, claim.isByHand)
+      if (progress.responded || progress.latest._tag !== "Delayed") return limit
+      // Pi is retrying a prompt that the model has not seen. It may have been cancelled since, and it has used up nothing.
+      const isWanted = yield* Effect.orElseSucceed(claim.prepare, () => undefined)
+      return limit || !isWanted ? progress.latest : undefined
     },
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
   )

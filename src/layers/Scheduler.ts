@@ -7,7 +7,8 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
-import type { Plan } from "../domain/plan/Plan.ts"
+import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
+import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
 import type { Outcome } from "../domain/runs/Outcome.ts"
 import {
@@ -152,7 +153,9 @@ const make = Effect.gen(function* () {
   })
 
   const pass = Effect.gen(function* () {
-    const snapshot = yield* wakeups.snapshot
+    const snapshot = yield* Effect.tapError(wakeups.snapshot, ({ _tag }) =>
+      ui.footer("wakeup", { text: `wakeup held: ${_tag === "PlanError" ? PLAN_FILE : HISTORY_FILE}`, tone: "error" }),
+    )
     const { self, plan } = snapshot
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
@@ -167,7 +170,12 @@ const make = Effect.gen(function* () {
 
     const all = statuses(snapshot)
     const toCheck = all.filter(
-      ({ _tag, entry, deliverer }) => _tag === "Due" && deliverer === self && needsCheck(entry),
+      (status) =>
+        status._tag === "Due" &&
+        status.deliverer === self &&
+        needsCheck(status.entry) &&
+        // A command may print its news only once, so no check begins while its run could not start.
+        (!status.wait || conditions.isFollowed(conditionOf(status.entry))),
     )
     yield* show(snapshot, all)
     yield* conditions.follow(

@@ -11,6 +11,7 @@ import { makeChat, modelName } from "./chat.ts"
 import { WORKER_USAGE } from "./chatTurn.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
+import { endsInError } from "./unanswered.ts"
 
 const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
 
@@ -48,6 +49,10 @@ const make = Effect.gen(function* () {
     ...chat,
     subscribe: PubSub.subscribe(events),
     session: Effect.sync(() => current()?.session),
+    endsInError: Effect.sync(() => {
+      const open = current()
+      return open !== undefined && endsInError(open.ctx)
+    }),
     model: Effect.sync(() => model),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
     trusts,

@@ -1,4 +1,4 @@
-// After a limit has stopped a turn in the chat, refuses those that extensions start: they would go on spending.
+// After pi-rouse has stopped a run in the chat, refuses those that extensions start: they would go on spending.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
 
 /** It ends by itself when this long passes without such a turn. */

@@ -52,6 +52,8 @@ export class PiHost extends Context.Service<
     readonly awaitIdle: Effect.Effect<void>
     /** Starts a turn in that session. Sends nothing, and gives `undefined`, if the session is busy or no longer open. */
     readonly send: (sessionId: string, prompt: Prompt) => Effect.Effect<Turn | undefined, never, Scope.Scope>
+    /** Whether the open conversation's last request to the model failed. */
+    readonly endsInError: Effect.Effect<boolean>
     readonly ownResponses: Stream.Stream<OwnResponse>
     /** The latest session's model, as `provider/id`. */
     readonly model: Effect.Effect<string | undefined>

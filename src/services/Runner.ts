@@ -28,7 +28,7 @@ export interface Claim {
   readonly isByHand: boolean
   /** For a claim that was made a moment early: when to send it. */
   readonly startMs?: number
-  /** Runs last before the send: checks again, then words the prompt. `undefined` calls it off, and an error fails it. */
+  /** Runs last before each send: checks again, then words the prompt. `undefined` calls it off, and an error fails it. */
   readonly prepare: Effect.Effect<Prompt | undefined, Error>
   /** How a marker's worker reaches files. */
   readonly guard?: FileGuard

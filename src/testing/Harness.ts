@@ -98,7 +98,15 @@ export const makeHarness = Effect.fnUntraced(function* (
     disk: options.disk,
   }
   const git: GitState = { committed: new Map(), merging: false }
-  const machine: Machine = { time, disk, zone: options.zone ?? "UTC", scripts, git, deliveries: [] }
+  const machine: Machine = {
+    time,
+    disk,
+    zone: options.zone ?? "UTC",
+    scripts,
+    git,
+    deliveries: [],
+    failedSessions: new Set(),
+  }
   let nextPid = FIRST_PID
 
   const start = Effect.fnUntraced(function* (piOptions: PiOptions = {}) {

@@ -27,7 +27,7 @@ import { type FileGuard, Worker } from "../services/Worker.ts"
 import type { Disk } from "./Disk.ts"
 import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
-import { type Delivery, type GitState, playTurn, type Scripts } from "./Script.ts"
+import { type Delivery, type GitState, type ModelScript, playTurn, type Scripts } from "./Script.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
 import type { Time } from "./Time.ts"
 
@@ -42,6 +42,8 @@ export interface Machine {
   readonly scripts: Scripts
   readonly git: GitState
   readonly deliveries: Array<Delivery>
+  /** The conversations whose last turn failed. */
+  readonly failedSessions: Set<string | undefined>
 }
 
 const DELIVERS = { tui: "all", child: "own", print: "none" } as const
@@ -106,12 +108,18 @@ export const startPi = Effect.fnUntraced(function* (
       }
       if (kind !== "user") machine.deliveries.push(delivery)
       const noTool = (): Effect.Effect<never, Refused> => Effect.fail(new Refused({ message: "Tool wakeup not found" }))
-      return playTurn(scripts.model, { ...delivery, tool: where.session === undefined ? noTool : tool, guard })
+      const script: ModelScript = (turn) =>
+        scripts.model(turn).pipe(
+          Effect.tap(Effect.sync(() => machine.failedSessions.delete(where.session))),
+          Effect.tapError(() => Effect.sync(() => machine.failedSessions.add(where.session))),
+        )
+      return playTurn(script, { ...delivery, tool: where.session === undefined ? noTool : tool, guard })
     })
 
   const host = yield* makeScriptedHost({
     isTrusted: options.isTrusted ?? true,
     awake: whileAlive,
+    failedSessions: machine.failedSessions,
     play: (kind, text, { id, cwd }) => play(kind, text, { cwd, session: id, model: MODELS[0] }),
   })
   const worker = Worker.of({

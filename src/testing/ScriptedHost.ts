@@ -17,6 +17,7 @@ export interface HostOptions {
   readonly isTrusted: boolean
   /** Waits while the process is suspended, and for ever once it is dead. */
   readonly awake: Effect.Effect<void>
+  readonly failedSessions: ReadonlySet<string | undefined>
   readonly play: (kind: "chat" | "user", text: string, session: Session) => Effect.Effect<Turn, never, Scope.Scope>
 }
 
@@ -73,6 +74,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       Effect.andThen(Effect.interruptible(options.awake), () =>
         idle.isOpen() && session?.id === id ? takeTurn("chat", text, session) : Effect.undefined,
       ),
+    endsInError: Effect.sync(() => session !== undefined && options.failedSessions.has(session.id)),
     ownResponses: Stream.fromPubSub(ownResponses),
     model: Effect.succeed(MODELS[0]),
     models: Effect.succeed(MODELS),

@@ -106,16 +106,35 @@ test.for([503, 400])(
   },
 )
 
-test("nor is one that fails, and is stopped with Esc while Pi waits to retry", async ({ createSandbox }) => {
-  const sandbox = await createSandbox({ settings: RETRYING })
-  sandbox.model.script = ({ last }) => (last.text.includes("Deploy") ? { status: 503 } : "OK")
+test.for(["abort", "quit", "kill"] as const)(
+  "nor is one whose turn ends by %s while Pi waits to retry",
+  async (end, { createSandbox }) => {
+    const sandbox = await createSandbox({ settings: RETRYING })
+    sandbox.model.script = ({ last }) => (last.text.includes("Deploy") ? { status: 503 } : "OK")
+    let pi = await sandbox.start()
+    await pi.prompt("/wakeup now | Deploy to production")
+    await pi.waitFor(() => pi.eventsOf("auto_retry_start").length > 0 && records(sandbox, "unavailable").length > 0)
+    await pi[end]()
+    if (end === "abort") await expect.poll(() => plan(sandbox)).toContain("paused: interrupted")
+    else pi = await pi.exited.then(() => sandbox.start({ args: ["--continue"] }))
+    await pi.prompt("/wakeup cancel 0")
+    for (const text of ["ok, go on", "and more"]) await pi.prompt(text)
+    expect(sandbox.model.requests.map(({ body }) => body.includes("Deploy"))).toEqual([true, false, false])
+  },
+)
+
+test.for([
+  ["is cancelled", {}, ["cancelled", "delayed"]],
+  ["reaches maxRunRequests", { maxRunRequests: 1 }, ["delayed"]],
+] as const)("Pi does not retry a wake-up that %s meanwhile", async ([why, wakeup, expected], { createSandbox }) => {
+  const sandbox = await createSandbox({ settings: { wakeup, retry: { enabled: true, baseDelayMs: 2000 } } })
+  sandbox.model.script = () => (sandbox.model.requests.length === 1 ? { status: 503 } : "Deployed.")
   const pi = await sandbox.start()
   await pi.prompt("/wakeup now | Deploy to production")
   await pi.waitFor(() => pi.eventsOf("auto_retry_start").length > 0)
-  await pi.abort()
-  for (const text of ["ok, go on", "and more"]) await pi.prompt(text)
-  expect(sandbox.model.requests.map(({ body }) => body.includes("Deploy"))).toEqual([true, false, false])
-  await expect.poll(() => plan(sandbox)).toContain("paused: interrupted")
+  if (why === "is cancelled") await pi.prompt("/wakeup cancel 0")
+  await expect.poll(() => endings(sandbox)).toEqual(expected)
+  expect(sandbox.model.requests).toHaveLength(1)
 })
 
 test("an extension that goes on after the failure does not answer the wake-up", async ({ sandbox }) => {

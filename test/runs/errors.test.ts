@@ -32,6 +32,7 @@ it.each<[string, ProviderReply, string | number]>([
   ["400 Your credit is too low. Go to Billing", {}, "no"],
   ["401 Bad key", {}, "no"],
   ["500 prompt is too long: 300000 tokens", {}, "no"],
+  ["429 Request too large for big: Limit 30000, Requested 45000", {}, "no"],
   ["insufficient_quota", {}, "limit"],
   ["Slow down", { status: 429, headers: { "retry-after": "soon" } }, "limit"],
   ["Slow down", { status: 429, headers: { "retry-after": "-5" } }, "limit"],

@@ -100,7 +100,7 @@ describe.each(KINDS)("a %s run", (kind) => {
       expect(found).toEqual(Array(3).fill(kind === "marker" ? "LLM work" : ""))
       expect(world.deliveries[1]!.text).toContain("may have done part of it")
       if (kind === "marker") expect(pi.screen.cards.at(-1)!.title).toBe("a.ts:1 failed · work")
-      else expect(yield* world.read(PLAN)).toContain("paused: failed 3 times: Connection error.")
+      else expect(yield* world.read(PLAN)).toContain("paused: was cut off 3 times: Connection error.")
     }),
   )
 
@@ -172,6 +172,38 @@ describe("a reset", () => {
       yield* (yield* machine.start()).command("/wakeup now | More")
       yield* machine.advance("59 minutes")
       expect([(yield* machine.read(HISTORY)).includes(`"started"`), machine.deliveries.length]).toEqual([false, 1])
+    }),
+  )
+
+  it.effect("of each of two models is waited for by that model's runs", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const [long, short] = [limitedFor(machine, 5 * 86_400), limitedFor(machine, 600)]
+      machine.scripts.model = (turn) => (turn.model.includes("cheap") ? long(turn) : short(turn))
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background --model scripted/cheap now | Cheap")
+      yield* pi.type("hello")
+      expect(yield* pi.command("/wakeup continue")).toContain("goes on in 10m")
+      yield* machine.advance("6 days")
+      expect(times(machine).slice(1)).toEqual(["2027-03-01T10:10:00Z", "2027-03-06T10:00:01Z"])
+    }),
+  )
+
+  it.effect("is waited for before a condition is checked, so that a restart loses none of its news", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const news = ["A letter"]
+      machine.scripts.model = limitedFor(machine, 3 * 3600)
+      machine.scripts.shell = () => Effect.sync(() => ({ exitCode: news.length > 0 ? 0 : 1, output: news.pop() ?? "" }))
+      const pi = yield* machine.start()
+      yield* pi.type("hello")
+      yield* pi.command("/wakeup --if fetch every 1h | Read")
+      yield* machine.advance("2 hours")
+      expect(pi.footer()).toBe("wakeup waits: usage limit [01:00:00]")
+      yield* pi.quit
+      yield* machine.start()
+      yield* machine.advance("2 hours")
+      expect(machine.deliveries).toMatchObject([{ text: expect.stringContaining("A letter") }])
     }),
   )
 
@@ -293,14 +325,12 @@ describe("the user's own turn, at a usage limit", () => {
   it.effect("offers /wakeup continue, whose entry outlasts Pi and comes once", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* stopped({ deliverTo: "owner" })
-      expect(notices(pi)).toBe(
-        "The usage limit resets at Mon 2027-03-01 13:00, in 3h.\nTo go on then: /wakeup continue",
-      )
+      expect(notices(pi)).toBe("The usage limit resets in 3h (Mon 2027-03-01 13:00).\nTo go on then: /wakeup continue")
       yield* pi.command("/wakeup continue")
       yield* pi.quit
       yield* machine.start({ cwd: "~/other" })
       const next = yield* machine.start({ session: pi.session() })
-      expect(yield* next.command("/wakeup continue")).toContain("#0 goes on at Mon 2027-03-01 13:00")
+      expect(yield* next.command("/wakeup continue")).toContain("#0 goes on in 3h")
       yield* machine.advance("1 day")
       expect(machine.deliveries).toMatchObject([
         { pid: next.pid, text: expect.stringContaining("Go on with the work") },
@@ -337,10 +367,24 @@ describe("the user's own turn, at a usage limit", () => {
     }),
   )
 
-  it.effect("is what /wakeup continue needs", () =>
+  it.effect("is not continued in another conversation, or twice", () =>
     Effect.gen(function* () {
-      const { pi } = yield* stopped({}, 0)
-      expect(yield* pi.command("/wakeup continue")).toContain("No usage limit or outage has stopped the model")
+      const { machine, pi } = yield* stopped({ continueAfterLimit: true })
+      expect(yield* (yield* machine.start()).command("/wakeup continue")).toContain("Nothing was cut off")
+      yield* machine.advance("4 hours")
+      expect(yield* pi.command("/wakeup continue")).toContain("Nothing was cut off")
+    }),
+  )
+
+  it.effect("is not continued if the user types while its entry is being tried", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* stopped({ continueAfterLimit: true }, 60)
+      machine.scripts.model = (turn) =>
+        turn.kind === "user" ? ANSWERS(turn) : Effect.delay(OFFLINE(turn), "10 seconds")
+      yield* machine.advance("65 seconds")
+      yield* pi.type("Never mind")
+      yield* machine.advance("1 hour")
+      expect(machine.deliveries).toHaveLength(1)
     }),
   )
 })

@@ -96,6 +96,7 @@ describe("a plan that is a link", () => {
       if (how !== "open") pi = yield* machine.start()
       yield* machine.advance("1 hour")
       expect(pi.screen.errors).toEqual([expect.stringContaining("a link to a file that is missing")])
+      expect(pi.footer()).toBe("wakeup held: WAKEUP.md")
       expect(yield* refusal(pi, { action: "schedule", input: "1h | New" })).toContain("Mount its drive")
       expect(yield* machine.files((fs) => fs.readDirectory("/mnt/drive"))).toEqual([])
 

@@ -17,18 +17,18 @@ const FIRST_WAIT_MS = 30 * SECOND_MS
 const MAX_WAIT_MS = 10 * MINUTE_MS
 /** A limit that still holds refuses at once, so after a reset the others wait only this long for the first run. */
 const RESET_PROBE_MS = 6 * SECOND_MS
-/** The waiting runs' turns are spread over this time, so that all Pis agree on the first without a word. */
-const TURNS_MS = SECOND_MS
+/** The waiting runs' tries are spread over this time, so that all Pis agree on the first without a word. */
+const STAGGER_MS = SECOND_MS
 
 /** By provider or, once another model of that provider has answered, by model. */
 export type Outages = Map<string, Outage>
 type KnownOutages = ReadonlyMap<string, Outage>
 
 const providerOf = (model: string): string => model.slice(0, model.indexOf("/"))
-const keyFor = (outages: KnownOutages, model: string): string => (outages.has(model) ? model : providerOf(model))
+const scopeOf = (outages: KnownOutages, model: string): string => (outages.has(model) ? model : providerOf(model))
 
 export const outageOf = (outages: KnownOutages, model: string | undefined): Outage | undefined =>
-  model === undefined ? undefined : outages.get(keyFor(outages, withoutThinking(model)))
+  model === undefined ? undefined : outages.get(scopeOf(outages, withoutThinking(model)))
 
 const endsAtReset = ({ last, nextTryMs }: Outage): boolean => last.resetMs === nextTryMs
 
@@ -36,8 +36,17 @@ const endsAtReset = ({ last, nextTryMs }: Outage): boolean => last.resetMs === n
 const isBefore = (untilMs: number, { last }: Outage, nowMs: number): boolean =>
   nowMs > last.atMs - FIRST_WAIT_MS && nowMs < untilMs
 
+/** Some limits are for one model. One that has yet to reset is kept for its model, when another model has news. */
+const setAside = (outages: Outages, outage: Outage, news: Pick<ProviderFailed, "model" | "atMs">): boolean => {
+  const { model, resetMs = 0 } = outage.last
+  const isForOneModel = model !== news.model && news.atMs < resetMs
+  if (isForOneModel) outages.set(model, outage)
+  return isForOneModel
+}
+
 export const foldFailure = (outages: Outages, last: ProviderFailed, key: string | undefined): void => {
-  const found = outageOf(outages, last.model)
+  const known = outageOf(outages, last.model)
+  const found = known && setAside(outages, known, last) ? undefined : known
   // After a sleep, or with nothing to run, nobody has tried for a long time, and the waits start short again.
   const before = found && last.atMs < found.nextTryMs + MAX_WAIT_MS ? found : undefined
   const failures =
@@ -46,20 +55,19 @@ export const foldFailure = (outages: Outages, last: ProviderFailed, key: string 
   // A provider that has been wrong about its reset is not asked sooner than any other.
   const nextTryMs = failures === 1 ? (last.resetMs ?? ordinaryMs) : Math.max(last.resetMs ?? 0, ordinaryMs)
   const tried = [...(found?.tried ?? []).filter((other) => other !== key), ...(key === undefined ? [] : [key])]
-  outages.set(keyFor(outages, last.model), { last, sinceMs: found?.sinceMs ?? last.atMs, failures, nextTryMs, tried })
+  outages.set(scopeOf(outages, last.model), { last, sinceMs: found?.sinceMs ?? last.atMs, failures, nextTryMs, tried })
 }
 
-export const foldAnswer = (outages: Outages, { model, atMs }: Pick<ProviderFailed, "model" | "atMs">): void => {
-  const outage = outageOf(outages, model)
-  outages.delete(keyFor(outages, model))
-  // Some limits are for one model.
-  if (outage && outage.last.model !== model && atMs < (outage.last.resetMs ?? 0)) outages.set(outage.last.model, outage)
+export const foldAnswer = (outages: Outages, answer: Pick<ProviderFailed, "model" | "atMs">): void => {
+  const outage = outageOf(outages, answer.model)
+  outages.delete(scopeOf(outages, answer.model))
+  if (outage) setAside(outages, outage, answer)
 }
 
 export const foldStart = (outages: Outages, { model, run, atMs }: RunStarted): void => {
   const outage = outageOf(outages, model)
   if (model === undefined || !outage || outage.probe || isBefore(outage.nextTryMs, outage, atMs)) return
-  outages.set(keyFor(outages, model), { ...outage, probe: { run, atMs } })
+  outages.set(scopeOf(outages, model), { ...outage, probe: { run, atMs } })
 }
 
 export const foldEnd = (outages: Outages, { run }: RunEnded): void => {
@@ -79,8 +87,9 @@ export const outageRecords = (
   if (!response.unavailable) return []
   const { isLimit, resetMs } = response.unavailable
   const cause = brief(response.errorMessage ?? "", 200)
-  const isKnown =
-    outage && isBefore(outage.nextTryMs, outage, source.atMs) && (resetMs ?? 0) < outage.nextTryMs + SECOND_MS
+  // Pi's own retries bring the same news again.
+  const isSame = resetMs === undefined || (resetMs === outage?.last.resetMs && source.model === outage.last.model)
+  const isKnown = outage && isSame && isBefore(outage.nextTryMs, outage, source.atMs)
   return isKnown ? [] : [{ v: 1, type: "unavailable", ...source, cause, isLimit, resetMs }]
 }
 
@@ -95,22 +104,22 @@ export interface Wait {
 }
 
 /** Why a run may not start now, if it may not. One that has not failed yet tries first, then the others in turn. */
-export const waitFor = (outage: Outage | undefined, key: string, nowMs: number): Wait | undefined => {
+export const waitOf = (outage: Outage | undefined, key: string, nowMs: number): Wait | undefined => {
   if (!outage) return undefined
   const { probe, tried, nextTryMs } = outage
   const untilMs = probe
     ? probe.atMs + (endsAtReset(outage) ? RESET_PROBE_MS : MAX_WAIT_MS)
-    : nextTryMs + Math.ceil((TURNS_MS * (tried.indexOf(key) + 1)) / Math.max(1, tried.length))
+    : nextTryMs + Math.ceil((STAGGER_MS * (tried.indexOf(key) + 1)) / Math.max(1, tried.length))
   return isBefore(untilMs, outage, nowMs) ? { outage, untilMs } : undefined
 }
 
-/** Whether a run whose start is on record may be sent. Another may have taken the turn since it was claimed. */
-export const hasItsTurn = (outages: KnownOutages, start: RunStarted, nowMs: number): boolean => {
+/** Whether a run whose start is on record may be sent. Another may have begun to try since it was claimed. */
+export const mayTry = (outages: KnownOutages, start: RunStarted, nowMs: number): boolean => {
   const outage = outageOf(outages, start.model)
   const sendMs = Math.max(nowMs, start.atMs)
   return outage?.probe && outage.probe.run === start.run
     ? !isBefore(outage.nextTryMs, outage, sendMs)
-    : !waitFor(outage, runKey(start), sendMs)
+    : !waitOf(outage, runKey(start), sendMs)
 }
 
 const kindOf = ({ last }: Outage): string => (last.isLimit ? "usage limit" : "outage")

@@ -65,7 +65,8 @@ const unavailability = (
   const text = `${errorMessage} ${streamError}`
   const status = httpStatus ?? Number(/^\d{3}\b/.exec(text)?.[0])
   const saying = (words: string): FailedMessage => ({ stopReason: "error", errorMessage: words })
-  if (known.isContextOverflow(saying(errorMessage))) return undefined
+  // OpenAI answers 429 to a request that is larger than a whole minute's allowance.
+  if (known.isContextOverflow(saying(errorMessage)) || /request too large/i.test(text)) return undefined
   if (status >= 500 || status === 408) return { isLimit: false }
   if (status >= 400 && status !== 429) return undefined
 

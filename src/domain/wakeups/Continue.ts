@@ -27,12 +27,12 @@ export const continueAt = (
     action: [GO_ON, where].filter(Boolean).join("\n"),
     ...addressOf(origin, snapshot),
   }
-  const old = continuations(snapshot.plan, origin.session)[0]
+  const old = continuations(snapshot.plan, origin.session).find(({ status }) => status === "pending")
   const next = old ? { ...old, slotMs: entry.slotMs, paused: undefined } : entry
   const change = storeEntry({ entry: next, isRetimed: true, zone: undefined }, origin, snapshot, false)
-  const when = `${formatLocal(next.slotMs, snapshot.zone())}, ${fromNow(next.slotMs, snapshot.nowMs)}`
-  return { ...change, result: `Wake-up #${next.index} goes on at ${when}. A message that you type here cancels it.` }
+  const when = `${fromNow(next.slotMs, snapshot.nowMs)} (${formatLocal(next.slotMs, snapshot.zone())})`
+  return { ...change, result: `Wake-up #${next.index} goes on ${when}. A message that you type here cancels it.` }
 }
 
 export const continuations = ({ open }: Plan, session: string): Array<Entry> =>
-  open.filter((entry) => entry.session === session && entry.status === "pending" && entry.action.startsWith(GO_ON))
+  open.filter((entry) => entry.session === session && entry.action.startsWith(GO_ON))

@@ -64,7 +64,8 @@ const afterRun = (entry: Entry, end: WakeupEnded, { history, settings }: Snapsho
     const notice = `${name} failed, and is tried again${delayMs > 0 ? ` in ${formatDuration(delayMs)}` : ""}: ${error}`
     return { entry: { ...next, retry: { tries, atMs } }, notice }
   }
-  if (!end.repeat) return pausedFor(next, `failed ${MAX_TRIES} times: ${error}`)
+  if (!end.repeat)
+    return pausedFor(next, `${end.ending === "delayed" ? "was cut off" : "failed"} ${MAX_TRIES} times: ${error}`)
   // Every third failure pauses it, so a repeat that was resumed by editing the plan gets three more slots.
   if ((history.entries.get(entry.index)?.failedInARow ?? 1) % MAX_FAILED_SLOTS === 0)
     return pausedFor(next, `${MAX_FAILED_SLOTS} slots in a row failed: ${error}`)

@@ -39,7 +39,7 @@ export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | unde
     case "Behind":
       return `waits until #${status.index} is done`
     case "Due":
-      if (status.wait && !needsCheck(entry)) return `waits: ${outageName(status.wait.outage)}`
+      if (status.wait) return `waits: ${outageName(status.wait.outage)}`
       if (needsCheck(entry)) return "waits for its condition"
       if (entry.background) return "waits for a worker"
       return `waits until ${deliverer?.id === me ? "this Pi" : `pid ${deliverer?.pid}`} is idle`

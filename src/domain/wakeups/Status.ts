@@ -5,7 +5,7 @@ import { type Plan, PLAN_FILE } from "../plan/Plan.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
 import { type Outage, runKey } from "../runs/HistoryRecord.ts"
-import { outageFooter, outageOf, type Wait, waitFor } from "../runs/Outage.ts"
+import { outageFooter, outageOf, type Wait, waitOf } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import type { FooterItem } from "../View.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -116,15 +116,13 @@ export const statuses = (
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
-    return { _tag: "Due", entry, deliverer, wait: waitFor(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs) }
+    return { _tag: "Due", entry, deliverer, wait: waitOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs) }
   })
 }
 
-/** The outages that these entries wait for. One whose condition has yet to hold waits for that. */
+/** The outages that these entries wait for. */
 export const outagesIn = (some: ReadonlyArray<EntryStatus>): Array<Outage> => [
-  ...new Set(
-    some.flatMap((status) => (status._tag === "Due" && !needsCheck(status.entry) && status.wait?.outage) || []),
-  ),
+  ...new Set(some.flatMap((status) => (status._tag === "Due" && status.wait?.outage) || [])),
 ]
 
 const MAX_PROBLEMS = 5

@@ -28,7 +28,7 @@ import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
 import { runKey } from "../../domain/runs/HistoryRecord.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
-import { type Wait, waitFor } from "../../domain/runs/Outage.ts"
+import { type Wait, waitOf } from "../../domain/runs/Outage.ts"
 import type { Outcome } from "../../domain/runs/Outcome.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { AgentFolder } from "../../services/AgentFolder.ts"
@@ -98,7 +98,7 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     const nowMs = yield* Clock.currentTimeMillis
     const line = queued.map((next) => ({
       next,
-      wait: waitFor(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
+      wait: waitOf(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
     }))
     return line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] ?? {}
   })

@@ -69,5 +69,7 @@ export const makeConditions = Effect.fnUntraced(function* (nudge: Latch.Latch) {
     }
   })
 
-  return { checks: () => checks, follow }
+  const isFollowed = (key: Condition): boolean => HashMap.has(checks, key) || FiberMap.hasUnsafe(fibers, key)
+
+  return { checks: () => checks, isFollowed, follow }
 })

@@ -27,15 +27,14 @@ export const makeOwnTurns = Effect.gen(function* () {
   const { zone } = yield* Environment
   /** A message must cancel the old entry before its own turn can fail and add a new one. */
   const inOrder = Semaphore.withPermit(yield* Semaphore.make(1))
-  /** The conversation whose last turn ended because the model was unavailable. */
-  let cutOff: string | undefined
+  /** Only turns that other extensions start add to this. The entry's own turn is a run, which has three tries. */
   let inARow = 0
 
   const goOn = Effect.fnUntraced(function* (session: Session) {
     const outage = yield* providers.outageOf(yield* host.model)
-    if (!outage && cutOff !== session.id) {
+    if (!(yield* host.endsInError)) {
       return yield* new Refused({
-        message: "No usage limit or outage has stopped the model. To choose a time yourself: /wakeup in 3h | Go on",
+        message: "Nothing was cut off in this conversation. To choose a time yourself: /wakeup in 3h | Go on",
       })
     }
     const origin = yield* requests.originOf(session)
@@ -46,14 +45,13 @@ export const makeOwnTurns = Effect.gen(function* () {
 
   const afterResponse = Effect.fnUntraced(function* ({ session, model, response, isAborted }: OwnResponse) {
     const resetMs = response.unavailable?.resetMs
-    cutOff = response.unavailable && session.id
     // With no reset named, the runs find out for themselves.
     if (resetMs !== undefined || !response.unavailable) yield* providers.note(model, response)
     const nowMs = yield* Clock.currentTimeMillis
     if (resetMs === undefined || resetMs > nowMs + DAY_MS || session.delivers !== "all") return undefined
     if ((yield* settings.wakeup).continueAfterLimit && !isAborted && ++inARow <= MAX_IN_A_ROW)
       return yield* goOn(session)
-    return `The usage limit resets at ${formatLocal(resetMs, zone())}, ${fromNow(resetMs, nowMs)}.\nTo go on then: /wakeup continue`
+    return `The usage limit resets ${fromNow(resetMs, nowMs)} (${formatLocal(resetMs, zone())}).\nTo go on then: /wakeup continue`
   })
 
   const typed = Effect.fnUntraced(function* (session: Session) {
