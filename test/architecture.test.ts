@@ -66,3 +66,9 @@ it("the package ships just the source that Pi loads unbundled", () => {
 it("every file says in its first line what it owns", () => {
   expect([...sources].filter(([, text]) => !text.startsWith("// ")).map(([file]) => file)).toEqual([])
 })
+
+it("no module of Effect is taken apart, which would put all of it in the bundle", () => {
+  const takesApart = (text: string) =>
+    [...text.matchAll(/^import \* as (\w+) from "effect/gm)].some(([, name]) => text.includes(`} = ${name}\n`))
+  expect([...sources].filter(([, text]) => takesApart(text)).map(([file]) => file)).toEqual([])
+})

@@ -11,7 +11,7 @@ import { untilNextBeat } from "./internal/beat.ts"
 
 // The addon's blocking wait cannot be interrupted and would occupy a thread, so both waits poll.
 const ACQUIRE_POLL = Schedule.spaced(ACQUIRE_POLL_MS)
-const FREE_POLL_MS = 500
+const FREE_POLL_MS = 1000
 
 const NO_ADDON =
   "file locks are not available on this system, because fs-native-extensions cannot load " +

@@ -30,7 +30,7 @@ import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
 const START_MS = 60_000
 const STDERR_CHARS = 600
 
-const { optional } = Schema
+const optional = Schema.optional
 const text = optional(Schema.String)
 const amount = optional(Schema.Finite)
 const amounts = { input: amount, output: amount, cacheRead: amount, cacheWrite: amount }

@@ -9,7 +9,7 @@ export const HISTORY_FILE = "wakeup-history.jsonl"
 const MAX_DETAIL_LENGTH = 8000
 
 const Ms = Schema.Finite
-const { optional } = Schema
+const optional = Schema.optional
 
 const record = <const T extends string, F extends Schema.Struct.Fields>(type: T, fields: F) =>
   Schema.Struct({ v: Schema.Literal(1), type: Schema.Literal(type), atMs: Ms, ...fields })
