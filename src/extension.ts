@@ -11,9 +11,10 @@ import { drawCall, drawCard, drawResult } from "./pi/render.ts"
 import type { CommandName } from "./services/Commands.ts"
 
 const DESCRIPTION = `Prompt yourself later: at a time, again and again, or once a shell condition holds. Use it instead of sleeping or polling. Entries survive restarts and close by themselves once answered.
-schedule: input is "<when> | <what to do then>", worded to stand alone. Give index only to change that entry; a when alone moves it.
-when: now, in 10m, 14:30, tomorrow 9am, friday 17:00, 2027-04-28 15:00, every 30m, every weekday 9:00, five-field cron. Local time, unless an IANA zone follows.
-check: the time and the open entries. done, cancel, pause, resume: act on index.`
+schedule: input is "<when> | <what to do then>", worded to stand alone.
+when: now, in 10m, 14:30, tomorrow 9am, friday 17:00, jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, five-field cron. Local time, unless an IANA zone follows.
+change: edits index; a when alone moves it, +1h delays it, none clears an option.
+check: the time and the open entries. done, cancel, pause (takes until), resume: act on index.`
 
 const text = (description: string) => ({ type: "string", description }) as const
 
@@ -22,7 +23,7 @@ const PARAMETERS = {
   type: "object",
   required: ["action"],
   properties: {
-    action: { type: "string", enum: ["schedule", "check", "done", "cancel", "pause", "resume"] },
+    action: { type: "string", enum: ["schedule", "change", "check", "done", "cancel", "pause", "resume"] },
     input: { type: "string" },
     index: { type: "integer" },
     if: text('Shell command; fires when it exits 0. With "now", it is polled at no cost'),
@@ -97,6 +98,8 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     description: DESCRIPTION,
     promptSnippet: "Schedule a later prompt to yourself",
     parameters: PARAMETERS,
+    // Otherwise some providers make every parameter required, with no way to say "none".
+    constrainedSampling: { type: "json_schema", strict: "prefer" },
     // What the user allows, or the guard has checked, must not change under a call that runs beside this one.
     executionMode: "sequential",
     execute: async (id, request, signal, _, ctx) => {

@@ -84,9 +84,7 @@ export const amend = inSomePi((world, { pi }) => {
   if (verb === "run") return harness.fork(ask(world, pi, { verb, index }, command(pi, `/wakeup run ${index}`, /run/i)))
   if (verb !== "move") return harness.fork(ask(world, pi, { verb, index }, pi.tool({ action: verb, index })))
   const slotMs = soon(world)
-  return harness.fork(
-    ask(world, pi, { verb, index, slotMs }, pi.tool({ action: "schedule", index, input: iso(slotMs) })),
-  )
+  return harness.fork(ask(world, pi, { verb, index, slotMs }, pi.tool({ action: "change", index, input: iso(slotMs) })))
 })
 
 export const lift = inSomePi((world, { pi }) =>

@@ -61,7 +61,7 @@ const zones = new Map<string, DateTime.TimeZone | undefined>()
 
 /** Cached, because building a zone takes as long as parsing a hundred entries. */
 const lookUp = (name: string): DateTime.TimeZone | undefined => {
-  if (!zones.has(name)) zones.set(name, Option.getOrUndefined(DateTime.zoneMakeNamed(name)))
+  if (!zones.has(name)) zones.set(name, Option.getOrUndefined(DateTime.zoneFromString(name)))
   return zones.get(name)
 }
 
@@ -72,6 +72,12 @@ export const parseZone = (text: string): Result.Result<string, string> => {
   const fault = /^[a-z]{2,5}$/i.test(text) ? "is ambiguous" : "is unknown"
   return Result.fail(`The time zone "${text}" ${fault}. Use an IANA name such as America/Chicago, or UTC.`)
 }
+
+/** A machine whose zone has no IANA name has an offset such as `+03:00` in its place, which daylight saving would make wrong. */
+export const namedZone = (zone: string): Result.Result<string, string> =>
+  /^[+-]/.test(zone)
+    ? Result.fail("This machine's time zone has no IANA name. Put one after the time, such as Europe/Berlin or UTC.")
+    : Result.succeed(zone)
 
 export interface Day {
   readonly year: number
@@ -120,7 +126,7 @@ export const parseWeekday = (word: string): number | undefined => {
 export const parseTimeOfDay = (text: string): Result.Result<TimeOfDay, string> | undefined => {
   if (text === "noon") return Result.succeed({ hour: 12, minute: 0, second: 0 })
   if (text === "midnight") return Result.succeed({ hour: 0, minute: 0, second: 0 })
-  const match = /^(\d{1,2})(?::(\d\d)(?::(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.?m\.?)?$/.exec(text)
+  const match = /^(\d{1,2})(?::(\d\d)(?::(\d\d(?:\.\d+)?))?)? ?(?:([ap])m)?$/.exec(text)
   if (!match) return undefined
   const [, hours, minutes, seconds = "0", half] = match
   if (minutes === undefined && !half) {
@@ -159,5 +165,8 @@ export const formatLocal = (ms: number, zone: string): string => {
   return `${formatDay(ms, zone)} ${formatMinute(ms, zone)}${second > 0 ? `:${two(second)}` : ""}`
 }
 
-/** `2027-03-12T14:30:00Z (Fri 2027-03-12 09:30 America/New_York)` */
-export const formatBoth = (ms: number, zone: string): string => `${iso(ms)} (${formatLocal(ms, zone)} ${zone})`
+/** `Fri 2027-03-12 09:30 America/New_York (2027-03-12T14:30:00Z)`, with UTC only where it differs. */
+export const formatBoth = (ms: number, zone: string): string => {
+  const local = formatLocal(ms, zone)
+  return `${local} ${zone}${local === formatLocal(ms, "UTC") ? "" : ` (${iso(ms)})`}`
+}

@@ -10,18 +10,13 @@ import type { Entry } from "../domain/plan/Entry.ts"
 import { isModel } from "../domain/runs/Lane.ts"
 import { brief, explain } from "../domain/Text.ts"
 import * as Edits from "../domain/wakeups/Edits.ts"
+import type { Asker } from "../domain/wakeups/Edits.ts"
 import { describeAll, describeOne } from "../domain/wakeups/Report.ts"
-import { parseIndex, type ToolRequest } from "../domain/wakeups/Request.ts"
-import {
-  conditionFolder,
-  consentText,
-  entryFor,
-  privilegesOf,
-  storeEntry,
-  withKnownKeys,
-} from "../domain/wakeups/Schedule.ts"
+import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import { conditionFolder, consentText, entryFor, privilegesOf, storeEntry } from "../domain/wakeups/Schedule.ts"
 import type { PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import type { Origin } from "../domain/wakeups/Status.ts"
+import { readToolCall } from "../domain/wakeups/ToolCall.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { Peers } from "../services/Peers.ts"
@@ -99,34 +94,48 @@ const make = Effect.gen(function* () {
     )
   })
 
+  /** The model may have given an index only because it must give one, so it gets the list too. */
+  const check = Effect.fnUntraced(function* (index: number | undefined, origin: Origin, by: Asker) {
+    const snapshot = yield* freshSnapshot
+    if (index === undefined) return describeAll(snapshot, origin)
+    if (by === "user") return yield* orRefuse(describeOne(snapshot, index))
+    const one = Result.flatMap(Edits.withinReach(snapshot, index, origin), () => describeOne(snapshot, index))
+    return `${index === 0 ? Result.merge(one) : yield* orRefuse(one)}\n\n${describeAll(snapshot, origin)}`
+  })
+
   const reply = Effect.fnUntraced(function* (request: ToolRequest, caller: Caller) {
-    const { action } = yield* orRefuse(withKnownKeys(request))
+    const { action, index, until } = request
     const origin = yield* originOf(caller.session)
-    const index = request.index ?? (action === "schedule" ? undefined : parseIndex(request.input ?? ""))
+    if (action === "check") return yield* check(index, origin, caller.by)
     if (caller.by === "model" && index !== undefined)
       yield* orRefuse(Edits.withinReach(yield* wakeups.snapshot, index, origin))
 
     if (action === "schedule") return yield* schedule(request, origin, caller)
     if (action === "done") return yield* change((snapshot) => Edits.done(snapshot, index, caller.by))
-    if (action === "check") {
-      const snapshot = yield* freshSnapshot
-      return index === undefined ? describeAll(snapshot, origin) : yield* orRefuse(describeOne(snapshot, index))
+    if (index === undefined) {
+      return yield* new Refused({
+        message: `"${action}" needs the entry's index: {"action": "${action}", "index": 3}. "check" lists them.`,
+      })
     }
-    if (index !== undefined) return yield* change((snapshot) => Edits[action](snapshot, index, caller.by))
-    return yield* new Refused({
-      message: `"${action}" needs the entry's index: {"action": "${action}", "index": 3}. "check" lists them.`,
-    })
+    if (action === "change") return yield* schedule(request, origin, caller)
+    return yield* change((snapshot) => Edits[action](snapshot, index, caller.by, until))
+  })
+
+  const replyToModel = Effect.fnUntraced(function* (call: ToolRequest, caller: Caller) {
+    const { request, note } = yield* orRefuse(readToolCall(call, yield* runner.hasChat))
+    return [yield* reply(request, caller), note].filter(Boolean).join("\n")
   })
 
   const advice: Partial<Record<ToolRequest["action"], string>> = {
     schedule: "Do not do the work now, and do not wait for it: you will be prompted.",
+    change: "You will be prompted when it is due.",
     check: recipes,
   }
 
   return Requests.of({
     originOf,
     answer: (request, caller) =>
-      reply(request, caller).pipe(
+      (caller.by === "model" ? replyToModel : reply)(request, caller).pipe(
         Effect.map((text) => ({ reply: text, text: [text, advice[request.action]].filter(Boolean).join("\n") })),
         Effect.catchTag("Refused", (refused) =>
           caller.by === "model" ? new Refused({ message: `${refused.message}\n${recipes}` }) : refused,

@@ -68,7 +68,9 @@ export const drawCall = (
   folding: Folding,
   theme: Theme,
 ): Component => {
-  const head = [action, index === undefined ? undefined : `#${index}`, input].filter(Boolean).join(" ")
+  const head = [action, index === undefined || index === null || action === "schedule" ? undefined : `#${index}`, input]
+    .filter(Boolean)
+    .join(" ")
   const rest = Object.entries(options).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []))
   const lines = [
     `${theme.fg("toolTitle", theme.bold("wakeup"))} ${theme.fg("accent", printable(head))}`,

@@ -13,7 +13,7 @@ export class Environment extends Context.Service<
     readonly stateDir: string
     /** Where pi-rouse is installed. */
     readonly packageDir: string
-    /** The machine's IANA time zone. */
+    /** The machine's time zone now: its IANA name or, if it has none, its offset. */
     readonly zone: () => string
   }
 >()("pi-rouse/services/Environment") {}

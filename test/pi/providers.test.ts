@@ -1,24 +1,15 @@
 // Each provider's way of naming a usage limit's reset, through Pi's own adapter for it, against a mock on loopback.
-import { once } from "node:events"
-import { createServer } from "node:http"
-import type { AddressInfo } from "node:net"
-import { join } from "node:path"
 import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
+import { events, type HttpReply, serveProvider } from "./provider-rig.ts"
 import { endings, records } from "./support.ts"
 
 const WAIT_S = 3 * 3600
 
-interface Refusal {
-  readonly status?: number
-  readonly headers?: Record<string, string | number>
-  readonly body: object | string
-}
-
 interface Form {
   readonly name: string
   readonly api: string
-  readonly refuse: (resetS: number) => Refusal
+  readonly refuse: (resetS: number) => HttpReply
 }
 
 const SLOW_DOWN = { error: { type: "rate_limit_error", message: "Slow down" } }
@@ -42,7 +33,7 @@ const FORMS: ReadonlyArray<Form> = [
     api: "openai-codex-responses",
     refuse: (resetS) => ({
       status: 200,
-      body: `data: ${JSON.stringify({ type: "error", ...codexError(resetS) })}\n\n`,
+      body: events({ type: "error", ...codexError(resetS) }),
     }),
   },
   {
@@ -94,26 +85,14 @@ const FORMS: ReadonlyArray<Form> = [
   },
 ]
 
-/** The Codex adapter reads an account out of its key. */
-const KEY = `a.${btoa(JSON.stringify({ "https://api.openai.com/auth": { chatgpt_account_id: "test" } }))}.b`
-
 const cases = FORMS.flatMap((form) => ["the chat", "a worker"].map((lane) => ({ ...form, lane })))
 
 test.for(cases)("$name, in $lane", async ({ api, refuse, lane }, { sandbox }) => {
   const resets: Array<number> = []
-  const server = createServer((request, response) => {
+  await serveProvider(sandbox, api, () => {
     resets.push(Math.floor(Date.now() / 1000) + WAIT_S)
-    const { status = 429, headers, body } = refuse(resets.at(-1)!)
-    const isStream = typeof body === "string"
-    response.writeHead(status, { "content-type": isStream ? "text/event-stream" : "application/json", ...headers })
-    request.resume().on("end", () => response.end(isStream ? body : JSON.stringify(body)))
+    return refuse(resets.at(-1)!)
   })
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  sandbox.defer(async () => server.close().closeAllConnections())
-  const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
-  const limited = { api, baseUrl, apiKey: KEY, authHeader: true, models: [{ id: "big" }] }
-  sandbox.write(join(sandbox.agentDir, "models.json"), JSON.stringify({ providers: { limited } }))
-  sandbox.configure({ defaultProvider: "limited", defaultModel: "big", transport: "sse" })
 
   const pi = await sandbox.start()
   await pi.prompt(`/wakeup ${lane === "a worker" ? "--background " : ""}now | Work`)

@@ -165,7 +165,7 @@ describe("maxUnattendedRuns", () => {
 
   it.effect.each([
     ["books", { input: "every 1h | More" }],
-    ["moves", { input: "in 1m", index: 0 }],
+    ["moves", { action: "change", input: "in 1m", index: 0 }],
   ] as const)("counts a routine that a wake-up's own turn %s", ([, request]) =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({

@@ -72,7 +72,7 @@ describe("a background entry that waits 9 minutes for a worker", () => {
       const { machine, other } = yield* waiting("")
       expect(yield* other.command("/wakeup check")).toMatch(/#1 .*waits for a worker/)
       yield* machine.advance("1 hour")
-      expect(machine.deliveries[1]?.text).toContain("The time is 2027-03-01T10:09:00Z")
+      expect(machine.deliveries[1]?.text).toContain("The time is Mon 2027-03-01 10:09 UTC")
     }),
   )
 

@@ -11,7 +11,7 @@ describe("a wake-up", () => {
       const reply = yield* schedule(pi, "in 10m | Check the build")
       expect(reply).toBe(
         [
-          "Scheduled #0 for 2027-03-01T10:10:00Z (Mon 2027-03-01 10:10 UTC), in 10m.",
+          "Scheduled #0 for Mon 2027-03-01 10:10 UTC, in 10m.",
           "It is delivered in this conversation or, if that is closed, by a Pi in ~/app.",
           "Do not do the work now, and do not wait for it: you will be prompted.",
         ].join("\n"),
@@ -30,7 +30,7 @@ describe("a wake-up", () => {
       expect(times(machine)).toEqual(["2027-03-01T10:10:00Z"])
       expect(machine.deliveries[0]).toMatchObject({
         session: pi.session(),
-        text: "⏰ Wakeup! #0\nCheck the build\n\nThe time is 2027-03-01T10:10:00Z (Mon 2027-03-01 10:10 UTC).",
+        text: "⏰ Wakeup! #0\nCheck the build\n\nThe time is Mon 2027-03-01 10:10 UTC.",
       })
       expect(yield* machine.read(PLAN)).toBe(planOf(1))
       expect([pi.footer(), notices(pi)]).toEqual(["wakeup", ""])
@@ -187,7 +187,7 @@ describe("an entry that changes during its turn", () => {
       const machine = yield* makeHarness()
       const pi = yield* machine.start()
       machine.scripts.model = (turn) =>
-        machine.deliveries.length < 3 ? turn.tool({ action: "schedule", index: 0, input: "in 5m" }) : Effect.succeed("")
+        machine.deliveries.length < 3 ? turn.tool({ action: "change", index: 0, input: "in 5m" }) : Effect.succeed("")
       yield* schedule(pi, "now | Is CI green?")
       yield* machine.advance("1 hour")
       expect(times(machine)).toEqual(["2027-03-01T10:00:00Z", "2027-03-01T10:05:00Z", "2027-03-01T10:10:00Z"])

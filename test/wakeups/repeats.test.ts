@@ -120,7 +120,7 @@ describe("a repeat", () => {
       yield* pi.command("/wakeup run 0")
       yield* pi.command("/wakeup #0 13:00")
       yield* machine.advance("4 hours")
-      expect(yield* pi.tool({ action: "done", index: 0 })).toContain("The next is at 2027-03-03T12:00:00Z")
+      expect(yield* pi.tool({ action: "done", index: 0 })).toContain("The next is at Wed 2027-03-03 12:00")
       yield* machine.advance("2 days")
       yield* pi.tool({ action: "cancel", index: 0 })
       yield* machine.advance("2 days")

@@ -14,30 +14,32 @@ describe("the tool", () => {
     Effect.gen(function* () {
       const pi = yield* (yield* makeHarness({ zone: "Pacific/Auckland" })).start()
       expect(yield* schedule(pi, "2027-05-06 10:00 America/Chicago | a")).toContain(
-        "2027-05-06T15:00:00Z (Thu 2027-05-06 10:00 America/Chicago), which is Fri 2027-05-07 03:00 Pacific/Auckland",
+        "Thu 2027-05-06 10:00 America/Chicago (2027-05-06T15:00:00Z), which is Fri 2027-05-07 03:00 Pacific/Auckland",
       )
       expect(yield* schedule(pi, "2027-05-06 13:00 | b")).toContain(
-        "2027-05-06T01:00:00Z (Thu 2027-05-06 13:00 Pacific/Auckland)",
+        "Thu 2027-05-06 13:00 Pacific/Auckland (2027-05-06T01:00:00Z)",
       )
     }),
   )
 
   it.effect.each([
-    [{ input: "today 06:24 | a" }, `"today 06:24" is in the past. It is now 2027-03-01T06:49:00Z`],
+    [{ input: "today 06:24 | a" }, `"today 06:24" is in the past. It is now Mon 2027-03-01 06:49 UTC.`],
     [{ input: "2027-02-31 09:00 | a" }, "There is no date 2027-02-31"],
     [{ input: "in 10m" }, "Give a time, a | and an action"],
     [{}, "Give a time, a | and an action"],
     [{ input: "1m | " }, "is empty"],
     [{ input: `1m | ${"x".repeat(16_385)}` }, "the limit is 16 KB"],
     [{ input: "1m | a\0" }, "NUL"],
-    [{ input: "every 1h | a", times: 0 }, `Bad "times": It must be a whole number from 1 up`],
+    [{ input: "every 1h | a", times: -2 }, `Bad "times": It must be a whole number from 1 up`],
     [{ input: "1h | a", times: 2 }, `"times" needs a repeat`],
     [{ input: "every 1h | a", until: "today 6:00" }, "is in the past"],
     [{ input: "every 1h | a", until: "5m" }, "comes before the first run"],
     [{ input: "1h | a", late: "soon" }, `Bad "late"`],
     [{ input: "1h | a", if: "a\nb" }, "on one line"],
     [{ input: "1h | a", model: "scripted/cheap" }, `"model" needs "background"`],
-    [{ input: "1h", index: 7 }, "There is no entry #7"],
+    [{ action: "change", input: "1h", index: 7 }, "There is no entry #7"],
+    [{ action: "change", input: "1h" }, "needs the entry's index"],
+    [{ input: "1h | a", index: 7 }, `use the action "change"`],
     [{ input: "every 1h | a", max_runs: 3 }, `There is no parameter "max_runs"`],
     [{ action: "cancel" }, `{"action": "cancel", "index": 3}`],
   ] as const)("refuses with the cause, and stores nothing: %#", ([request, cause]) =>
@@ -74,10 +76,12 @@ describe("the tool", () => {
       yield* secret.command("/wakeup 1h | Open")
       const pi = yield* machine.start()
       for (const index of [0, 1]) {
-        for (const action of ["schedule", "check", "done", "cancel", "pause", "resume"] as const) {
+        for (const action of ["change", "done", "cancel", "pause", "resume"] as const) {
           expect(yield* refusal(pi, { action, index, input: "1h | Mine" })).toContain("belongs to another project")
         }
       }
+      expect(yield* refusal(pi, { action: "check", index: 1 })).toContain("belongs to another project")
+      expect(yield* pi.tool({ action: "check", index: 0 })).not.toContain("Finished")
       expect(yield* pi.command("/wakeup cancel 1")).toBe("Cancelled #1 (Open).")
     }),
   )
@@ -87,8 +91,8 @@ describe("the tool", () => {
       const machine = yield* makeHarness({ zone: "Europe/Berlin" })
       const pi = yield* machine.start()
       yield* schedule(pi, "every day 9:00 America/New_York | Old", { if: "true", late: "1h" })
-      expect(yield* schedule(pi, "17:00 | New", { index: 0, if: "none" })).toContain(
-        "It was: 2027-03-01T14:00:00Z | Old",
+      expect(yield* schedule(pi, "17:00 | New", { action: "change", index: 0, if: "none" })).toContain(
+        "It was: Mon 2027-03-01 15:00 | Old",
       )
       expect(yield* machine.read(PLAN)).toContain(
         "T16:00:00Z | New\n   - every: day 9:00\n   - zone: America/New_York\n   - late: 1h\n   - project",
@@ -106,7 +110,7 @@ describe("the tool", () => {
         machine.deliveries.length > 1
           ? Effect.succeed("")
           : Effect.andThen(
-              turn.tool({ action: "schedule", index: 1, input: "30m" }),
+              turn.tool({ action: "change", index: 1, input: "30m" }),
               turn.tool({ action: "done", index: 1 }),
             )
       yield* machine.advance("61 minutes")
@@ -125,7 +129,7 @@ describe("the tool", () => {
       const pi = yield* machine.start()
       yield* schedule(pi, "1h | Shown")
       pi.screen.answers.push(true)
-      expect(yield* refusal(pi, { action: "schedule", index: 0, background: true, if: "true" })).toContain(
+      expect(yield* refusal(pi, { action: "change", index: 0, background: true, if: "true" })).toContain(
         "changed meanwhile",
       )
     }),
@@ -136,7 +140,7 @@ describe("the tool", () => {
       const machine = yield* makeHarness()
       const pi = yield* machine.start()
       yield* schedule(pi, "10m | Old")
-      expect(yield* schedule(pi, "20m | New", { index: 0 })).toContain("Changed #0")
+      expect(yield* schedule(pi, "20m | New", { action: "change", index: 0 })).toContain("Changed #0")
       yield* pi.tool({ action: "pause", index: 0 })
       yield* machine.advance("1 hour")
       expect(yield* pi.tool({ action: "check" })).toContain("(40m ago; paused: by the agent) | New")
@@ -169,7 +173,7 @@ describe("/wakeup", () => {
     ["cancel #3", { action: "cancel", index: 3 }],
     [`Done "3"`, { action: "done", index: 3 }],
     ["resume", { action: "lift" }],
-    ["schedule #3 1h", { action: "schedule", index: 3, input: "1h" }],
+    ["schedule #3 1h", { action: "change", index: 3, input: "1h" }],
     [
       `--times=3 --if "ls | grep \\"x\\"" --until 'fri 9am' --background every 1h | --late`,
       {

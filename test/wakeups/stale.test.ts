@@ -54,7 +54,7 @@ it.effect("a typed entry that the tool has changed is not put back when the user
     const machine = yield* makeHarness()
     const pi = yield* machine.start()
     yield* machine.write(PLAN, planOf(0, "0. [ ] 2027-03-01T11:00:00Z | Stretch"))
-    yield* schedule(pi, "in 2h", { index: 0 })
+    yield* schedule(pi, "in 2h", { action: "change", index: 0 })
     yield* machine.write(PLAN, `${planOf(0)}A note\n`)
     yield* machine.advance("3 hours")
     expect(actions(machine)).toEqual([])
@@ -138,7 +138,7 @@ it.effect("a repeat that was moved back during a run comes to that slot again, a
     yield* schedule(pi, "every day 10:05 | Report")
     yield* machine.advance("310 seconds")
     yield* machine.setClock("2027-03-01T10:00:00Z")
-    yield* schedule(pi, "10:02", { index: 0 })
+    yield* schedule(pi, "10:02", { action: "change", index: 0 })
     yield* machine.advance("1 hour")
     expect([pi.isAlive(), machine.deliveries.length]).toEqual([true, 3])
   }),

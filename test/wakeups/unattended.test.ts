@@ -62,7 +62,7 @@ describe("a background entry", () => {
       expect(yield* machine.read(PLAN)).toBe("")
       pi.screen.answers.push(true)
       expect(yield* pi.tool(request)).toContain("It runs in the background in ~/app.")
-      expect(yield* refusal(pi, { action: "schedule", index: 0, input: "every 1s | Something else" })).toContain(
+      expect(yield* refusal(pi, { action: "change", index: 0, input: "every 1s | Something else" })).toContain(
         "declined",
       )
     }),

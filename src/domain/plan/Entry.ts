@@ -2,8 +2,9 @@
 import * as Result from "effect/Result"
 import { brief } from "../Text.ts"
 import { formatDuration, iso, parseDuration, parseZone, SECOND_MS } from "../Time.ts"
+import type { Moment } from "./Moment.ts"
 import { latestSlot, nextSlot, type Rule } from "./Rule.ts"
-import { isFixed, type Moment, parseEvery, parseUntil, parseWhen } from "./When.ts"
+import { isFixed, parseEvery, parseUntil, parseWhen } from "./When.ts"
 
 const MAX_ACTION_BYTES = 16 * 1024
 

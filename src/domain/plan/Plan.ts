@@ -2,7 +2,8 @@
 import * as Result from "effect/Result"
 import { brief, isNearly } from "../Text.ts"
 import { checked, type Entry, type Field, FIELDS, isField, readFields, retimed } from "./Entry.ts"
-import { isFixed, type Moment, zoneIn } from "./When.ts"
+import type { Moment } from "./Moment.ts"
+import { isFixed, zoneIn } from "./When.ts"
 
 export const PLAN_FILE = "WAKEUP.md"
 export const MAX_PLAN_BYTES = 10 * 1024 * 1024

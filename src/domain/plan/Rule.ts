@@ -1,11 +1,21 @@
 // How an entry repeats: reading a rule, and finding its slots.
-import { Cron } from "croner"
+import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
-import { ceilToSecond, HOUR_MS, LAST_MS, parseDuration, parseTimeOfDay, parseWeekday, SECOND_MS } from "../Time.ts"
+import { ceilToSecond, HOUR_MS, LAST_MS, namedZone, parseDuration, parseWeekday, SECOND_MS } from "../Time.ts"
+import { checkCron, nextCronMatch } from "./Cron.ts"
+import { parseMonthDay, type Split, splitClocks } from "./Words.ts"
 
 export type Rule =
   | { readonly _tag: "Interval"; readonly text: string; readonly everyMs: number }
-  | { readonly _tag: "Calendar"; readonly text: string; readonly zone: string; readonly cron: Cron }
+  /** It fires at every `stride`-th match of its patterns, counted from its slot. */
+  | {
+      readonly _tag: "Calendar"
+      readonly text: string
+      readonly zone: string
+      readonly patterns: ReadonlyArray<string>
+      readonly stride: number
+    }
+type Calendar = Extract<Rule, { _tag: "Calendar" }>
 
 const FORMS = "Write every 30m, every day 9:00, every mon,thu 14:00, or five-field cron such as 0 9 * * 1-5."
 
@@ -14,33 +24,25 @@ export const MAX_COUNTED = 200
 
 export const LOOKS_LIKE_CRON = /^(@\w+|[\d*][\d*,/-]* [\d*][\d*,/-]*( \S+){2,})$/
 
-const calendars = new Map<string, Result.Result<Cron, string>>()
+const calendar = (
+  text: string,
+  patterns: ReadonlyArray<string>,
+  localZone: string,
+  stride = 1,
+): Result.Result<Rule, string> =>
+  Result.gen(function* () {
+    const zone = yield* namedZone(localZone)
+    yield* Result.mapError(
+      Result.all(patterns.map((pattern) => checkCron(pattern, zone))),
+      (fault) => `${fault} ${FORMS}`,
+    )
+    return { _tag: "Calendar" as const, text, zone, patterns, stride }
+  })
 
-const compile = (pattern: string, zone: string): Result.Result<Cron, string> =>
-  Result.try({
-    // Without `no-wildcard`, `0,30 1 * * *` runs twice when the clocks go back, and `0,30 2` not at all in the gap.
-    try: () => new Cron(pattern, { timezone: zone, mode: "5-part", sloppyRanges: true, fixedTimeRule: "no-wildcard" }),
-    catch: (error) =>
-      `"${pattern}" is not five-field cron (${String(error).replace(/^.*CronPattern: /, "")}). ${FORMS}`,
-  }).pipe(
-    Result.filterOrFail(
-      (cron) => cron.nextRun(new Date(0)) !== null,
-      () => `The cron "${pattern}" never matches a date. ${FORMS}`,
-    ),
-  )
-
-const calendar = (text: string, pattern: string, zone: string): Result.Result<Rule, string> => {
-  const key = `${pattern} ${zone}`
-  const compiled = calendars.get(key) ?? compile(pattern, zone)
-  calendars.set(key, compiled)
-  return Result.map(compiled, (cron) => ({ _tag: "Calendar", text, zone, cron }))
-}
-
-const cronDays = (words: string): string | undefined => {
-  if (/^day$/.test(words)) return "*"
-  const days = words.split(/ ?, ?(?:and )?| and | /).map((word) => {
-    if (/^weekdays?$/.test(word)) return "1-5"
-    if (/^weekends?$/.test(word)) return "0,6"
+const weekdays = (words: string): string | undefined => {
+  const days = words.split(/[ /]/).map((word) => {
+    if (word === "weekday") return "1-5"
+    if (word === "weekend") return "0,6"
     const [from, to = from, ...rest] = word.split(/[-–]/).map((name) => parseWeekday(name) ?? NaN)
     if (from === undefined || to === undefined || Number.isNaN(from + to) || rest.length > 0) return undefined
     return Array.from({ length: ((to - from + 7) % 7) + 1 }, (_, i) => (from + i) % 7).join(",")
@@ -48,41 +50,99 @@ const cronDays = (words: string): string | undefined => {
   return days.includes(undefined) ? undefined : days.join(",")
 }
 
-/** `text` is what follows `every`, in lower case and without a zone. */
+const withDays = (
+  pattern: RegExp,
+  words: string,
+  fields: (...groups: Array<string>) => string | undefined,
+): string | undefined => {
+  const match = pattern.exec(words)
+  return match ? fields(...match.slice(1)) : undefined
+}
+
+/** The ways to say on which days. Each gives the last three fields of a cron. */
+const DAY_FORMS: ReadonlyArray<(words: string) => string | undefined> = [
+  (words) => withDays(/^days?$/, words, () => "* * *"),
+  // mon thu, week friday
+  (words) => withDays(/^(?:weeks? |day )?(.+)$/, words, (names = "") => weekdays(names)?.replace(/^/, "* * ")),
+  // month 1st 15th, last day month
+  (words) =>
+    withDays(
+      /^(?=.*month)(?:months? )?((?:(?:\d\d?(?:st|nd|rd|th)?|last)(?: day)? ?)+)(?:month)?$/,
+      words,
+      (days = "") =>
+        `${days
+          .match(/\d+|last/g)
+          ?.join(",")
+          .replace("last", "L")} * *`,
+    ),
+  // 1st monday month, month last friday
+  (words) =>
+    withDays(/^(?=.*month)(?:months? )?(?:([1-4])\w\w|last) (\w+)(?: month)?$/, words, (nth, name = "") =>
+      parseWeekday(name)
+        ?.toString()
+        .replace(/.*/, `* * $&${nth ? `#${nth}` : "L"}`),
+    ),
+  // year jan 5
+  (words) => {
+    const date = parseMonthDay(words.replace(/^years? /, ""))
+    return date && date.year === undefined ? `${date.day} ${date.month} *` : undefined
+  },
+]
+
+const onDays = (text: string, { clocks, days }: Split, zone: () => string): Result.Result<Rule, string> => {
+  const refuse = (fault: string): Result.Result<never, string> => Result.fail(`"every ${text}" ${fault}`)
+  const [, count = "1", words = days] = /^([1-9]\d?) (days?|(?:week|month|year)s? .+|\w+day)$/.exec(days) ?? []
+  const fields = DAY_FORMS.map((read) => read(words)).find(Boolean)
+  if (/^(week|month|year)s?$/.test(words.replace(/^\d+ /, "")))
+    return refuse("needs a day: every week on monday 9:00, every month on the 1st 9:00.")
+  if (fields === undefined) return refuse(`is not understood. ${FORMS}`)
+  if (clocks.length === 0) return refuse(`needs a time of day: every ${text} 9:00.`)
+  if (clocks.some(({ second }) => second > 0)) return refuse(`has seconds, which a time of day in a repeat cannot.`)
+  if (/\b(29|3[01])\b\S* \* \*$/.test(fields))
+    return refuse("would skip the shorter months. Write the last day, or cron.")
+  if (count !== "1" && (clocks.length > 1 || /[,-]/.test(fields)))
+    return refuse("is ambiguous. Give each day and time an entry of its own.")
+  return calendar(
+    text,
+    clocks.map(({ hour, minute }) => `${minute} ${hour} ${fields}`),
+    zone(),
+    Number(count),
+  )
+}
+
+/** `text` is what follows `every`, in plain words and without a zone. */
 export const parseRule = (text: string, zone: () => string): Result.Result<Rule, string> => {
-  const everyMs = parseDuration(/^(second|minute|hour|week)$/.test(text) ? `1 ${text}` : text)
+  const words = text.replace(/^other /, "2 ")
+  const everyMs = parseDuration(/^(second|minute|hour|week)$/.test(words) ? `1 ${words}` : words)
   if (everyMs !== undefined) {
     if (everyMs < SECOND_MS) return Result.fail("The shortest interval is 1s.")
     if (everyMs % SECOND_MS > 0) return Result.fail("An interval is a whole number of seconds, such as 90s.")
     return Result.succeed({ _tag: "Interval", text, everyMs })
   }
-  if (LOOKS_LIKE_CRON.test(text)) return calendar(text, text, zone())
-
-  const [, words = text, clock = ""] = /^(.+?),? (?:at )?(\d.*|noon|midnight)$/.exec(text) ?? []
-  const days = cronDays(words)
-  const time = parseTimeOfDay(clock)
-  if (days !== undefined && !clock) return Result.fail(`"every ${text}" needs a time of day: every ${text} 9:00.`)
-  if (days === undefined || time === undefined) return Result.fail(`"every ${text}" is not understood. ${FORMS}`)
-  return Result.flatMap(time, ({ hour, minute, second }) =>
-    second > 0
-      ? Result.fail(`A repeat at a time of day takes no seconds. ${FORMS}`)
-      : calendar(text, `${minute} ${hour} * * ${days}`, zone()),
+  if (LOOKS_LIKE_CRON.test(text)) return calendar(text, [text], zone())
+  return Result.flatMap(splitClocks(`every ${words}`), ({ clocks, days }) =>
+    onDays(text, { clocks, days: days.replace(/^every ?/, "") }, zone),
   )
 }
 
-/** A cron with one value for its minute cannot fire twice in an hour. */
+/** A cron with one value for its minute cannot fire twice in an hour, and a list of times of day is a routine too. */
 export const isHourlyOrRarer = (rule: Rule): boolean =>
-  rule._tag === "Interval" ? rule.everyMs >= HOUR_MS : /^(@|\d+ )/.test(rule.cron.getPattern() ?? "")
+  rule._tag === "Interval" ? rule.everyMs >= HOUR_MS : rule.patterns.every((pattern) => /^(@|\d+ )/.test(pattern))
 
-/** The last result for each cron. One run needs it half a dozen times, and each costs several zone look-ups. */
-const lastAnswers = new WeakMap<Cron, { readonly fromMs: number; readonly nextMs: number }>()
+export const isSameRule = (a: Rule, b: Rule): boolean => Equal.equals({ ...a, text: "" }, { ...b, text: "" })
 
-const nextRun = (cron: Cron, fromMs: number): number => {
-  const last = lastAnswers.get(cron)
-  const nextMs = last?.fromMs === fromMs ? last.nextMs : (cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity)
-  lastAnswers.set(cron, { fromMs, nextMs })
-  return nextMs
+const nextMatch = ({ patterns, zone }: Calendar, fromMs: number): number =>
+  Math.min(...patterns.map((pattern) => nextCronMatch(pattern, zone, fromMs)))
+
+const strideFrom = (rule: Calendar, slotMs: number): number => {
+  let atMs = slotMs
+  for (let step = 0; step < rule.stride && atMs <= LAST_MS; step++) atMs = nextMatch(rule, atMs)
+  return atMs
 }
+
+/** The slot at which a new repeat begins. */
+export const firstSlot = (rule: Rule, nowMs: number): number =>
+  nextSlot(rule._tag === "Calendar" ? { ...rule, stride: 1 } : rule, nowMs)
 
 /** The first slot after `afterMs`, or `Infinity`. An interval counts from `slotMs`, so it does not drift. */
 export const nextSlot = (rule: Rule, slotMs: number, afterMs: number = slotMs): number => {
@@ -90,12 +150,17 @@ export const nextSlot = (rule: Rule, slotMs: number, afterMs: number = slotMs): 
   const nextMs =
     rule._tag === "Interval"
       ? ceilToSecond(slotMs + (Math.floor((fromMs - slotMs) / rule.everyMs) + 1) * rule.everyMs)
-      : nextRun(rule.cron, fromMs)
+      : strideFrom(rule, rule.stride === 1 ? fromMs : latestSlot(rule, slotMs, fromMs))
   return nextMs > LAST_MS ? Infinity : nextMs
 }
 
 /** The last slot that `nowMs` has reached, and never one before `slotMs`. */
 export const latestSlot = (rule: Rule, slotMs: number, nowMs: number): number => {
+  if (rule._tag === "Calendar" && rule.stride > 1) {
+    let lastMs = slotMs
+    for (let atMs; lastMs < nowMs && (atMs = strideFrom(rule, lastMs)) <= nowMs;) lastMs = atMs
+    return lastMs
+  }
   if (nextSlot(rule, slotMs) > nowMs) return slotMs
   // A bisection, since a year of `* * * * *` is too long to walk.
   let [low, high] = [slotMs, nowMs]

@@ -5,6 +5,7 @@ import * as HashSet from "effect/HashSet"
 import * as Option from "effect/Option"
 import type { Peer } from "../Peer.ts"
 import { coveredThrough, dueMs, type Entry, expiry, movedOn, printEntry } from "../plan/Entry.ts"
+import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { entryAt, type Plan } from "../plan/Plan.ts"
 import { busyFolders } from "../runs/Budget.ts"
 import {
@@ -131,7 +132,10 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
     else if (isReady(status, local) && deliverer) line.push([entry, deliverer])
     else if (deliverer?.id !== me) continue
-    else if (status._tag === "Expired") {
+    else if (status._tag === "Paused") {
+      const endMs = pauseEndMs(entry) ?? Infinity
+      if (endMs <= nowMs) put.push(afterPause(entry, endMs))
+    } else if (status._tag === "Expired") {
       const throughMs = coveredThrough(entry, nowMs)
       put.push(movedOn(entry, throughMs, 0))
       log.push(endRecord(subjectOf(entry, throughMs), nowMs, { ending: "skipped", detail: status.reason }))
@@ -194,11 +198,11 @@ export const claimOffer = (
 const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): number | undefined =>
   times.filter((atMs): atMs is number => atMs !== false && atMs > nowMs).sort((a, b) => a - b)[0]
 
-/** When the next entry is to be claimed, falls due, or may try its provider again. */
+/** When the next entry is to be claimed, falls due, ends its pause, or may try its provider again. */
 export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
   const later = all.find(({ _tag }) => _tag === "Later")
-  const tries = all.map((status) => (status._tag === "Due" && status.wait?.untilMs) ?? false)
-  return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...tries] : tries)
+  const others = all.map((status) => (status._tag === "Due" ? status.wait?.untilMs : pauseEndMs(status.entry)) ?? false)
+  return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...others] : others)
 }
 
 /** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */

@@ -2,7 +2,9 @@
 import * as Result from "effect/Result"
 import { peerRunning } from "../Peer.ts"
 import { closed, coveredThrough, type Entry, movedOn } from "../plan/Entry.ts"
+import { pausedUntil } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
+import { DAY_START, parseUntil } from "../plan/When.ts"
 import { brakeOn, liftRecords } from "../runs/Budget.ts"
 import { usesSlot } from "../runs/HistoryIndex.ts"
 import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
@@ -131,10 +133,20 @@ export const amended = (entry: Entry, { nowMs }: Snapshot, result: string): Plan
   log: [savedRecord(entry, nowMs, false)],
 })
 
-export const pause = (snapshot: Snapshot, index: number, by: Asker): Edit =>
-  Result.map(findOpen(snapshot, index), (entry) =>
-    amended({ ...entry, paused: by === "model" ? "by the agent" : "by the user" }, snapshot, `Paused ${name(entry)}.`),
-  )
+export const pause = (snapshot: Snapshot, index: number, by: Asker, until?: string): Edit =>
+  Result.gen(function* () {
+    const entry = yield* findOpen(snapshot, index)
+    if (until === undefined)
+      return amended(
+        { ...entry, paused: by === "model" ? "by the agent" : "by the user" },
+        snapshot,
+        `Paused ${name(entry)}.`,
+      )
+    const endMs = yield* parseUntil(until, snapshot, DAY_START)
+    const end = formatBoth(endMs, snapshot.zone())
+    if (endMs <= snapshot.nowMs) return yield* Result.fail(`"until" (${end}) is in the past. Give a later one.`)
+    return amended({ ...entry, paused: pausedUntil(endMs) }, snapshot, `Paused ${name(entry)} until ${end}.`)
+  })
 
 export const resume = (snapshot: Snapshot, index: number): Edit =>
   Result.map(findOpen(snapshot, index), (entry) => {

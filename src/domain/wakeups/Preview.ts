@@ -1,5 +1,6 @@
 // A day-by-day timeline of what will fire.
 import { type Entry, firings } from "../plan/Entry.ts"
+import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { brief, plural } from "../Text.ts"
 import { formatDay, formatDuration, formatMinute, wallClock } from "../Time.ts"
 import { type Sheet, toned } from "../View.ts"
@@ -41,13 +42,15 @@ export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
   const { nowMs } = snapshot
   const zone = snapshot.zone()
   const all = statuses(snapshot)
-  const live = all.filter(
-    ({ _tag, entry }) => entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderAway",
-  )
+  const live = all.flatMap(({ _tag, entry }) => {
+    const endMs = pauseEndMs(entry)
+    if (endMs !== undefined) return afterPause(entry, endMs)
+    return entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderAway" ? entry : []
+  })
   const share = Math.ceil(MAX_FIRINGS / live.length)
   const coming: Array<Firing> = []
   const cut: Array<Firing> = []
-  for (const { entry } of live) {
+  for (const entry of live) {
     let count = 0
     for (const atMs of firings(entry, nowMs)) {
       if (atMs > nowMs + spanMs) break

@@ -1,7 +1,7 @@
 // What the model's `edit` or `write` would add to the plan, where it bypasses the checks of the `wakeup` tool.
 import type { Entry } from "../plan/Entry.ts"
+import type { Moment } from "../plan/Moment.ts"
 import { parsePlan, partOf } from "../plan/Plan.ts"
-import type { Moment } from "../plan/When.ts"
 import { gained } from "../Text.ts"
 import { privilegesOf } from "./Schedule.ts"
 

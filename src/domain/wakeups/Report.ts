@@ -6,7 +6,7 @@ import { brakeOn } from "../runs/Budget.ts"
 import type { EntryHistory, PastRun } from "../runs/HistoryIndex.ts"
 import { outageName, outageText } from "../runs/Outage.ts"
 import { brief, dollars, plural } from "../Text.ts"
-import { formatBoth, formatDuration, fromNow, iso } from "../Time.ts"
+import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../Time.ts"
 import { findEntry } from "./Edits.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { belongsTo, type EntryStatus, needsCheck, type Origin, outagesIn, problemLine, statuses } from "./Status.ts"
@@ -104,7 +104,7 @@ const entryLine = (status: EntryStatus, snapshot: Snapshot): string => {
     entry.background && "background",
     whyWaiting(status, snapshot),
   ]
-  return `#${entry.index} ${iso(dueMs(entry))} (${notes.filter(Boolean).join("; ")}) | ${brief(entry.action, 56)}`
+  return `#${entry.index} ${formatLocal(dueMs(entry), snapshot.zone())} (${notes.filter(Boolean).join("; ")}) | ${brief(entry.action, 56)}`
 }
 
 const ownerLine = (snapshot: Snapshot): string => {

@@ -8,16 +8,19 @@ import { bySoonest } from "./Status.ts"
 
 /** The parameters of the `wakeup` tool. */
 export interface ToolRequest {
-  readonly action: "schedule" | "check" | "done" | "cancel" | "pause" | "resume"
+  readonly action: "schedule" | "change" | "check" | "done" | "cancel" | "pause" | "resume"
   readonly input?: string | undefined
   readonly index?: number | undefined
   readonly if?: string | undefined
+  /** `NO_COUNT` takes it off. */
   readonly times?: number | undefined
   readonly until?: string | undefined
   readonly late?: string | undefined
   readonly background?: boolean | undefined
   readonly model?: string | undefined
 }
+
+export const NO_COUNT = -1
 
 export type WakeupCommand =
   | ToolRequest
@@ -34,7 +37,7 @@ const WAKEUP_VERBS = {
   schedule: "<when> | <action>, or #N <when> to move one",
   done: "Close an entry; a repeat moves to its next slot",
   cancel: "End an entry for good",
-  pause: "Hold an entry",
+  pause: "Hold an entry, or: pause 3 until monday",
   resume: "Let an entry run again; alone, lift a brake",
   run: "Deliver an entry here and now",
   continue: "Go on with this conversation when the usage limit resets",
@@ -66,7 +69,8 @@ const OPTION = /^--[a-z]+(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!--)([^\s"'
 
 const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A => Object.hasOwn(table, key)
 
-const unquote = (text: string): string => text.trim().replace(/^(["'])(.*)\1$/s, "$2")
+/** A quote that closes before the `|` is around the time alone. */
+const unquote = (text: string): string => text.trim().replace(/^(["'])(?![^|]*\1\s*\|)(.*)\1$/s, "$2")
 
 export const parseIndex = (text: string): number | undefined => {
   const digits = /^#?(\d{1,15})$/.exec(text.trim())?.[1]
@@ -79,7 +83,8 @@ const parseSchedule = (
 ): Result.Result<ToolRequest, string> => {
   const target = /^#\d+(?:\s+|$)/.exec(text)?.[0]
   if (target) return parseSchedule(text.slice(target.length), { ...request, index: parseIndex(target) })
-  if (!text.startsWith("--")) return Result.succeed({ ...request, input: unquote(text) })
+  const action = request.index === undefined ? "schedule" : "change"
+  if (!text.startsWith("--")) return Result.succeed({ ...request, action, input: unquote(text) })
 
   const [flag, word = "yes"] = FLAG.exec(text) ?? []
   if (flag) return parseSchedule(text.slice(flag.length), { ...request, background: /^[yt]/.test(word) })
@@ -92,7 +97,7 @@ const parseSchedule = (
   if (!value) return Result.fail(`--${name} has no value, or a quote is left open. Put one with spaces in quotes.`)
   const rest = text.slice(whole.length)
   if (name !== "times" && name !== "index") return parseSchedule(rest, { ...request, [name]: value })
-  const number = parseIndex(value)
+  const number = name === "times" && value === "none" ? NO_COUNT : parseIndex(value)
   return number === undefined
     ? Result.fail(`--${name} needs a whole number, not "${brief(value, 30)}".`)
     : parseSchedule(rest, { ...request, [name]: number })
@@ -120,6 +125,8 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
       ? Result.succeed({ action: verb, spanMs })
       : Result.fail("A preview takes a length of time up to 366d: /wakeup preview 7d.")
   }
+  const [, paused = "", until] = (verb === "pause" && /^(\S+)\s+(?:--)?until[\s=]+(.+)$/s.exec(rest)) || []
+  if (parseIndex(paused) !== undefined) return Result.succeed({ action: "pause", index: parseIndex(paused), until })
   const index = parseIndex(rest)
   if (index !== undefined) return Result.succeed({ action: verb, index })
   if (rest === "" && verb === "resume") return Result.succeed({ action: "lift" })

@@ -1,18 +1,32 @@
-// Turns a `schedule` request into an entry, and says what will come of it.
+// Turns a `schedule` or `change` request into an entry, and says what will come of it.
 import * as Iterable from "effect/Iterable"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import { shortenHome } from "../Peer.ts"
-import { checked, type Entry, type Field, firings, printFields, readFields, released } from "../plan/Entry.ts"
+import { peerIdOf, shortenHome } from "../Peer.ts"
+import {
+  checked,
+  coveredThrough,
+  dueMs,
+  type Entry,
+  type Field,
+  firings,
+  movedOn,
+  printFields,
+  readFields,
+  released,
+} from "../plan/Entry.ts"
+import type { Moment } from "../plan/Moment.ts"
+import { pauseEndMs } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
-import { type Moment, parseWhen } from "../plan/When.ts"
+import { isSameRule } from "../plan/Rule.ts"
+import { parseWhen } from "../plan/When.ts"
 import { brakeOn } from "../runs/Budget.ts"
 import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
 import { outageText } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
-import { formatBoth, formatDuration, formatLocal, fromNow, iso, SECOND_MS } from "../Time.ts"
+import { formatBoth, formatDuration, formatLocal, fromNow, iso, parseDuration, SECOND_MS } from "../Time.ts"
 import { findEntry } from "./Edits.ts"
-import { OPTIONS, type ToolRequest } from "./Request.ts"
+import { NO_COUNT, type ToolRequest } from "./Request.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { freeIndex } from "./StaleSave.ts"
 import { countsOf, delivererOf, type Origin, outageFor, placeOf } from "./Status.ts"
@@ -32,18 +46,6 @@ export const addressOf = (origin: Origin, { home }: Snapshot): Pick<Entry, "proj
   session: origin.session,
 })
 
-/** Pi passes on keys that the schema lacks. Ignoring a misnamed `if` or `times` would schedule an endless repeat. */
-export const withKnownKeys = (request: ToolRequest): Result.Result<ToolRequest, string> => {
-  const unknown = Object.keys(request).find(
-    (key) => key !== "action" && key !== "input" && !Object.hasOwn(OPTIONS, key),
-  )
-  return unknown === undefined
-    ? Result.succeed(request)
-    : Result.fail(
-        `There is no parameter "${brief(unknown, 40)}". There are action, input, ${Object.keys(OPTIONS).join(", ")}.`,
-      )
-}
-
 /** What an entry lets run with nobody watching. The model gets these only through the tool, where guards see them. */
 export const privilegesOf = (entry: Entry): ReadonlyArray<string> => [
   ...(entry.condition === undefined ? [] : [JSON.stringify([entry.project, entry.condition])]),
@@ -57,15 +59,18 @@ const CLEARED = {
   model: { model: undefined },
 }
 
-/** `none` takes an option off an entry. An empty one is not given: some models fill in every parameter. */
+export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
+
+/** `none` takes an option off an entry. */
 const readOptions = (request: ToolRequest, moment: Moment): Result.Result<Partial<Entry>, string> => {
   const fields: { [F in Field]?: string } = {
-    times: request.times?.toString(),
+    times: request.times === NO_COUNT ? undefined : request.times?.toString(),
     background: request.background?.toString(),
   }
   let cleared: Partial<Entry> = request.background === false ? CLEARED.model : {}
+  if (request.times === NO_COUNT) cleared = { ...cleared, times: undefined }
   for (const name of Struct.keys(CLEARED)) {
-    if (request[name] === "none") cleared = { ...cleared, ...CLEARED[name] }
+    if (isNone(request[name] ?? "")) cleared = { ...cleared, ...CLEARED[name] }
     else fields[name] = request[name] || undefined
   }
   return Result.mapBoth(readFields(fields, moment), {
@@ -88,7 +93,7 @@ export const entryFor = (
     if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
     if (request.index === undefined && rest.length === 0) {
       return yield* Result.fail(
-        `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, name it too.`,
+        `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, change it.`,
       )
     }
     const address = snapshot.settings.deliverTo === "owner" ? {} : addressOf(origin, snapshot)
@@ -98,12 +103,18 @@ export const entryFor = (
         : yield* findEntry(snapshot, request.index)
 
     const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
-    const time = isRetimed ? yield* parseWhen(when, moment) : undefined
+    // `+1h` counts from the entry's due time, unless that would still leave it in the past.
+    const laterMs = request.index === undefined ? undefined : parseDuration(/^\s*\+(.*)/s.exec(when)?.[1] ?? "")
+    const isFromDue = laterMs !== undefined && dueMs(before) + laterMs > askedMs
+    const time = isRetimed
+      ? yield* parseWhen(when, isFromDue ? { ...moment, nowMs: dueMs(before) } : moment)
+      : undefined
     const timed = time
       ? {
           ...released(before),
           slotMs: time.slotMs,
           rule: time.rule ?? before.rule,
+          times: time.rule && !before.rule ? undefined : before.times,
           retry: undefined,
           paused: undefined,
         }
@@ -209,7 +220,7 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
     outage !== undefined &&
       outage.nextTryMs > Math.max(entry.slotMs, snapshot.nowMs) &&
       `It will wait: ${outageText(outage, snapshot.nowMs, snapshot.zone())}`,
-    entry.paused !== undefined && "It is paused until it is resumed.",
+    entry.paused !== undefined && `It is paused ${pauseEndMs(entry) ? entry.paused : "until it is resumed"}.`,
   ]
 }
 
@@ -226,7 +237,7 @@ const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, 
   const lines = [
     `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
     // Quote the old entry, so that a model which gave an index by mistake can put it back.
-    old && old.action !== entry.action && `It was: ${iso(old.slotMs)} | ${brief(old.action, 300)}`,
+    old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
     ...terms(twin ?? entry, named, nowMs),
     ...destination(entry, origin, snapshot),
   ]
@@ -244,6 +255,18 @@ const isTwin = (a: Entry, b: Entry): boolean => {
   )
 }
 
+/** The routine whose own turn is booking it again, as it will be after that turn. */
+const routineOf = (entry: Entry, { plan, nowMs, me }: Snapshot): Entry | undefined => {
+  const routine = plan.open.find(
+    ({ runId, background }) => runId !== undefined && peerIdOf(runId) === me && !background,
+  )
+  if (!routine?.rule || routine.action !== entry.action) return undefined
+  const next = movedOn(routine, coveredThrough(routine, nowMs), 1)
+  const isSameTime = entry.rule ? isSameRule(entry.rule, routine.rule) : next.slotMs === entry.slotMs
+  const addsNothing = !entry.background && (entry.condition ?? routine.condition) === routine.condition
+  return next.status !== "done" && isSameTime && addsNothing ? next : undefined
+}
+
 /** Stores the entry, unless the same thing is already pending. */
 export const storeEntry = (
   { entry, isRetimed, zone }: Scheduled,
@@ -254,7 +277,9 @@ export const storeEntry = (
   const { plan, nowMs } = snapshot
   const old = entryAt(plan, entry.index)
   const isNew = old === undefined
-  const twin = isNew ? plan.open.find((other) => isTwin(other, entry)) : undefined
+  const twin = isNew
+    ? (isByRun && routineOf(entry, snapshot)) || plan.open.find((other) => isTwin(other, entry))
+    : undefined
   const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
   if (!twin)
     return {
@@ -263,5 +288,11 @@ export const storeEntry = (
       log: [savedRecord(entry, nowMs, isRetimed, isNew), ...(isByRun ? bookedRecords([entry], nowMs) : [])],
     }
   // This reply promises the entry too, so record it if the Pi that added it died before doing so.
-  return { result, log: snapshot.history.saved.has(twin.index) ? [] : [savedRecord(twin, nowMs, false, true)] }
+  return {
+    result,
+    log:
+      snapshot.history.saved.has(twin.index) || !plan.open.includes(twin)
+        ? []
+        : [savedRecord(twin, nowMs, false, true)],
+  }
 }

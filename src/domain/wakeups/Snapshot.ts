@@ -1,8 +1,8 @@
 // Everything that a decision about wake-ups depends on, as one value, and what a decision gives back.
 import type { Peer, Place } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
+import type { Moment } from "../plan/Moment.ts"
 import type { Plan } from "../plan/Plan.ts"
-import type { Moment } from "../plan/When.ts"
 import type { HistoryIndex } from "../runs/HistoryIndex.ts"
 import type { HistoryRecord } from "../runs/HistoryRecord.ts"
 import type { WakeupSettings } from "../Settings.ts"

@@ -64,7 +64,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   const snooze = Effect.fnUntraced(function* (index: number, session: Session) {
     const input = yield* ui.ask(`Snooze #${index} until? (10m, 14:30, tomorrow 9am)`, "10m")
     if (input === undefined) return undefined
-    return yield* asUser({ action: "schedule", index, input: input.trim() || "10m" }, session)
+    return yield* asUser({ action: "change", index, input: input.trim() || "10m" }, session)
   })
 
   const browse = Effect.fnUntraced(function* (session: Session) {
