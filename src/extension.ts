@@ -12,8 +12,8 @@ import type { CommandName } from "./services/Commands.ts"
 
 const DESCRIPTION = `Prompt yourself later: at a time, again and again, or once a shell condition holds. Use it instead of sleeping or polling. Entries survive restarts and close by themselves once answered.
 schedule: input is "<when> | <what to do then>", worded to stand alone.
-when: now, in 10m, 14:30, tomorrow 9am, friday 17:00, jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, five-field cron. Local time, unless an IANA zone follows.
-change: edits index; a when alone moves it, +1h delays it, none clears an option.
+when: now, in 10m, 14:30, tomorrow 9am, friday 17:00 (never "next"), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, five-field cron. Local time, unless an IANA zone follows.
+change: edits index; a when alone moves it, +1h or -1h shifts it, none clears an option.
 check: the time and the open entries. done, cancel, pause (takes until), resume: act on index.`
 
 const text = (description: string) => ({ type: "string", description }) as const
@@ -26,7 +26,7 @@ const PARAMETERS = {
     action: { type: "string", enum: ["schedule", "change", "check", "done", "cancel", "pause", "resume"] },
     input: { type: "string" },
     index: { type: "integer" },
-    if: text('Shell command; fires when it exits 0. With "now", it is polled at no cost'),
+    if: text("Shell command. A one-off waits, at no cost, until it exits 0; a repeat runs only if it does"),
     times: { type: "integer", description: "Runs of a repeat" },
     until: text("When to stop repeating or waiting"),
     late: text("Skip a run later than this, e.g. 1h"),

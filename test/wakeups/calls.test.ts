@@ -104,6 +104,7 @@ it.effect("+1h counts from the due time, and in 1h from now", () =>
   Effect.gen(function* () {
     const { pi } = yield* withRoutine
     expect(yield* pi.command("/wakeup #0 +1h")).toContain("Tue 2027-03-02 10:00")
+    expect(yield* pi.command("/wakeup #0 -30m")).toContain("Tue 2027-03-02 09:30")
     expect(yield* pi.command("/wakeup #0 in 1h")).toContain("Mon 2027-03-01 11:00")
   }),
 )

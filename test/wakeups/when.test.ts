@@ -64,6 +64,8 @@ describe("a when", () => {
     ["jan 5 15:00", "2028-01-05T20:00:00Z"],
     ["5 May 2027 at 9am", "2027-05-05T13:00:00Z"],
     ["9am on Wednesday, May 5th, 2027", "2027-05-05T13:00:00Z"],
+    ["the twenty-second of march at 9am", "2027-03-22T13:00:00Z"],
+    ["in one second", "2027-03-12T15:00:02Z"],
     ["feb 29 9:00", "2028-02-29T14:00:00Z"],
     ["on the 15th at 12 noon", "2027-03-15T16:00:00Z"],
     ["tonight at eight", "2027-03-13T01:00:00Z"],

@@ -50,38 +50,32 @@ const weekdays = (words: string): string | undefined => {
   return days.includes(undefined) ? undefined : days.join(",")
 }
 
-const withDays = (
-  pattern: RegExp,
-  words: string,
-  fields: (...groups: Array<string>) => string | undefined,
-): string | undefined => {
-  const match = pattern.exec(words)
-  return match ? fields(...match.slice(1)) : undefined
+/** The words beside "month", or none if that is not among them. */
+const inMonth = (words: string): Array<string> => {
+  const others = words.replace(/^months? | month$/, "")
+  return others === words ? [] : others.split(" ")
 }
 
-/** The ways to say on which days. Each gives the last three fields of a cron. */
+/** The ways to say on which days, without the words that only join. Each gives the last three fields of a cron. */
 const DAY_FORMS: ReadonlyArray<(words: string) => string | undefined> = [
-  (words) => withDays(/^days?$/, words, () => "* * *"),
+  (words) => (/^days?$/.test(words) ? "* * *" : undefined),
   // mon thu, week friday
-  (words) => withDays(/^(?:weeks? |day )?(.+)$/, words, (names = "") => weekdays(names)?.replace(/^/, "* * ")),
+  (words) => {
+    const days = weekdays(words.replace(/^(weeks?|day) /, ""))
+    return days && `* * ${days}`
+  },
   // month 1st 15th, last day month
-  (words) =>
-    withDays(
-      /^(?=.*month)(?:months? )?((?:(?:\d\d?(?:st|nd|rd|th)?|last)(?: day)? ?)+)(?:month)?$/,
-      words,
-      (days = "") =>
-        `${days
-          .match(/\d+|last/g)
-          ?.join(",")
-          .replace("last", "L")} * *`,
-    ),
+  (words) => {
+    const days = inMonth(words).filter((word) => word !== "day")
+    const dates = days.map((word) => (word === "last" ? "L" : /^(\d\d?)(st|nd|rd|th)?$/.exec(word)?.[1]))
+    return dates.length > 0 && !dates.includes(undefined) ? `${dates.join(",")} * *` : undefined
+  },
   // 1st monday month, month last friday
-  (words) =>
-    withDays(/^(?=.*month)(?:months? )?(?:([1-4])\w\w|last) (\w+)(?: month)?$/, words, (nth, name = "") =>
-      parseWeekday(name)
-        ?.toString()
-        .replace(/.*/, `* * $&${nth ? `#${nth}` : "L"}`),
-    ),
+  (words) => {
+    const [, nth, name = ""] = /^(?:([1-4])\w\w|last) (\w+)$/.exec(inMonth(words).join(" ")) ?? []
+    const weekday = parseWeekday(name)
+    return weekday === undefined ? undefined : `* * ${weekday}${nth ? `#${nth}` : "L"}`
+  },
   // year jan 5
   (words) => {
     const date = parseMonthDay(words.replace(/^years? /, ""))

@@ -2,24 +2,22 @@
 import * as Result from "effect/Result"
 import { parseTimeOfDay, type TimeOfDay } from "../Time.ts"
 
-const SMALL =
-  "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split(
-    " ",
-  )
-const TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split(" ")
+const wordsOf = (text: string): Array<string> => text.split(/\s+/)
+
+const SMALL = wordsOf(`one two three four five six seven eight nine ten
+  eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen`)
+const TENS = wordsOf("twenty thirty forty fifty sixty seventy eighty ninety")
+const NTH = wordsOf(`first second third fourth fifth sixth seventh eighth ninth tenth
+  eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth`)
+const MONTHS = wordsOf("january february march april may june july august september october november december")
+
 const NUMBER = new RegExp(
   `\\b(?:(${TENS.join("|")})(?:[- ](${SMALL.slice(0, 9).join("|")}))?|(${SMALL.join("|")}))\\b`,
   "g",
 )
-const ORDINALS: Readonly<Record<string, string>> = {
-  first: "1st",
-  second: "2nd",
-  third: "3rd",
-  fourth: "4th",
-  fifth: "5th",
-  tenth: "10th",
-  fifteenth: "15th",
-}
+/** After a number, or with no day to follow, "second" is the length of time. */
+const ORDINAL = new RegExp(`\\b(?:(twenty|thirty)-)?(?!(?<!the |-)second(?! of| \\w+day))(${NTH.join("|")})\\b`, "g")
+const tensOf = (word: string | undefined): number => (word ? (TENS.indexOf(word) + 2) * 10 : 0)
 
 const WEEKDAY = "(?:sun|mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?)(?:day)?"
 
@@ -28,14 +26,8 @@ type Replacement = string | ((match: string, ...groups: Array<string>) => string
 /** Applied in order, to text in lower case. What comes out goes through unchanged, since a stored rule is read again. */
 const SYNONYMS: ReadonlyArray<readonly [RegExp, Replacement]> = [
   // Numbers and lengths
-  [
-    NUMBER,
-    (_, tens, ones, small) => String((tens ? (TENS.indexOf(tens) + 2) * 10 : 0) + SMALL.indexOf(ones ?? small) + 1),
-  ],
-  [
-    /\b(first|third|fourth|fifth|tenth|fifteenth|second(?= (?:of|mon|tue|wed|thu|fri|sat|sun)))\b/g,
-    (word) => ORDINALS[word] ?? word,
-  ],
+  [ORDINAL, (_, tens, nth) => `${tensOf(tens) + NTH.indexOf(nth) + 1}${nth.slice(-2)}`],
+  [NUMBER, (_, tens, ones, small) => String(tensOf(tens) + SMALL.indexOf(ones ?? small) + 1)],
   [/\b(?:a )?half[- ](?:an )?hour\b/, "30m"],
   [/\b(?:a )?quarter[- ](?:of an )?hour\b/, "15m"],
   [/\b(?:an?|1) (\w+) and a half\b/, "1.5 $1"],
@@ -53,24 +45,35 @@ const SYNONYMS: ReadonlyArray<readonly [RegExp, Replacement]> = [
   [/(?:every )?\b(hour|dai|night|week|month|year)ly\b/, (_, unit) => `every ${unit === "dai" ? "day" : unit}`],
   [/\b(?:work(?:ing)?|business) ?day/, "weekday"],
   [new RegExp(`(?:day )?(?:from )?\\b(${WEEKDAY})s? (?:through|thru|to|-) (${WEEKDAY})s?\\b`, "g"), "$1-$2"],
+  // A plural or a range of days is a repeat.
   [
     new RegExp(`^(?!.*\\bevery\\b)(.*?)(?:\\bon )?\\b(?=\\w+days\\b|weekends\\b|${WEEKDAY}[-–]${WEEKDAY}\\b)`),
     "$1every ",
   ],
   [/\b(\w+day|weekend)s\b/g, "$1"],
   [/^(?:on )?(?:the )?(.+) of every month/, "every $1 of the month"],
+  // The time goes after the days.
   [/^(.+?),? (every .*)$/, "$2 $1"],
   [/[ ,]+$/, ""],
 ]
 
+// `replace` has an overload for each kind of replacement, and none for both.
 export const plainWords = (text: string): string =>
   SYNONYMS.reduce(
     (words, [form, by]) => (typeof by === "string" ? words.replace(form, by) : words.replace(form, by)),
     text.toLowerCase(),
   )
 
-const CLOCK =
-  /(?<![\w:.+-])(?:noon|midnight|\d\d?(?::\d\d){1,2}(?:\.\d+)?(?: ?[ap]m)?|\d\d? ?[ap]m|(?<=^|\bat |\bat \S+ and )\d\d?(?=$|,| (?!jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|days?|weeks?|months?|mon|tue|wed|thu|fri|sat|sun)))(?![\w:])/g
+const CLOCK_FORMS = [
+  /noon|midnight/,
+  /\d\d?(?::\d\d){1,2}(?:\.\d+)?(?: ?[ap]m)?/,
+  /\d\d? ?[ap]m/,
+  // An hour alone, which only a part of the day can make clear. Before a month or a unit, it is a date or a count.
+  new RegExp(
+    `(?<=^|\\bat |\\bat \\S+ and )\\d\\d?(?=$|,| (?!${MONTHS.map((name) => name.slice(0, 3)).join("|")}|day|week|month|year))`,
+  ),
+]
+const CLOCK = new RegExp(`(?<![\\w:.+-])(?:${CLOCK_FORMS.map(({ source }) => source).join("|")})(?![\\w:])`, "g")
 const DAY_PART = /(?:\b(?:in the|at) )?\b(morning|afternoon|evening|night)s?\b/
 /** The hours that each can mean. A night's early hours belong to the next date, so those are left ambiguous. */
 const HALVES: Readonly<Record<string, readonly [RegExp, string]>> = {
@@ -113,8 +116,6 @@ export const splitClocks = (text: string): Result.Result<Split, string> => {
   const clocks = Result.all(Array.from(rest.match(CLOCK) ?? [], (clock) => readClock(clock, part, text)))
   return Result.map(clocks, (all) => ({ clocks: all, days }))
 }
-
-const MONTHS = "january february march april may june july august september october november december".split(" ")
 
 /** 1 for January. Takes the name, or its first three letters or more. */
 const parseMonth = (word: string): number | undefined =>

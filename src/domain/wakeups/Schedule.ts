@@ -24,7 +24,17 @@ import { brakeOn } from "../runs/Budget.ts"
 import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
 import { outageText } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
-import { formatBoth, formatDuration, formatLocal, fromNow, iso, parseDuration, SECOND_MS } from "../Time.ts"
+import {
+  ceilToSecond,
+  formatBoth,
+  formatDuration,
+  formatLocal,
+  fromNow,
+  iso,
+  LAST_MS,
+  parseDuration,
+  SECOND_MS,
+} from "../Time.ts"
 import { findEntry } from "./Edits.ts"
 import { NO_COUNT, type ToolRequest } from "./Request.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
@@ -79,6 +89,14 @@ const readOptions = (request: ToolRequest, moment: Moment): Result.Result<Partia
   })
 }
 
+/** `+1h` and `-1h` count from the entry's due time. A delay that would leave it in the past counts from now. */
+const shifted = (entry: Entry, when: string, nowMs: number): number | undefined => {
+  const [, sign, length = ""] = /^\s*([+-])(.{1,40})$/s.exec(when) ?? []
+  const byMs = parseDuration(length) ?? Infinity
+  const atMs = ceilToSecond(dueMs(entry) + (sign === "-" ? -byMs : byMs))
+  return atMs > (sign === "-" ? 0 : nowMs) && atMs <= LAST_MS ? atMs : undefined
+}
+
 /** `askedMs` is when the request was made, which is what `in 10m` counts from. */
 export const entryFor = (
   request: ToolRequest,
@@ -103,12 +121,8 @@ export const entryFor = (
         : yield* findEntry(snapshot, request.index)
 
     const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
-    // `+1h` counts from the entry's due time, unless that would still leave it in the past.
-    const laterMs = request.index === undefined ? undefined : parseDuration(/^\s*\+(.*)/s.exec(when)?.[1] ?? "")
-    const isFromDue = laterMs !== undefined && dueMs(before) + laterMs > askedMs
-    const time = isRetimed
-      ? yield* parseWhen(when, isFromDue ? { ...moment, nowMs: dueMs(before) } : moment)
-      : undefined
+    const shiftedMs = request.index === undefined ? undefined : shifted(before, when, askedMs)
+    const time = isRetimed ? yield* parseWhen(shiftedMs === undefined ? when : iso(shiftedMs), moment) : undefined
     const timed = time
       ? {
           ...released(before),
@@ -193,7 +207,7 @@ const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string 
         : `It fires once its condition exits 0, or else ${until ? `at ${until}` : "after 24 h"}.`),
     until !== undefined && !(entry.condition && !entry.rule) && `It does not run after ${until}.`,
     entry.lateMs !== undefined &&
-      `But it is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
+      `It is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
   ]
 }
 
