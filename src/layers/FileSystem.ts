@@ -10,6 +10,7 @@ import { type PlatformError, systemError } from "effect/PlatformError"
 import * as Schedule from "effect/Schedule"
 import { Files, type NativeFiles } from "../services/Files.ts"
 import { errorCode, makeFiles } from "./Files.ts"
+import { loadAddon } from "./internal/addon.ts"
 
 const RENAME_RETRIES = 40
 
@@ -84,15 +85,13 @@ const containing: NativeFiles["containing"] = (root, files, words) =>
 export const FilesLive = Layer.effect(
   Files,
   Effect.gen(function* () {
-    const loadAddon = yield* Effect.tryPromise(() => import("fs-native-extensions")).pipe(
-      Effect.catch((error) => Effect.as(Effect.logDebug(error), undefined)),
-      Effect.cached,
-    )
+    // `Lock` tells the user why there is no addon.
+    const addonIfAny = yield* Effect.cached(Effect.orElseSucceed(loadAddon, () => undefined))
 
     // This is `renameat2` on Linux, and `renameatx_np` on macOS.
     const swap = Effect.fnUntraced(function* (a: string, b: string) {
       // On Windows the addon swaps by three renames, and for a moment the file is missing.
-      const addon = process.platform === "win32" ? undefined : yield* loadAddon
+      const addon = process.platform === "win32" ? undefined : yield* addonIfAny
       if (!addon) return false
       return yield* Effect.tryPromise(() => addon.swap(a, b)).pipe(
         Effect.as(true),

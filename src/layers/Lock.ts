@@ -7,15 +7,12 @@ import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import { ACQUIRE_POLL_MS, Lock, LockError } from "../services/Lock.ts"
 import { errorCode } from "./Files.ts"
+import { loadAddon } from "./internal/addon.ts"
 import { untilNextBeat } from "./internal/beat.ts"
 
 // The addon's blocking wait cannot be interrupted and would occupy a thread, so both waits poll.
 const ACQUIRE_POLL = Schedule.spaced(ACQUIRE_POLL_MS)
 const FREE_POLL_MS = 1000
-
-const NO_ADDON =
-  "file locks are not available on this system, because fs-native-extensions cannot load " +
-  "(it has no build for Alpine or other musl systems)"
 
 const toLockError = (path: string, thrown: unknown): LockError =>
   new LockError({ path, reason: Predicate.isError(thrown) ? thrown.message : String(thrown) })
@@ -57,14 +54,12 @@ const openIfPresent = (path: string): Effect.Effect<number | undefined, LockErro
 export const LockLive: Layer.Layer<Lock> = Layer.effect(
   Lock,
   Effect.gen(function* () {
-    const addon = yield* Effect.tryPromise(() => import("fs-native-extensions")).pipe(
-      Effect.tapError(Effect.logDebug),
-      Effect.cached,
-    )
+    const addon = yield* Effect.cached(loadAddon)
 
     const lockerFor = (path: string) =>
       Effect.mapBoth(addon, {
-        onFailure: () => new LockError({ path, reason: NO_ADDON }),
+        onFailure: (why) =>
+          new LockError({ path, reason: `file locks are not available on this system, because ${why}` }),
         onSuccess:
           ({ tryLock }) =>
           (fd: number, shared: boolean) =>
