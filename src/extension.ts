@@ -47,8 +47,7 @@ const START_DELAY_MS = 50
 const bind = async (opening: Opening): Promise<Binding> => {
   const packageDir = fileURLToPath(new URL("..", import.meta.url))
   const bundle = new URL("../dist/bundle.js", import.meta.url)
-  if (!existsSync(bundle))
-    throw new Error(`pi-rouse is not built. Run "npm install" in ${packageDir}, then start Pi again.`)
+  if (!existsSync(bundle)) await (await import("./pi/build.ts")).build(packageDir)
   const { load }: typeof Bundle = await import(bundle.href)
   return (await load()).open(opening, { agent, ai, tui }, packageDir)
 }

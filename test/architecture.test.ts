@@ -20,6 +20,8 @@ const reach = (file: string, seen = new Set<string>()) => {
   return seen
 }
 
+const unbundled = [...reach("src/pi/build.ts", reach("src/pi/workerGuard.ts", reach("src/extension.ts")))]
+
 const MAY_IMPORT: Record<string, Array<string>> = {
   domain: [],
   services: ["domain"],
@@ -51,16 +53,21 @@ it("imports have no cycle", () => {
 })
 
 it("the entry loads no Effect, and the bundle none of Pi and no barrel", () => {
-  expect([...reach("src/extension.ts")].filter((name) => /^@?effect/.test(name))).toEqual([])
+  expect(unbundled.filter((name) => /^@?effect/.test(name))).toEqual([])
   expect(
     [...reach("src/main.ts")].filter((name) => /^(@earendil|typebox|effect$|@effect\/platform-node$)/.test(name)),
   ).toEqual([])
 })
 
 it("the package ships just the source that Pi loads unbundled", () => {
-  const loaded = [...reach("src/pi/workerGuard.ts", reach("src/extension.ts"))].filter((name) => sources.has(name))
+  const loaded = unbundled.filter((name) => sources.has(name))
   const files: Array<string> = JSON.parse(readFileSync("package.json", "utf8")).files
   expect(files.filter((name) => name.startsWith("src")).toSorted()).toEqual(loaded.toSorted())
+})
+
+it("only one file loads the addon, which would end an old Bun", () => {
+  const loaders = [...sources].filter(([, text]) => text.includes('"fs-native-extensions"')).map(([file]) => file)
+  expect(loaders).toEqual(["src/layers/internal/addon.ts"])
 })
 
 it("every file says in its first line what it owns", () => {
