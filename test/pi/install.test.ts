@@ -1,9 +1,17 @@
 // Installs the package outside the checkout, as users do.
+import { globSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest } from "../support/fixture.ts"
-import { installFromGit, installFromTarball, installPackages } from "../support/install.ts"
+import {
+  installFromGit,
+  installFromTarball,
+  installPackages,
+  installWithPnpm,
+  unbuiltCopy,
+} from "../support/install.ts"
 import { call } from "../support/model.ts"
+import type { Sandbox } from "../support/pi.ts"
 import { isCleared, obeying, received, useTool } from "./support.ts"
 
 for (const [source, install] of Object.entries({ "the tarball": installFromTarball, "a git URL": installFromGit })) {
@@ -14,6 +22,48 @@ for (const [source, install] of Object.entries({ "the tarball": installFromTarba
     await useTool(pi, "wakeup", { action: "schedule", input: "in 1s | Check the build" })
     await pi.waitFor(() => isCleared(sandbox))
     expect(received(pi)).toEqual([expect.stringMatching(/^⏰ Wakeup! #0\nCheck the build/)])
+  })
+}
+
+const skippingPrepare = {
+  pnpm: installWithPnpm,
+  "ignore-scripts": (sandbox: Sandbox) => installFromGit(sandbox, { npm_config_ignore_scripts: "true" }),
+}
+for (const [way, install] of Object.entries(skippingPrepare)) {
+  posixTest(
+    `installed with ${way}, Pis that start at once build it`,
+    { timeout: 300_000 },
+    async ({ createSandbox }) => {
+      const sandbox = await createSandbox({ loadPackage: false, script: obeying() })
+      await install(sandbox)
+      expect(globSync("git/*/test/pi-rouse/dist", { cwd: sandbox.agentDir })).toEqual([])
+      const pis = await Promise.all([sandbox.start(), sandbox.start(), sandbox.start()])
+      await Promise.all(
+        pis.map((pi) => useTool(pi, "wakeup", { action: "schedule", input: "in 1s | Check the build" })),
+      )
+      for (const pi of pis) await pi.waitFor(() => received(pi).length === 1)
+      for (const pi of pis) expect([pi.stderr, pi.notices]).toEqual(["", []])
+      expect(globSync("git/*/test/pi-rouse/dist", { cwd: sandbox.agentDir })).toHaveLength(1)
+    },
+  )
+}
+
+// A file in the way stands for a read-only folder, which would not stop root.
+const obstacles = {
+  EEXIST: (copy: string, sandbox: Sandbox) => sandbox.write(join(copy, "dist"), ""),
+  esbuild: (copy: string) => rmSync(join(copy, "node_modules")),
+}
+for (const [reason, obstruct] of Object.entries(obstacles)) {
+  posixTest(`a build that fails over ${reason} says why and what to do, once`, async ({ createSandbox }) => {
+    const sandbox = await createSandbox({ script: obeying() })
+    const copy = await unbuiltCopy(sandbox)
+    obstruct(copy, sandbox)
+    sandbox.configure({ packages: [copy] })
+    const pi = await sandbox.start()
+    await pi.waitFor(() => pi.notices.length > 0)
+    expect(await useTool(pi, "write", { path: "a.txt", content: "Hello" })).not.toContain("ERROR")
+    expect(pi.notices).toEqual([expect.stringMatching(`could not build itself: .*${reason}.*\nRun .* in ${copy}`)])
+    expect(pi.stderr).toBe("")
   })
 }
 

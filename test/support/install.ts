@@ -5,7 +5,7 @@ import { cpSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs"
 import { type AddressInfo, createServer } from "node:net"
 import { homedir } from "node:os"
 import { join } from "node:path"
-import { CHECKOUT, type Sandbox } from "./pi.ts"
+import { CHECKOUT, type Env, type Sandbox } from "./pi.ts"
 
 /** What npm needs to reach its registry and its cache, which the sandbox's home and environment hide. */
 const npmEnv = {
@@ -34,15 +34,21 @@ async function copyCheckout(sandbox: Sandbox): Promise<string> {
   return copy
 }
 
-async function install(sandbox: Sandbox, source: string): Promise<string> {
-  await sandbox.exec(sandbox.piCommand({ args: ["install", source] }), { env: npmEnv })
+/** A copy that has its dependencies, and no `dist/`. */
+export async function unbuiltCopy(sandbox: Sandbox): Promise<string> {
+  const copy = await copyCheckout(sandbox)
+  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"), "junction")
+  return copy
+}
+
+async function install(sandbox: Sandbox, source: string, env: Env = {}): Promise<string> {
+  await sandbox.exec(sandbox.piCommand({ args: ["install", source] }), { env: { ...npmEnv, ...env } })
   return source
 }
 
 /** Gives the path of the tarball that `npm publish` would upload. */
 export async function pack(sandbox: Sandbox): Promise<string> {
-  const copy = await copyCheckout(sandbox)
-  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"), "junction")
+  const copy = await unbuiltCopy(sandbox)
   try {
     const output = await sandbox.exec([...NPM, "pack"], { cwd: copy, env: npmEnv })
     return join(copy, output.trim().split("\n").at(-1)!)
@@ -57,8 +63,11 @@ export async function installFromTarball(sandbox: Sandbox): Promise<string> {
 }
 
 /** For a sandbox with `loadPackage: false`. Gives the source, which is served until the sandbox is disposed. POSIX only. */
-export async function installFromGit(sandbox: Sandbox): Promise<string> {
-  const copy = await copyCheckout(sandbox)
+export async function installFromGit(sandbox: Sandbox, env?: Env): Promise<string> {
+  return serveAndInstall(sandbox, await copyCheckout(sandbox), env)
+}
+
+async function serveAndInstall(sandbox: Sandbox, copy: string, env?: Env): Promise<string> {
   const served = mkdtempSync(join(sandbox.root, "git-"))
   const git = (...args: Array<string>): Promise<string> => sandbox.exec(["git", ...args], { cwd: copy })
   await git("init", "--initial-branch=main")
@@ -73,13 +82,24 @@ export async function installFromGit(sandbox: Sandbox): Promise<string> {
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
   sandbox.defer(() => once(server.close(), "close"))
-  return install(sandbox, `git:git://127.0.0.1:${(server.address() as AddressInfo).port}/test/pi-rouse.git`)
+  return install(sandbox, `git:git://127.0.0.1:${(server.address() as AddressInfo).port}/test/pi-rouse.git`, env)
+}
+
+/** As `installFromGit`, in a Pi that is set to use pnpm. */
+export async function installWithPnpm(sandbox: Sandbox): Promise<string> {
+  sandbox.configure({ npmCommand: [join(await installPackages(sandbox, "pnpm@12.31.0"), ".bin", "pnpm")] })
+  // pnpm reads none of npm's variables.
+  const registry = await sandbox.exec([...NPM, "config", "get", "registry"], { env: npmEnv })
+  // With no lockfile of its own, pnpm takes half a minute to resolve devDependencies that it then leaves out.
+  const copy = await copyCheckout(sandbox)
+  await sandbox.exec([...NPM, "pkg", "delete", "devDependencies"], { cwd: copy, env: npmEnv })
+  return serveAndInstall(sandbox, copy, { pnpm_config_registry: registry.trim() })
 }
 
 /** Installs packages from the registry into a scratch folder, and gives its `node_modules`. */
 export async function installPackages(sandbox: Sandbox, ...names: Array<string>): Promise<string> {
   const folder = mkdtempSync(join(sandbox.root, "packages-"))
-  sandbox.write(join(folder, "package.json"), JSON.stringify({ allowScripts: { node: true } }))
+  sandbox.write(join(folder, "package.json"), JSON.stringify({ allowScripts: { node: true, bun: true, pnpm: true } }))
   await sandbox.exec([...NPM, "install", "--legacy-peer-deps", ...names], { cwd: folder, env: npmEnv })
   return join(folder, "node_modules")
 }

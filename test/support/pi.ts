@@ -9,13 +9,13 @@ import { type Model, type Script, startModel } from "./model.ts"
 import { Pi } from "./rpc.ts"
 
 export const CHECKOUT = resolve(import.meta.dirname, "../..")
-const PI_ENTRY = join(CHECKOUT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")
+export const PI_DIR = join(CHECKOUT, "node_modules/@earendil-works/pi-coding-agent")
 
 /** All that is inherited. Anything else might be a key, or tell Pi that it runs inside another. */
 const INHERITED = /^(TMPDIR|TEMP|TMP|SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|ProgramFiles.*)$/i
 const QUIT_GRACE_MS = 5000
 
-type Env = Record<string, string | undefined>
+export type Env = Record<string, string | undefined>
 
 export interface SandboxOptions {
   readonly script?: Script
@@ -26,6 +26,8 @@ export interface SandboxOptions {
   /** Whether this checkout is installed as a package, which it is by default. It must have been built. */
   readonly loadPackage?: boolean
   readonly node?: string
+  /** The program and arguments that start Pi, if not its npm command on `node`. */
+  readonly pi?: ReadonlyArray<string>
   /** `TZ`, by default `UTC`. */
   readonly zone?: string
 }
@@ -54,7 +56,7 @@ export class Sandbox {
   readonly stateDir = join(this.home, process.platform === "darwin" ? "Library/Application Support" : ".local/state")
   readonly model: Model
   readonly env: Env
-  readonly #node: string
+  readonly #pi: ReadonlyArray<string>
   readonly #cleanUps: Array<() => Promise<unknown>> = []
 
   static async create(options: SandboxOptions = {}): Promise<Sandbox> {
@@ -63,10 +65,11 @@ export class Sandbox {
 
   private constructor(model: Model, options: SandboxOptions) {
     this.model = model
-    this.#node = options.node ?? process.execPath
+    const node = options.node ?? process.execPath
+    this.#pi = options.pi ?? [node, join(PI_DIR, "dist/bundle/cli.js")]
     this.env = {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
-      PATH: dirname(this.#node) + delimiter + process.env.PATH,
+      PATH: dirname(node) + delimiter + process.env.PATH,
       LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
       TZ: options.zone ?? "UTC",
       HOME: this.home,
@@ -75,6 +78,8 @@ export class Sandbox {
       LOCALAPPDATA: this.stateDir,
       PI_CODING_AGENT_DIR: this.agentDir,
       PI_OFFLINE: "1",
+      // Bun would report a crash to its makers.
+      DO_NOT_TRACK: "1",
     }
     this.write(join(this.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n")
     this.write(join(this.agentDir, "models.json"), JSON.stringify(model.config))
@@ -117,7 +122,7 @@ export class Sandbox {
 
   /** The program and arguments that start Pi. */
   piCommand({ args = [], extensions = [] }: StartOptions): Array<string> {
-    return [this.#node, PI_ENTRY, ...args, ...extensions.flatMap((path) => ["-e", path])]
+    return [...this.#pi, ...args, ...extensions.flatMap((path) => ["-e", path])]
   }
 
   /** Starts Pi in RPC mode, and waits until it answers. */
