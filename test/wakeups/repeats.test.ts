@@ -27,7 +27,7 @@ describe("a repeat", () => {
         planOf(
           1,
           "0. [ ] 2027-03-02T00:00:00Z | a",
-          "  - until: 2027-03-03T14:59:59Z",
+          "   - until: 2027-03-03T14:59:59Z",
           "   - every: day 9:00",
           "   - zone: Asia/Tokyo",
         ),

@@ -2,7 +2,8 @@
 import * as Result from "effect/Result"
 import { brief } from "../Text.ts"
 import { formatDuration, iso, parseDuration, parseZone, SECOND_MS } from "../Time.ts"
-import { latestSlot, nextSlot, type Rule } from "./Rule.ts"
+import { codeSpan, inCodeSpan, isPlain, protectedLines } from "./Markdown.ts"
+import { latestSlot, LOOKS_LIKE_CRON, nextSlot, type Rule } from "./Rule.ts"
 import { isFixed, type Moment, parseEvery, parseUntil, parseWhen } from "./When.ts"
 
 const MAX_ACTION_BYTES = 16 * 1024
@@ -51,7 +52,7 @@ export const isField = (name: string): name is Field => FIELDS.some((field) => f
 
 type Parsed<A> = Result.Result<A, string>
 
-const unwrap = (text: string): string => text.replace(/^(["'`])((?:(?!\1).)*)\1$/s, "$2")
+const unwrap = (text: string): string => text.replace(/^(["'])((?:(?!\1).)*)\1$/s, "$2")
 
 const matching = (text: string, pattern: RegExp, expected: string): Parsed<string> =>
   pattern.test(text) ? Result.succeed(text) : Result.fail(`It must be ${expected}, not "${brief(text, 40)}".`)
@@ -68,14 +69,8 @@ const READERS: { readonly [F in Field]: (text: string, moment: Moment) => Parsed
       ? Result.succeed({ lateMs })
       : Result.fail(`It must be a length of time from 1s up, such as 30m, not "${brief(text, 40)}".`)
   },
-  // Backticks around the whole command are Markdown. Left in, they would make the shell run the command's output.
   if: (text) =>
-    Result.map(
-      matching(text.replace(/^`([^`]*)`$/, "$1").trim(), /^[^\0\r\n]+$/, "a shell command on one line"),
-      (condition) => ({
-        condition,
-      }),
-    ),
+    Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (condition) => ({ condition })),
   background: (text) =>
     Result.map(matching(text, /^(yes|no|true|false)$/i, "yes or no"), (word) => ({ background: /^[yt]/i.test(word) })),
   model: (text) => Result.map(matching(unwrap(text), /^[^\s/]+\/\S+$/, "provider/id"), (model) => ({ model })),
@@ -110,7 +105,8 @@ export const readFields = (fields: Fields, local: Moment): Result.Result<Partial
   for (const field of ZONE_FIRST) {
     const text = fields[field]
     if (text === undefined) continue
-    const read = READERS[field](text.trim(), moment)
+    // Backticks around a whole value are Markdown. Left in, they would make the shell run a command's output.
+    const read = READERS[field]((inCodeSpan(text.trim()) ?? text).trim(), moment)
     if (Result.isFailure(read)) return Result.fail({ field, cause: `Bad "${field}": ${read.failure}` })
     Object.assign(values, read.success)
   }
@@ -146,7 +142,7 @@ export const checked = (entry: Entry): Result.Result<Entry, FieldFault> => {
 const optional = <A>(value: A | undefined, print: (value: A) => string): string | undefined =>
   value === undefined ? undefined : print(value)
 
-/** Each value is one line, and `readFields` gives it back. */
+/** Each value is one line. */
 export const printFields = (entry: Entry): Fields => ({
   every: entry.rule?.text,
   zone: entry.zone,
@@ -166,22 +162,38 @@ export const printFields = (entry: Entry): Fields => ({
   retry: optional(entry.retry, ({ tries, atMs }) => `${tries}, next ${iso(atMs)}`),
 })
 
+/** A value as the plan has it, which `readFields` gives back. Commands and cron are always code. */
+export const storedValue = (name: Field, value: string): string =>
+  name === "if" ||
+  (name === "every" && LOOKS_LIKE_CRON.test(value)) ||
+  !isPlain(value) ||
+  inCodeSpan(value) !== undefined
+    ? codeSpan(value)
+    : value
+
+/** Markdown counts a line as part of a list item only if it is indented as far as the item's text. */
+export const indentFor = (index: number): string => " ".repeat(`${index}. `.length)
+
+export const fieldLine = ({ index }: Entry, name: Field, value: string): string =>
+  `${indentFor(index)}- ${name}: ${storedValue(name, value)}`
+
 export const BOXES = { pending: "[ ]", running: "[~]", done: "[x]" } as const
 
 export const headLine = (entry: Entry): string =>
-  `${entry.index}. ${BOXES[entry.status]} ${iso(entry.slotMs)} | ${entry.action.split("\n", 1)[0]}`
+  `${entry.index}. ${BOXES[entry.status]} ${iso(entry.slotMs)} | ${protectedLines(entry.action)[0]}`
 
 /** Behind `> `, so that no text in an action can become a field or an entry. */
 export const moreLines = (entry: Entry): ReadonlyArray<string> =>
-  entry.action
-    .split("\n")
+  protectedLines(entry.action)
     .slice(1)
-    .map((line) => (line ? `   > ${line}` : "   >"))
+    .map((line) => indentFor(entry.index) + (line ? `> ${line}` : ">"))
 
 /** The stored form, without line ends. */
 export const printEntry = (entry: Entry): ReadonlyArray<string> => {
   const fields = printFields(entry)
-  const fieldLines = FIELDS.flatMap((name) => (fields[name] === undefined ? [] : [`   - ${name}: ${fields[name]}`]))
+  const fieldLines = FIELDS.flatMap((name) =>
+    fields[name] === undefined ? [] : [fieldLine(entry, name, fields[name])],
+  )
   return [headLine(entry), ...moreLines(entry), ...fieldLines]
 }
 

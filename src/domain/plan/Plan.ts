@@ -2,6 +2,7 @@
 import * as Result from "effect/Result"
 import { brief, isNearly } from "../Text.ts"
 import { checked, type Entry, type Field, FIELDS, isField, readFields, retimed } from "./Entry.ts"
+import { unprotected } from "./Markdown.ts"
 import { isFixed, type Moment, zoneIn } from "./When.ts"
 
 export const PLAN_FILE = "WAKEUP.md"
@@ -136,7 +137,7 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
     offsets[part.name] = offset
   }
 
-  const base = { index: number ?? UNNUMBERED, status, slotMs: 0, action: action.join("\n").trim() }
+  const base = { index: number ?? UNNUMBERED, status, slotMs: 0, action: unprotected(action) }
   // A zone on the line says what the fields mean by a time of day too.
   const local = { nowMs: moment.nowMs, zone: () => zoneIn(when) ?? moment.zone() }
   const read = readFields(fields, local).pipe(
@@ -174,16 +175,22 @@ const noteEnd = (lines: ReadonlyArray<string>, from: number): number | undefined
   return undefined
 }
 
-/** The last line of the item at `from`. Indented lines belong to it even after a gap, as in any Markdown list. */
+/**
+ * The last line of the item at `from`. Indented lines belong to it even after a gap, as in any Markdown list. So do
+ * fields that a formatter has moved to the margin for being indented too little, with what stands between.
+ */
 const itemEnd = (lines: ReadonlyArray<string>, from: number): number => {
   let end = from
   for (let at = from + 1; at < lines.length; at++) {
     const line = lines[at] ?? ""
     if (line.trim() === "") continue
     if (isHead(line)) break
-    const isNote = partOf(line)._tag === "Note"
-    if (!/^\s/.test(line) && (isNote || at > end + 1 || HEADER.test(line))) break
-    if (isNote && closerOf(line)) break
+    const { _tag } = partOf(line)
+    if (!/^\s/.test(line)) {
+      if (_tag === "Note" || HEADER.test(line)) break
+      if (at > end + 1 && _tag !== "Field") continue
+    }
+    if (_tag === "Note" && closerOf(line)) break
     end = at
   }
   return end

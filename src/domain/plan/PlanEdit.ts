@@ -1,7 +1,19 @@
 // Changes a plan while leaving the user's order, notes, blank lines and line ends alone.
 import * as Result from "effect/Result"
 import { iso } from "../Time.ts"
-import { BOXES, type Entry, FIELDS, headLine, moreLines, printEntry, printFields } from "./Entry.ts"
+import {
+  BOXES,
+  type Entry,
+  fieldLine,
+  FIELDS,
+  headLine,
+  indentFor,
+  moreLines,
+  printEntry,
+  printFields,
+  storedValue,
+} from "./Entry.ts"
+import { inCodeSpan, isPlain, protectedLines } from "./Markdown.ts"
 import {
   assemble,
   type Block,
@@ -44,21 +56,29 @@ const replaceInHead = (line: string, group: string, text: string): string => {
   return line.slice(0, from) + text + line.slice(to)
 }
 
-export const renumberedLines = (item: Item, number: number): ReadonlyArray<string> =>
-  item.lines.map((line, offset) => (offset === 0 ? replaceInHead(line, "number", String(number)) : line))
+/** A longer number needs the lines below it further in. */
+const indented = (line: string, index: number): string =>
+  line.replace(/^ +(?=\S)/, (indent) => indent.padEnd(indentFor(index).length))
 
-const patchHead = (item: Item, before: Entry, after: Entry): string => {
+export const renumberedLines = (item: Item, number: number): ReadonlyArray<string> =>
+  item.lines.map((line, offset) =>
+    offset === 0 ? replaceInHead(line, "number", String(number)) : indented(line, number),
+  )
+
+const patchHead = (item: Item, before: Entry, after: Entry, isReworded: boolean): string => {
   let line = withoutEnd(item.lines[0] ?? "")
-  if (item.isDraft || after.action !== before.action) return (matchHead(line)?.groups?.indent ?? "") + headLine(after)
+  if (item.isDraft || isReworded) return (matchHead(line)?.groups?.indent ?? "") + headLine(after)
   if (after.slotMs !== before.slotMs) line = replaceInHead(line, "when", ` ${iso(after.slotMs)} `)
   if (after.status !== before.status) line = replaceInHead(line, "box", BOXES[after.status])
   return after.index === before.index ? line : replaceInHead(line, "number", String(after.index))
 }
 
-/** The item's lines, changed to say `after`. Lines that already do stay as they were typed. */
+/** The item's lines, changed to say `after`. Lines that already do stay as typed, unless a formatter could spoil them. */
 export const patchedLines = (item: Item, before: Entry, after: Entry, eol: string): ReadonlyArray<string> => {
   const [had, wanted] = [printFields(before), printFields(after)]
-  const isReworded = after.action !== before.action
+  const isExposed =
+    !isPlain(after.action) && matchHead(item.lines[0] ?? "")?.groups?.action?.trim() !== protectedLines(after.action)[0]
+  const isReworded = after.action !== before.action || isExposed
   const missing = new Set(FIELDS.filter((name) => wanted[name] !== undefined))
   const rest = item.lines.slice(1).flatMap((line) => {
     const part = partOf(line)
@@ -66,14 +86,15 @@ export const patchedLines = (item: Item, before: Entry, after: Entry, eol: strin
     missing.delete(part.name)
     const value = wanted[part.name]
     const isLoose = item.isDraft && (part.name === "until" || part.name === "every") && part.value !== value
-    if (value === had[part.name] && !isLoose) return [line]
-    return value === undefined ? [] : [`${part.lead}${part.name}: ${value}${lineEnd(line)}`]
+    const isSafe = isPlain(part.value) || inCodeSpan(part.value) !== undefined
+    if (value === had[part.name] && !isLoose && isSafe) return [line]
+    return value === undefined ? [] : [`${part.lead}${part.name}: ${storedValue(part.name, value)}${lineEnd(line)}`]
   })
   const lines = [
-    patchHead(item, before, after) + lineEnd(item.lines[0] ?? ""),
+    patchHead(item, before, after, isReworded) + lineEnd(item.lines[0] ?? ""),
     ...(isReworded ? moreLines(after) : []),
-    ...rest,
-    ...[...missing].map((name) => `   - ${name}: ${wanted[name]}`),
+    ...rest.map((line) => (after.index === before.index ? line : indented(line, after.index))),
+    ...[...missing].map((name) => fieldLine(after, name, wanted[name] ?? "")),
   ].map((line) => (lineEnd(line) ? line : line + eol))
   // The file's last line keeps its lack of a line end.
   return lineEnd(item.text) ? lines : lines.with(-1, withoutEnd(lines.at(-1) ?? ""))
@@ -115,8 +136,9 @@ const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
       : { ...last, text }
   }
   const below = afterLastItem ? undefined : blocks[at]
-  // An indented line below would become part of the new entry, unless a rule ends the list first.
-  const gap = below ? [eol, ...(/^\s/.test(below.text) ? [`---${eol}`] : [])].map(note) : []
+  // An indented line or a field below would become part of the new entry, unless a rule ends the list first.
+  const wouldJoin = below && (/^\s/.test(below.text) || partOf(below.text)._tag !== "Note")
+  const gap = below ? [eol, ...(wouldJoin ? [`---${eol}`] : [])].map(note) : []
   return assemble(plan, [...before, ...items, ...gap, ...blocks.slice(at)])
 }
 

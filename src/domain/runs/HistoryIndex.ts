@@ -8,12 +8,14 @@ import {
   type RunEnded,
   runKey,
   type RunStarted,
+  type Traits,
   type WakeupEnded,
   type WakeupStarted,
 } from "./HistoryRecord.ts"
 import { foldAnswer, foldEnd, foldFailure, foldStart, type Outages } from "./Outage.ts"
 
 export const MAX_TRIES = 3
+const MAX_VERSIONS = 20
 const MAX_CARRIED_BOOKINGS = 2000
 
 interface Run<Start = RunStarted, End = RunEnded> {
@@ -54,6 +56,8 @@ export interface HistoryFold {
   readonly log: Array<Run>
   /** Open entries that the tool or a command added, which a stale save may lack. */
   readonly saved: Map<number, { readonly mark: number; readonly lines: ReadonlyArray<string> }>
+  /** What the entry with each index has said, the latest last, and whether it is still open. */
+  readonly known: Map<number, { isOpen: boolean; readonly versions: ReadonlyArray<Traits> }>
   /** What typed lines became, by the hash of the line. */
   readonly adopted: Map<number, Array<{ readonly index: number; readonly slotMs: number }>>
   /** The repeats that a wake-up's own turn booked: their indexes, and the hashes of their actions. */
@@ -75,6 +79,7 @@ export const emptyHistory = (): HistoryFold => ({
   runs: new Map(),
   log: [],
   saved: new Map(),
+  known: new Map(),
   adopted: new Map(),
   booked: new Set(),
   bookedMarks: new Set(),
@@ -108,6 +113,18 @@ const entryFold = (history: HistoryFold, { index, slotMs }: { index: number; slo
   return entry
 }
 
+const remember = ({ known }: HistoryFold, record: Traits & { index: number; slotMs?: number }): void => {
+  const { index, mark, slotMs, time = slotMs, terms } = record
+  const earlier = known.get(index)?.versions.slice(1 - MAX_VERSIONS) ?? []
+  known.set(index, { isOpen: true, versions: [...earlier, { mark, time, terms }] })
+}
+
+const close = ({ known, saved }: HistoryFold, index: number): void => {
+  saved.delete(index)
+  const entry = known.get(index)
+  if (entry) entry.isOpen = false
+}
+
 /** When a repeat is moved to an earlier time, the slots after that time are no longer over. */
 const moveTo = (entry: EntryFold, slotMs: number): void => {
   if (slotMs < entry.lastSlotMs) {
@@ -136,6 +153,7 @@ const addRun = (history: HistoryFold, record: RunStarted | RunEnded): Run => {
   if (record.run !== undefined) history.runs.set(record.run, run)
   if ("index" in record) {
     const entry = entryFold(history, record)
+    if (!history.known.has(record.index)) remember(history, record)
     // Both records of a run have the same subject, so this one holds only a wake-up's.
     entry.runs.push(run as WakeupRun)
     moveTo(entry, record.slotMs)
@@ -155,7 +173,7 @@ const endSlot = (history: HistoryFold, end: WakeupEnded, run?: Run): void => {
   if (isLatest) entry.lastOver = end
   if (isFailure(end)) entry.failedInARow++
   else if (end.ending === "done" || end.ending === "closed") entry.failedInARow = 0
-  if (end.ending === "cancelled" || (!end.repeat && isLatest)) history.saved.delete(end.index)
+  if (end.ending === "cancelled" || (!end.repeat && isLatest)) close(history, end.index)
 }
 
 const markRepeated = ({ delayed }: HistoryFold, end: RunEnded, run: Run): void => {
@@ -191,6 +209,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       // This record was written late and its index has been reused, so ignore it.
       if (record.isNew && history.saved.has(record.index)) return
       const entry = entryFold(history, record)
+      remember(history, record)
       // A new entry that has run already was recorded late, and its slot must not be opened again.
       if (record.isNew && entry.runs.length > 0) entry.given.add(record.slotMs)
       else if (record.retimed) retime(entry, record.slotMs)
@@ -204,14 +223,17 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     }
     case "adopted": {
       const entry = entryFold(history, record)
+      remember(history, record)
       retime(entry, record.slotMs)
       if (history.bookedMarks.has(record.mark)) history.booked.add(record.index)
       if (record.isNew) entry.issued = { to: "line", mark: record.mark }
       history.adopted.set(record.source, [...(history.adopted.get(record.source) ?? []).slice(-20), record])
       return
     }
+    case "seen":
+      return remember(history, record)
     case "removed":
-      return void history.saved.delete(record.index)
+      return close(history, record.index)
     case "booked":
       history.booked.add(record.index)
       return void history.bookedMarks.add(record.mark)

@@ -89,13 +89,19 @@ const MarkerEnded = record("ended", { ...marker, ...end })
 /** What a run has cost so far, so that other Pis count it at once, and also if its own Pi dies. */
 const Spent = record("spent", { run: Schema.String, usd: Schema.Finite })
 
+/** What an entry is known by, whatever its number: its action, its time or rhythm, and its other fields. */
+const traits = { mark: Schema.Int, time: optional(Schema.Finite), terms: optional(Schema.Int) }
+export type Traits = Schema.Struct.Type<typeof traits>
+
 /** `isNew` means that we gave out the number just now. `retimed` means that the entry got a time that has not run yet. */
-const entry = { index: Schema.Int, slotMs: Ms, mark: Schema.Int, isNew: optional(Schema.Boolean) }
+const entry = { index: Schema.Int, slotMs: Ms, ...traits, isNew: optional(Schema.Boolean) }
 /** The tool or a command wrote an entry. */
 const Saved = record("saved", { ...entry, lines: Schema.Array(Schema.String), retimed: Schema.Boolean })
 /** A typed line was rewritten to the stored form. `source` is a hash of what was typed. */
 const Adopted = record("adopted", { ...entry, source: Schema.Int })
-/** The user took a saved entry out of the plan. */
+/** The plan had an entry that no other record describes, such as one typed in the stored form. */
+const Seen = record("seen", { index: Schema.Int, ...traits })
+/** An entry was closed or taken out of the plan, and no other record says so. */
 const Removed = record("removed", { index: Schema.Int })
 /** A wake-up's own turn added or changed a repeat. A typed line that has no index yet is known by its `mark`. */
 const Booked = record("booked", { index: Schema.Int, mark: Schema.Int })
@@ -138,7 +144,7 @@ const Carried = record("carried", {
 })
 
 const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded])
-const EntryRecord = Schema.Union([Saved, Adopted, Removed, Booked])
+const EntryRecord = Schema.Union([Saved, Adopted, Seen, Removed, Booked])
 const HoldRecord = Schema.Union([Attended, Lifted, ProviderFailed, ProviderBack, Carried])
 const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members])
 export type HistoryRecord = typeof HistoryRecord.Type
@@ -194,9 +200,28 @@ export const subjectOf = (entry: Entry, throughMs: number): WakeupSubject => ({
   repeat: entry.rule !== undefined,
 })
 
+/** None of these changes when a repeat moves on to its next slot. */
+export const traitsOf = (entry: Entry): Traits => {
+  const { action, rule, slotMs, condition, project, session, model, untilMs, lateMs } = entry
+  const terms = [condition, project, session, model, untilMs, lateMs, !entry.background, !entry.paused]
+  return {
+    mark: hashOf(action),
+    time: rule ? hashOf(`${rule.text} ${rule._tag === "Calendar" ? rule.zone : slotMs % rule.everyMs}`) : slotMs,
+    terms: hashOf(terms.join("\n")),
+  }
+}
+
+export const seenRecord = (index: number, traits: Traits, atMs: number): HistoryRecord => ({
+  v: 1,
+  type: "seen",
+  atMs,
+  index,
+  ...traits,
+})
+
 export const savedRecord = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): HistoryRecord => {
-  const { index, slotMs, action } = entry
-  return { v: 1, type: "saved", atMs, index, slotMs, mark: hashOf(action), lines: printEntry(entry), retimed, isNew }
+  const { index, slotMs } = entry
+  return { v: 1, type: "saved", atMs, index, slotMs, ...traitsOf(entry), lines: printEntry(entry), retimed, isNew }
 }
 
 /** Nothing for one-offs, since every one of them counts against `maxUnattendedRuns` anyway. */

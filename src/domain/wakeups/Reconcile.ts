@@ -9,6 +9,7 @@ import { isFailure, MAX_TRIES, usesSlot } from "../runs/HistoryIndex.ts"
 import { didNothing, endRecord, type HistoryRecord, subjectOf, type WakeupEnded } from "../runs/HistoryRecord.ts"
 import { brief, hashOf } from "../Text.ts"
 import { ceilToSecond, formatDuration, MINUTE_MS, SECOND_MS } from "../Time.ts"
+import { restoreNumbers, seenRecords } from "./Renumbered.ts"
 import type { Reconciled, ReconcileStep, Snapshot } from "./Snapshot.ts"
 import { adoptDrafts, freeIndex, indexList, isQuiet, restoreLost, undoStaleSave } from "./StaleSave.ts"
 
@@ -133,17 +134,19 @@ const tidy: ReconcileStep = (snapshot) => {
   return isQuiet(plan.saved.nowMs, nowMs) && isUntidy(plan) ? { plan: tidied(plan, snapshot) } : {}
 }
 
-const STEPS: ReadonlyArray<ReconcileStep> = [adoptDrafts, restoreLost, applyRuns, tidy]
+const STEPS: ReadonlyArray<ReconcileStep> = [restoreNumbers, adoptDrafts, restoreLost, applyRuns, tidy]
 
 /** Gives the same plan, and no records, when all is in order. */
-export const reconcile = (snapshot: Snapshot): Reconciled =>
-  STEPS.reduce<Reconciled>(
+export const reconcile = (snapshot: Snapshot): Reconciled => {
+  const reconciled = STEPS.reduce<Reconciled>(
     (done, step) => {
       const { plan = done.plan, log = [], notices = [] } = step({ ...snapshot, plan: done.plan })
       return { plan, log: [...done.log, ...log], notices: [...done.notices, ...notices] }
     },
     { plan: snapshot.plan, log: [], notices: [] },
   )
+  return needsReconcile(snapshot, reconciled) ? reconciled : { ...reconciled, log: seenRecords(snapshot) }
+}
 
 export const needsReconcile = (snapshot: Snapshot, reconciled: Reconciled = reconcile(snapshot)): boolean =>
   reconciled.plan !== snapshot.plan || reconciled.log.length > 0

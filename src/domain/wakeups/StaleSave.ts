@@ -5,7 +5,7 @@ import { closed, type Entry, movedOn, released } from "../plan/Entry.ts"
 import { entryAt, type Item, partOf, type Plan, readItem } from "../plan/Plan.ts"
 import { nextIndex, patchedLines, putEntries, renumberedLines, rewriteItems } from "../plan/PlanEdit.ts"
 import type { EntryHistory } from "../runs/HistoryIndex.ts"
-import type { HistoryRecord, WakeupEnded } from "../runs/HistoryRecord.ts"
+import { type HistoryRecord, seenRecord, traitsOf, type WakeupEnded } from "../runs/HistoryRecord.ts"
 import { brief, hashOf, plural } from "../Text.ts"
 import { SECOND_MS } from "../Time.ts"
 import type { ReconcileStep, Snapshot } from "./Snapshot.ts"
@@ -20,20 +20,20 @@ export const freeIndex = ({ plan, history }: Pick<Snapshot, "plan" | "history">)
   Math.max(nextIndex(plan), history.nextIndex)
 
 /** Whether we gave out this number after the editor loaded the text that it has saved, as that text's header shows. */
-const isNewerThanSave = (plan: Plan, index: number): boolean => index >= (plan.header ?? Infinity)
+export const isNewerThanSave = (plan: Plan, index: number): boolean => index >= (plan.header ?? Infinity)
 
 /** A typed line is known by its time and its action, since the user may go on to add fields. */
 const sourceOf = (item: Item): number =>
   hashOf(item.lines[0]?.replace(/^\s*(\d+[.)]|[-*+])?\s*(\[.?\])?/, "").trim() ?? "")
 
-const adoptedRecord = (item: Item, { index, slotMs, action }: Entry, atMs: number, isNew: boolean): HistoryRecord => ({
+const adoptedRecord = (item: Item, entry: Entry, atMs: number, isNew: boolean): HistoryRecord => ({
   v: 1,
   type: "adopted",
   atMs,
-  index,
-  slotMs,
+  index: entry.index,
+  slotMs: entry.slotMs,
   source: sourceOf(item),
-  mark: hashOf(action),
+  ...traitsOf(entry),
   isNew,
 })
 
@@ -93,6 +93,8 @@ export const adoptDrafts: ReconcileStep = (snapshot) => {
       )
     const isSameTime = keepsNumber && history.entries.get(index)?.over.has(slotMs)
     if (!before && !isSameTime) log.push(adoptedRecord(item, stored, nowMs, !keepsNumber))
+    // Otherwise a line that has changed since would lose this number again, as one that is not its own.
+    if (before) log.push(seenRecord(index, traitsOf(stored), nowMs))
   }
   return { plan: rewriteItems(plan, lines), log, notices }
 }
