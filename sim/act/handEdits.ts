@@ -45,6 +45,15 @@ const changed = (world: World, buffer: Buffer, entry: Line, [head = "", ...field
   }
 }
 
+/** As a Markdown formatter does on a save: each list counts up from its first number. */
+const renumbered = (lines: ReadonlyArray<string>): Array<string> => {
+  let last: number | undefined
+  return lines.map((line) => {
+    if (line.startsWith("- [")) last = undefined
+    return line.replace(/^\d+(?=\. \[)/, (own) => String((last = last === undefined ? Number(own) : last + 1)))
+  })
+}
+
 const edit = (world: World, buffer: Buffer): string => {
   const { dice } = world
   const lines = buffer.text.split("\n")
@@ -57,7 +66,7 @@ const edit = (world: World, buffer: Buffer): string => {
   else if (kind === "change" && entry) {
     lines.splice(entry.from, entry.to - entry.from, ...changed(world, buffer, entry, lines.slice(entry.from, entry.to)))
   }
-  return lines.join("\n")
+  return (dice.chance(0.3) ? renumbered(lines) : lines).join("\n")
 }
 
 export const editPlan: Action = (world) => editAndSave(world, PLAN, (buffer) => edit(world, buffer))

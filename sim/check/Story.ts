@@ -94,7 +94,14 @@ export const tell = (trace: Trace): Story => {
     plan = readPlan(version.text)
     return { ...version, before, plan }
   })
-  const numbers = new Set(revisions.flatMap(({ plan }) => plan.entries.map(({ name, index }) => `${name} ${index}`)))
+  // A number that only a formatter gave to a job is not the job's.
+  const numbers = new Set(
+    revisions.flatMap(({ pid, plan, before }) =>
+      plan.entries
+        .filter(({ name }) => pid !== undefined || lineOf(before, name)?.index === undefined)
+        .map(({ name, index }) => `${name} ${index}`),
+    ),
+  )
   const claims = revisions.flatMap(claimsIn)
 
   const ends = new Map(only(trace, "ended").map((end) => [end.id, end]))

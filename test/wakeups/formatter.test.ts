@@ -149,6 +149,20 @@ describe("a renumbered list", () => {
     }),
   )
 
+  it.effect.each(["in 1m", "2027-03-01T10:01:00Z"])(
+    "in an old buffer does not run a line typed with %s again",
+    (when) =>
+      Effect.gen(function* () {
+        const { machine } = yield* started("2d | a", "2d | b")
+        const buffer = (yield* machine.read(PLAN)).replace(/\n---\n$/, `2. [ ] ${when} | c\n$&`)
+        for (const deleted of [[], [1]]) {
+          yield* save(machine, deleted, buffer)
+          yield* machine.advance("5 minutes")
+        }
+        expect([ran(machine), yield* listed(machine)]).toEqual([["2 c"], ["0 a"]])
+      }),
+  )
+
   it.effect("comes to rest when a cancelled line is typed again with more to it", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* started()
@@ -189,7 +203,7 @@ const PIECES = [
     " ",
   ),
   ..."! | --- === : & &amp; $ $$ {{ }} {% %} ' \" http://a.b/c_d www.a.b a@b.c / .".split(" "),
-  ...[" ", " ", " ", " ", " ", " ", "\t", "\u00a0", "\u3000", "\u2028", "\ufeff", "\u200b", "\n", "\n", "\n"],
+  ..."      \t\u00a0\u3000\u2028\ufeff\u200b\n\n\n".split(""),
 ]
 
 const someOf = <A>(most: number, one: Effect.Effect<A>) =>

@@ -62,7 +62,11 @@ const isKnown = ({ item, number, traits }: Line, { known }: HistoryIndex): boole
 const ownersOf = (lines: ReadonlyArray<Line>, { plan, history }: Snapshot): Map<number, Line> => {
   const owners = new Map<number, Line>()
   const left = new Set(lines)
-  const known = [...history.known].filter(([index]) => !isNewerThanSave(plan, index)).sort(([a], [b]) => a - b)
+  const isNew = (index: number): boolean => isNewerThanSave(plan, index)
+  // The buffer cannot have a number that we gave out after it was loaded, but it can have one that the user chose.
+  const known = [...history.known]
+    .filter(([index]) => !isNew(index) || !history.entries.get(index)?.issued)
+    .sort(([a], [b]) => a - b)
   for (const { shares, latest, closed, moved } of LIKENESSES) {
     const keyOf = (traits: Traits): string => shares.map((name) => traits[name]).join()
     // With another action, nothing tells a cancelled entry from a new one that has landed on its number.
@@ -85,9 +89,9 @@ const ownersOf = (lines: ReadonlyArray<Line>, { plan, history }: Snapshot): Map<
         moved && alike.length === indexes.length && alike.some(({ number }) => !indexes.includes(number))
       for (const mayMove of isShifted ? [true] : [false, moved]) {
         for (const line of alike.filter((one) => left.has(one))) {
-          // A line with a number that is still to be given out is new, unless it is an open entry to the letter.
-          const moves = mayMove && (!isNewerThanSave(plan, line.number) || (shares === ALL && !closed))
-          const index = indexes.find((one) => !owners.has(one) && (moves || one === line.number))
+          // A line with a new number is no older entry, unless it is an open one to the letter.
+          const mayBe = (one: number): boolean => !isNew(line.number) || isNew(one) || (shares === ALL && !closed)
+          const index = indexes.find((one) => !owners.has(one) && (one === line.number || (mayMove && mayBe(one))))
           if (index === undefined) continue
           owners.set(index, line)
           left.delete(line)

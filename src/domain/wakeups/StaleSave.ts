@@ -71,14 +71,13 @@ export const adoptDrafts: ReconcileStep = (snapshot) => {
       continue
     }
     const keepsNumber = plan.numbered.get(entry.index) === item && !displaced.has(item)
-    const before = history.adopted
-      .get(sourceOf(item))
-      ?.find(
-        ({ index, slotMs }) =>
-          !taken.has(index) &&
-          (keepsNumber ? index === entry.index : isVacant(index)) &&
-          (isNewerThanSave(plan, index) || slotMs === entry.slotMs),
-      )
+    const before = history.adopted.get(sourceOf(item))?.find(
+      ({ index, slotMs }) =>
+        !taken.has(index) &&
+        // A formatter may have changed the number that it was typed with.
+        (keepsNumber ? index === entry.index || (isVacant(index) && isNewerThanSave(plan, index)) : isVacant(index)) &&
+        (isNewerThanSave(plan, index) || slotMs === entry.slotMs),
+    )
     if (!before && !displaced.has(item) && !isQuiet(plan.typedMs, nowMs)) continue
     const { index, slotMs } = before ?? { index: keepsNumber ? entry.index : free++, slotMs: entry.slotMs }
     taken.add(index)
