@@ -42,6 +42,8 @@ const COMMANDS: Record<CommandName, string> = {
   llmiterate: "Run the requests that you save in files: /llmiterate watch src/**",
 }
 
+const GUARDED_TOOLS = ["edit", "write", "bash", "powershell"]
+
 /** Pi waits for `session_start`, and should draw its first screen before the bundle loads. */
 const START_DELAY_MS = 50
 
@@ -67,7 +69,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   const ifWorking = (ctx: agent.ExtensionContext): Promise<Binding | undefined> => binding(ctx).catch(() => undefined)
 
   pi.on("tool_call", async (event, ctx) =>
-    event.toolName === "edit" || event.toolName === "write" ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
+    GUARDED_TOOLS.includes(event.toolName) ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
   )
   // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
   if (workerKind()) return

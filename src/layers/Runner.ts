@@ -131,6 +131,7 @@ const make = Effect.gen(function* () {
         event._tag === "CutOff" ||
         (progress.isJoined && progress.answered !== undefined)
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
+      if (event._tag === "Tool" && run.claim.onTool) yield* run.claim.onTool(event)
       if (run.worker && "usage" in event) yield* host.addUsage(run.worker.model, event.usage)
       const { run: id } = run.claim.subject
       if (progress.usd > before.usd) {
@@ -215,8 +216,8 @@ const make = Effect.gen(function* () {
     const record = endRecord(start, yield* Clock.currentTimeMillis, result)
     yield* history.append([record])
     yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
-    const report = yield* claim.finish(outcome)
-    if (outcome._tag !== "Unsent")
+    const report = yield* claim.finish(outcome, record)
+    if (outcome._tag !== "Unsent" && !report.isInterim)
       yield* PubSub.publish(events, {
         warning,
         lane,

@@ -26,6 +26,7 @@ import { type FileGuard, type StartedWorker, Worker, WorkerError } from "../serv
 import { PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
 import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
+import { trackTools } from "./toolEvents.ts"
 
 const START_MS = 60_000
 const STDERR_CHARS = 600
@@ -75,6 +76,8 @@ const RpcRecord = Schema.Union([
     data: optional(Schema.Struct({ model: optional(model), sessionFile: text, disposition: text })),
   }),
   typed("message_end", { message: Schema.Union([AssistantMessage, HasUsage]) }),
+  typed("tool_execution_start", { toolCallId: Schema.String, toolName: Schema.String, args: Schema.Unknown }),
+  typed("tool_execution_end", { toolCallId: Schema.String, isError: Schema.Boolean }),
   typed("compaction_end", { result: HasUsage }),
   typed("entry_appended", { entry: HasUsage }),
   typed("extension_ui_request", { statusKey: Schema.Literal(GUARD), statusText: Schema.fromJsonString(Question) }),
@@ -151,6 +154,7 @@ const make = Effect.gen(function* () {
   const turnIn = ({ write, read }: Child, guard: FileGuard | undefined): Turn => {
     const reply = (questionId: number, answer: GuardReply): Effect.Effect<void> =>
       write({ type: "prompt", message: `/${GUARD} ${JSON.stringify({ id: questionId, ...answer })}` })
+    const toolEvents = trackTools()
     let requestId = 0
     let lastReply: ProviderReply = {}
 
@@ -161,6 +165,8 @@ const make = Effect.gen(function* () {
           return "role" in record.message
             ? responseEvent(record.message, lastReply, ai, yield* Clock.currentTimeMillis)
             : { _tag: "Usage", ...record.message }
+        const tool = "toolCallId" in record ? toolEvents(record) : undefined
+        if (tool) return tool
         if ("result" in record) return { _tag: "Usage", ...record.result }
         if ("entry" in record) return { _tag: "Usage", ...record.entry }
         if ("aborted" in record)

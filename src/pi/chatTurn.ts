@@ -9,6 +9,7 @@ import type { Turn } from "../services/PiHost.ts"
 import type { OpenSession } from "./CurrentSession.ts"
 import { unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
 import type { Refusal } from "./refusal.ts"
+import { trackTools } from "./toolEvents.ts"
 
 /** Pi is idle for a moment between aborting a turn and closing its session, as on `/new` and on quit. */
 export const CALM_MS = 500
@@ -62,6 +63,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
   const resume = (): void => void (phase = phase === "settled" ? "received" : phase)
   const report = (event: TurnEvent): void => (offerEntries(), offer(event))
 
+  const toolEvents = trackTools()
   const handlers = [
     pi.on("message_end", ({ message }) => {
       if (message.role === "custom" && message.customType === WAKEUP_MESSAGE) phase = "received"
@@ -77,6 +79,8 @@ export const listenForTurn = Effect.fnUntraced(function* (
       hasTyped = true
       if (phase === "settled") report({ _tag: "Settled" })
     }),
+    pi.on("tool_execution_start", (news) => offer(toolEvents(news))),
+    pi.on("tool_execution_end", (news) => offer(toolEvents(news))),
     pi.on("agent_start", resume),
     pi.on("session_compact", offerEntries),
     pi.on("agent_settled", ({ aborted }) => {

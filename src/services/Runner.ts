@@ -4,9 +4,9 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { Brake, RunCount } from "../domain/runs/Budget.ts"
-import type { Subject } from "../domain/runs/HistoryRecord.ts"
+import type { RunEnded, Subject } from "../domain/runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../domain/runs/Lane.ts"
-import type { Outcome } from "../domain/runs/Outcome.ts"
+import type { Outcome, ToolUse } from "../domain/runs/Outcome.ts"
 import type { RunEnd, RunReport } from "../domain/runs/RunCard.ts"
 import type { HistoryError } from "./History.ts"
 import type { FileGuard } from "./Worker.ts"
@@ -32,8 +32,10 @@ export interface Claim {
   readonly prepare: Effect.Effect<Prompt | undefined, Error>
   /** How a marker's worker reaches files. */
   readonly guard?: FileGuard
+  /** Tells what the model is doing. */
+  readonly onTool?: (use: ToolUse) => Effect.Effect<void>
   /** Runs once the end is in history, however the run ended. */
-  readonly finish: (outcome: Outcome) => Effect.Effect<RunReport>
+  readonly finish: (outcome: Outcome, end: RunEnded) => Effect.Effect<RunReport>
 }
 
 export interface RunEvent extends RunEnd {

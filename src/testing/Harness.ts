@@ -14,7 +14,8 @@ import { orMissing } from "../layers/Files.ts"
 import { makeDisk, type Observer } from "./Disk.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
 import { AGENT_DIR, HOME, type Machine, startPi } from "./Process.ts"
-import type { Delivery, GitState, Scripts } from "./Script.ts"
+import type { Delivery, Scripts } from "./Script.ts"
+import type { GitState } from "./ScriptedGit.ts"
 import { makeTime } from "./Time.ts"
 
 export const PLAN = `${AGENT_DIR}/${PLAN_FILE}`

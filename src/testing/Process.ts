@@ -1,23 +1,18 @@
 // One simulated Pi process: the real layers, above a scripted host and its own connection to the disk.
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as FileSystem from "effect/FileSystem"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
-import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Scope from "effect/Scope"
-import type { Provenance } from "../domain/markers/Classify.ts"
 import { expandHome } from "../domain/Peer.ts"
 import { footerText } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import { AppLive } from "../layers/App.ts"
-import { ignoredByFiles } from "../layers/Git.ts"
 import { COMMAND_NAMES, Commands } from "../services/Commands.ts"
 import { Environment } from "../services/Environment.ts"
-import { Git, GitError } from "../services/Git.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
@@ -27,7 +22,8 @@ import { type FileGuard, Worker } from "../services/Worker.ts"
 import type { Disk } from "./Disk.ts"
 import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
-import { type Delivery, type GitState, type ModelScript, playTurn, type Scripts } from "./Script.ts"
+import { type Delivery, type ModelScript, playTurn, type Scripts } from "./Script.ts"
+import { type GitState, scriptedGit } from "./ScriptedGit.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
 import type { Time } from "./Time.ts"
 
@@ -66,6 +62,7 @@ export const startPi = Effect.fnUntraced(function* (
   const dead = yield* Latch.make()
   let isAlive = true
   let sessionCount = 1
+  let workerCount = 0
   let session: Session = {
     id: options.session ?? `session-${pid}-1`,
     cwd: options.cwd,
@@ -93,7 +90,7 @@ export const startPi = Effect.fnUntraced(function* (
   const play = (
     kind: Delivery["kind"],
     text: string,
-    where: Pick<Delivery, "cwd" | "session" | "model">,
+    where: Pick<Delivery, "cwd" | "session" | "model" | "lane">,
     guard?: FileGuard,
   ) =>
     Effect.suspend(() => {
@@ -123,28 +120,21 @@ export const startPi = Effect.fnUntraced(function* (
     play: (kind, text, { id, cwd }) => play(kind, text, { cwd, session: id, model: MODELS[0] }),
   })
   const worker = Worker.of({
-    start: ({ project: cwd, model = MODELS[0] }) =>
+    start: (lane) =>
       Effect.succeed({
-        model,
-        sessionFile: undefined,
+        model: lane.model ?? MODELS[0],
+        sessionFile: `~/sessions/${pid}-${++workerCount}.jsonl`,
         send: (text, guard) =>
           Effect.andThen(
             Effect.interruptible(whileAlive),
-            play(guard ? "marker" : "background", text, { cwd, session: undefined, model }, guard),
+            play(
+              guard ? "marker" : "background",
+              text,
+              { cwd: lane.project, session: undefined, model: lane.model ?? MODELS[0], lane },
+              guard,
+            ),
           ),
       }),
-  })
-  const git = Effect.gen(function* () {
-    const ignored = ignoredByFiles(yield* FileSystem.FileSystem, yield* Path.Path)
-    const provenance = (path: string): Effect.Effect<Provenance, GitError> =>
-      Effect.suspend(() => {
-        const { committed, merging, error } = machine.git
-        const versions = Arr.fromNullishOr(committed.get(path))
-        return error === undefined
-          ? Effect.succeed({ versions, merging })
-          : new GitError({ folder: path, cause: error })
-      })
-    return Git.of({ ignored, ignoredByFiles: ignored, provenance })
   })
   const runShell = (command: string, cwd: string) => Effect.andThen(whileAlive, () => scripts.shell(command, cwd))
   const environment = {
@@ -158,7 +148,7 @@ export const startPi = Effect.fnUntraced(function* (
   const edge = Layer.mergeAll(
     time.alarm,
     host.layer,
-    Layer.effect(Git, git),
+    scriptedGit(machine.git),
     Layer.succeed(Environment, environment),
     Layer.succeed(Shell, { run: runShell }),
     Layer.succeed(Worker, worker),

@@ -1,4 +1,4 @@
-// What a test says in place of the model, the shell, the disk and git.
+// What a test says in place of the model, the shell and the disk.
 import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow"
 import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry"
 import * as Cause from "effect/Cause"
@@ -8,6 +8,7 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
+import type { WorkerLane } from "../domain/runs/Lane.ts"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { explain } from "../domain/Text.ts"
@@ -31,11 +32,15 @@ export interface Delivery {
   /** A worker is in no conversation. */
   readonly session: string | undefined
   readonly model: string
+  /** What a worker was started with. */
+  readonly lane?: WorkerLane
 }
 
 export interface ScriptedTurn extends Delivery {
   /** One model response that costs this much, or what a `tool` reports. It never returns if a limit refuses the request. */
   readonly spend: (usd: number, by?: "model" | "tool") => Effect.Effect<void>
+  /** A call of one of Pi's other tools, such as `read` or `edit`, that ends well. Nothing is really read or written. */
+  readonly use: (tool: string, path?: string) => Effect.Effect<void>
   /** Calls the `wakeup` tool, which a worker does not have. */
   readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** How a marker's worker reaches files. */
@@ -60,18 +65,10 @@ export interface Scripts {
   disk: DiskScript | undefined
 }
 
-export interface GitState {
-  /** The committed text of each file, by absolute path. */
-  readonly committed: Map<string, string>
-  merging: boolean
-  /** While set, git cannot say what is committed, and fails with this message. */
-  error?: string
-}
-
 /** Starts a script as a turn. Its answer is the text of its last response, and so needs no request of its own. */
 export const playTurn = Effect.fnUntraced(function* (
   script: ModelScript,
-  given: Omit<ScriptedTurn, "spend">,
+  given: Omit<ScriptedTurn, "spend" | "use">,
 ): Effect.fn.Return<Turn, never, Scope.Scope> {
   const events = yield* Queue.unbounded<TurnEvent>()
   const answers = yield* Queue.unbounded<boolean>()
@@ -95,7 +92,15 @@ export const playTurn = Effect.fnUntraced(function* (
     yield* respond("toolUse", "toolCall", "", usd)
   })
 
-  const playing = yield* Effect.suspend(() => script({ ...given, spend })).pipe(
+  const use: ScriptedTurn["use"] = (name, path) =>
+    Effect.asVoid(
+      Queue.offerAll(
+        events,
+        [false, true].map((isDone) => ({ _tag: "Tool" as const, name, path, isDone })),
+      ),
+    )
+
+  const playing = yield* Effect.suspend(() => script({ ...given, spend, use })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (answer) => respond("stop", "text", answer),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),

@@ -36,10 +36,19 @@ export interface ModelResponse {
   readonly unavailable?: Unavailable | undefined
 }
 
+export interface ToolUse {
+  readonly name: string
+  /** The file or folder that it names, as the model spelt it. */
+  readonly path?: string | undefined
+  readonly isDone: boolean
+}
+
 export type TurnEvent =
   /** Pi is about to call the model, and waits to hear whether it may. */
   | { readonly _tag: "Request" }
   | ({ readonly _tag: "Response" } & ModelResponse)
+  /** A call of a tool has begun. Once it has ended well, it comes again with `isDone`. */
+  | ({ readonly _tag: "Tool" } & ToolUse)
   /** From a tool, an extension or a compaction. */
   | { readonly _tag: "Usage"; readonly usage: TokenUsage }
   /** A message of the user's has entered the turn. */
@@ -110,6 +119,8 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
       return withResponse(withCost(progress, event.usage), event)
     case "Usage":
       return withCost(progress, event.usage)
+    case "Tool":
+      return progress
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":

@@ -13,6 +13,8 @@ export interface RunReport {
   readonly diff?: string
   /** Whether the user should look at it, even if it ended well. */
   readonly isAmiss?: boolean
+  /** Another run of the same job follows, and will report for both. */
+  readonly isInterim?: boolean
   /** Commands that the user may want next. */
   readonly hints?: ReadonlyArray<string>
 }

@@ -1,0 +1,34 @@
+// What a test says in place of git.
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import type { Provenance } from "../domain/markers/Classify.ts"
+import { ignoredByFiles } from "../layers/Git.ts"
+import { Git, GitError } from "../services/Git.ts"
+
+export interface GitState {
+  /** The committed text of each file, by absolute path. */
+  readonly committed: Map<string, string>
+  merging: boolean
+  /** While set, git cannot say what is committed, and fails with this message. */
+  error?: string
+}
+
+export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem.FileSystem | Path.Path> =>
+  Layer.effect(
+    Git,
+    Effect.gen(function* () {
+      const ignored = ignoredByFiles(yield* FileSystem.FileSystem, yield* Path.Path)
+      const provenance = (path: string): Effect.Effect<Provenance, GitError> =>
+        Effect.suspend(() => {
+          const { committed, merging, error } = state
+          const versions = Arr.fromNullishOr(committed.get(path))
+          return error === undefined
+            ? Effect.succeed({ versions, merging })
+            : new GitError({ folder: path, cause: error })
+        })
+      return Git.of({ ignored, ignoredByFiles: ignored, provenance })
+    }),
+  )
