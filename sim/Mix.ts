@@ -11,6 +11,8 @@ export interface Mix {
   readonly limits: Limits
   /** The chance that a request is for the background. */
   readonly background: number
+  /** The chance that a request has a wait. */
+  readonly waits: number
   /** The chance of each, at every file operation of a Pi that is at work on a change. */
   readonly disk: Readonly<Record<"delay" | "error" | "kill" | "freeze" | "save", number>>
   /** The chance of each, in every turn. */
@@ -33,6 +35,7 @@ export const makeMix = (dice: Dice): Mix => {
       maxWorkers: dice.pick([1, 2]),
     },
     background: dice.pick([0.15, 0.15, 0.7]),
+    waits: dice.pick([0.1, 0.2, 0.7]),
     disk: {
       delay: sometimes(0.7, 0.05, 0.2),
       error: sometimes(0.4, 0.005, 0.02),

@@ -15,7 +15,7 @@ export interface Job {
   readonly times?: number | undefined
   readonly untilMs?: number | undefined
   readonly lateMs?: number | undefined
-  readonly hasCondition?: boolean | undefined
+  readonly wait?: "after" | "if" | "watch" | undefined
   /** A wake-up's own turn booked it. */
   readonly isChained?: boolean | undefined
   readonly project?: string | undefined
@@ -39,6 +39,7 @@ export interface Logged {
   readonly title?: string
   readonly atMs: number
   readonly resetMs?: number
+  readonly slotMs?: number
 }
 
 export type Limits = Readonly<
@@ -74,13 +75,17 @@ interface Facts {
   /** A Pi asked for the lock on the plan. */
   locked: { pid: number }
   logged: { pid: number; records: ReadonlyArray<Logged> }
-  checked: { name: string; exitCode: number }
+  /** `lines` is how many a watched command printed. Each is `news` and its number. */
+  checked: { name: string; exitCode: number; lines?: number }
+  /** The command of an `after`. It is not over if its Pi died first. */
+  launched: { id: number; name: string; pid: number }
+  exited: { id: number; name: string }
   /** `name` is the job or the marker that the prompt is about. */
   sent: { id: number; pid: number; name: string; kind: string; cwd: string; session: string | undefined; text: string }
   /** A model's response, or what one of its tools reported. */
   spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
   /** `unavailable` is an outage or a usage limit, and `failed` any other error. */
-  ended: { id: number; pid: number; outcome: "answered" | "failed" | "unavailable" | "aborted" }
+  ended: { id: number; pid: number; outcome: "answered" | "failed" | "unavailable" | "aborted"; answer?: string }
   marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
   /** The agent's write, and Pi's report of it to extensions, are both over. */
   reported: { name: string; pid: number }

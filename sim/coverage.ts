@@ -7,6 +7,9 @@ const PROMPT_NOTES = {
   "deliveries to another conversation": "another conversation",
   "runs that stand for missed ones": "missed;",
   "conditions that held": "condition holds",
+  "commands that ended": "exited with code",
+  "commands cut off": "when its Pi closed",
+  "watches with news": "has new output",
 }
 
 const NOTICES = {
@@ -15,6 +18,7 @@ const NOTICES = {
   "brakes lifted": /^Lifted/,
   "waits for a usage limit": /wait.*usage limit/,
   "waits for an outage": /wait.*outage/,
+  "goals met": /goal is met/,
   takeovers: /now owns/,
   "entries put back": /Put back/,
   "stale slots refused": /already ran or was cancelled/,

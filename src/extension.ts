@@ -6,17 +6,18 @@ import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
 import type { Card } from "./domain/View.ts"
-import { type Binding, CARD_ENTRY, type Opening, WAKEUP_MESSAGE, workerKind } from "./pi/protocol.ts"
-import { drawCall, drawCard, drawResult } from "./pi/render.ts"
+import { type Binding, CARD_ENTRY, type Opening, QUIET_ENTRY, WAKEUP_MESSAGE, workerKind } from "./pi/protocol.ts"
+import { drawCall, drawCard, drawResult, drawWakeup } from "./pi/render.ts"
 import type { CommandName } from "./services/Commands.ts"
 
-const DESCRIPTION = `Prompt yourself later: at a time, again and again, or once a shell condition holds. Use it instead of sleeping or polling. Entries survive restarts and close by themselves once answered.
-schedule: input is "<when> | <what to do then>", worded to stand alone.
-when: now, in 10m, 14:30, tomorrow 9am, friday 17:00 (never "next"), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, five-field cron. Local time, unless an IANA zone follows.
-change: edits index; a when alone moves it, +1h or -1h shifts it, none clears an option.
-check: the time and the open entries. done, cancel, pause (takes until), resume: act on index.`
+// Every request pays for these words, so each must earn its place. docs/performance.md has the count.
+const DESCRIPTION = `Prompt yourself later, instead of sleeping or polling.
+schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, cron; local unless an IANA zone follows.
+One shell wait may start at when: after runs a long command, fires on its exit; if polls until exit 0; watch polls for new output. A repeat checks once per slot.
+times, until: end a repeat or wait. late: skip if this late (1h). background: run outside the chat, on model (provider/id).
+change: edit index; +1h shifts, none clears. check: time and entries. done, cancel, pause [until], resume: by index.`
 
-const text = (description: string) => ({ type: "string", description }) as const
+const TEXT = { type: "string" } as const
 
 // One flat object in plain JSON Schema: some providers reject a union at the top.
 const PARAMETERS = {
@@ -24,14 +25,16 @@ const PARAMETERS = {
   required: ["action"],
   properties: {
     action: { type: "string", enum: ["schedule", "change", "check", "done", "cancel", "pause", "resume"] },
-    input: { type: "string" },
+    input: TEXT,
     index: { type: "integer" },
-    if: text("Shell command. A one-off waits, at no cost, until it exits 0; a repeat runs only if it does"),
-    times: { type: "integer", description: "Runs of a repeat" },
-    until: text("When to stop repeating or waiting"),
-    late: text("Skip a run later than this, e.g. 1h"),
-    background: { type: "boolean", description: "Run in a separate Pi, out of the chat" },
-    model: text("provider/id, for background"),
+    after: TEXT,
+    if: TEXT,
+    watch: TEXT,
+    times: { type: "integer" },
+    until: TEXT,
+    late: TEXT,
+    background: { type: "boolean" },
+    model: TEXT,
   },
 } as const
 
@@ -59,12 +62,13 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   // A Pi that another Pi has started inherits this, and knows itself for a child because the pid is not its own.
   process.env.PI_ROUSE_PARENT ??= String(process.pid)
 
+  const quietCards = new Set<string>()
   let opening: Opening | undefined
   let loading: Promise<Binding> | undefined
   let startTimer: NodeJS.Timeout | undefined
   /** A subagent can call the tool with no `session_start`, and then its own context has to do. */
   const binding = (ctx: agent.ExtensionContext): Promise<Binding> =>
-    (loading ??= bind(opening ?? { pi, ctx, reason: undefined }))
+    (loading ??= bind(opening ?? { pi, ctx, quietCards, reason: undefined }))
   /** For events. A failure to load is told once, at start, and must not fail the user's every edit. */
   const ifWorking = (ctx: agent.ExtensionContext): Promise<Binding | undefined> => binding(ctx).catch(() => undefined)
 
@@ -76,7 +80,9 @@ export default function rouse(pi: agent.ExtensionAPI): void {
 
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return
-    opening = { pi, ctx, reason }
+    opening = { pi, ctx, quietCards, reason }
+    for (const entry of ctx.sessionManager.getEntries())
+      if (entry.type === "custom" && entry.customType === QUIET_ENTRY) quietCards.add(String(entry.data))
     loading = undefined
     // A print run delivers nothing, so it loads the bundle only when a tool needs it.
     if (!ctx.hasUI) return
@@ -97,7 +103,6 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     name: "wakeup",
     label: "Wakeup",
     description: DESCRIPTION,
-    promptSnippet: "Schedule a later prompt to yourself",
     parameters: PARAMETERS,
     // Otherwise some providers make every parameter required, with no way to say "none".
     constrainedSampling: { type: "json_schema", strict: "prefer" },
@@ -123,7 +128,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
 
   pi.registerMessageRenderer<Card>(
     WAKEUP_MESSAGE,
-    ({ details }, options, theme) => details && drawCard(details, "text", options, theme),
+    ({ details }, options, theme) => details && drawWakeup(details, quietCards, options, theme),
   )
   pi.registerEntryRenderer<Card>(
     CARD_ENTRY,

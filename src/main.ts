@@ -3,12 +3,14 @@ import * as NodePath from "@effect/platform-node/NodePath"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
+import type { Wait } from "./domain/plan/Wait.ts"
 import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
 import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
 import { LockLive } from "./layers/Lock.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
+import { allowCommand } from "./pi/commandGuard.ts"
 import { CurrentSession, CurrentSessionLive, PiModules } from "./pi/CurrentSession.ts"
 import { makeEditGuard } from "./pi/editGuard.ts"
 import { environmentLayer } from "./pi/Environment.ts"
@@ -17,7 +19,6 @@ import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
 import type { Binding, Opening } from "./pi/protocol.ts"
 import { ShellLive } from "./pi/Shell.ts"
-import { trialRun } from "./pi/trialRun.ts"
 import { UiLive } from "./pi/Ui.ts"
 import { WorkerLive } from "./pi/Worker.ts"
 import { Commands } from "./services/Commands.ts"
@@ -51,7 +52,7 @@ const sessionOf = ({ ctx, reason }: Opening): Session => {
 }
 
 export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {
-  const { pi, ctx, reason } = opening
+  const { pi, reason } = opening
   const session = sessionOf(opening)
   // A subagent in this process starts up as a Pi of its own, and must not take the runtime of the main one.
   const isSuccessor = reason !== "startup" && session.delivers !== "none"
@@ -60,7 +61,7 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
   const [sessions, commands, requests, ui, guardEdit] = await runPromise(
     Effect.all([CurrentSession, Commands, Requests, Ui, makeEditGuard]),
   )
-  await runPromise(sessions.open(pi, ctx, session))
+  await runPromise(sessions.open(opening, session))
 
   return {
     close: async (reason) => {
@@ -71,8 +72,8 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
     typed: () => runPromise(commands.typed(session)),
     guard: (event, ctx) => runPromise(guardEdit(event, pi, ctx)),
     tool: (id, request, signal, ctx) => {
-      const trial = (command: string, folder: string) => trialRun({ id, pi, ctx }, ui, command, folder)
-      return runPromise(requests.answer(request, { session, by: "model", trialRun: trial }), { signal })
+      const allow = (wait: Wait, folder: string) => allowCommand({ id, pi, ctx }, ui, wait, folder)
+      return runPromise(requests.answer(request, { session, by: "model", allowCommand: allow }), { signal })
     },
     command: (name, args) => runPromise(commands.run(name, args, session)),
     complete: async (name, args) => [...(await runPromise(commands.complete(name, args)))],

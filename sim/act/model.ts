@@ -1,15 +1,25 @@
-// The model and the shell: slow, failing, costly, and fond of booking more work.
+// The model: slow, failing, costly, and fond of booking more work.
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import type { ModelFailure, ModelScript, ShellScript, Turn } from "../../src/testing/index.ts"
+import type { ModelFailure, ModelScript, Turn } from "../../src/testing/index.ts"
 import { MINUTE, SECOND } from "../Trace.ts"
 import { type Action, windowOf, type World } from "../World.ts"
 import { newMarker, sourceIn } from "./markers.ts"
 import { ask, scheduleIn } from "./requests.ts"
 
 const BAD_REQUEST = "400 Bad request"
+const ANSWERS = [
+  "Done.",
+  "Done.",
+  "Done.",
+  "Done.",
+  "NO_REPLY",
+  "NO_REPLY",
+  "Stuck.\nNEEDS_YOU",
+  "Met.\nALL_DONE",
+] as const
 
 /** The network goes, the server fails, or a limit is reached whose reset is right, early, absurd or not named. */
 export const startOutage: Action = (world) =>
@@ -80,7 +90,7 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
     if (dice.chance(0.1)) yield* ask(world, window.pi, { verb: "done", index }, turn.tool({ action: "done" }))
   }
   yield* dawdle
-  return happens("fail") ? yield* Effect.fail(BAD_REQUEST) : "Done."
+  return happens("fail") ? yield* Effect.fail(BAD_REQUEST) : dice.pick(ANSWERS)
 })
 
 export const modelOf =
@@ -96,19 +106,8 @@ export const modelOf =
         const error = Option.getOrUndefined(Exit.findErrorOption(exit))
         const failure = error === BAD_REQUEST || Predicate.isTagged(error, "Denied") ? "failed" : "unavailable"
         const outcome = Exit.isSuccess(exit) ? "answered" : Exit.hasInterrupts(exit) ? "aborted" : failure
-        if (windowOf(world, pid)?.pi.isAlive()) world.note({ type: "ended", id, pid, outcome })
+        if (windowOf(world, pid)?.pi.isAlive())
+          world.note({ type: "ended", id, pid, outcome, answer: Option.getOrUndefined(Exit.getSuccess(exit)) })
       }),
     )
   }
-
-export const shellOf = (world: World): ShellScript =>
-  Effect.fnUntraced(function* (command) {
-    const { dice } = world
-    const name = command.slice("test ".length)
-    const exitCode = world.isCalm || dice.chance(0.4) ? 0 : dice.chance(0.9) ? 1 : 127
-    const sleepMs = world.isCalm ? 0 : dice.pick([0, 0, 500, 500, 70 * SECOND])
-    // A check that takes over a minute counts as false.
-    world.note({ type: "checked", name, exitCode: sleepMs > MINUTE ? 1 : exitCode })
-    yield* Effect.sleep(sleepMs)
-    return { exitCode, output: "" }
-  })

@@ -57,15 +57,15 @@ export const scheduleIn = (
     const times = periodMs !== undefined && periodMs < 5 * MINUTE ? dice.between(2, 4) : undefined
     const untilMs = dice.chance(0.1) ? Math.ceil(slotMs / SECOND) * SECOND + 2 * MINUTE : undefined
     const lateMs = dice.chance(0.15) ? 30 * SECOND : undefined
-    const hasCondition = dice.chance(0.15)
-    const job = { name, ...time, times, untilMs, lateMs, hasCondition, isChained, project, session: pi.session() }
+    const wait = dice.chance(world.mix.waits) ? dice.pick(["after", "if", "watch"]) : undefined
+    const job = { name, ...time, times, untilMs, lateMs, wait, isChained, project, session: pi.session() }
     const call = tool({
       action: "schedule",
       input: `${when} | ${name}`,
       times,
       until: untilMs === undefined ? undefined : iso(untilMs),
       late: lateMs === undefined ? undefined : `${lateMs / SECOND}s`,
-      if: hasCondition ? `test ${name}` : undefined,
+      ...(wait && { [wait]: `${wait} ${name}` }),
       background: dice.chance(world.mix.background) || undefined,
     })
     return ask(world, pi, { verb: "schedule", job }, call)

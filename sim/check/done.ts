@@ -25,6 +25,8 @@ const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean
   )
   return (
     outcomes.includes("aborted") ||
+    story.turns.some(({ name, end }) => name === job.name && end && end.at < at && end.answer?.endsWith("ALL_DONE")) ||
+    (job.wait === "watch" && only(before, "checked").some(({ name }) => name === job.name)) ||
     claims.length >= MAX_TRIES ||
     claims.some(({ pid, line }) => story.exits.get(pid)?.type === "quit" || line.fields["retry"]?.startsWith("2")) ||
     only(before, "checked").some(({ name, exitCode }) => name === job.name && exitCode !== 0)

@@ -10,6 +10,7 @@ import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
 import { breach, type Finding, type Rule, tell } from "./Story.ts"
 import { checkedAtItsTurn, neverEarly } from "./timing.ts"
+import { afterRunsOnce, goalEndsRepeat, newsComesOnce } from "./waits.ts"
 import { cancelledStaysSo, neverTwice } from "./twice.ts"
 
 const RULES: ReadonlyArray<Rule> = [
@@ -29,6 +30,9 @@ const RULES: ReadonlyArray<Rule> = [
   eachRunIsLimited,
   workersAreLimited,
   markersRunOnce,
+  afterRunsOnce,
+  newsComesOnce,
+  goalEndsRepeat,
   neverEarly,
   checkedAtItsTurn,
   liveness,

@@ -21,15 +21,13 @@ export const neverEarly: Rule = function* ({ trace, turns, jobs }) {
     if (typed && isFirstTime && wallMs < job.slotMs + backMs)
       yield breach("early", turn, `${name} did not count from its save`)
 
-    // The first check only vets the command.
     const hasHeld = only(before, "checked")
       .filter((check) => check.name === name)
-      .slice(1)
       .some(({ exitCode }) => exitCode === 0)
     const isWaitOver =
       !job.periodMs && before.some((event) => event.wallMs + SECOND > (job.untilMs ?? claim.line.slotMs + DAY))
     if (
-      job.hasCondition &&
+      job.wait === "if" &&
       !hasHeld &&
       !isWaitOver &&
       !claim.line.fields["retry"] &&
@@ -40,7 +38,7 @@ export const neverEarly: Rule = function* ({ trace, turns, jobs }) {
   }
 }
 
-export const checkedAtItsTurn: Rule = function* ({ turns, jobs, revisions }) {
+export const checkedAtItsTurn: Rule = function* ({ trace, turns, jobs, revisions }) {
   for (const turn of turns) {
     const { name, claim, wallMs } = turn
     const job = jobs.get(name)
@@ -48,10 +46,21 @@ export const checkedAtItsTurn: Rule = function* ({ turns, jobs, revisions }) {
     const { periodMs, lateMs = Infinity, untilMs = Infinity } = job
     const plan = revisions.findLast(({ at }) => at < turn.at)?.plan
     if (plan && lineOf(plan, name)?.fields["paused"]) yield breach("paused", turn, `${name} was sent while paused`)
+    // For an `after`, both limits are about the start of its command, and `late` then counts afresh from its end.
+    const launch =
+      job.wait === "after"
+        ? only(trace.slice(0, turn.at), "logged").findLast(({ records }) =>
+            records.some(({ type, index }) => type === "waited" && index === claim.line.index),
+          )
+        : undefined
+    const endedMs = launch?.records.findLast(({ type }) => type === "waited")?.atMs
+    if (endedMs !== undefined && wallMs - endedMs > lateMs)
+      yield breach("late", turn, `${name} was sent long after its command`)
+    if (endedMs !== undefined) continue
     // A repeat is judged by its latest slot. For a one-off with a condition, `until` only ends the wait.
     const behindMs = (wallMs - claim.line.slotMs) % (periodMs ?? Infinity)
     if (behindMs > lateMs) yield breach("late", turn, `${name} was sent ${behindMs} ms late`)
-    if (wallMs >= untilMs + SECOND && (periodMs || !job.hasCondition))
+    if (wallMs >= untilMs + SECOND && (periodMs || !job.wait))
       yield breach("late", turn, `${name} was sent after ${iso(untilMs)}`)
   }
 }

@@ -21,6 +21,9 @@ export const codeBlock = (text: string): string => {
   return `${fence}\n${text}\n${fence}`
 }
 
+/** One word for a POSIX shell, whatever the text holds. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
+
 /** The first few lines, and a count of the rest. */
 export const firstFew = (lines: ReadonlyArray<string>, most: number): Array<string> =>
   lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more`] : [...lines]

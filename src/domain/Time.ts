@@ -57,6 +57,8 @@ export const fromNow = (ms: number, nowMs: number): string => {
   return gap === "0s" ? "now" : ms > nowMs ? `in ${gap}` : `${gap} ago`
 }
 
+export const ago = (ms: number, nowMs: number): string => fromNow(ms, nowMs).replace("now", "just now")
+
 const zones = new Map<string, DateTime.TimeZone | undefined>()
 
 /** Cached, because building a zone takes as long as parsing a hundred entries. */

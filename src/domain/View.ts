@@ -9,6 +9,8 @@ export type Line = ReadonlyArray<Span>
 
 /** Sessions store cards, so a change to this shape must still draw the old ones. */
 export interface Card {
+  /** For a wake-up in the chat, its run. The card collapses if that run turns out to be quiet. */
+  readonly run?: string
   readonly title: string
   readonly tone: Tone
   readonly text?: string

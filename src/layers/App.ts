@@ -11,6 +11,7 @@ import { RequestsLive } from "./Requests.ts"
 import { RunCardsLive, RunnerLive } from "./Runner.ts"
 import { SchedulerLive } from "./Scheduler.ts"
 import { SettingsLive } from "./Settings.ts"
+import { WaitsLive } from "./Waits.ts"
 import { WakeupsLive } from "./Wakeups.ts"
 import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 
@@ -18,7 +19,7 @@ import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 export const AppLive = CommandsLive.pipe(
   Layer.provideMerge(Layer.merge(RequestsLive, MarkersLive)),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
-  Layer.provide(Layer.merge(WakeupsLive, RunCardsLive)),
+  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, RunCardsLive)),
   Layer.provideMerge(RunnerLive),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, SettingsLive)),
   Layer.provideMerge(HistoryLive),

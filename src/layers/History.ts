@@ -7,7 +7,8 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
-import { carriedRecord, emptyHistory, foldRecord } from "../domain/runs/HistoryIndex.ts"
+import { carriedRecord, keptRuns } from "../domain/runs/HistoryCut.ts"
+import { emptyHistory, foldRecord } from "../domain/runs/HistoryIndex.ts"
 import { decodeRecords, encodeRecord, HISTORY_FILE, type HistoryRecord } from "../domain/runs/HistoryRecord.ts"
 import { plural } from "../domain/Text.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
@@ -21,6 +22,8 @@ const KEPT_BYTES = MAX_HISTORY_BYTES / 2
 /** Lines folded before Pi gets the thread back. */
 const LINES_AT_ONCE = 100
 const NEWLINE = 0x0a
+/** Finds the ids of the runs that have ended, without the cost of decoding every line. */
+const ENDED_RUN = /"type":"ended".*?"run":"([^"]+)"/g
 
 const toBytes = (records: ReadonlyArray<HistoryRecord>): Buffer =>
   Buffer.from(records.map((record) => `${encodeRecord(record)}\n`).join(""))
@@ -76,8 +79,10 @@ const make = Effect.gen(function* () {
       yield* Stream.runCollect(fs.stream(path, { offset: Math.max(0, state.size - KEPT_BYTES) })),
     )
     const kept = tail.subarray(tail.indexOf(NEWLINE) + 1)
+    const inTail = new Set(Array.from(kept.toString().matchAll(ENDED_RUN), ([, run]) => run))
+    const older = toBytes(keptRuns(state.history, (run) => inTail.has(run)))
     const totals = toBytes([carriedRecord(state.history, yield* Clock.currentTimeMillis)])
-    yield* writeAtomically(yield* writeTarget(path), Buffer.concat([kept, totals]))
+    yield* writeAtomically(yield* writeTarget(path), Buffer.concat([older, kept, totals]))
   })
 
   const flush = Effect.gen(function* () {

@@ -7,13 +7,23 @@ import * as Path from "effect/Path"
 import * as Result from "effect/Result"
 import { ownerOf } from "../domain/Peer.ts"
 import type { Entry } from "../domain/plan/Entry.ts"
+import { type Wait, WAIT_KINDS } from "../domain/plan/Wait.ts"
 import { isModel } from "../domain/runs/Lane.ts"
 import { brief, explain } from "../domain/Text.ts"
+import { cannotRun, type Check, trialText } from "../domain/waits/Check.ts"
 import * as Edits from "../domain/wakeups/Edits.ts"
 import type { Asker } from "../domain/wakeups/Edits.ts"
 import { describeAll, describeOne } from "../domain/wakeups/Report.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
-import { conditionFolder, consentText, entryFor, privilegesOf, storeEntry } from "../domain/wakeups/Schedule.ts"
+import {
+  commandFolder,
+  consentText,
+  entryFor,
+  isDueNow,
+  needsTrial,
+  privilegesOf,
+  storeEntry,
+} from "../domain/wakeups/Schedule.ts"
 import type { PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import type { Origin } from "../domain/wakeups/Status.ts"
 import { readToolCall } from "../domain/wakeups/ToolCall.ts"
@@ -24,6 +34,7 @@ import { PiHost, type Session } from "../services/PiHost.ts"
 import { type Caller, Requests } from "../services/Requests.ts"
 import { Runner } from "../services/Runner.ts"
 import { Ui } from "../services/Ui.ts"
+import { Waits } from "../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../services/Wakeups.ts"
 
 const MAX_MODELS_NAMED = 8
@@ -36,6 +47,7 @@ const make = Effect.gen(function* () {
   const peers = yield* Peers
   const runner = yield* Runner
   const ui = yield* Ui
+  const waits = yield* Waits
   const wakeups = yield* Wakeups
   const recipes = `Recipes: ${join(packageDir, "docs", "recipes.md")}`
 
@@ -65,41 +77,57 @@ const make = Effect.gen(function* () {
     return yield* new Refused({ message: `A background run ${cause}. Schedule it without "background".` })
   })
 
+  const tryOut = Effect.fnUntraced(function* (entry: Entry, wait: Wait, folder: string, askedMs: number) {
+    const refuse = (cause: string): Refused =>
+      new Refused({
+        message: `Nothing was scheduled: the command cannot run (${brief(cause, 300)}). Give one that exists.`,
+      })
+    const trial = yield* Effect.mapError(waits.trial(wait, folder), ({ message }) => refuse(message))
+    if (cannotRun(trial)) return yield* refuse(trial.output)
+    return isDueNow(entry, askedMs) && trial.exitCode !== undefined ? { ...trial, trialOfMs: entry.slotMs } : trial
+  })
+
   const schedule = Effect.fnUntraced(function* (request: ToolRequest, origin: Origin, caller: Caller) {
     const askedMs = yield* Clock.currentTimeMillis
     const isStopped = (yield* peers.known).some(({ id, stopped }) => id === peers.id && stopped)
     const isByRun = caller.by === "model" && (yield* runner.hasChat)
 
-    // A trial run and a question take time, so they come before the lock.
+    // A trial and a question take time, so they come before the lock.
     let allowed: ReadonlyArray<string> = []
-    if (request.if || request.background || request.model || request.index !== undefined || isStopped) {
+    let trial: Check | undefined
+    const hasWait = WAIT_KINDS.some((kind) => request[kind])
+    if (hasWait || request.background || request.model || request.index !== undefined || isStopped) {
       const before = yield* freshSnapshot
       const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
+      const folder = commandFolder(entry, origin, before)
       if (request.model && entry.model) yield* checkModel(entry.model)
-      if (caller.by === "model" && entry.condition !== undefined)
-        yield* caller.trialRun(entry.condition, conditionFolder(entry, origin, before))
+      if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
       if (caller.by === "model" && entry.background) yield* allowBackground(entry, before)
+      if (entry.wait && needsTrial(entry, caller.by, askedMs, before))
+        trial = yield* tryOut(entry, entry.wait, folder, askedMs)
       if (isStopped && !ownerOf(before.peers)) yield* peers.claim
       allowed = privilegesOf(entry)
     }
-
-    return yield* change((snapshot) =>
-      entryFor(request, origin, askedMs, snapshot).pipe(
-        Result.filterOrFail(
-          ({ entry }) => Equal.equals(privilegesOf(entry), allowed),
-          ({ entry }) => `#${entry.index} changed meanwhile. Check it, and ask again.`,
-        ),
-        Result.map((scheduled) => storeEntry(scheduled, origin, snapshot, isByRun)),
-      ),
-    )
+    const store = Effect.fnUntraced(function* (snapshot: Snapshot) {
+      const scheduled = yield* orRefuse(entryFor(request, origin, askedMs, snapshot))
+      const { index, wait } = scheduled.entry
+      if (!Equal.equals(privilegesOf(scheduled.entry), allowed))
+        return yield* new Refused({ message: `#${index} changed meanwhile. Check it, and ask again.` })
+      const stored = storeEntry(scheduled, origin, snapshot, isByRun)
+      if (!trial || !wait) return stored
+      if (stored.put) yield* waits.keepTrial(index, wait, trial)
+      return { ...stored, result: `${stored.result}\n${trialText(wait, trial)}` }
+    })
+    return yield* Effect.scoped(wakeups.change(store))
   })
 
   /** The model may have given an index only because it must give one, so it gets the list too. */
   const check = Effect.fnUntraced(function* (index: number | undefined, origin: Origin, by: Asker) {
     const snapshot = yield* freshSnapshot
     if (index === undefined) return describeAll(snapshot, origin)
-    if (by === "user") return yield* orRefuse(describeOne(snapshot, index))
-    const one = Result.flatMap(Edits.withinReach(snapshot, index, origin), () => describeOne(snapshot, index))
+    const checks = yield* waits.lastChecks(snapshot.plan.open.filter((entry) => entry.index === index))
+    if (by === "user") return yield* orRefuse(describeOne(snapshot, index, checks))
+    const one = Result.flatMap(Edits.withinReach(snapshot, index, origin), () => describeOne(snapshot, index, checks))
     return `${index === 0 ? Result.merge(one) : yield* orRefuse(one)}\n\n${describeAll(snapshot, origin)}`
   })
 

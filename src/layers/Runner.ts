@@ -11,6 +11,7 @@ import * as Stream from "effect/Stream"
 import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
 import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
+import { withWordsRead } from "../domain/runs/LastWords.ts"
 import { mayTry } from "../domain/runs/Outage.ts"
 import {
   afterEvent,
@@ -196,17 +197,17 @@ const make = Effect.gen(function* () {
     exit: Exit.Exit<void, Error>,
   ) {
     const isBroken = Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause)
-    const outcome: Outcome = isBroken
+    const ended: Outcome = isBroken
       ? { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
       : progress
         ? finalOutcome(progress)
         : { _tag: "Unsent" }
-    // The chat's answer is in the chat already.
-    const said = lane._tag === "Chat" && outcome._tag === "Answered" ? undefined : detailOf(outcome)
+    const { outcome, ...words } = withWordsRead(start, ended, progress ?? NO_PROGRESS)
     const limit = progress && limitAfterAnswer(progress)
     const warning = limit && `${runName(start)} had answered, but what followed was cut off: ${limit}.`
-    const detail = [warning, said].filter(Boolean).join("\n") || undefined
+    const detail = [warning, detailOf(outcome)].filter(Boolean).join("\n") || undefined
     const result = {
+      ...words,
       ending: ENDINGS[outcome._tag],
       usd: progress?.usd,
       detail,
@@ -261,7 +262,8 @@ export const RunCardsLive = Layer.effectDiscard(
     const runner = yield* Runner
     const ui = yield* Ui
     const show = Effect.fnUntraced(function* (event: RunEvent) {
-      if (event.lane._tag === "Worker" && (event.isByHand || !didNothing(event.end))) yield* ui.card(runCard(event))
+      const isNews = event.isByHand || !(didNothing(event.end) || event.end.quiet)
+      if (event.lane._tag === "Worker" && isNews) yield* ui.card(runCard(event))
       if (event.warning) yield* ui.notify(event.warning, "warning")
     })
     yield* Effect.forkScoped(Stream.runForEach(runner.events, show), { startImmediately: true })

@@ -5,15 +5,16 @@ import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
 import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
 import type { Outcome } from "../domain/runs/Outcome.ts"
+import { waitTasks } from "../domain/waits/Tasks.ts"
 import {
   claimOffer,
-  conditionOf,
   decide,
   type LocalState,
   nextWakeMs,
@@ -28,9 +29,7 @@ import {
   type EntryStatus,
   greeting,
   lastingNotices,
-  needsCheck,
   outagesIn,
-  placeOf,
   statuses,
   wakeupFooter,
 } from "../domain/wakeups/Status.ts"
@@ -43,9 +42,9 @@ import { Providers } from "../services/Providers.ts"
 import { type Job, Runner } from "../services/Runner.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
+import { Waits } from "../services/Waits.ts"
 import { type StoreError, Wakeups } from "../services/Wakeups.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
-import { makeConditions } from "./wakeups/conditions.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
 const OWNER_FIRST_MS = 250
@@ -73,15 +72,15 @@ const make = Effect.gen(function* () {
   const runner = yield* Runner
   const store = yield* PlanStore
   const ui = yield* Ui
+  const waits = yield* Waits
   const wakeups = yield* Wakeups
   const nudge = yield* Latch.make()
-  const conditions = yield* makeConditions(nudge)
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
   let told: ReadonlyMap<string, string> | undefined
 
-  const localState = (self: Peer): LocalState => ({ self, checks: conditions.checks(), byHand })
+  const localState = (self: Peer): LocalState => ({ self, verdictOf: waits.verdictOf, byHand })
 
   const jobFor = (mine: Offered): Job<StoreError> => ({
     lane: mine.offer.lane,
@@ -160,7 +159,8 @@ const make = Effect.gen(function* () {
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
     if (!(yield* host.session)) {
-      yield* Effect.andThen(conditions.follow([]), keepOffering([], plan))
+      yield* waits.follow(waitTasks(snapshot, statuses(snapshot)).map((task) => ({ ...task, mayBegin: false })))
+      yield* keepOffering([], plan)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
     if (needsReconcile(snapshot)) {
@@ -169,18 +169,8 @@ const make = Effect.gen(function* () {
     }
 
     const all = statuses(snapshot)
-    const toCheck = all.filter(
-      (status) =>
-        status._tag === "Due" &&
-        status.deliverer === self &&
-        needsCheck(status.entry) &&
-        // A command may print its news only once, so no check begins while its run could not start.
-        (!status.wait || conditions.isFollowed(conditionOf(status.entry))),
-    )
     yield* show(snapshot, all)
-    yield* conditions.follow(
-      toCheck.map(({ entry }) => [conditionOf(entry), placeOf(entry, snapshot)?.folder ?? self.cwd]),
-    )
+    yield* waits.follow(waitTasks(snapshot, all))
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)
@@ -203,7 +193,17 @@ const make = Effect.gen(function* () {
     Stream.takeUntil((known) => known.some(({ id }) => id === peers.id)),
     Stream.runDrain,
   )
-  const loops = [supervisor.loop(pass, nudge), watchFiles(nudge), Stream.runForEach(peers.changes, () => nudge.open)]
+  const sweep = store.read.pipe(
+    Effect.flatMap(waits.sweep),
+    Effect.catch(Effect.logDebug),
+    Effect.repeat(Schedule.spaced("1 day")),
+  )
+  const loops = [
+    sweep,
+    supervisor.loop(pass, nudge),
+    watchFiles(nudge),
+    Stream.runForEach(peers.changes, () => nudge.open),
+  ]
   yield* Effect.forkScoped(Effect.andThen(joined, Effect.all(loops, { concurrency: "unbounded" })))
 
   return Scheduler.of({

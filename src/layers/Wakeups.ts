@@ -79,7 +79,11 @@ const make = Effect.gen(function* () {
     if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
     yield* historyFile.append(log)
     if (plan !== snapshot.plan) yield* announceWrite
-    if (notices.length > 0) yield* ui.notify(firstFew(notices, 10).join("\n"), "warning")
+    const text = firstFew(
+      notices.map(({ text }) => text),
+      10,
+    ).join("\n")
+    if (text) yield* ui.notify(text, notices.every(({ isInfo }) => isInfo) ? "info" : "warning")
     return true
   }, Effect.uninterruptible)
 

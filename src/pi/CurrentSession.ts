@@ -1,6 +1,5 @@
 // The one place that holds a session's context. Pi ends the process if a context is touched after its session.
 import type * as Agent from "@earendil-works/pi-coding-agent"
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import type * as Tui from "@earendil-works/pi-tui"
 import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
@@ -11,6 +10,7 @@ import * as PubSub from "effect/PubSub"
 import * as Result from "effect/Result"
 import type { KnownErrors } from "../domain/runs/ProviderError.ts"
 import type { HostEvent, Session } from "../services/PiHost.ts"
+import type { Opening } from "./protocol.ts"
 
 /** Pi's own modules. The entry hands them in, because a bundle that imports them stalls Pi for a second. */
 export class PiModules extends Context.Service<
@@ -22,9 +22,7 @@ export class PiModules extends Context.Service<
 const ABANDONED_AFTER = "30 seconds"
 const MAX_WAITING = 100
 
-export interface OpenSession {
-  readonly pi: ExtensionAPI
-  readonly ctx: ExtensionContext
+export interface OpenSession extends Opening {
   readonly session: Session
   readonly closed: Deferred.Deferred<void>
 }
@@ -39,7 +37,7 @@ export class CurrentSession extends Context.Service<
     readonly whenOpen: (use: (open: OpenSession) => void) => Effect.Effect<void>
     /** Runs as each session opens, before the `Opened` event. */
     readonly onOpen: (use: (open: OpenSession) => void) => void
-    readonly open: (pi: ExtensionAPI, ctx: ExtensionContext, session: Session) => Effect.Effect<void>
+    readonly open: (opening: Opening, session: Session) => Effect.Effect<void>
     readonly close: Effect.Effect<void>
   }
 >()("pi-rouse/pi/CurrentSession") {}
@@ -75,9 +73,9 @@ export const CurrentSessionLive = Layer.effect(
         else waiting = [...waiting.slice(1 - MAX_WAITING), use]
       })
 
-    const open = Effect.fnUntraced(function* (pi: ExtensionAPI, ctx: ExtensionContext, session: Session) {
+    const open = Effect.fnUntraced(function* (opening: Opening, session: Session) {
       yield* FiberHandle.clear(abandonment)
-      now = { pi, ctx, session, closed: Deferred.makeUnsafe() }
+      now = { ...opening, session, closed: Deferred.makeUnsafe() }
       yield* Effect.forEach([...hooks, ...waiting.splice(0)], whenOpen)
       yield* PubSub.publish(events, { _tag: "Opened", session })
     })

@@ -23,7 +23,7 @@ import { projectState } from "../layers/internal/projectState.ts"
 import { Environment } from "../services/Environment.ts"
 import { PiHost, type Turn } from "../services/PiHost.ts"
 import { type FileGuard, type StartedWorker, Worker, WorkerError } from "../services/Worker.ts"
-import { PiModules } from "./CurrentSession.ts"
+import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
 import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
 import { trackTools } from "./toolEvents.ts"
@@ -108,6 +108,7 @@ const make = Effect.gen(function* () {
   const host = yield* PiHost
   const launch = yield* Launch
   const { ai } = yield* PiModules
+  const { current } = yield* CurrentSession
 
   /** The child ends with the scope, and by itself when this process dies, since its input then closes. */
   const spawn = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>) {
@@ -154,7 +155,7 @@ const make = Effect.gen(function* () {
   const turnIn = ({ write, read }: Child, guard: FileGuard | undefined): Turn => {
     const reply = (questionId: number, answer: GuardReply): Effect.Effect<void> =>
       write({ type: "prompt", message: `/${GUARD} ${JSON.stringify({ id: questionId, ...answer })}` })
-    const toolEvents = trackTools()
+    const toolEvents = trackTools(() => current()?.pi)
     let requestId = 0
     let lastReply: ProviderReply = {}
 

@@ -86,10 +86,10 @@ export const makeChat = Effect.gen(function* () {
     while (!isIdle()) yield* Effect.andThen(settled.close, Effect.timeoutOption(settled.await, IDLE_POLL_MS))
   })
 
-  const send = Effect.fn("PiHost.send")(function* (sessionId: string, { text, card }: Prompt) {
+  const send = Effect.fn("PiHost.send")(function* (sessionId: string, prompt: Prompt) {
     const open = current()
     if (open?.session.id !== sessionId || !isIdle()) return undefined
-    const listening = yield* listenForTurn(open, () => (current() === open ? open.ctx : undefined), refusal)
+    const listening = yield* listenForTurn(open, () => (current() === open ? open.ctx : undefined), refusal, prompt)
     const { turn, sent } = listening
     yield* Effect.addFinalizer(() => Effect.sync(() => (run = undefined)))
     // Pi drops a queued message without a word, so it is sent in the very tick in which Pi is idle, or not at all.
@@ -100,7 +100,7 @@ export const makeChat = Effect.gen(function* () {
     isLastTurnOurs = true
     refusal.end()
     open.pi.sendMessage(
-      { customType: WAKEUP_MESSAGE, content: text, display: true, details: card },
+      { customType: WAKEUP_MESSAGE, content: prompt.text, display: true, details: prompt.card },
       { triggerTurn: true },
     )
     sent()

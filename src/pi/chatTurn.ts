@@ -4,10 +4,13 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
-import { ABORTED, type TurnEvent } from "../domain/runs/Outcome.ts"
+import type { Prompt } from "../domain/runs/Lane.ts"
+import { isQuietRun } from "../domain/runs/LastWords.ts"
+import { ABORTED, afterEvent, NO_PROGRESS, type TurnEvent } from "../domain/runs/Outcome.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { OpenSession } from "./CurrentSession.ts"
 import { unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
+import { withoutRun } from "./quiet.ts"
 import type { Refusal } from "./refusal.ts"
 import { trackTools } from "./toolEvents.ts"
 
@@ -40,11 +43,17 @@ export const listenForTurn = Effect.fnUntraced(function* (
   open: OpenSession,
   live: () => ExtensionContext | undefined,
   refusal: Refusal,
+  prompt: Prompt,
 ) {
   const { pi } = open
   /** `undefined` only makes `next` look again at how long it should wait. */
   const events = yield* Queue.unbounded<TurnEvent | undefined>()
-  const offer = (event?: TurnEvent): void => void Queue.offerUnsafe(events, event)
+  /** The runner's fold over the same events. Pi asks what to keep of the turn before the runner has seen its end. */
+  let progress = NO_PROGRESS
+  const offer = (event?: TurnEvent): void => {
+    if (event) progress = afterEvent(progress, event)
+    Queue.offerUnsafe(events, event)
+  }
   let phase: Phase = "sent"
   let isUnavailable = false
   let hasTyped = false
@@ -63,7 +72,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
   const resume = (): void => void (phase = phase === "settled" ? "received" : phase)
   const report = (event: TurnEvent): void => (offerEntries(), offer(event))
 
-  const toolEvents = trackTools()
+  const toolEvents = trackTools(() => live() && pi)
   const handlers = [
     pi.on("message_end", ({ message }) => {
       if (message.role === "custom" && message.customType === WAKEUP_MESSAGE) phase = "received"
@@ -95,6 +104,13 @@ export const listenForTurn = Effect.fnUntraced(function* (
     if (phase !== "received") return
     if (event._tag === "Response" && event.stopReason !== "aborted") isUnavailable = event.unavailable !== undefined
     report(event)
+    // Pi rebuilds the whole context for this hook, so it is added only when it is needed.
+    if (!prompt.mayBeQuiet || !isQuietRun(progress)) return
+    const unhook = pi.on("agent_before_settle", (state, ctx) => {
+      unhook()
+      return isQuietRun(progress) ? withoutRun(state, ctx, open.quietCards) : undefined
+    })
+    handlers.push(unhook)
   }
   const mayRequest = (signal: AbortSignal | undefined): Promise<boolean> => {
     report({ _tag: "Request" })

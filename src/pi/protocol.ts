@@ -16,6 +16,8 @@ import type { CommandName } from "../services/Commands.ts"
 /** How sessions name a card that the model never sees, and the message that is a wake-up. */
 export const CARD_ENTRY = "rouse-card"
 export const WAKEUP_MESSAGE = "wakeup"
+/** An entry that names a run which was quiet. */
+export const QUIET_ENTRY = "rouse-quiet"
 
 /** Marks a worker. Unlike an environment variable, a flag does not pass to the programs that the worker starts. */
 export const WORKER_FLAG = "rouse-worker"
@@ -83,6 +85,8 @@ export const trackReplies = (pi: ExtensionAPI): (() => ProviderReply) => {
 export interface Opening {
   readonly pi: ExtensionAPI
   readonly ctx: ExtensionContext
+  /** The runs whose cards are drawn collapsed. */
+  readonly quietCards: Set<string>
   /** None if no session was started, as in some subagents. */
   readonly reason: SessionStartEvent["reason"] | undefined
 }

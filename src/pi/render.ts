@@ -9,7 +9,7 @@ import {
   truncateToWidth,
   visibleWidth,
 } from "@earendil-works/pi-tui"
-import { printable } from "../domain/Text.ts"
+import { brief, printable } from "../domain/Text.ts"
 import type { Card } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 
@@ -60,6 +60,19 @@ export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, 
     box.addChild(folding.expanded ? new Text(theme.fg("dim", path), 0, 0) : pathEnd(path, theme))
   }
   return box
+}
+
+/** Whether its run was quiet is known only after it is first drawn. */
+export const drawWakeup = (card: Card, quietCards: ReadonlySet<string>, folding: Folding, theme: Theme): Component => {
+  const whole = drawCard(card, "text", folding, theme)
+  const line = theme.fg("dim", printable(` ${card.title} · quiet · ${brief(card.text ?? "", 200)}`))
+  return {
+    render: (width) =>
+      card.run && quietCards.has(card.run) && !folding.expanded
+        ? [truncateToWidth(line, width, "…")]
+        : whole.render(width),
+    invalidate: () => whole.invalidate(),
+  }
 }
 
 /** The arguments may still be streaming in, so any of them can be missing. */

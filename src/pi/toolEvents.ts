@@ -1,19 +1,25 @@
 // Turns Pi's news of tool calls into events of a turn. The end of a call has only its id, so its start is kept.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
 import * as Predicate from "effect/Predicate"
-import type { ToolUse, TurnEvent } from "../domain/runs/Outcome.ts"
+import { toolActs, type ToolUse, type TurnEvent } from "../domain/runs/Outcome.ts"
 
 type ToolNews = { readonly toolCallId: string } & (
   | { readonly type: "tool_execution_start"; readonly toolName: string; readonly args: unknown }
   | { readonly type: "tool_execution_end"; readonly isError: boolean }
 )
 
-export const trackTools = (): ((news: ToolNews) => TurnEvent | undefined) => {
+export const trackTools = (api: () => ExtensionAPI | undefined): ((news: ToolNews) => TurnEvent | undefined) => {
   const begun = new Map<string, ToolUse>()
   return (news) => {
     if (news.type === "tool_execution_start") {
       const { args, toolName: name } = news
       const path = Predicate.hasProperty(args, "path") && Predicate.isString(args.path) ? args.path : undefined
-      const use = { name, path, isDone: false }
+      const readsOnly = (): boolean =>
+        api()
+          ?.getAllTools()
+          .find((tool) => tool.name === name)?.annotations?.readOnlyHint === true
+      const acts = toolActs(name, Predicate.hasProperty(args, "action") ? args.action : undefined) && !readsOnly()
+      const use = { name, path, acts, isDone: false }
       begun.set(news.toolCallId, use)
       return { _tag: "Tool", ...use }
     }

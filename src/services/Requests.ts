@@ -1,18 +1,20 @@
 // Answers a request about wake-ups, whether the model makes it through the tool or the user through `/wakeup`.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
+import type { Wait } from "../domain/plan/Wait.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import type { Origin } from "../domain/wakeups/Status.ts"
 import type { Session } from "./PiHost.ts"
+import { WaitFileError } from "./Waits.ts"
 import type { Refused, StoreError } from "./Wakeups.ts"
 
 export type Caller = { readonly session: Session } & (
   | { readonly by: "user" }
-  /** `trialRun` runs a condition once through Pi's `bash` tool, so that the user's guards see it. */
-  | { readonly by: "model"; readonly trialRun: (command: string, folder: string) => Effect.Effect<void, Refused> }
+  /** `allowCommand` shows a command to the user's guards on `bash`, and fails unless they let it run. */
+  | { readonly by: "model"; readonly allowCommand: (wait: Wait, folder: string) => Effect.Effect<void, Refused> }
 )
 
-export type RequestError = Refused | StoreError
+export type RequestError = Refused | StoreError | WaitFileError
 
 export class Requests extends Context.Service<
   Requests,

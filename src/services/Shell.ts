@@ -1,4 +1,4 @@
-// Runs a condition in the shell that Pi itself uses.
+// Runs a command in the shell that Pi itself uses.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -16,17 +16,24 @@ export class ShellError extends Schema.TaggedError<ShellError>()("ShellError", {
 
 export interface ShellResult {
   readonly exitCode: number
-  /** The end of standard output and error together, bounded however much was printed. */
+  /** The last few thousand bytes of standard output and error together. */
   readonly output: string
+  /** Standard output alone. Past 512 KB, the whole lines of its start and its end. */
+  readonly stdout: string
+  readonly hasStderr: boolean
+}
+
+export interface ShellOptions {
+  /** Its standard input, which is otherwise empty. */
+  readonly input?: string
+  /** Gets all the output in order, with standard error merged into it. The command waits while this does. */
+  readonly onOutput?: (bytes: Uint8Array) => Effect.Effect<void>
 }
 
 export class Shell extends Context.Service<
   Shell,
   {
-    /** Interrupting it ends the command's whole process group. */
-    readonly run: (command: string, cwd: string) => Effect.Effect<ShellResult, ShellError>
+    /** The command's whole process group ends when it exits, when this is interrupted, and when Pi dies. */
+    readonly run: (command: string, cwd: string, options?: ShellOptions) => Effect.Effect<ShellResult, ShellError>
   }
 >()("pi-rouse/services/Shell") {}
-
-/** The shell's own codes for "cannot run it" and "no such command". */
-export const cannotRun = (exitCode: number | undefined): boolean => exitCode === 126 || exitCode === 127

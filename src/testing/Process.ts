@@ -16,7 +16,7 @@ import { Environment } from "../services/Environment.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
-import { cannotRun, Shell } from "../services/Shell.ts"
+import { Shell, type ShellOptions } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
 import { type FileGuard, Worker } from "../services/Worker.ts"
 import type { Disk } from "./Disk.ts"
@@ -136,7 +136,13 @@ export const startPi = Effect.fnUntraced(function* (
           ),
       }),
   })
-  const runShell = (command: string, cwd: string) => Effect.andThen(whileAlive, () => scripts.shell(command, cwd))
+  const runShell = Effect.fnUntraced(function* (command: string, cwd: string, { input, onOutput }: ShellOptions = {}) {
+    const print = (text: string): Effect.Effect<void> => onOutput?.(Buffer.from(text)) ?? Effect.void
+    yield* whileAlive
+    const { exitCode, output: stdout, stderr = "" } = yield* scripts.shell(command, cwd, { pid, input, print })
+    yield* print(stdout + stderr)
+    return { exitCode, output: stdout + stderr, stdout, hasStderr: stderr !== "" }
+  })
   const environment = {
     pid,
     home: HOME,
@@ -162,14 +168,8 @@ export const startPi = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => kill)
   yield* host.open(session)
 
-  const trialRun = (command: string, folder: string): Effect.Effect<void, Refused> =>
-    Effect.flatMap(Effect.timeoutOption(runShell(command, folder), "10 seconds"), (result) =>
-      result._tag === "Some" && cannotRun(result.value.exitCode)
-        ? new Refused({ message: "The condition cannot run." })
-        : Effect.void,
-    )
   const tool = (request: ToolRequest): Effect.Effect<string, RequestError> =>
-    Effect.suspend(() => requests.answer(request, { session, by: "model", trialRun })).pipe(
+    Effect.suspend(() => requests.answer(request, { session, by: "model", allowCommand: () => Effect.void })).pipe(
       Effect.map(({ text }) => text),
     )
 

@@ -9,13 +9,12 @@ import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import type { WorkerLane } from "../domain/runs/Lane.ts"
-import type { TurnEvent } from "../domain/runs/Outcome.ts"
+import { toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { explain } from "../domain/Text.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { RequestError } from "../services/Requests.ts"
-import type { ShellResult } from "../services/Shell.ts"
 import type { FileGuard } from "../services/Worker.ts"
 import type { ErrorCode, FileOperation } from "./DiskGate.ts"
 
@@ -53,7 +52,16 @@ export type ModelFailure = string | ({ readonly message: string } & ProviderRepl
 /** Gives the answer, or fails as a provider would. It may sleep, or never return. */
 export type ModelScript = (turn: ScriptedTurn) => Effect.Effect<string, ModelFailure>
 
-export type ShellScript = (command: string, cwd: string) => Effect.Effect<ShellResult>
+/** `output` is standard output. A script that sleeps can `print` meanwhile, into the log of an `after`. */
+export type ShellScript = (
+  command: string,
+  cwd: string,
+  call: {
+    readonly pid: number
+    readonly input: string | undefined
+    readonly print: (text: string) => Effect.Effect<void>
+  },
+) => Effect.Effect<{ readonly exitCode: number; readonly output: string; readonly stderr?: string }>
 
 /** Runs before each file operation of a Pi. It may take time, and may fail the operation or kill that Pi. */
 export type DiskScript = (operation: FileOperation, pid: number) => Effect.Effect<ErrorCode | "kill" | undefined>
@@ -96,11 +104,17 @@ export const playTurn = Effect.fnUntraced(function* (
     Effect.asVoid(
       Queue.offerAll(
         events,
-        [false, true].map((isDone) => ({ _tag: "Tool" as const, name, path, isDone })),
+        [false, true].map((isDone) => ({ _tag: "Tool" as const, name, path, acts: toolActs(name), isDone })),
       ),
     )
 
-  const playing = yield* Effect.suspend(() => script({ ...given, spend, use })).pipe(
+  const tool: ScriptedTurn["tool"] = (request) =>
+    Effect.andThen(
+      Queue.offer(events, { _tag: "Tool", name: "wakeup", acts: toolActs("wakeup", request.action), isDone: false }),
+      given.tool(request),
+    )
+
+  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, tool })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (answer) => respond("stop", "text", answer),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),

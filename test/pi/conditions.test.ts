@@ -1,4 +1,4 @@
-// Conditions in a real shell, and the guards that stand between the model and one.
+// `if` in a real shell, and the guards that stand between the model and one.
 import { symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
@@ -8,11 +8,11 @@ import { extend, isCleared, obeying, plan, scheduleCall, useTool, wakeups } from
 
 const waitFor = (condition: string) => ({ action: "schedule", input: "now | Read the log", if: condition })
 
-test("waiting for a 10 s build makes no model request until it ends, and then one", async ({ createSandbox }) => {
+test("waiting for a build makes no model request until it ends, and then one", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: obeying() })
   const project = sandbox.project("it's an app", { "src/x": "" })
   const pi = await sandbox.start({ cwd: join(project, "src") })
-  const build = sandbox.exec(["sh", "-c", "sleep 10; echo 3 warnings > build.log"], { cwd: project })
+  const build = sandbox.exec(["sh", "-c", "sleep 2; echo 3 warnings > build.log"], { cwd: project })
   expect(await useTool(pi, "wakeup", waitFor("pwd >> checked; cat build.log"))).toContain(
     "fires once its condition exits 0",
   )
@@ -38,6 +38,10 @@ test("an extension that blocks bash blocks a condition, by the tool and by an ed
   const pi = await sandbox.start()
 
   expect(await useTool(pi, "wakeup", waitFor("touch ran"))).toMatch(/^ERROR Nothing was scheduled.*No shell/)
+  for (const kind of ["after", "watch"])
+    expect(await useTool(pi, "wakeup", { action: "schedule", input: "now | x", [kind]: "touch ran" })).toMatch(
+      /^ERROR.*No shell/,
+    )
   for (const path of [sandbox.planPath, "~/.pi/agent/WAKEUP.md", "alias.md"]) {
     const edits = [{ oldText: "Look", newText: "Look\n   - if: touch ran" }]
     expect(await useTool(pi, "edit", { path, edits })).toMatch(/^ERROR.*Use the wakeup tool/)
@@ -99,8 +103,9 @@ test("a condition that hangs, floods or prints escapes delays nothing and garble
 }) => {
   const sandbox = await createSandbox({ settings: { shellCommandPrefix: "WORD=prefixed" } })
   const pi = await sandbox.start()
-  await pi.prompt(`/wakeup --if 'sleep 600 & echo $! > pid; wait' now | Hangs`)
-  await pi.prompt(`/wakeup --if 'yes | head -c 50000000; printf "\\033[2J\\033]0;x\\007$WORD"' now | Floods`)
+  await pi.prompt(`/wakeup --if 'sleep 600 & echo $! > pid; wait' in 1s | Hangs`)
+  await pi.waitFor(() => sandbox.read(join(sandbox.project(), "pid")))
+  await pi.prompt(`/wakeup --if 'yes | head -c 20000000; printf "\\033[2J\\033]0;x\\007$WORD"' now | Floods`)
   await pi.waitFor(() => wakeups(sandbox).length === 1)
   const { text } = wakeups(sandbox)[0]!.last
   expect(text).toMatch(/y\nprefixed\n```$/)

@@ -22,7 +22,7 @@ test("the model schedules, and one wake-up costs one request with the same small
   expect(requests[2]!.last.text).toMatch(/^⏰ Wakeup! #0\n\/quit is only text\n/)
   expect(requests[2]!.atMs).toBeGreaterThanOrEqual(dueMs)
   expect(new Set(requests.map(({ system, tools }) => system + JSON.stringify(tools))).size).toBe(1)
-  expect(JSON.stringify(requests[0]!.tools.find(({ name }) => name === "wakeup")).length).toBeLessThan(1400)
+  expect(JSON.stringify(requests[0]!.tools.find(({ name }) => name === "wakeup")).length).toBeLessThan(1200)
   expect(await useTool(pi, "wakeup", { action: "schedule", input: "at 5 | x" })).toMatch(/^ERROR "5" is ambiguous/)
   expect([pi.stderr, pi.eventsOf("extension_error")]).toEqual(["", []])
 })
@@ -170,11 +170,11 @@ posixTest("damaged files and wrong settings are each named, and Pi goes on", asy
   ])
 })
 
-test("a copy that was never built names the command, and lets edits through", async ({ createSandbox }) => {
+test("a copy that cannot build itself names the command, and lets edits through", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ loadPackage: false, script: obeying() })
   cpSync(join(CHECKOUT, "src"), join(sandbox.root, "copy", "src"), { recursive: true })
   const pi = await sandbox.start({ extensions: [join(sandbox.root, "copy", "src", "extension.ts")] })
-  await pi.waitFor(() => pi.notices.join().includes(`pi-rouse is not built. Run "npm install"`))
+  await pi.waitFor(() => pi.notices.join().includes(`Run "npm install && npm run build"`))
   expect(await useTool(pi, "write", { path: "note.txt", content: "x" })).not.toContain("ERROR")
 })
 

@@ -123,7 +123,7 @@ test("a project's own defaultProjectTrust does not vouch for another project, an
   const runThere = async (index: number) => {
     sandbox.write(
       sandbox.planPath,
-      `${index}. [ ] 2020-01-01T00:00:00Z | Nightly\n   - background: yes\n   - project: ${other}\n`,
+      `${index}. [ ] 2020-01-01T00:00:00Z | Nightly ${index}\n   - background: yes\n   - project: ${other}\n`,
     )
     expect((await cardNumber(pi, index)).tone).toBe("success")
     await pi.waitFor(() => !sandbox.read(sandbox.planPath).includes("Nightly"))

@@ -22,6 +22,56 @@ export const events = (...all: Array<Record<string, unknown>>) =>
     .map((data) => `${typeof data.type === "string" ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`)
     .join("")
 
+let lastId = 0
+
+const codex = (item: object) =>
+  events(
+    { type: "response.output_item.added", output_index: 0, item },
+    { type: "response.output_item.done", output_index: 0, item },
+    { type: "response.completed", response: { status: "completed" } },
+  )
+
+const anthropic = (block: object, delta: object, stop: string) =>
+  events(
+    { type: "message_start", message: { id: "m", usage: {} } },
+    { type: "content_block_start", index: 0, content_block: block },
+    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: stop }, usage: {} },
+    { type: "message_stop" },
+  )
+
+const gemini = (part: object) => events({ candidates: [{ content: { parts: [part] }, finishReason: "STOP" }] })
+
+/** A text and a tool call, as each provider streams them. */
+export const REPLIES = {
+  "openai-codex-responses": {
+    text: (text: string) =>
+      codex({ type: "message", id: `msg_${++lastId}`, role: "assistant", content: [{ type: "output_text", text }] }),
+    call: (name: string, args: object) =>
+      codex({
+        type: "function_call",
+        id: `fc_${++lastId}`,
+        call_id: `c${lastId}`,
+        name,
+        arguments: JSON.stringify(args),
+      }),
+  },
+  "anthropic-messages": {
+    text: (text: string) => anthropic({ type: "text", text: "" }, { type: "text_delta", text }, "end_turn"),
+    call: (name: string, args: object) =>
+      anthropic(
+        { type: "tool_use", id: `t${++lastId}`, name, input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify(args) },
+        "tool_use",
+      ),
+  },
+  "google-generative-ai": {
+    text: (text: string) => gemini({ text }),
+    call: (name: string, args: object) => gemini({ functionCall: { name, args } }),
+  },
+}
+
 /** Makes it the sandbox's default provider. Gives the list to which each request's body is added. */
 export const serveProvider = async (sandbox: Sandbox, api: string, reply: () => HttpReply): Promise<Array<string>> => {
   const requests: Array<string> = []

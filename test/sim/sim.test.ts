@@ -14,6 +14,10 @@ const MAX_EXCUSED_SEEDS = 12
 const MUST_HAPPEN = [
   "brakes on runs",
   "brakes on spending",
+  "commands cut off",
+  "commands that ended",
+  "goals met",
+  "watches with news",
   "deliveries (background)",
   "deliveries to another conversation",
   "disk errors",

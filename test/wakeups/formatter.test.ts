@@ -5,6 +5,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random } from "effect"
 import { format } from "prettier"
 import type { Entry } from "../../src/domain/plan/Entry.ts"
+import { WAIT_KINDS } from "../../src/domain/plan/Wait.ts"
 import { parsePlan, printPlan } from "../../src/domain/plan/Plan.ts"
 import { putEntries } from "../../src/domain/plan/PlanEdit.ts"
 import { type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
@@ -59,7 +60,7 @@ describe("text", () => {
       yield* machine.write(PLAN, planOf(10, "- [ ] 1h | a *b*\n  > * c\n  - if: ls a/*.js a/*.css"))
       yield* machine.advance("6 seconds")
       yield* save(machine)
-      expect(yield* openIn(machine)).toMatchObject([{ action: "a *b*\n* c", condition: "ls a/*.js a/*.css" }])
+      expect(yield* openIn(machine)).toMatchObject([{ action: "a *b*\n* c", wait: { command: "ls a/*.js a/*.css" } }])
     }),
   )
 
@@ -67,7 +68,7 @@ describe("text", () => {
     Effect.gen(function* () {
       const plan = planOf(11, "10. [ ] 2027-03-02T10:00:00Z | `a`", "   > b", "   - every: 1h", "   - if: false")
       const { open } = parsePlan(yield* pretty(plan), moment)
-      expect(open).toMatchObject([{ action: "`a`\nb", rule: { text: "1h" }, condition: "false" }])
+      expect(open).toMatchObject([{ action: "`a`\nb", rule: { text: "1h" }, wait: { command: "false" } }])
     }),
   )
 })
@@ -220,9 +221,17 @@ describe("any plan that we write", () => {
       const first = yield* Random.choice([0, 8, 98, 998])
       const entries: Array<Entry> = []
       for (const index of [first, first + 1, first + 2]) {
-        const [action, condition, folder, reason] = yield* Effect.all([anyText, anyLine, anyLine, anyLine])
+        const [action, command, folder, reason] = yield* Effect.all([anyText, anyLine, anyLine, anyLine])
         const paused = reason.replace(/\s+/g, " ")
-        entries.push({ index, status: "pending", slotMs: 0, action, condition, project: `/${folder}`, paused })
+        entries.push({
+          index,
+          status: "pending",
+          slotMs: 0,
+          action,
+          wait: { kind: WAIT_KINDS[index % 3]!, command },
+          project: `/${folder}`,
+          paused,
+        })
       }
       const written = printPlan(putEntries(parsePlan("", moment), entries))
       expect(parsePlan(written, moment).open, written).toEqual(entries)

@@ -1,6 +1,7 @@
 // Shorthands for tests of wake-ups.
 import { Effect } from "effect"
-import type { Harness, Pi, Request } from "../../src/testing/index.ts"
+import { MAX_HISTORY_BYTES } from "../../src/layers/History.ts"
+import { type Harness, HISTORY, type Pi, type Request } from "../../src/testing/index.ts"
 
 /** A plan as pi-wakeup writes it. */
 export const planOf = (next: number, ...lines: Array<string>) =>
@@ -34,3 +35,9 @@ export const times = ({ deliveries }: Harness) =>
 export const notices = (pi: Pi) => pi.screen.notices.join("\n")
 
 export const answerAfter = (seconds: number) => () => Effect.as(Effect.sleep(seconds * 1000), "Done.")
+
+/** Grows history until the next record cuts it. */
+export const fillHistory = Effect.fnUntraced(function* (machine: Harness) {
+  const filler = `${JSON.stringify({ v: 1, type: "later", atMs: 0, pad: "x".repeat(10_000) })}\n`
+  yield* machine.write(HISTORY, (yield* machine.read(HISTORY)) + filler.repeat(MAX_HISTORY_BYTES / 10_000))
+})

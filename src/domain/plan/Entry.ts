@@ -5,6 +5,7 @@ import { formatDuration, iso, parseDuration, parseZone, SECOND_MS } from "../Tim
 import { codeSpan, inCodeSpan, isPlain, protectedLines } from "./Markdown.ts"
 import type { Moment } from "./Moment.ts"
 import { latestSlot, LOOKS_LIKE_CRON, nextSlot, type Rule } from "./Rule.ts"
+import { isWaitKind, type Wait, WAIT_KINDS, type WaitKind } from "./Wait.ts"
 import { isFixed, parseEvery, parseUntil, parseWhen } from "./When.ts"
 
 const MAX_ACTION_BYTES = 16 * 1024
@@ -19,7 +20,7 @@ export interface Entry {
   readonly times?: number | undefined
   readonly untilMs?: number | undefined
   readonly lateMs?: number | undefined
-  readonly condition?: string | undefined
+  readonly wait?: Wait | undefined
   readonly background?: boolean | undefined
   readonly model?: string | undefined
   readonly project?: string | undefined
@@ -37,7 +38,7 @@ export const FIELDS = [
   "times",
   "until",
   "late",
-  "if",
+  ...WAIT_KINDS,
   "background",
   "model",
   "project",
@@ -58,6 +59,13 @@ const unwrap = (text: string): string => text.replace(/^(["'])((?:(?!\1).)*)\1$/
 const matching = (text: string, pattern: RegExp, expected: string): Parsed<string> =>
   pattern.test(text) ? Result.succeed(text) : Result.fail(`It must be ${expected}, not "${brief(text, 40)}".`)
 
+const readWait =
+  (kind: WaitKind) =>
+  (text: string): Parsed<Partial<Entry>> =>
+    Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (command) => ({
+      wait: { kind, command },
+    }))
+
 const READERS: { readonly [F in Field]: (text: string, moment: Moment) => Parsed<Partial<Entry>> } = {
   every: (text, moment) => Result.map(parseEvery(unwrap(text), moment.zone), (rule) => ({ rule })),
   zone: (text) => Result.map(parseZone(unwrap(text)), (zone) => ({ zone })),
@@ -70,8 +78,9 @@ const READERS: { readonly [F in Field]: (text: string, moment: Moment) => Parsed
       ? Result.succeed({ lateMs })
       : Result.fail(`It must be a length of time from 1s up, such as 30m, not "${brief(text, 40)}".`)
   },
-  if: (text) =>
-    Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (condition) => ({ condition })),
+  after: readWait("after"),
+  if: readWait("if"),
+  watch: readWait("watch"),
   background: (text) =>
     Result.map(matching(text, /^(yes|no|true|false)$/i, "yes or no"), (word) => ({ background: /^[yt]/i.test(word) })),
   model: (text) => Result.map(matching(unwrap(text), /^[^\s/]+\/\S+$/, "provider/id"), (model) => ({ model })),
@@ -101,6 +110,11 @@ export interface FieldFault {
 
 /** Reads fields from the plan, the tool or a command alike. The `zone` field says what local means for the others. */
 export const readFields = (fields: Fields, local: Moment): Result.Result<Partial<Entry>, FieldFault> => {
+  const [first, second] = WAIT_KINDS.filter((kind) => fields[kind] !== undefined)
+  if (second) {
+    const cause = `An entry can wait in only one way, and this has both "${first}" and "${second}". Keep one.`
+    return Result.fail({ field: second, cause })
+  }
   const values: Partial<Entry> = {}
   const moment = { nowMs: local.nowMs, zone: () => values.zone ?? local.zone() }
   for (const field of ZONE_FIRST) {
@@ -150,7 +164,7 @@ export const printFields = (entry: Entry): Fields => ({
   times: optional(entry.times, String),
   until: optional(entry.untilMs, iso),
   late: optional(entry.lateMs, formatDuration),
-  if: entry.condition,
+  ...(entry.wait && { [entry.wait.kind]: entry.wait.command }),
   background: entry.background ? "yes" : undefined,
   model: entry.model,
   // A folder's name may hold a line end, or end in a space, and a field can do neither.
@@ -165,7 +179,7 @@ export const printFields = (entry: Entry): Fields => ({
 
 /** A value as the plan has it, which `readFields` gives back. Commands and cron are always code. */
 export const storedValue = (name: Field, value: string): string =>
-  name === "if" ||
+  isWaitKind(name) ||
   (name === "every" && LOOKS_LIKE_CRON.test(value)) ||
   !isPlain(value) ||
   inCodeSpan(value) !== undefined
@@ -233,9 +247,13 @@ export function* firings(entry: Entry, nowMs: number): Generator<number> {
   }
 }
 
+/** Whether it makes its check again and again until that lets it fire. A repeat makes one in each slot. */
+export const polls = ({ wait, rule }: Pick<Entry, "wait" | "rule">): boolean =>
+  wait !== undefined && wait.kind !== "after" && !rule
+
 /** Why a run at `nowMs` would come too late, if it would. */
 export const expiry = (entry: Entry, nowMs: number): string | undefined => {
-  const isWaitLimit = entry.condition !== undefined && !entry.rule
+  const isWaitLimit = polls(entry)
   // Times are kept to the second, so a run within that second is on time.
   if (entry.untilMs !== undefined && !isWaitLimit && nowMs >= entry.untilMs + SECOND_MS) {
     return `it could not run before ${iso(entry.untilMs)}`

@@ -2,8 +2,9 @@
 import * as Result from "effect/Result"
 import { brief, isNearly } from "../Text.ts"
 import { checked, type Entry, type Field, FIELDS, isField, readFields, retimed } from "./Entry.ts"
-import { unprotected } from "./Markdown.ts"
+import { inCodeSpan, unprotected } from "./Markdown.ts"
 import type { Moment } from "./Moment.ts"
+import { isWaitKind } from "./Wait.ts"
 import { isFixed, zoneIn } from "./When.ts"
 
 export const PLAN_FILE = "WAKEUP.md"
@@ -62,7 +63,12 @@ const FIELD = new RegExp(
   String.raw`^(?<lead>\s*(?:${BULLET}\s*)?)[*_\x60]*(?<name>[a-z]+)[*_\x60]*\s*:(?:\*\*|__)?(?!//)(?<value>.*)$`,
   "isu",
 )
-const FIELD_WITHOUT_COLON = new RegExp(String.raw`^\s+${BULLET}\s*(${FIELDS.join("|")})(?:[\s=]|$)`, "iu")
+/** Fields whose names also begin ordinary notes, such as "After: lunch", which must never be run as commands. */
+const OPENS_PROSE = new Set<string>(["after", "watch"])
+const FIELD_WITHOUT_COLON = new RegExp(
+  String.raw`^\s+${BULLET}\s*(${FIELDS.filter((name) => !OPENS_PROSE.has(name)).join("|")})(?:[\s=]|$)`,
+  "iu",
+)
 const MORE = /^\s*> ?(.*)$/s
 
 export const withoutEnd = (line: string): string => line.slice(0, line.length - lineEnd(line).length)
@@ -89,6 +95,11 @@ export const partOf = (line: string): EntryLine => {
   if (more) return { _tag: "More", text: more[1] ?? "" }
   const { lead = "", name = "", value = "" } = FIELD.exec(content)?.groups ?? {}
   const field = name.toLowerCase()
+  const isListed = /^\s+\S/.test(lead)
+  if (OPENS_PROSE.has(field) && !isListed && !(lead.trim() && name === field && inCodeSpan(value.trim()))) {
+    const cause = `Write "  - ${field}:" to make it a field, or begin it with a capital to make it a note.`
+    return name === field ? { _tag: "Unclear", cause } : { _tag: "Note" }
+  }
   if (isField(field) && lead) return { _tag: "Field", name: field, value: value.trim(), lead }
   // Prose that starts with "If:" must not be run as a command.
   if (isField(field))
@@ -97,7 +108,7 @@ export const partOf = (line: string): EntryLine => {
       cause: `Indent "${name}:" to make it a field, or put a blank line above to make it a note.`,
     }
   // A mistyped `every` or `if` must not let the entry fire without it.
-  if (/^\s+\S/.test(lead) || FIELDS.some((known) => known !== "if" && isNearly(field, known))) {
+  if (isListed || FIELDS.some((known) => !isWaitKind(known) && isNearly(field, known))) {
     return { _tag: "Unclear", cause: `"${brief(name, 40)}" is not a field. The fields are ${FIELDS.join(", ")}.` }
   }
   const bare = FIELD_WITHOUT_COLON.exec(content)?.[1]

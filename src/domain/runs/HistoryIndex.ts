@@ -1,14 +1,13 @@
 // What history says, as a fold over its records. The fold works in place, and its readers get a view that cannot.
-import { DAY_MS } from "../Time.ts"
 import { charge, countEnd, countStart, emptyUsage, type Frozen, resetUsage, type Usage } from "./Budget.ts"
 import {
-  type Carried,
   didNothing,
   type HistoryRecord,
   type RunEnded,
   runKey,
   type RunStarted,
   type Traits,
+  type WaitHistory,
   type WakeupEnded,
   type WakeupStarted,
 } from "./HistoryRecord.ts"
@@ -16,7 +15,6 @@ import { foldAnswer, foldEnd, foldFailure, foldStart, type Outages } from "./Out
 
 export const MAX_TRIES = 3
 const MAX_VERSIONS = 20
-const MAX_CARRIED_BOOKINGS = 2000
 
 interface Run<Start = RunStarted, End = RunEnded> {
   readonly start?: Start | undefined
@@ -24,6 +22,8 @@ interface Run<Start = RunStarted, End = RunEnded> {
   usd: number
   /** The entry was given this same time again while it ran, so the run's end does not use that slot up. */
   isSuperseded?: boolean
+  /** The entry was given a time, that one or another, while it ran. */
+  isRetimed?: boolean
   /** The model called `done`, which stands however the turn then ends. */
   isClosed?: boolean
   /** An outage delayed it, and the next try too, which stands for both in lists. */
@@ -44,6 +44,8 @@ interface EntryFold {
   lastSlotMs: number
   lastOver?: WakeupEnded | undefined
   failedInARow: number
+  /** The run that said `ALL_DONE`, unless the entry has been given a time since that run began. */
+  goalMet?: WakeupEnded | undefined
   /** If we gave out this index: whether to a request or to a typed line, and the hash of that action. */
   issued?: { readonly to: "request" | "line"; readonly mark: number }
 }
@@ -63,6 +65,8 @@ export interface HistoryFold {
   /** The repeats that a wake-up's own turn booked: their indexes, and the hashes of their actions. */
   readonly booked: Set<number>
   readonly bookedMarks: Set<number>
+  /** By index. */
+  readonly waits: Map<number, WaitHistory>
   readonly usage: Usage
   readonly outages: Outages
   /** The latest try of each piece of work that only an outage has met so far, by `runKey`. */
@@ -83,6 +87,7 @@ export const emptyHistory = (): HistoryFold => ({
   adopted: new Map(),
   booked: new Set(),
   bookedMarks: new Set(),
+  waits: new Map(),
   usage: emptyUsage(),
   outages: new Map(),
   delayed: new Map(),
@@ -139,8 +144,11 @@ const retime = (entry: EntryFold, slotMs: number): void => {
   entry.over.delete(slotMs)
   moveTo(entry, slotMs)
   entry.lastOver = undefined
+  entry.goalMet = undefined
   const running = entry.runs.at(-1)
-  if (running && !running.end && running.start?.slotMs === slotMs) running.isSuperseded = true
+  if (!running || running.end) return
+  running.isRetimed = true
+  running.isSuperseded ||= running.start?.slotMs === slotMs
 }
 
 const countSend = ({ sent }: EntryFold, { slotMs, extra }: WakeupStarted | WakeupEnded, by: 1 | -1): void => {
@@ -184,12 +192,22 @@ const markRepeated = ({ delayed }: HistoryFold, end: RunEnded, run: Run): void =
   delayed.set(runKey(end), run)
 }
 
+const noteWait = ({ waits }: HistoryFold, index: number, news: WaitHistory): void =>
+  void waits.set(index, { ...waits.get(index), ...news })
+
+/** What an answer settles beyond its slot: the news that the prompt had, and perhaps the repeat's goal. */
+const noteAnswer = (history: HistoryFold, end: WakeupEnded, { start, isRetimed }: Run): void => {
+  if (start && "waitedMs" in start && start.waitedMs) noteWait(history, end.index, { answeredMs: start.waitedMs })
+  if (end.allDone && !isRetimed) entryFold(history, end).goalMet = end
+}
+
 const endRun = (history: HistoryFold, end: RunEnded): void => {
   if (end.ending === "closed" && "index" in end) {
     const last = history.entries.get(end.index)?.runs.at(-1)
     // A `done` from within a turn is part of that run, and is not listed as one more.
     if (last?.start?.slotMs === end.slotMs && !last.end) {
       last.isClosed = true
+      noteAnswer(history, end, last)
       return endSlot(history, end)
     }
   }
@@ -200,7 +218,9 @@ const endRun = (history: HistoryFold, end: RunEnded): void => {
   if (run.start) countEnd(history.usage, run.start, end)
   foldEnd(history.outages, end)
   markRepeated(history, end, run)
-  if ("index" in end) endSlot(history, end, run)
+  if (!("index" in end)) return
+  if (end.ending === "done") noteAnswer(history, end, run)
+  endSlot(history, end, run)
 }
 
 export const foldRecord = (history: HistoryFold, record: HistoryRecord): void => {
@@ -237,6 +257,13 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     case "booked":
       history.booked.add(record.index)
       return void history.bookedMarks.add(record.mark)
+    case "launched": {
+      const { slotMs, wait } = history.waits.get(record.index)?.launched ?? {}
+      if (slotMs !== record.slotMs || wait !== record.wait) noteWait(history, record.index, { launched: record })
+      return
+    }
+    case "waited":
+      return noteWait(history, record.index, { waited: record })
     case "started":
       if (history.runs.has(record.run ?? "")) return
       addRun(history, record)
@@ -264,20 +291,11 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       history.nextIndex = Math.max(history.nextIndex, record.nextIndex)
       record.booked?.forEach((index) => history.booked.add(index))
       for (const [key, outage] of record.outages ?? []) history.outages.set(key, outage)
+      for (const [index, waits] of record.waits ?? []) history.waits.set(index, waits)
       return resetUsage(history.usage, record)
   }
 }
 
-/** Goes after the records that a cut keeps, so that it replaces the totals that they alone add up to. */
-export const carriedRecord = ({ usage, booked, nextIndex, outages }: HistoryIndex, atMs: number): Carried => ({
-  v: 1,
-  type: "carried",
-  atMs,
-  nextIndex,
-  unattended: [...usage.unattended].filter(([, runs]) => runs > 0),
-  markerJobs: [...usage.markerJobs].filter(([, times]) => times.some((ms) => ms > atMs - DAY_MS)),
-  booked: [...booked].slice(-MAX_CARRIED_BOOKINGS),
-  spending: usage.spending,
-  peakUsd: usage.peakUsd,
-  outages: [...outages],
-})
+/** The last answer of an entry that was not quiet. */
+export const lastReport = ({ runs }: EntryHistory): EntryHistory["runs"][number] | undefined =>
+  runs.findLast(({ start, end }) => start && end?.ending === "done" && !end.quiet)

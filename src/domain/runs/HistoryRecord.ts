@@ -2,6 +2,7 @@
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { type Entry, printEntry } from "../plan/Entry.ts"
+import { waitText } from "../plan/Wait.ts"
 import { brief, hashOf } from "../Text.ts"
 
 export const HISTORY_FILE = "wakeup-history.jsonl"
@@ -71,23 +72,49 @@ const end = {
   run: optional(Schema.String),
   ending: Ending,
   usd: optional(Schema.Finite),
-  /** The error, the reason, or a worker's answer. */
+  /** The error, the reason, or the answer. */
   detail: optional(Schema.String),
   sessionFile: optional(Schema.String),
   /** For a run that was `delayed`, whether the model had responded before that. */
   responded: optional(Schema.Boolean),
+  /** What the answer's last line said: `NO_REPLY`, `NEEDS_YOU` or `ALL_DONE`. */
+  quiet: optional(Schema.Boolean),
+  needsYou: optional(Schema.Boolean),
+  allDone: optional(Schema.Boolean),
 }
 
-/** The last check of a condition that lets its entry fire: it is met, or the wait for it is over. */
-const ConditionResult = Schema.Struct({ isMet: Schema.Boolean, output: Schema.String })
-export type ConditionResult = typeof ConditionResult.Type
-
-const WakeupStarted = record("started", { ...wakeup, ...start, checked: optional(ConditionResult) })
+/** `waitedMs` names the `waited` record whose result is in the prompt. */
+const WakeupStarted = record("started", { ...wakeup, ...start, waitedMs: optional(Ms) })
 const MarkerStarted = record("started", { ...marker, ...start })
 const WakeupEnded = record("ended", { ...wakeup, ...end })
 const MarkerEnded = record("ended", { ...marker, ...end })
 /** What a run has cost so far, so that other Pis count it at once, and also if its own Pi dies. */
 const Spent = record("spent", { run: Schema.String, usd: Schema.Finite })
+
+/** The wait of one slot. `wait` is a hash of its kind and its command. */
+const slotWait = { index: Schema.Int, slotMs: Ms, wait: Schema.Int }
+
+/** The Pi `by` is about to start an `after` command. Of two such records for one slot, the first counts. */
+const Launched = record("launched", { ...slotWait, by: Schema.String, log: Schema.String })
+
+/** A wait is over, so its slot may fire. Every try of that slot gets this result. */
+const Waited = record("waited", {
+  ...slotWait,
+  /** `lost` is an `after` whose Pi went, and `found` a `watch` with no earlier output to compare with. */
+  result: Schema.Literals(["held", "exited", "lost", "added", "removed", "found", "timeout"]),
+  /** The end of the output, as plain text. */
+  output: Schema.String,
+  exitCode: optional(Schema.Int),
+  tookMs: optional(Ms),
+  /** A file with all of the output. */
+  log: optional(Schema.String),
+})
+
+/** The latest of each for one entry, and the `waited` record that a run last answered. */
+const WaitHistory = Schema.Struct({ launched: optional(Launched), waited: optional(Waited), answeredMs: optional(Ms) })
+export type WaitHistory = typeof WaitHistory.Type
+export type Launched = typeof Launched.Type
+export type Waited = typeof Waited.Type
 
 /** What an entry is known by, whatever its number: its action, its time or rhythm, and its other fields. */
 const traits = { mark: Schema.Int, time: optional(Schema.Finite), terms: optional(Schema.Int) }
@@ -141,10 +168,11 @@ const Carried = record("carried", {
   spending: Schema.Array(Schema.Tuple([Ms, Schema.Finite])),
   peakUsd: Schema.Finite,
   outages: optional(Schema.Array(Schema.Tuple([Schema.String, Outage]))),
+  waits: optional(Schema.Array(Schema.Tuple([Schema.Int, WaitHistory]))),
 })
 
 const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded])
-const EntryRecord = Schema.Union([Saved, Adopted, Seen, Removed, Booked])
+const EntryRecord = Schema.Union([Saved, Adopted, Seen, Removed, Booked, Launched, Waited])
 const HoldRecord = Schema.Union([Attended, Lifted, ProviderFailed, ProviderBack, Carried])
 const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members])
 export type HistoryRecord = typeof HistoryRecord.Type
@@ -159,7 +187,7 @@ type Stamp = "v" | "type" | "atMs" | "limitUsd" | "model"
 /** What a run is about, and what it counts against. */
 export type WakeupSubject = Omit<WakeupStarted, Stamp>
 export type Subject = WakeupSubject | Omit<typeof MarkerStarted.Type, Stamp>
-export type RunResult = Pick<RunEnded, "ending" | "usd" | "detail" | "sessionFile" | "responded">
+export type RunResult = Pick<RunEnded, Exclude<keyof typeof end, "run">>
 
 /** The same for every try of one piece of work. */
 export const runKey = (subject: { index: number } | { marker: string; project: string }): string =>
@@ -202,8 +230,8 @@ export const subjectOf = (entry: Entry, throughMs: number): WakeupSubject => ({
 
 /** None of these changes when a repeat moves on to its next slot. */
 export const traitsOf = (entry: Entry): Traits => {
-  const { action, rule, slotMs, condition, project, session, model, untilMs, lateMs } = entry
-  const terms = [condition, project, session, model, untilMs, lateMs, !entry.background, !entry.paused]
+  const { action, rule, slotMs, wait, project, session, model, untilMs, lateMs } = entry
+  const terms = [wait && waitText(wait), project, session, model, untilMs, lateMs, !entry.background, !entry.paused]
   return {
     mark: hashOf(action),
     time: rule ? hashOf(`${rule.text} ${rule._tag === "Calendar" ? rule.zone : slotMs % rule.everyMs}`) : slotMs,

@@ -19,6 +19,8 @@ export interface Prompt {
   readonly text: string
   /** What the user sees, if it is sent to the chat. */
   readonly card?: Card
+  /** Whether it offers `NO_REPLY`, by which the run leaves the chat's context. */
+  readonly mayBeQuiet?: boolean
 }
 
 /** An id may hold a colon too, so only Pi's thinking levels count as a suffix. */

@@ -40,8 +40,15 @@ export interface ToolUse {
   readonly name: string
   /** The file or folder that it names, as the model spelt it. */
   readonly path?: string | undefined
+  /** Whether it may change something. A shell command may too, but a check needs one, so there the model is believed. */
+  readonly acts: boolean
   readonly isDone: boolean
 }
+
+const READING_TOOLS = ["bash", "powershell", "read", "grep", "find", "ls"]
+
+export const toolActs = (name: string, action?: unknown): boolean =>
+  name === "wakeup" ? action !== "check" && action !== "done" : !READING_TOOLS.includes(name)
 
 export type TurnEvent =
   /** Pi is about to call the model, and waits to hear whether it may. */
@@ -64,6 +71,8 @@ export interface Progress {
   readonly usd: number
   readonly requests: number
   readonly isJoined: boolean
+  /** Whether it has called a tool that may change something. */
+  readonly hasActed: boolean
   /** Whether any request has been answered, if only with a tool call. */
   readonly responded: boolean
   /** What the outcome is if the turn settles now. */
@@ -80,6 +89,7 @@ export const NO_PROGRESS: Progress = {
   usd: 0,
   requests: 0,
   isJoined: false,
+  hasActed: false,
   responded: false,
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
@@ -120,7 +130,7 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
     case "Usage":
       return withCost(progress, event.usage)
     case "Tool":
-      return progress
+      return { ...progress, hasActed: progress.hasActed || event.acts }
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":

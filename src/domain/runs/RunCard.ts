@@ -29,15 +29,19 @@ export interface RunEnd {
 /** How lists name what a run was about. */
 export const runName = (subject: Subject): string => ("marker" in subject ? subject.marker : `#${subject.index}`)
 
+/** How lists name the way in which a run ended. */
+export const endingName = ({ ending, quiet, needsYou }: RunEnded): string =>
+  quiet ? "quiet" : needsYou ? "needs you" : ending
+
 export const runCard = ({ start, end, outcome, report }: RunEnd): Card => {
-  const { status = end.ending, text = detailOf(outcome), diff, isAmiss, hints = [] } = report
+  const { status = endingName(end), text = detailOf(outcome), diff, isAmiss, hints = [] } = report
   const cost = `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`
   const isMarker = "marker" in end
   const hasFailed = status === "failed" || status === "stopped"
   return {
     title: isMarker
       ? `${runName(end)}${status === "done" ? "" : ` ${status}`} · ${end.title}`
-      : `⏰ ${runName(end)} ${status} in the background`,
+      : `⏰ ${runName(end)} ${status}${end.needsYou ? "" : " in the background"}`,
     tone: hasFailed ? "error" : status === "done" && !isAmiss ? "success" : "warning",
     text,
     diff,

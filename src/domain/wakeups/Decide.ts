@@ -1,49 +1,24 @@
 // What this Pi does next about the entries that it delivers: the whole policy of the scheduler, as pure functions.
+import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
-import * as HashMap from "effect/HashMap"
 import * as HashSet from "effect/HashSet"
-import * as Option from "effect/Option"
 import type { Peer } from "../Peer.ts"
-import { coveredThrough, dueMs, type Entry, expiry, movedOn, printEntry } from "../plan/Entry.ts"
+import { coveredThrough, dueMs, type Entry, movedOn, printEntry } from "../plan/Entry.ts"
 import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { entryAt, type Plan } from "../plan/Plan.ts"
 import { busyFolders } from "../runs/Budget.ts"
-import {
-  type ConditionResult,
-  endRecord,
-  type HistoryRecord,
-  subjectOf,
-  type WakeupSubject,
-} from "../runs/HistoryRecord.ts"
+import { endRecord, type HistoryRecord, subjectOf, type WakeupSubject } from "../runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../runs/Lane.ts"
+import type { CheckVerdict } from "../waits/Tasks.ts"
+import { expiryAfterWait, waitState } from "../waits/WaitState.ts"
 import { wakeupPrompt } from "./Prompt.ts"
-import { isUntidy, pausedFor } from "./Reconcile.ts"
-import type { PlanChange, Snapshot } from "./Snapshot.ts"
+import { endNotice, isUntidy, pausedFor } from "./Reconcile.ts"
+import type { Notice, PlanChange, Snapshot } from "./Snapshot.ts"
 import { QUIET_MS } from "./StaleSave.ts"
-import { countsOf, type EntryStatus, needsCheck, placeOf, statuses } from "./Status.ts"
+import { countsOf, type EntryStatus, placeOf, statuses } from "./Status.ts"
 
 /** An entry is claimed this long before it is due, so that flushing the claim to disk does not make it late. */
 const CLAIM_LEAD_MS = 50
-
-export type ConditionCheck =
-  | ({ readonly _tag: "Fire" } & ConditionResult)
-  /** A repeat's condition was false at `atMs`. */
-  | { readonly _tag: "Pass"; readonly atMs: number }
-  | { readonly _tag: "Broken"; readonly reason: string }
-
-/** The parts of an entry that the check of its condition depends on. If one changes, it is checked again. */
-export type Condition = Pick<Entry, "index" | "slotMs" | "untilMs" | "project" | "condition"> & {
-  readonly isRepeat: boolean
-}
-
-export const conditionOf = ({ index, slotMs, untilMs, project, condition, rule }: Entry): Condition => ({
-  index,
-  slotMs,
-  untilMs,
-  project,
-  condition,
-  isRepeat: rule !== undefined,
-})
 
 /** The user's request to run an entry now. It lapses as soon as any of this changes. */
 export type RunByHand = Pick<Entry, "index" | "paused"> & Pick<Peer, "session" | "stopped">
@@ -58,7 +33,8 @@ export const runByHand = ({ index, paused }: Entry, { session, stopped }: Peer):
 /** What only this Pi knows. */
 export interface LocalState {
   readonly self: Peer
-  readonly checks: HashMap.HashMap<Condition, ConditionCheck>
+  /** What the check of an entry, as it is now, has come to. */
+  readonly verdictOf: (entry: Entry) => CheckVerdict | undefined
   readonly byHand: HashSet.HashSet<RunByHand>
 }
 
@@ -70,14 +46,10 @@ export interface Offer {
   readonly givesWay: boolean
 }
 
-const checkOf = (entry: Entry, { checks }: LocalState): ConditionCheck | undefined =>
-  needsCheck(entry) ? Option.getOrUndefined(HashMap.get(checks, conditionOf(entry))) : undefined
-
 const isByHand = (entry: Entry, { byHand, self }: LocalState): boolean =>
   !HashSet.isEmpty(byHand) && HashSet.has(byHand, runByHand(entry, self))
 
-const isReady = (status: EntryStatus, local: LocalState): boolean =>
-  status._tag === "Due" && !status.wait && (!needsCheck(status.entry) || checkOf(status.entry, local)?._tag === "Fire")
+const isReady = (status: EntryStatus): boolean => status._tag === "Due" && !status.wait && !status.isWaiting
 
 /** The snapshot at the moment that a run claimed now would start. */
 const lookAhead = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Snapshot => {
@@ -119,8 +91,12 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
   const { nowMs, me } = snapshot
   const put: Array<Entry> = []
   const log: Array<HistoryRecord> = []
-  const notices: Array<string> = []
+  const notices: Array<Notice> = []
   const line: Array<readonly [Entry, Peer]> = []
+  const moveOn = (entry: Entry, next: Entry): void => {
+    put.push(next)
+    notices.push(...Arr.fromNullishOr(endNotice(entry, next, `its "until" comes before its next run`)))
+  }
   const pause = (entry: Entry, reason: string): void => {
     const settled = pausedFor(entry, reason)
     put.push(settled.entry)
@@ -130,20 +106,21 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
   for (const status of snapshot === present ? all : statuses(snapshot)) {
     const { entry, deliverer } = status
     if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
-    else if (isReady(status, local) && deliverer) line.push([entry, deliverer])
+    else if (isReady(status) && deliverer) line.push([entry, deliverer])
     else if (deliverer?.id !== me) continue
     else if (status._tag === "Paused") {
       const endMs = pauseEndMs(entry) ?? Infinity
-      if (endMs <= nowMs) put.push(afterPause(entry, endMs))
+      if (endMs <= nowMs) moveOn(entry, afterPause(entry, endMs))
     } else if (status._tag === "Expired") {
       const throughMs = coveredThrough(entry, nowMs)
-      put.push(movedOn(entry, throughMs, 0))
+      const next = movedOn(entry, throughMs, 0)
       log.push(endRecord(subjectOf(entry, throughMs), nowMs, { ending: "skipped", detail: status.reason }))
-      notices.push(`Wake-up #${entry.index} was skipped: ${status.reason}.`)
+      notices.push({ text: `Wake-up #${entry.index} was skipped: ${status.reason}.` })
+      moveOn(entry, next)
     } else if (status._tag === "Due") {
-      const check = checkOf(entry, local)
-      if (check?._tag === "Broken") pause(entry, check.reason)
-      if (check?._tag === "Pass") put.push(movedOn(entry, coveredThrough(entry, check.atMs), 0))
+      const verdict = local.verdictOf(entry)
+      if (verdict?._tag === "Broken") pause(entry, verdict.reason)
+      if (verdict?._tag === "Pass") moveOn(entry, movedOn(entry, coveredThrough(entry, verdict.atMs), 0))
     }
   }
   return { result: offersIn(line, snapshot, local), put, log, notices }
@@ -174,7 +151,7 @@ export const claimOffer = (
   const snapshot = lookAhead(present, all)
   const startMs = snapshot.nowMs
   const byHand = isByHand(entry, local)
-  const check = checkOf(entry, local)
+  const wait = waitState(entry, snapshot.history)
   const subject = {
     ...subjectOf(entry, coveredThrough(entry, startMs)),
     run,
@@ -183,14 +160,16 @@ export const claimOffer = (
     extra: (byHand && entry.rule !== undefined && entry.slotMs > startMs) || undefined,
     unattended: byHand ? undefined : countsOf(entry, local.self, snapshot)[0]?.project,
     worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
-    checked: check?._tag === "Fire" ? { isMet: check.isMet, output: check.output } : undefined,
+    waitedMs: wait.waited?.atMs,
   }
   const wordedAt = wakeupPrompt(entry, subject, snapshot)
   const claimed: Entry = { ...entry, status: "running", runId: run }
   const promptAt = (plan: Plan, nowMs: number): Prompt | undefined => {
     const now = entryAt(plan, entry.index)
     const isUnchanged = now !== undefined && Equal.equals(printEntry(now), printEntry(claimed))
-    return isUnchanged && nowMs >= startMs && (byHand || expiry(now, nowMs) === undefined) ? wordedAt(nowMs) : undefined
+    return isUnchanged && nowMs >= startMs && (byHand || expiryAfterWait(now, wait, nowMs) === undefined)
+      ? wordedAt(nowMs)
+      : undefined
   }
   return { result: { subject, isByHand: byHand, startMs, promptAt }, put: [claimed] }
 }

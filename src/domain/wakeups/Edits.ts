@@ -11,7 +11,7 @@ import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
 import { releaseRecords } from "../runs/Outage.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
 import { brief } from "../Text.ts"
-import { formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
+import { ago, formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { belongsTo, countsOf, delivererOf, type Origin } from "./Status.ts"
 
@@ -59,7 +59,7 @@ export const withinReach = (snapshot: Snapshot, index: number, origin: Origin): 
 const lastClosed = ({ history, nowMs }: Snapshot): string => {
   const end = history.log.flatMap(({ end }) => (end && "index" in end ? [end] : [])).findLast(usesSlot)
   // Give only the number, since the entry may be another project's.
-  return end ? ` The last to close was #${end.index}, ${fromNow(end.atMs, nowMs).replace("now", "just now")}.` : ""
+  return end ? ` The last to close was #${end.index}, ${ago(end.atMs, nowMs)}.` : ""
 }
 
 const finish = (entries: ReadonlyArray<Entry>, snapshot: Snapshot): PlanChange<string> => {

@@ -32,7 +32,7 @@ const dayRows = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"] => {
     const isDense = own.length > MAX_ROWS_A_DAY
     if (isDense && firing !== own[0]) return []
     const span = isDense ? `–${formatMinute(own.at(-1)?.atMs ?? atMs, zone)} ×${own.length}` : ""
-    const notes = `${entry.condition === undefined ? "" : "if… "}${entry.background ? "bg " : ""}`
+    const notes = `${entry.wait ? `${entry.wait.kind}… ` : ""}${entry.background ? "bg " : ""}`
     const label = toned("muted", ` #${entry.index} ${notes}`)
     return [row(toned("success", `  ${formatMinute(atMs, zone)}${span}`), label, brief(entry.action, 200))]
   })

@@ -2,6 +2,7 @@
 import type { Entry } from "../plan/Entry.ts"
 import type { Moment } from "../plan/Moment.ts"
 import { parsePlan, partOf } from "../plan/Plan.ts"
+import { isWaitKind } from "../plan/Wait.ts"
 import { gained } from "../Text.ts"
 import { privilegesOf } from "./Schedule.ts"
 
@@ -10,7 +11,7 @@ const privilegesIn = (text: string, moment: Moment): Array<string> => {
   const { open, drafts } = parsePlan(text, moment)
   const lines = text.split(/\r\n?|\n/).flatMap((line) => {
     const part = partOf(line)
-    return part._tag === "Field" && (part.name === "if" || part.name === "background")
+    return part._tag === "Field" && (isWaitKind(part.name) || part.name === "background")
       ? [`${part.name}: ${part.value}`]
       : []
   })

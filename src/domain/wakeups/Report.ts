@@ -5,19 +5,23 @@ import { dueMs, printEntry } from "../plan/Entry.ts"
 import { brakeOn } from "../runs/Budget.ts"
 import type { EntryHistory, PastRun } from "../runs/HistoryIndex.ts"
 import { outageName, outageText } from "../runs/Outage.ts"
+import { endingName } from "../runs/RunCard.ts"
 import { brief, dollars, plural } from "../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../Time.ts"
+import { type LastChecks, lastCheckText } from "../waits/Check.ts"
+import { waitState } from "../waits/WaitState.ts"
 import { findEntry } from "./Edits.ts"
 import type { Snapshot } from "./Snapshot.ts"
-import { belongsTo, type EntryStatus, needsCheck, type Origin, outagesIn, problemLine, statuses } from "./Status.ts"
+import { belongsTo, type EntryStatus, type Origin, outagesIn, problemLine, statuses } from "./Status.ts"
 
 const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200
 const MAX_PROBLEM_BYTES = 1500
 const MAX_RUNS = 5
+const WAITS_FOR = { after: "its command is about to start", if: "waits for its condition", watch: "waits for news" }
 
 /** Why it has not fired, in a few words. Nothing for one whose time has simply not come. */
-export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | undefined => {
+export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot): string | undefined => {
   const { entry, deliverer } = status
   switch (status._tag) {
     case "Later":
@@ -38,17 +42,26 @@ export const whyWaiting = (status: EntryStatus, { me }: Snapshot): string | unde
       return `held by ${status.brake.limit}`
     case "Behind":
       return `waits until #${status.index} is done`
-    case "Due":
+    case "Due": {
+      const { launched } = waitState(entry, history)
+      if (launched && status.isWaiting) return `its command has run for ${formatDuration(nowMs - launched.atMs, 2)}`
       if (status.wait) return `waits: ${outageName(status.wait.outage)}`
-      if (needsCheck(entry)) return "waits for its condition"
+      if (status.isWaiting && entry.wait) return WAITS_FOR[entry.wait.kind]
       if (entry.background) return "waits for a worker"
       return `waits until ${deliverer?.id === me ? "this Pi" : `pid ${deliverer?.pid}`} is idle`
+    }
   }
 }
 
 /** How a run went, or is going. */
 export const endingOf = ({ start, end, isClosed }: PastRun, snapshot: Snapshot): string =>
-  isClosed ? "done" : (end?.ending ?? (peerRunning(start?.run, snapshot.peers) ? "running" : "died"))
+  isClosed && end?.ending !== "done"
+    ? "done"
+    : end
+      ? endingName(end)
+      : peerRunning(start?.run, snapshot.peers)
+        ? "running"
+        : "died"
 
 /** A run that was never sent is of no interest to anybody, and one line is enough for an outage's many tries. */
 export const isShown = (run: PastRun): boolean => run.end?.ending !== "unsent" && !run.isRepeated
@@ -68,7 +81,7 @@ const runLine = (run: EntryHistory["runs"][number], snapshot: Snapshot): string 
   return `- ${endingOf(run, snapshot)}: ${parts.filter(Boolean).join(", ")}${end?.detail ? `: ${brief(end.detail, 400)}` : ""}`
 }
 
-export const describeOne = (snapshot: Snapshot, index: number): Result.Result<string, string> => {
+export const describeOne = (snapshot: Snapshot, index: number, checks: LastChecks): Result.Result<string, string> => {
   const runs = snapshot.history.entries.get(index)?.runs.filter(isShown).slice(-MAX_RUNS) ?? []
   const lastRuns =
     runs.length > 0 ? ["Last runs:", ...runs.map((run) => runLine(run, snapshot))] : ["It has not run yet."]
@@ -80,11 +93,15 @@ export const describeOne = (snapshot: Snapshot, index: number): Result.Result<st
   return Result.map(findEntry(snapshot, index), (entry) => {
     const [status] = entry.status === "done" ? [] : statuses(snapshot, [entry])
     const due = `Due ${formatBoth(dueMs(entry), entry.zone ?? snapshot.zone())}, ${fromNow(dueMs(entry), snapshot.nowMs)}`
+    const check = checks.get(index)
+    const { log } = waitState(entry, snapshot.history).launched ?? {}
     const why = status && whyWaiting(status, snapshot)
     return [
       ...printEntry(entry),
       status ? `${due}${why ? `; ${why}` : ""}.` : "It is done.",
       ...outageLines(status ? [status] : [], snapshot),
+      ...(check ? [lastCheckText(check, snapshot.nowMs)] : []),
+      ...(log ? [`Its command's output is in ${log}`] : []),
       ...lastRuns,
     ].join("\n")
   })
@@ -100,7 +117,7 @@ const entryLine = (status: EntryStatus, snapshot: Snapshot): string => {
   const notes = [
     fromNow(dueMs(entry), snapshot.nowMs),
     entry.rule && `every ${entry.rule.text}`,
-    entry.condition !== undefined && "conditional",
+    entry.wait && `${entry.wait.kind} ${brief(entry.wait.command, 24)}`,
     entry.background && "background",
     whyWaiting(status, snapshot),
   ]

@@ -11,7 +11,9 @@ export interface ToolRequest {
   readonly action: "schedule" | "change" | "check" | "done" | "cancel" | "pause" | "resume"
   readonly input?: string | undefined
   readonly index?: number | undefined
+  readonly after?: string | undefined
   readonly if?: string | undefined
+  readonly watch?: string | undefined
   /** `NO_COUNT` takes it off. */
   readonly times?: number | undefined
   readonly until?: string | undefined
@@ -46,7 +48,9 @@ const WAKEUP_VERBS = {
 } as const
 
 export const OPTIONS = {
-  if: "A shell command that must exit 0",
+  after: "A shell command to run: fire when it ends",
+  if: "A quick check: fire when it exits 0",
+  watch: "A quick check: fire when its output changes",
   times: "How many runs",
   until: "The last moment at which it may run",
   late: "Skip a run that would be later than this",

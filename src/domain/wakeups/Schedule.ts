@@ -1,4 +1,5 @@
 // Turns a `schedule` or `change` request into an entry, and says what will come of it.
+import * as Equal from "effect/Equal"
 import * as Iterable from "effect/Iterable"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
@@ -19,6 +20,7 @@ import type { Moment } from "../plan/Moment.ts"
 import { pauseEndMs } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
 import { isSameRule } from "../plan/Rule.ts"
+import { type Wait, WAIT_KINDS, waitText } from "../plan/Wait.ts"
 import { parseWhen } from "../plan/When.ts"
 import { brakeOn } from "../runs/Budget.ts"
 import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
@@ -35,7 +37,7 @@ import {
   parseDuration,
   SECOND_MS,
 } from "../Time.ts"
-import { findEntry } from "./Edits.ts"
+import { type Asker, findEntry } from "./Edits.ts"
 import { NO_COUNT, type ToolRequest } from "./Request.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { freeIndex } from "./StaleSave.ts"
@@ -58,12 +60,11 @@ export const addressOf = (origin: Origin, { home }: Snapshot): Pick<Entry, "proj
 
 /** What an entry lets run with nobody watching. The model gets these only through the tool, where guards see them. */
 export const privilegesOf = (entry: Entry): ReadonlyArray<string> => [
-  ...(entry.condition === undefined ? [] : [JSON.stringify([entry.project, entry.condition])]),
+  ...(entry.wait ? [JSON.stringify([entry.project, entry.wait.kind, entry.wait.command])] : []),
   ...(entry.background ? [JSON.stringify([entry.project, entry.model, entry.rule?.text, entry.action])] : []),
 ]
 
 const CLEARED = {
-  if: { condition: undefined },
   until: { untilMs: undefined },
   late: { lateMs: undefined },
   model: { model: undefined },
@@ -72,7 +73,7 @@ const CLEARED = {
 export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
 
 /** `none` takes an option off an entry. */
-const readOptions = (request: ToolRequest, moment: Moment): Result.Result<Partial<Entry>, string> => {
+const readOptions = (request: ToolRequest, before: Entry, moment: Moment): Result.Result<Partial<Entry>, string> => {
   const fields: { [F in Field]?: string } = {
     times: request.times === NO_COUNT ? undefined : request.times?.toString(),
     background: request.background?.toString(),
@@ -82,6 +83,11 @@ const readOptions = (request: ToolRequest, moment: Moment): Result.Result<Partia
   for (const name of Struct.keys(CLEARED)) {
     if (isNone(request[name] ?? "")) cleared = { ...cleared, ...CLEARED[name] }
     else fields[name] = request[name] || undefined
+  }
+  // A new wait takes the place of the old one, of whichever kind.
+  for (const kind of WAIT_KINDS) {
+    if (!isNone(request[kind] ?? "")) fields[kind] = request[kind] || undefined
+    else if (before.wait?.kind === kind) cleared = { ...cleared, wait: undefined }
   }
   return Result.mapBoth(readFields(fields, moment), {
     onSuccess: (options) => ({ ...cleared, ...options }),
@@ -140,12 +146,10 @@ export const entryFor = (
     }
 
     const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
-    const options = yield* readOptions(request, local)
+    const options = yield* readOptions(request, before, local)
     // A command or a worker must run where it was allowed to, even if that folder is in no project.
     const isBound =
-      request.index === undefined &&
-      before.session !== undefined &&
-      (options.condition !== undefined || options.background)
+      request.index === undefined && before.session !== undefined && (options.wait !== undefined || options.background)
     const entry = yield* Result.mapError(
       checked({
         ...timed,
@@ -162,11 +166,20 @@ export const entryFor = (
     return { entry, isRetimed, zone }
   })
 
-/** Where the entry's condition would run as things stand. The plan may not name the origin's own project yet. */
-export const conditionFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string =>
+/** Where the entry's command would run as things stand. The plan may not name the origin's own project yet. */
+export const commandFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string =>
   entry.project === undefined
     ? (delivererOf(entry, snapshot)?.cwd ?? origin.folder)
     : (placeOf(entry, snapshot)?.folder ?? origin.project ?? origin.folder)
+
+export const isDueNow = ({ slotMs }: Entry, askedMs: number): boolean => slotMs <= ceilToSecond(askedMs)
+
+/** A check that is new gets a trial. The user's own `if` runs no sooner than they said, since it may do more than look. */
+export const needsTrial = (entry: Entry, by: Asker, askedMs: number, { plan }: Snapshot): boolean => {
+  const old = plan.open.find(({ index }) => index === entry.index)
+  if (!entry.wait || entry.wait.kind === "after" || Equal.equals(entry.wait, old?.wait)) return false
+  return by === "model" || entry.wait.kind === "watch" || isDueNow(entry, askedMs)
+}
 
 const CONSENT_LENGTH = 400
 
@@ -182,17 +195,26 @@ interface StoredEntry {
 
 /** The terms come first and the action is cut, so that the dialog fits a small screen. */
 export const consentText = (entry: Entry, { zone }: Snapshot): string => {
-  const { every, times, until, if: condition, model, project } = printFields(entry)
+  const { every, times, until, model, project } = printFields(entry)
   const terms = [
     every ? `every ${every}` : `at ${formatLocal(entry.slotMs, zone())}`,
     times && `${times} times`,
     until && `until ${until}`,
-    condition && `if ${brief(condition, 100)}`,
+    entry.wait && brief(waitText(entry.wait), 100),
     `in ${project ?? "the owner's folder"}`,
     `on ${model ?? "the chat's model"}`,
   ]
   const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
   return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
+}
+
+const waitTerms = ({ kind }: Wait, { rule }: Entry, until: string | undefined): string => {
+  if (kind === "after")
+    return `Its command starts then, and it fires when that ends, or else ${until && !rule ? `at ${until}` : "after 24 h"}.`
+  const what = kind === "if" ? "its condition exits 0" : "the output of its command changes"
+  return rule
+    ? `It fires only at slots where ${what}.`
+    : `It fires once ${what}, or else ${until ? `at ${until}` : "after 24 h"}.`
 }
 
 const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string | false> => {
@@ -201,11 +223,8 @@ const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string 
   return [
     entry.rule !== undefined &&
       `It repeats every ${entry.rule.text}${entry.times ? `, ${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
-    entry.condition !== undefined &&
-      (entry.rule
-        ? "It fires only at slots where its condition exits 0."
-        : `It fires once its condition exits 0, or else ${until ? `at ${until}` : "after 24 h"}.`),
-    until !== undefined && !(entry.condition && !entry.rule) && `It does not run after ${until}.`,
+    entry.wait !== undefined && waitTerms(entry.wait, entry, until),
+    until !== undefined && (!entry.wait || entry.rule !== undefined) && `It does not run after ${until}.`,
     entry.lateMs !== undefined &&
       `It is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
   ]
@@ -277,7 +296,7 @@ const routineOf = (entry: Entry, { plan, nowMs, me }: Snapshot): Entry | undefin
   if (!routine?.rule || routine.action !== entry.action) return undefined
   const next = movedOn(routine, coveredThrough(routine, nowMs), 1)
   const isSameTime = entry.rule ? isSameRule(entry.rule, routine.rule) : next.slotMs === entry.slotMs
-  const addsNothing = !entry.background && (entry.condition ?? routine.condition) === routine.condition
+  const addsNothing = !entry.background && Equal.equals(entry.wait ?? routine.wait, routine.wait)
   return next.status !== "done" && isSameTime && addsNothing ? next : undefined
 }
 

@@ -2,14 +2,16 @@
 import { shortenHome } from "../Peer.ts"
 import { dueMs } from "../plan/Entry.ts"
 import { PLAN_FILE } from "../plan/Plan.ts"
+import { waitText } from "../plan/Wait.ts"
 import { allCounts, brakeOn, spentUsd } from "../runs/Budget.ts"
 import type { PastRun } from "../runs/HistoryIndex.ts"
 import type { Subject } from "../runs/HistoryRecord.ts"
 import { runName } from "../runs/RunCard.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
 import { brief, dollars, plural } from "../Text.ts"
-import { formatDay, formatDuration, formatMinute, fromNow } from "../Time.ts"
+import { ago, formatDay, formatDuration, formatMinute, fromNow } from "../Time.ts"
 import { type Line, type Sheet, type Tone, toned } from "../View.ts"
+import { checkSummary, type LastChecks } from "../waits/Check.ts"
 import { endingOf, isShown, outageLines, whyWaiting } from "./Report.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { type EntryStatus, statuses } from "./Status.ts"
@@ -27,6 +29,7 @@ export const heading = (text: string, ...rest: Line): Row => row({ text, tone: "
 const SIGNS: Readonly<Record<string, readonly [Tone, string]>> = {
   done: ["success", "✓"],
   closed: ["success", "✓"],
+  "needs you": ["warning", "?"],
   running: ["accent", "▸"],
   failed: ["error", "✗"],
   died: ["error", "✗"],
@@ -49,7 +52,12 @@ const runRow = (run: PastRun, snapshot: Snapshot): Row => {
   )
 }
 
-const entryRows = (status: EntryStatus, indexWidth: number, snapshot: Snapshot): ReadonlyArray<Row> => {
+const entryRows = (
+  status: EntryStatus,
+  indexWidth: number,
+  snapshot: Snapshot,
+  checks: LastChecks,
+): ReadonlyArray<Row> => {
   const { entry } = status
   const isLater = status._tag === "Later" && !entry.retry
   const when = status._tag === "Paused" ? "paused" : fromNow(dueMs(entry), snapshot.nowMs)
@@ -58,7 +66,7 @@ const entryRows = (status: EntryStatus, indexWidth: number, snapshot: Snapshot):
     entry.rule && `every ${entry.rule.text}`,
     entry.times !== undefined && `${entry.times} left`,
     entry.background && (entry.model ? `background on ${entry.model}` : "background"),
-    entry.condition !== undefined && `if ${entry.condition}`,
+    entry.wait && waitText(entry.wait),
   ].filter(Boolean)
   const first = [
     toned("muted", `#${entry.index}`.padEnd(indexWidth + 2)),
@@ -67,10 +75,15 @@ const entryRows = (status: EntryStatus, indexWidth: number, snapshot: Snapshot):
   ]
   const second =
     details.length > 0 ? [row(" ".repeat(indexWidth + 2), toned("dim", brief(details.join(" · "), 200)))] : []
-  return [{ line: first, value: String(entry.index) }, ...second]
+  const check = checks.get(entry.index)
+  const said =
+    check &&
+    `checked ${ago(check.atMs, snapshot.nowMs)}: ${checkSummary(check)} ${brief(check.output.slice(-200), 200)}`
+  const third = said ? [row(" ".repeat(indexWidth + 2), toned(check.faults > 0 ? "warning" : "dim", said.trim()))] : []
+  return [{ line: first, value: String(entry.index) }, ...second, ...third]
 }
 
-export const agenda = (snapshot: Snapshot): Sheet => {
+export const agenda = (snapshot: Snapshot, checks: LastChecks): Sheet => {
   const { plan, history, settings, nowMs } = snapshot
   const all = statuses(snapshot)
   const shown = all.slice(0, MAX_AGENDA_ENTRIES)
@@ -92,7 +105,7 @@ export const agenda = (snapshot: Snapshot): Sheet => {
     ...projects.flatMap(([project, own]) => [
       row(),
       heading(project),
-      ...own.flatMap((one) => entryRows(one, indexWidth, snapshot)),
+      ...own.flatMap((one) => entryRows(one, indexWidth, snapshot, checks)),
     ]),
     all.length > shown.length && row(toned("muted", `and ${all.length - shown.length} later ones`)),
     ...(recent.length > 0 ? [row(), heading("Recent runs"), ...recent.map((run) => runRow(run, snapshot))] : []),

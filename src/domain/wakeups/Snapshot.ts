@@ -23,20 +23,28 @@ export interface Snapshot extends Moment {
   readonly home: string
 }
 
+export interface Notice {
+  readonly text: string
+  /** Nothing has gone wrong. */
+  readonly isInfo?: boolean
+  /** The entry that we have had to pause. */
+  readonly paused?: Entry
+}
+
 export interface PlanChange<A> {
   readonly result: A
   /** Entries to write to the plan. */
   readonly put?: ReadonlyArray<Entry>
   /** Records to add to history once the plan is written. */
   readonly log?: ReadonlyArray<HistoryRecord>
-  readonly notices?: ReadonlyArray<string>
+  readonly notices?: ReadonlyArray<Notice>
 }
 
 /** A whole plan as it should be, and what to record and tell once it is written. */
 export interface Reconciled {
   readonly plan: Plan
   readonly log: ReadonlyArray<HistoryRecord>
-  readonly notices: ReadonlyArray<string>
+  readonly notices: ReadonlyArray<Notice>
 }
 
 export type ReconcileStep = (snapshot: Snapshot) => Partial<Reconciled>

@@ -8,7 +8,7 @@ import type { EntryHistory } from "../runs/HistoryIndex.ts"
 import { type HistoryRecord, seenRecord, traitsOf, type WakeupEnded } from "../runs/HistoryRecord.ts"
 import { brief, hashOf, plural } from "../Text.ts"
 import { SECOND_MS } from "../Time.ts"
-import type { ReconcileStep, Snapshot } from "./Snapshot.ts"
+import type { Notice, ReconcileStep, Snapshot } from "./Snapshot.ts"
 
 /** How long we leave what the user typed alone, so as not to rewrite a file that they are still saving. */
 export const QUIET_MS = 5 * SECOND_MS
@@ -56,7 +56,7 @@ export const adoptDrafts: ReconcileStep = (snapshot) => {
   if (items.size === 0) return {}
   const log: Array<HistoryRecord> = []
   const lines = new Map<Item, ReadonlyArray<string>>()
-  const notices: Array<string> = []
+  const notices: Array<Notice> = []
   const taken = new Set<number>()
   let free = freeIndex(snapshot)
 
@@ -87,9 +87,9 @@ export const adoptDrafts: ReconcileStep = (snapshot) => {
     lines.set(item, patchedLines(item, entry, stored, plan.eol))
     const remark = item.lines.slice(1).find((line) => line.trim() && partOf(line)._tag === "Note")
     if (remark && !before)
-      notices.push(
-        `"${brief(remark, 40)}" is a note, and not part of the prompt of #${index}. To include it, start its line with >.`,
-      )
+      notices.push({
+        text: `"${brief(remark, 40)}" is a note, and not part of the prompt of #${index}. To include it, start its line with >.`,
+      })
     const isSameTime = keepsNumber && history.entries.get(index)?.over.has(slotMs)
     if (!before && !isSameTime) log.push(adoptedRecord(item, stored, nowMs, !keepsNumber))
     // Otherwise a line that has changed since would lose this number again, as one that is not its own.
@@ -151,5 +151,5 @@ export const restoreLost: ReconcileStep = ({ plan, history, nowMs }) => {
   if (lost.length === 0) return { log }
   const entries = lost.map((entry) => undoStaleSave(entry, history.entries.get(entry.index), nowMs))
   const notice = `An older version of the plan was saved over ${plural(lost.length, "newer entry", "newer entries")}. Put back: ${indexList(lost)}.`
-  return { plan: putEntries(plan, entries), log, notices: [notice] }
+  return { plan: putEntries(plan, entries), log, notices: [{ text: notice }] }
 }

@@ -1,6 +1,6 @@
 // Where each open entry stands: which Pi delivers it, what it waits for, and how the footer says so.
 import { choose, isInside, ownerOf, type Peer, peerRunning, type Place } from "../Peer.ts"
-import { dueMs, type Entry, expiry } from "../plan/Entry.ts"
+import { dueMs, type Entry } from "../plan/Entry.ts"
 import { type Plan, PLAN_FILE } from "../plan/Plan.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
@@ -8,6 +8,7 @@ import { type Outage, runKey } from "../runs/HistoryRecord.ts"
 import { outageFooter, outageOf, type Wait, waitOf } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import type { FooterItem } from "../View.ts"
+import { expiryAfterWait, isWaiting, waitState } from "../waits/WaitState.ts"
 import type { Snapshot } from "./Snapshot.ts"
 
 export const placeOf = (entry: Entry, { places }: Snapshot): Place | undefined =>
@@ -62,8 +63,8 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "Held"; readonly brake: Brake }
   /** With `autoClose` off, it waits until the `Unclosed` entry with this index is closed. */
   | { readonly _tag: "Behind"; readonly index: number }
-  /** Only its condition, its provider, a busy chat or the lack of a worker can still delay it. */
-  | { readonly _tag: "Due"; readonly wait: Wait | undefined }
+  /** Only its wait, its provider, a busy chat or the lack of a worker can still delay it. */
+  | { readonly _tag: "Due"; readonly isWaiting: boolean; readonly wait: Wait | undefined }
 )
 
 export const outageFor = (entry: Entry, deliverer: Peer | undefined, { history }: Snapshot): Outage | undefined =>
@@ -82,9 +83,6 @@ export const peerRunningEntry = (entry: Entry, { history, peers }: Snapshot): Pe
   return peerRunning(last?.end ? undefined : last?.start?.run, peers)
 }
 
-/** A retry's condition has held already. */
-export const needsCheck = (entry: Entry): boolean => entry.condition !== undefined && entry.retry === undefined
-
 export const bySoonest = (a: Entry, b: Entry): number => dueMs(a) - dueMs(b) || a.index - b.index
 
 /** Soonest first. */
@@ -92,7 +90,7 @@ export const statuses = (
   snapshot: Snapshot,
   entries: ReadonlyArray<Entry> = snapshot.plan.open,
 ): Array<EntryStatus> => {
-  const { plan, nowMs, settings } = snapshot
+  const { plan, history, nowMs, settings } = snapshot
   const routes = new Map<string, Peer | undefined>()
   const route = (entry: Entry): Peer | undefined => {
     const address = `${entry.background} ${entry.session} ${entry.project}`
@@ -112,11 +110,12 @@ export const statuses = (
     if (!deliverer) return { _tag: "Stranded", entry, deliverer }
     const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
     if (brake) return { _tag: "Held", entry, deliverer, brake }
-    const reason = expiry(entry, nowMs)
+    const reason = expiryAfterWait(entry, waitState(entry, history), nowMs)
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
-    return { _tag: "Due", entry, deliverer, wait: waitOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs) }
+    const wait = waitOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs)
+    return { _tag: "Due", entry, deliverer, isWaiting: isWaiting(entry, history), wait }
   })
 }
 
@@ -147,11 +146,11 @@ export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>
   const [outage] = outagesIn(mine)
   if (outage) return { ...outageFooter(text, outage), after }
 
-  // A condition can be false for a day, and should not hide the countdown to what comes meanwhile.
-  const isWaiting = ({ _tag, entry }: EntryStatus): boolean => _tag === "Due" && entry.condition !== undefined
-  const next = mine.find((status) => COMING.includes(status._tag) && !isWaiting(status))
+  // A wait can last for a day, and should not hide the countdown to what comes meanwhile.
+  const waits = (status: EntryStatus): boolean => status._tag === "Due" && status.isWaiting
+  const next = mine.find((status) => COMING.includes(status._tag) && !waits(status))
   if (next) return { text, dueMs: dueMs(next.entry), after }
-  if (mine.some(isWaiting)) return { text: `${text} [waiting]`, after }
+  if (mine.some(waits)) return { text: `${text} [waiting]`, after }
   return isOwner ? { text, after } : undefined
 }
 

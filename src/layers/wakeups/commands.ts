@@ -16,6 +16,7 @@ import { PlanStore } from "../../services/PlanStore.ts"
 import { type RequestError, Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
 import { Ui } from "../../services/Ui.ts"
+import { Waits } from "../../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 
 export const makeWakeupCommands = Effect.fnUntraced(function* (
@@ -28,6 +29,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   const scheduler = yield* Scheduler
   const store = yield* PlanStore
   const ui = yield* Ui
+  const waits = yield* Waits
   const wakeups = yield* Wakeups
 
   const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
@@ -69,7 +71,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
 
   const browse = Effect.fnUntraced(function* (session: Session) {
     const snapshot = yield* freshSnapshot
-    const picked = yield* ui.sheet(agenda(snapshot))
+    const picked = yield* ui.sheet(agenda(snapshot, yield* waits.lastChecks(snapshot.plan.open)))
     if (picked === undefined) return undefined
     const { index, action, paused } = yield* orRefuse(findOpen(snapshot, Number(picked)))
     const choices = [

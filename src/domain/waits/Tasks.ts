@@ -1,0 +1,54 @@
+// Which waits this Pi must be at work on.
+import type { Entry } from "../plan/Entry.ts"
+import type { Wait } from "../plan/Wait.ts"
+import type { Snapshot } from "../wakeups/Snapshot.ts"
+import { type EntryStatus, placeOf } from "../wakeups/Status.ts"
+import { waitState } from "./WaitState.ts"
+
+export type WaitingEntry = Entry & { readonly wait: Wait }
+
+export interface WaitTask {
+  /** A `baseline` is the first check of a watch that was typed into the plan, and is not due yet. */
+  readonly work: "baseline" | "check" | "command"
+  readonly entry: WaitingEntry
+  readonly folder: string
+  /** Whether it may begin. If not, it only goes on if it has begun. */
+  readonly mayBegin: boolean
+}
+
+/** What a task depends on. If this changes, the task is ended and another begins. */
+export const taskKey = ({ work, entry, folder }: Omit<WaitTask, "mayBegin">): string =>
+  JSON.stringify([
+    work,
+    entry.index,
+    entry.wait,
+    work !== "baseline" && entry.slotMs,
+    work === "check" && [entry.untilMs, entry.rule !== undefined, folder],
+  ])
+
+const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== undefined
+
+export const waitTasks = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Array<WaitTask> =>
+  all.flatMap((status): Array<WaitTask> => {
+    const { entry, deliverer } = status
+    if (!hasWait(entry)) return []
+    const isMine = deliverer?.id === snapshot.me
+    const isDue = isMine && status._tag === "Due" && status.isWaiting
+    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self?.cwd ?? ""
+    if (entry.wait.kind === "after") {
+      const by = waitState(entry, snapshot.history).launched?.by
+      const isAnothers = by !== snapshot.me && snapshot.peers.some(({ id }) => id === by)
+      // Once begun it goes on, whoever comes to deliver the entry, and through a pause or a brake.
+      return [{ work: "command", entry, folder, mayBegin: isDue && !isAnothers }]
+    }
+    // A network that is down would give a false result, and the run could not start anyway.
+    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.wait }]
+    const isPresent = entry.project === undefined || placeOf(entry, snapshot) !== undefined
+    const needsBaseline = entry.wait.kind === "watch" && isMine && status._tag === "Later" && isPresent
+    return needsBaseline ? [{ work: "baseline", entry, folder, mayBegin: true }] : []
+  })
+
+/** What a check has come to, other than letting its entry fire, which is in history. */
+export type CheckVerdict =
+  /** A repeat's check at `atMs` found nothing. */
+  { readonly _tag: "Pass"; readonly atMs: number } | { readonly _tag: "Broken"; readonly reason: string }

@@ -1,0 +1,74 @@
+// How far the wait of an entry's present slot has got, as history tells it, and how that is put in words.
+import { type Entry, expiry } from "../plan/Entry.ts"
+import { type Wait, waitMark } from "../plan/Wait.ts"
+import type { HistoryIndex } from "../runs/HistoryIndex.ts"
+import type { Launched, Waited } from "../runs/HistoryRecord.ts"
+import { DAY_MS, formatDuration } from "../Time.ts"
+import { quotedOutput } from "./Check.ts"
+
+/** How much of a log, or of a watch's news, goes into a prompt. */
+export const PROMPT_BYTES = 4000
+
+export interface WaitState {
+  readonly launched?: Launched | undefined
+  readonly waited?: Waited | undefined
+}
+
+/** What is recorded for another slot, or another command, does not count. */
+export const waitState = (
+  { index, slotMs, wait }: Pick<Entry, "index" | "slotMs" | "wait">,
+  { waits }: HistoryIndex,
+): WaitState => {
+  const { launched, waited } = (wait && waits.get(index)) ?? {}
+  const isItsOwn = (record: Launched | Waited | undefined): boolean =>
+    wait !== undefined && record?.slotMs === slotMs && record.wait === waitMark(wait)
+  return { launched: isItsOwn(launched) ? launched : undefined, waited: isItsOwn(waited) ? waited : undefined }
+}
+
+/** A retry has waited already, even if history has lost the record of that. */
+export const isWaiting = (entry: Entry, history: HistoryIndex): boolean =>
+  entry.wait !== undefined && entry.retry === undefined && !waitState(entry, history).waited
+
+/** As `expiry`. Once an `after` has started, `until` only ends it, and `late` counts from its end. */
+export const expiryAfterWait = (entry: Entry, { launched, waited }: WaitState, nowMs: number): string | undefined => {
+  if (!launched) return expiry(entry, nowMs)
+  return waited && expiry({ ...entry, slotMs: waited.atMs, rule: undefined, untilMs: undefined }, nowMs)
+}
+
+/** When a wait that began at `fromMs` is given up. A repeat's `until` is for all of its slots, so it cannot lengthen one. */
+export const giveUpMs = ({ untilMs, rule }: Pick<Entry, "untilMs" | "rule">, fromMs: number): number =>
+  Math.min(untilMs ?? Infinity, untilMs === undefined || rule ? fromMs + DAY_MS : Infinity)
+
+export type WaitResult = Pick<Waited, "result" | "output" | "exitCode" | "tookMs" | "log">
+
+export const waitedRecord = (
+  { index, slotMs, wait }: { index: number; slotMs: number; wait: Wait },
+  atMs: number,
+  result: WaitResult,
+): Waited => ({ v: 1, type: "waited", atMs, index, slotMs, wait: waitMark(wait), ...result })
+
+/** One sentence for the prompt and its card. */
+export const waitedNote = ({ kind, command }: Wait, { result, exitCode, tookMs = 0 }: Waited): string => {
+  const timeouts = {
+    after: `Its command was ended at its time limit, after ${formatDuration(tookMs, 2)}`,
+    if: "Its condition never held, and the wait is over",
+    watch: "The output of its command never changed, and the wait is over",
+  }
+  const notes = {
+    held: "Its condition holds",
+    exited: `Its command exited with code ${exitCode} after ${formatDuration(tookMs, 2)}`,
+    lost: "Its command was cut off when its Pi closed, and has not been started again",
+    added: "Its command has new output",
+    removed: "Some output of its command has gone",
+    found: "Its command has output, some of which may be old, since it failed when the watch began",
+    timeout: timeouts[kind],
+  }
+  return `${notes[result]}: ${command}`
+}
+
+/** The output, for the prompt alone. */
+export const waitedOutput = ({ result, output, log }: Waited): string => {
+  const news = result === "removed" ? "what has gone" : result === "added" ? "what is new" : undefined
+  const what = news && (log ? `The end of ${news}` : `Only ${news}`)
+  return [log && `All of it is in ${log}`, quotedOutput(output, what)].filter(Boolean).join("\n")
+}

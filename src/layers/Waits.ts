@@ -1,0 +1,115 @@
+// Gives each wait that this Pi is at work on a fiber of its own, so that a slow one delays no other.
+import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as FiberMap from "effect/FiberMap"
+import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
+import type { Entry } from "../domain/plan/Entry.ts"
+import { LastCheck } from "../domain/waits/Check.ts"
+import { firstSeen } from "../domain/waits/News.ts"
+import { type CheckVerdict, taskKey, type WaitTask } from "../domain/waits/Tasks.ts"
+import { giveUpMs } from "../domain/waits/WaitState.ts"
+import { AgentFolder } from "../services/AgentFolder.ts"
+import { Alarm } from "../services/Alarm.ts"
+import { Ui } from "../services/Ui.ts"
+import { Waits } from "../services/Waits.ts"
+import { makeSupervisor } from "./internal/supervisor.ts"
+import { makeAfter } from "./waits/after.ts"
+import { makeChecks } from "./waits/checks.ts"
+import { makeWaitStore } from "./waits/store.ts"
+
+/** A task that has begun. */
+interface Begun {
+  /** As the plan has it now. */
+  task: WaitTask
+  readonly changed: Latch.Latch
+  isBusy: boolean
+  verdict?: CheckVerdict | undefined
+}
+
+const make = Effect.gen(function* () {
+  const { announceWrite } = yield* AgentFolder
+  const alarm = yield* Alarm
+  const ui = yield* Ui
+  const store = yield* makeWaitStore
+  const checks = yield* makeChecks(store)
+  const after = yield* makeAfter(store)
+  const fibers = yield* FiberMap.make<string>()
+  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  const begun = new Map<string, Begun>()
+  /** The checks among them, by index. */
+  let checking = new Map<number, Begun>()
+
+  /** The entry's `until` may change while its command runs. */
+  const limitOf =
+    (mine: Begun) =>
+    (beganMs: number): Effect.Effect<void> =>
+      Effect.gen(function* () {
+        for (let isOver = false; !isOver;) {
+          yield* mine.changed.close
+          const reached = Effect.as(alarm.until(giveUpMs(mine.task.entry, beganMs)), true)
+          isOver = yield* Effect.raceFirst(reached, Effect.as(mine.changed.await, false))
+        }
+      })
+
+  const work = Effect.fnUntraced(function* (key: string, mine: Begun) {
+    const { task } = mine
+    const rest = Effect.suspend(() => (mine.isBusy ? ((mine.isBusy = false), announceWrite) : Effect.void))
+    if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), Effect.logDebug)
+    if (task.work === "check") mine.verdict = yield* supervisor.retry(checks.untilResult(task, rest))
+    if (task.work === "command") yield* after(task, limitOf(mine), supervisor.retry)
+    // History has what came of these. If they are wanted again, as when another Pi's command dies, they begin again.
+    if (task.work !== "baseline" && !mine.verdict) begun.delete(key)
+    mine.isBusy = false
+    yield* announceWrite
+  })
+
+  const follow = Effect.fnUntraced(function* (tasks: ReadonlyArray<WaitTask>) {
+    const wanted = new Map(tasks.map((task) => [taskKey(task), task]))
+    for (const key of begun.keys()) if (!wanted.has(key) && begun.delete(key)) yield* FiberMap.remove(fibers, key)
+    for (const [key, task] of wanted) {
+      const known = begun.get(key)
+      const isLimitNew = known?.task.entry.untilMs !== task.entry.untilMs
+      if (known) known.task = task
+      if (known && isLimitNew) yield* known.changed.open
+      if (known || !task.mayBegin) continue
+      const mine: Begun = { task, changed: yield* Latch.make(), isBusy: true }
+      begun.set(key, mine)
+      yield* FiberMap.run(fibers, key, Effect.catchDefect(work(key, mine), Effect.logError))
+    }
+    checking = new Map(
+      [...begun.values()].flatMap((one) => (one.task.work === "check" ? [[one.task.entry.index, one]] : [])),
+    )
+  })
+
+  return Waits.of({
+    trial: checks.trial,
+    keepTrial: Effect.fnUntraced(function* (index, { kind }, trial) {
+      // A slow check may yet succeed in the longer time that it has later, and that is then what the watch starts from.
+      if (kind === "watch" && trial.exitCode !== undefined) yield* store.writeSeen(index, firstSeen(trial))
+      yield* store.writeCheck(index, trial)
+    }),
+    lastChecks: Effect.fnUntraced(function* (entries) {
+      const found = new Map<number, LastCheck>()
+      const read = Effect.fnUntraced(function* ({ index, wait }: Entry) {
+        const check = wait && wait.kind !== "after" ? yield* store.readCheck(index, wait) : undefined
+        if (check) found.set(index, check)
+      })
+      yield* Effect.forEach(
+        entries.filter(({ wait }) => wait),
+        read,
+        { concurrency: 8, discard: true },
+      )
+      return found
+    }),
+    follow,
+    verdictOf: ({ index, slotMs, wait }) => {
+      const { task, verdict } = checking.get(index) ?? {}
+      return task?.entry.slotMs === slotMs && Equal.equals(task.entry.wait, wait) ? verdict : undefined
+    },
+    isBusy: (task) => begun.get(taskKey(task))?.isBusy ?? false,
+    sweep: store.sweep,
+  })
+})
+
+export const WaitsLive = Layer.effect(Waits, make)

@@ -1,0 +1,71 @@
+// Runs the command of an `after`, at most once for each slot, whichever Pis come and go.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { waitMark } from "../../domain/plan/Wait.ts"
+import type { Launched } from "../../domain/runs/HistoryRecord.ts"
+import { plainEnd } from "../../domain/waits/Check.ts"
+import type { WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
+import { PROMPT_BYTES, waitedRecord, type WaitResult, waitState } from "../../domain/waits/WaitState.ts"
+import { History } from "../../services/History.ts"
+import { Peers } from "../../services/Peers.ts"
+import { Shell } from "../../services/Shell.ts"
+import type { Supervisor } from "../internal/supervisor.ts"
+import type { WaitStore } from "./store.ts"
+
+/** As the shell would say it. */
+const COULD_NOT_RUN = 126
+
+export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
+  const historyFile = yield* History
+  const peers = yield* Peers
+  const shell = yield* Shell
+
+  const launch = Effect.fnUntraced(function* (entry: WaitingEntry) {
+    const { index, slotMs } = entry
+    const atMs = yield* Clock.currentTimeMillis
+    const log = store.logPath(index, atMs)
+    yield* historyFile.append([
+      { v: 1, type: "launched", atMs, index, slotMs, wait: waitMark(entry.wait), by: peers.id, log },
+    ])
+  })
+
+  const stateOf = (entry: WaitingEntry) => Effect.map(historyFile.read, ({ history }) => waitState(entry, history))
+
+  const runToEnd = Effect.fn("Waits.after")(function* (
+    { entry, folder }: WaitTask,
+    launched: Launched,
+    limit: Effect.Effect<void>,
+  ) {
+    const log = yield* store.openLog(launched.log)
+    const exitCode = yield* shell.run(entry.wait.command, folder, { onOutput: log.write }).pipe(
+      Effect.map((result) => result.exitCode),
+      Effect.catchTag("ShellError", ({ message }) => Effect.as(log.write(Buffer.from(message)), COULD_NOT_RUN)),
+      Effect.raceFirst(Effect.as(limit, undefined)),
+    )
+    const tookMs = Math.max(0, (yield* Clock.currentTimeMillis) - launched.atMs)
+    const output = plainEnd(log.end(), PROMPT_BYTES)
+    return { result: exitCode === undefined ? "timeout" : "exited", exitCode, tookMs, output, log: log.path() } as const
+  }, Effect.scoped)
+
+  /** `limit` returns when a command that began at the given time must end. `retry` repeats what the disk has refused. */
+  return Effect.fnUntraced(function* (
+    task: WaitTask,
+    limit: (beganMs: number) => Effect.Effect<void>,
+    retry: Supervisor["retry"],
+  ) {
+    const { entry } = task
+    const before = yield* retry(stateOf(entry))
+    // A Pi that had launched it, and is missing from the peers now, has recorded all that it ever will.
+    const live = before.launched ? yield* retry(peers.refresh) : []
+    if (!before.launched) yield* launch(entry)
+    // This fails until our launch is in the file, where a later Pi will find it.
+    const { launched, waited } = yield* retry(stateOf(entry))
+    if (!launched || waited) return
+    const isOurs = launched.by === peers.id
+    if (!isOurs && (!before.launched || live.some(({ id }) => id === launched.by))) return
+    const result: WaitResult = before.launched
+      ? { result: "lost", output: plainEnd(yield* store.readLogEnd(launched.log), PROMPT_BYTES), log: launched.log }
+      : yield* runToEnd(task, launched, limit(launched.atMs))
+    yield* historyFile.append([waitedRecord(entry, yield* Clock.currentTimeMillis, result)])
+  })
+})

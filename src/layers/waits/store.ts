@@ -1,0 +1,114 @@
+// The files of waits, private to the user: each entry's last check, what a watch has seen, and logs.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Option from "effect/Option"
+import * as Path from "effect/Path"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import type { Plan } from "../../domain/plan/Plan.ts"
+import { type Wait, waitMark } from "../../domain/plan/Wait.ts"
+import { DAY_MS, iso } from "../../domain/Time.ts"
+import { LastCheck } from "../../domain/waits/Check.ts"
+import { Seen } from "../../domain/waits/News.ts"
+import { Environment } from "../../services/Environment.ts"
+import { Files } from "../../services/Files.ts"
+import { WaitFileError } from "../../services/Waits.ts"
+import { modifiedMs, orMissing } from "../Files.ts"
+
+const KEPT_MS = 7 * DAY_MS
+const MAX_LOG_BYTES = 10 * 1024 * 1024
+const LOG_END_BYTES = 8000
+
+const CheckFile = Schema.fromJsonString(LastCheck)
+const SeenFile = Schema.fromJsonString(Seen)
+
+export const makeWaitStore = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const { agentDir } = yield* Environment
+  const files = yield* Files
+  const [states, logs] = [join(agentDir, "wakeup", "waits"), join(agentDir, "wakeup", "logs")]
+  const checkPath = (index: number): string => join(states, `${index}.check.json`)
+  const seenPath = (index: number): string => join(states, `${index}.seen.json`)
+  const makeFolder = (folder: string) => fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+
+  /** A file that is damaged, or is about another command, is as good as none. */
+  const readOwn = <A extends { readonly wait: number }>(schema: Schema.Codec<A, string>, path: string, wait: Wait) =>
+    Effect.map(orMissing(fs.readFileString(path)), (text = "") =>
+      Option.getOrUndefined(Option.filter(Schema.decodeOption(schema)(text), (own) => own.wait === waitMark(wait))),
+    )
+
+  // The last check is only for show, so it is not flushed, and a failure to keep it stops nothing.
+  const readCheck = (index: number, wait: Wait): Effect.Effect<LastCheck | undefined> =>
+    Effect.catch(readOwn(CheckFile, checkPath(index), wait), (error) => Effect.as(Effect.logDebug(error), undefined))
+  const writeCheck = (index: number, check: LastCheck): Effect.Effect<void> =>
+    makeFolder(states).pipe(
+      Effect.andThen(fs.writeFileString(checkPath(index), Schema.encodeSync(CheckFile)(check), { mode: 0o600 })),
+      Effect.catch(Effect.logDebug),
+    )
+
+  const readSeen = (index: number, wait: Wait): Effect.Effect<Seen | undefined, WaitFileError> =>
+    Effect.mapError(readOwn(SeenFile, seenPath(index), wait), (cause) => new WaitFileError({ path: states, cause }))
+  const writeSeen = (index: number, seen: Seen): Effect.Effect<void, WaitFileError> =>
+    makeFolder(states).pipe(
+      Effect.andThen(files.writeAtomically(seenPath(index), Buffer.from(Schema.encodeSync(SeenFile)(seen)))),
+      Effect.mapError((cause) => new WaitFileError({ path: states, cause })),
+    )
+
+  const logPath = (index: number, atMs: number): string => join(logs, `${index}-${iso(atMs).replaceAll(":", "")}.log`)
+
+  /** Keeps the first 10 MB and the end. If the disk fails, the command goes on, and `end` still has its last output. */
+  const openLog = Effect.fnUntraced(function* (path: string) {
+    const opening = Effect.andThen(makeFolder(logs), fs.open(path, { flag: "w", mode: 0o600 }))
+    let file = yield* Effect.catch(opening, (error) => Effect.as(Effect.logDebug(error), undefined))
+    let [total, end] = [0, Buffer.alloc(0)]
+    const append = (bytes: Uint8Array): Effect.Effect<void> =>
+      file && bytes.length > 0
+        ? Effect.catch(file.writeAll(bytes), (error) => ((file = undefined), Effect.logDebug(error)))
+        : Effect.void
+    yield* Effect.addFinalizer(() => {
+      const last = end.subarray(-Math.min(end.length, total - MAX_LOG_BYTES))
+      const left = total - MAX_LOG_BYTES - last.length
+      const gap = Buffer.from(left > 0 ? `\n[${left} bytes are left out here]\n` : "")
+      return total > MAX_LOG_BYTES ? append(Buffer.concat([gap, last])) : Effect.void
+    })
+    return {
+      write: (bytes: Uint8Array): Effect.Effect<void> =>
+        Effect.suspend(() => {
+          const room = Math.max(0, MAX_LOG_BYTES - total)
+          total += bytes.length
+          end = Buffer.concat([end, bytes.subarray(-LOG_END_BYTES)]).subarray(-LOG_END_BYTES)
+          return append(bytes.subarray(0, room))
+        }),
+      end: (): string => end.toString(),
+      /** Its path, unless the disk has refused it. */
+      path: (): string | undefined => file && path,
+    }
+  })
+
+  const readLogEnd = (path: string): Effect.Effect<string> =>
+    fs.stat(path).pipe(
+      Effect.flatMap(({ size }) =>
+        Stream.runCollect(fs.stream(path, { offset: Math.max(0, Number(size) - LOG_END_BYTES) })),
+      ),
+      Effect.map((pieces) => Buffer.concat(pieces).toString()),
+      Effect.catch((error) => Effect.as(Effect.logDebug(error), "")),
+    )
+
+  /** An entry's state is kept for a week too, since a line that was deleted by mistake may come back. */
+  const sweep = Effect.fnUntraced(function* ({ numbered }: Plan) {
+    const nowMs = yield* Clock.currentTimeMillis
+    for (const folder of [logs, states]) {
+      for (const name of (yield* orMissing(fs.readDirectory(folder))) ?? []) {
+        if (folder === states && numbered.get(Number.parseInt(name))?.isDone === false) continue
+        const info = yield* orMissing(fs.stat(join(folder, name)))
+        if (info && modifiedMs(info) < nowMs - KEPT_MS) yield* fs.remove(join(folder, name), { force: true })
+      }
+    }
+  }, Effect.catch(Effect.logDebug))
+
+  return { readCheck, writeCheck, readSeen, writeSeen, logPath, openLog, readLogEnd, sweep }
+})
+
+export type WaitStore = Effect.Success<typeof makeWaitStore>

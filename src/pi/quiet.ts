@@ -1,0 +1,38 @@
+// Takes a quiet run out of the model's context. It stays in the session, and the requests before it still match a cache.
+import type { BoundaryResult, BoundaryState, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent"
+import * as Predicate from "effect/Predicate"
+import { QUIET_ENTRY, WAKEUP_MESSAGE } from "./protocol.ts"
+
+const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined)
+
+/** The entries from the latest wake-up on, the wake-up last. */
+const latestRun = ({ sessionManager }: ExtensionContext): Array<SessionEntry> => {
+  const entries: Array<SessionEntry> = []
+  for (let entry = sessionManager.getLeafEntry(); entry; entry = sessionManager.getEntry(entry.parentId ?? "")) {
+    entries.push(entry)
+    if (entry.type === "custom_message" && entry.customType === WAKEUP_MESSAGE) return entries
+  }
+  return []
+}
+
+export const withoutRun = (
+  state: BoundaryState,
+  ctx: ExtensionContext,
+  quietCards: Set<string>,
+): BoundaryResult | undefined => {
+  const entries = latestRun(ctx)
+  const wakeup = entries.at(-1)
+  // What another extension has said in this turn, or is about to, needs the rest of the turn to make sense.
+  const goesOn = state.continue || state.context.pendingMessages.length > 0
+  if (wakeup?.type !== "custom_message" || goesOn || entries.some((entry) => roleOf(entry) === "user")) return undefined
+  const own = entries.filter((entry) => entry === wakeup || ["assistant", "toolResult"].includes(roleOf(entry) ?? ""))
+  const run = Predicate.hasProperty(wakeup.details, "run") ? String(wakeup.details.run) : ""
+  quietCards.add(run)
+  return {
+    entries: [
+      ...state.entries,
+      ...own.map(({ id }) => ({ type: "context_edit" as const, targetId: id, replacement: null })),
+      { type: "custom", customType: QUIET_ENTRY, data: run },
+    ],
+  }
+}
