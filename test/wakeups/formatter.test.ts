@@ -164,6 +164,17 @@ describe("a renumbered list", () => {
       }),
   )
 
+  it.effect("in an old buffer does not revive a cancelled entry that it has pushed past the header", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* started("2d | a", "1m | b")
+      const buffer = (yield* machine.read(PLAN)).replace("1. [ ]", "2. [ ] 2027-03-09T10:00:00Z | c\n1. [ ]")
+      yield* pi.command("/wakeup cancel 1")
+      yield* save(machine, [], buffer)
+      yield* machine.advance("5 minutes")
+      expect(ran(machine)).toEqual([])
+    }),
+  )
+
   it.effect("comes to rest when a cancelled line is typed again with more to it", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* started()
