@@ -6,15 +6,23 @@ import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
 import type { Card } from "./domain/View.ts"
-import { type Binding, CARD_ENTRY, type Opening, QUIET_ENTRY, WAKEUP_MESSAGE, workerKind } from "./pi/protocol.ts"
+import {
+  type Binding,
+  CARD_ENTRY,
+  type Opening,
+  QUIET_ENTRY,
+  RUN_DUE_FLAG,
+  WAKEUP_MESSAGE,
+  workerKind,
+} from "./pi/protocol.ts"
 import { drawCall, drawCard, drawResult, drawWakeup } from "./pi/render.ts"
 import type { CommandName } from "./services/Commands.ts"
 
 // Every request pays for these words, so each must earn its place. docs/performance.md has the count.
 const DESCRIPTION = `Prompt yourself later, instead of sleeping or polling.
-schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, cron; local unless an IANA zone follows.
+schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, cron; local unless an IANA zone follows.
 One shell wait may start at when: after runs a long command, fires on its exit; if polls until exit 0; watch polls for new output. A repeat checks once per slot.
-times, until: end a repeat or wait. late: skip if this late (1h). background: run outside the chat, on model (provider/id).
+times, until: end a repeat or wait (24h if unset). late: skip if this late (1h). background: run outside the chat, on model (provider/id).
 change: edit index; +1h shifts, none clears. check: time and entries. done, cancel, pause [until], resume: by index.`
 
 const TEXT = { type: "string" } as const
@@ -78,13 +86,22 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
   if (workerKind()) return
 
+  pi.registerFlag(RUN_DUE_FLAG, {
+    type: "boolean",
+    description: "With -p: run the background wake-ups that are due, and exit",
+  })
+
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return
     opening = { pi, ctx, quietCards, reason }
     for (const entry of ctx.sessionManager.getEntries())
       if (entry.type === "custom" && entry.customType === QUIET_ENTRY) quietCards.add(String(entry.data))
     loading = undefined
-    // A print run delivers nothing, so it loads the bundle only when a tool needs it.
+    if (!ctx.hasUI && reason === "startup" && pi.getFlag(RUN_DUE_FLAG)) {
+      const { unlessResting } = await import("./pi/resting.ts")
+      return unlessResting(agent.getAgentDir(), async () => (await binding(ctx)).runDue())
+    }
+    // Any other print run delivers nothing, so it loads the bundle only when a tool needs it.
     if (!ctx.hasUI) return
     const { ui } = ctx
     const start = (): Promise<unknown> => binding(ctx).catch((error: unknown) => ui.notify(String(error), "error"))
@@ -120,7 +137,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   for (const [name, description] of Object.entries(COMMANDS) as Array<[CommandName, string]>) {
     pi.registerCommand(name, {
       description,
-      handler: async (args, ctx) => (await binding(ctx)).command(name, args),
+      handler: async (args, ctx) => (await binding(ctx)).command(name, args, ctx),
       getArgumentCompletions: async (typed) =>
         (opening && (await ifWorking(opening.ctx))?.complete(name, typed)) ?? null,
     })

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import type { Wait } from "./domain/plan/Wait.ts"
+import { explain } from "./domain/Text.ts"
 import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
 import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
@@ -17,7 +18,7 @@ import { environmentLayer } from "./pi/Environment.ts"
 import { LaunchLive } from "./pi/Launch.ts"
 import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
-import type { Binding, Opening } from "./pi/protocol.ts"
+import { type Binding, type Opening, RUN_DUE_FLAG } from "./pi/protocol.ts"
 import { ShellLive } from "./pi/Shell.ts"
 import { UiLive } from "./pi/Ui.ts"
 import { WorkerLive } from "./pi/Worker.ts"
@@ -25,6 +26,7 @@ import { Commands } from "./services/Commands.ts"
 import type { Session } from "./services/PiHost.ts"
 import { Requests } from "./services/Requests.ts"
 import { Ui } from "./services/Ui.ts"
+import { Refused } from "./services/Wakeups.ts"
 
 const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
   AppLive.pipe(
@@ -44,11 +46,28 @@ const BETWEEN_SESSIONS = Symbol.for("pi-rouse/runtimes")
 const shared: typeof globalThis & { [BETWEEN_SESSIONS]?: Array<ReturnType<typeof makeRuntime>> } = globalThis
 const betweenSessions = (shared[BETWEEN_SESSIONS] ??= [])
 
-const sessionOf = ({ ctx, reason }: Opening): Session => {
+const sessionOf = ({ pi, ctx, reason }: Opening): Session => {
+  const runsDue = (reason === "startup" && !ctx.hasUI && pi.getFlag(RUN_DUE_FLAG) === true) || undefined
   const isChild = process.env.PI_ROUSE_PARENT !== String(process.pid)
   const delivers =
-    reason === undefined ? "none" : ctx.mode === "tui" ? "all" : ctx.mode !== "rpc" ? "none" : isChild ? "own" : "all"
-  return { id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, file: ctx.sessionManager.getSessionFile(), delivers }
+    reason === undefined
+      ? "none"
+      : runsDue
+        ? "own"
+        : ctx.mode === "tui"
+          ? "all"
+          : ctx.mode !== "rpc"
+            ? "none"
+            : isChild
+              ? "own"
+              : "all"
+  return {
+    id: ctx.sessionManager.getSessionId(),
+    cwd: ctx.cwd,
+    file: ctx.sessionManager.getSessionFile(),
+    delivers,
+    runsDue,
+  }
 }
 
 export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {
@@ -75,7 +94,17 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
       const allow = (wait: Wait, folder: string) => allowCommand({ id, pi, ctx }, ui, wait, folder)
       return runPromise(requests.answer(request, { session, by: "model", allowCommand: allow }), { signal })
     },
-    command: (name, args) => runPromise(commands.run(name, args, session)),
+    command: (name, args, ctx) => {
+      const openConversation = (file: string) =>
+        Effect.asVoid(
+          Effect.tryPromise({
+            try: () => ctx.switchSession(file),
+            catch: (cause) => new Refused({ message: explain(cause) }),
+          }),
+        )
+      return runPromise(commands.run(name, args, { session, openConversation }))
+    },
+    runDue: () => runPromise(commands.runDue),
     complete: async (name, args) => [...(await runPromise(commands.complete(name, args)))],
   }
 }

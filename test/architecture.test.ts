@@ -20,7 +20,12 @@ const reach = (file: string, seen = new Set<string>()) => {
   return seen
 }
 
-const unbundled = [...reach("src/pi/build.ts", reach("src/pi/workerGuard.ts", reach("src/extension.ts")))]
+const unbundled = [
+  ...["extension", "pi/build", "pi/resting", "pi/workerGuard"].reduce(
+    (seen, name) => reach(`src/${name}.ts`, seen),
+    new Set<string>(),
+  ),
+]
 
 const MAY_IMPORT: Record<string, Array<string>> = {
   domain: [],

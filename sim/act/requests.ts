@@ -81,6 +81,8 @@ export const amend = inSomePi((world, { pi }) => {
   const { index, fields } = entry
   const verb =
     fields["paused"] && dice.chance(0.7) ? "resume" : dice.pick(["move", "move", "cancel", "pause", "done", "run"])
+  // In a wake-up's own turn that would mean the wake-up, whatever its number.
+  if (verb === "done" && index === 0) return Effect.void
   if (verb === "run") return harness.fork(ask(world, pi, { verb, index }, command(pi, `/wakeup run ${index}`, /run/i)))
   if (verb !== "move") return harness.fork(ask(world, pi, { verb, index }, pi.tool({ action: verb, index })))
   const slotMs = soon(world)

@@ -68,6 +68,8 @@ export const wakeupDefaults = {
   deliverTo: "session" as "session" | "owner",
   autoClose: true,
   continueAfterLimit: false,
+  notify: true,
+  notifyCommand: undefined as string | null | undefined,
   maxUnattendedRuns: 100,
   maxDailyUsd: 10,
   maxRunMinutes: 60,
@@ -87,6 +89,8 @@ const WAKEUP_KEYS = {
   deliverTo: { schema: Schema.Literals(["session", "owner"]), expected: `"session" or "owner"` },
   autoClose: SWITCH,
   continueAfterLimit: SWITCH,
+  notify: SWITCH,
+  notifyCommand: { schema: Schema.NullOr(Schema.String), expected: "a shell command, as a string" },
   ...LIMITS,
 }
 

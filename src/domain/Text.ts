@@ -21,6 +21,13 @@ export const codeBlock = (text: string): string => {
   return `${fence}\n${text}\n${fence}`
 }
 
+/** JSON that `printable` leaves as it is, and that a terminal can show. */
+export const jsonText = (value: object): string =>
+  JSON.stringify(value).replace(
+    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  )
+
 /** One word for a POSIX shell, whatever the text holds. */
 export const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
 

@@ -14,11 +14,13 @@ export interface Card {
   readonly title: string
   readonly tone: Tone
   readonly text?: string
+  /** A list. Each row is cut at the terminal's edge until the card is expanded. */
+  readonly lines?: ReadonlyArray<Line>
   /** As Pi's `generateDiffString` writes it. */
   readonly diff?: string
   /** Short dim lines at the foot, such as the cost. */
   readonly facts: ReadonlyArray<string>
-  /** A worker's transcript. Its path is long, so it takes one line until the card is expanded. */
+  /** Only in cards that 0.1.0 stored: a worker's transcript, which is drawn when the card is expanded. */
   readonly sessionFile?: string
 }
 
@@ -29,12 +31,36 @@ export interface Completion {
   readonly description: string
 }
 
+export interface Row {
+  readonly line: Line
+  /** Further lines, which are shown and hidden with it. */
+  readonly more?: ReadonlyArray<Line>
+  /** It stays above those rows below it that the filter lets through. */
+  readonly isHeading?: boolean
+  /** A row that has one can be picked. */
+  readonly value?: string | undefined
+  /** More about it: in the TUI for a pane below the list, and elsewhere for lines below the row. */
+  readonly pane?: () => ReadonlyArray<string>
+  readonly notes?: ReadonlyArray<string>
+}
+
 /** A list that takes the editor's place. */
 export interface Sheet {
   readonly title: string
-  /** A row with a `value` can be picked. In a sheet with none, `notes` go under a row, wrapped rather than cut. */
-  readonly rows: ReadonlyArray<{ readonly line: Line; readonly value?: string; readonly notes?: ReadonlyArray<string> }>
+  /** What the list is about, shown in full above it. */
+  readonly card?: Card
+  readonly rows: ReadonlyArray<Row>
+  /** Whether typing narrows the rows. */
+  readonly filters?: boolean
+  /** The value of the row to start on. */
+  readonly startAt?: string | undefined
 }
+
+export const row = (...line: Line): Row => ({ line })
+export const heading = (text: string, ...rest: Line): Row => ({
+  line: [{ text, tone: "accent", bold: true }, ...rest],
+  isHeading: true,
+})
 
 /** An item of the footer: its text, a countdown, and more text. */
 export interface FooterItem {
@@ -49,11 +75,36 @@ export const toned = (tone: Tone, text: string): Span => ({ text, tone })
 export const flatten = (line: Line): string =>
   line.map((span) => (typeof span === "string" ? span : span.text)).join("")
 
-export const sheetText = ({ title, rows }: Sheet): string =>
-  [title, ...rows.flatMap(({ line, notes = [] }) => [flatten(line), ...notes.map((note) => `  ${note}`)])].join("\n")
+export const cardText = ({ title, text, lines = [], diff, facts }: Card): string =>
+  [title, text, ...lines.map(flatten), diff, ...facts].filter(Boolean).join("\n")
 
-export const cardText = ({ title, text, diff, facts, sessionFile }: Card): string =>
-  [title, text, diff, ...facts, sessionFile].filter(Boolean).join("\n")
+export const sheetText = ({ title, card, rows }: Sheet): string =>
+  [
+    card ? cardText({ ...card, title }) : title,
+    ...rows.flatMap(({ line, more = [], notes = [] }) => [
+      ...[line, ...more].map(flatten),
+      ...notes.map((note) => `  ${note}`),
+    ]),
+  ].join("\n")
+
+/** The rows that can be picked and have every word of the query, in themselves or in their heading. */
+export const filterRows = (rows: ReadonlyArray<Row>, query: string): ReadonlyArray<Row> => {
+  const words = query.toLowerCase().split(" ").filter(Boolean)
+  if (words.length === 0) return rows
+  const found = new Set<Row>()
+  let above: Row | undefined
+  for (const one of rows) {
+    if (one.isHeading) above = one
+    if (one.value === undefined) continue
+    const text = [above?.line ?? [], one.line, ...(one.more ?? [])]
+      .map(flatten)
+      .concat(one.notes ?? [])
+      .join(" ")
+      .toLowerCase()
+    if (words.every((word) => text.includes(word))) found.add(above ?? one).add(one)
+  }
+  return [...found]
+}
 
 const countdown = (leftMs: number): string => {
   const seconds = Math.max(0, Math.ceil(leftMs / 1000))

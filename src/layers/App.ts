@@ -1,14 +1,16 @@
 // Everything above the edge, composed once for the real Pi and for the harness alike.
 import * as Layer from "effect/Layer"
 import { AgentFolderLive } from "./AgentFolder.ts"
+import { AlertsLive } from "./Alerts.ts"
 import { CommandsLive } from "./Commands.ts"
 import { HistoryLive } from "./History.ts"
+import { RunNewsLive } from "./internal/runNews.ts"
 import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
 import { PlanStoreLive } from "./PlanStore.ts"
 import { ProvidersLive } from "./Providers.ts"
 import { RequestsLive } from "./Requests.ts"
-import { RunCardsLive, RunnerLive } from "./Runner.ts"
+import { RunnerLive } from "./Runner.ts"
 import { SchedulerLive } from "./Scheduler.ts"
 import { SettingsLive } from "./Settings.ts"
 import { WaitsLive } from "./Waits.ts"
@@ -19,9 +21,11 @@ import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 export const AppLive = CommandsLive.pipe(
   Layer.provideMerge(Layer.merge(RequestsLive, MarkersLive)),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
-  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, RunCardsLive)),
+  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, RunNewsLive)),
   Layer.provideMerge(RunnerLive),
-  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, SettingsLive)),
+  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive)),
+  Layer.provide(AlertsLive),
+  Layer.provide(SettingsLive),
   Layer.provideMerge(HistoryLive),
   Layer.provide(AgentFolderLive),
 )

@@ -3,15 +3,18 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
+import { explain } from "../domain/Text.ts"
 import { parseWakeupCommand } from "../domain/wakeups/Request.ts"
-import { type CommandName, Commands } from "../services/Commands.ts"
+import { type CommandCall, type CommandName, Commands } from "../services/Commands.ts"
 import { History } from "../services/History.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { Requests } from "../services/Requests.ts"
+import { Scheduler } from "../services/Scheduler.ts"
 import { showAnswer, Ui } from "../services/Ui.ts"
 import { orRefuse } from "../services/Wakeups.ts"
 import { makeWakeupCommands } from "./wakeups/commands.ts"
+import { makeInbox } from "./wakeups/inbox.ts"
 import { makeOwnTurns } from "./wakeups/ownTurns.ts"
 
 const make = Effect.gen(function* () {
@@ -19,9 +22,11 @@ const make = Effect.gen(function* () {
   const historyFile = yield* History
   const markers = yield* Markers
   const requests = yield* Requests
+  const scheduler = yield* Scheduler
   const ui = yield* Ui
   const ownTurns = yield* makeOwnTurns
-  const wakeups = yield* makeWakeupCommands(ownTurns.goOn)
+  const inbox = yield* makeInbox
+  const wakeups = yield* makeWakeupCommands(ownTurns.goOn, inbox)
 
   /** Starts the project's count of unattended runs afresh. */
   const attend = Effect.fnUntraced(
@@ -37,25 +42,29 @@ const make = Effect.gen(function* () {
     Effect.catch(Effect.logDebug),
   )
 
-  const perform = Effect.fnUntraced(function* (name: CommandName, args: string, session: Session) {
+  const perform = Effect.fnUntraced(function* (name: CommandName, args: string, call: CommandCall) {
+    const { session } = call
     const command = parseWakeupCommand(args)
     // `/wakeup resume` goes first, or it would find the brake lifted already and say that none was on.
     if (name === "wakeup" && Result.getOrUndefined(command)?.action === "lift") {
-      return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, session), attend(session))
+      return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, call), attend(session))
     }
     yield* attend(session)
     if (name === "llmiterate") return yield* markers.command(args)
-    if (name === "wakeup") return yield* wakeups.wakeup(yield* orRefuse(command), session)
+    if (name === "wakeup") return yield* wakeups.wakeup(yield* orRefuse(command), call)
     return yield* name === "wakeup-start" ? wakeups.start(session) : wakeups.stop
   })
 
   return Commands.of({
-    run: (name, args, session) => Effect.withSpan(showAnswer(ui, perform(name, args, session)), `/${name}`),
+    run: (name, args, call) => Effect.withSpan(showAnswer(ui, perform(name, args, call)), `/${name}`),
+    runDue: Effect.catch(scheduler.runDue, (error) => Effect.as(ui.answer(explain(error), "error"), 0)),
     complete: (name, args) =>
       name === "llmiterate" ? markers.complete(args) : name === "wakeup" ? wakeups.complete(args) : Effect.succeed([]),
     typed: (session) =>
       Effect.asVoid(
-        Effect.forkIn(Effect.andThen(ownTurns.typed(session), attend(session)), scope, { startImmediately: true }),
+        Effect.forkIn(Effect.all([ownTurns.typed(session), attend(session), inbox.typed(session)]), scope, {
+          startImmediately: true,
+        }),
       ),
   })
 })

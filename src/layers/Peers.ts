@@ -81,7 +81,12 @@ const make = Effect.gen(function* () {
       (next?.session !== session.id || next.delivers !== session.delivers)
     ) {
       const place = (yield* files.locate(session.cwd, home)) ?? { folder: session.cwd, project: undefined }
-      next = inSession(next, { id, pid, session: session.id, delivers: session.delivers }, place, atMs)
+      next = inSession(
+        next,
+        { id, pid, session: session.id, delivers: session.delivers, runsDue: session.runsDue },
+        place,
+        atMs,
+      )
     }
     const model = yield* host.model
     if (next && next.model !== model) next = { ...next, model }

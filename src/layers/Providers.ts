@@ -1,20 +1,40 @@
 // Keeps news of providers in history, where every Pi finds it, also after a restart.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as FiberMap from "effect/FiberMap"
 import * as Layer from "effect/Layer"
+import type { Outage } from "../domain/runs/HistoryRecord.ts"
 import { outageName, outageOf, outageRecords, outageText } from "../domain/runs/Outage.ts"
-import { HOUR_MS } from "../domain/Time.ts"
+import { HOUR_MS, MINUTE_MS } from "../domain/Time.ts"
+import { Alarm } from "../services/Alarm.ts"
+import { Alerts } from "../services/Alerts.ts"
 import { Environment } from "../services/Environment.ts"
 import { History } from "../services/History.ts"
 import { Providers } from "../services/Providers.ts"
 import { Ui } from "../services/Ui.ts"
 
+/** A shorter wait is not worth calling the user for. */
+const ALERT_AFTER_MS = 5 * MINUTE_MS
+
 const make = Effect.gen(function* () {
   const { zone } = yield* Environment
+  const alarm = yield* Alarm
+  const alerts = yield* Alerts
   const historyFile = yield* History
   const ui = yield* Ui
   const outages = Effect.map(historyFile.read, ({ history }) => history.outages)
   const toldMs = new Map<string, number>()
+  const timers = yield* FiberMap.make<string>()
+
+  const alertIfOn = Effect.fnUntraced(
+    function* ({ last, sinceMs }: Outage) {
+      const outage = outageOf(yield* outages, last.model)
+      if (outage?.sinceMs !== sinceMs) return
+      const text = outageText(outage, yield* Clock.currentTimeMillis, zone())
+      yield* alerts.sendOnce(`waiting ${sinceMs}`, { type: "waiting", title: `Runs wait: ${outageName(outage)}`, text })
+    },
+    Effect.catchTag("HistoryError", Effect.logDebug),
+  )
 
   return Providers.of({
     outageOf: (model) => Effect.map(outages, (known) => outageOf(known, model)),
@@ -30,6 +50,10 @@ const make = Effect.gen(function* () {
       const nowMs = yield* Clock.currentTimeMillis
       const lastMs = toldMs.get(outageName(outage))
       toldMs.set(outageName(outage), Math.max(nowMs, outage.sinceMs))
+      const alertMs = outage.sinceMs + ALERT_AFTER_MS
+      yield* nowMs >= alertMs
+        ? alertIfOn(outage)
+        : FiberMap.run(timers, outageName(outage), Effect.andThen(alarm.until(alertMs), alertIfOn(outage)))
       // A provider that comes and goes has one outage, as the user sees it.
       if (lastMs === undefined || outage.sinceMs > lastMs + HOUR_MS)
         yield* ui.notify(`Runs wait: ${outageText(outage, nowMs, zone())}`, "warning")

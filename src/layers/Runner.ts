@@ -9,7 +9,8 @@ import * as Schedule from "effect/Schedule"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
-import { didNothing, endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
+import { changesOf } from "../domain/runs/Changes.ts"
+import { endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
 import { withWordsRead } from "../domain/runs/LastWords.ts"
 import { mayTry } from "../domain/runs/Outage.ts"
@@ -24,16 +25,15 @@ import {
   type Progress,
   type TurnEvent,
 } from "../domain/runs/Outcome.ts"
-import { runCard, runName } from "../domain/runs/RunCard.ts"
+import { runName } from "../domain/runs/RunCard.ts"
 import { explain } from "../domain/Text.ts"
 import { MINUTE_MS } from "../domain/Time.ts"
 import { History } from "../services/History.ts"
 import { Peers } from "../services/Peers.ts"
-import { PiHost, type Turn } from "../services/PiHost.ts"
+import { PiHost, type Session, type Turn } from "../services/PiHost.ts"
 import { Providers } from "../services/Providers.ts"
 import { type Claim, type Job, type RunEvent, Runner } from "../services/Runner.ts"
 import { Settings } from "../services/Settings.ts"
-import { Ui } from "../services/Ui.ts"
 import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
 
 /** No claim is made further ahead than this. */
@@ -50,6 +50,8 @@ interface Run {
   /** None until the prompt is sent. */
   progress?: Progress
   worker?: StartedWorker
+  /** For a run in the chat. */
+  session?: Session | undefined
 }
 
 /** Sleeps until a claim's time. Gives `false` if the clock has been set back since it was made. */
@@ -173,6 +175,7 @@ const make = Effect.gen(function* () {
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
+    if (lane._tag === "Chat") run.session = yield* host.session
     if (lane._tag === "Chat")
       yield* Effect.acquireRelease(
         Effect.sync(() => (inChat = run)),
@@ -192,7 +195,7 @@ const make = Effect.gen(function* () {
   }, Effect.scoped)
 
   const end = Effect.fn("Runner.end")(function* (
-    { claim, start, progress, worker }: Run,
+    { claim, start, progress, worker, session }: Run,
     lane: Lane,
     exit: Exit.Exit<void, Error>,
   ) {
@@ -211,14 +214,18 @@ const make = Effect.gen(function* () {
       ending: ENDINGS[outcome._tag],
       usd: progress?.usd,
       detail,
-      sessionFile: progress && worker?.sessionFile,
+      sessionFile: progress && (worker?.sessionFile ?? session?.file),
+      ...changesOf(progress?.edits ?? [], lane._tag === "Worker" ? lane.project : (session?.cwd ?? "")),
+      // The user who has joined a turn has seen it.
+      unseen: progress?.isJoined ? false : undefined,
       responded: outcome._tag === "Delayed" ? outcome.responded : undefined,
     }
     const record = endRecord(start, yield* Clock.currentTimeMillis, result)
     yield* history.append([record])
     yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
     const report = yield* claim.finish(outcome, record)
-    if (outcome._tag !== "Unsent" && !report.isInterim)
+    if (report.isInterim) yield* history.append([{ v: 1, type: "read", atMs: record.atMs, runs: [claim.subject.run] }])
+    else if (outcome._tag !== "Unsent")
       yield* PubSub.publish(events, {
         warning,
         lane,
@@ -249,23 +256,9 @@ const make = Effect.gen(function* () {
   return Runner.of({
     run,
     events: Stream.fromPubSub(events),
-    brake: (count) => Effect.map(budgetInput, (input) => brakeOn(input, [count])),
+    brake: (...counts) => Effect.map(budgetInput, (input) => brakeOn(input, counts)),
     hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
   })
 })
 
 export const RunnerLive = Layer.effect(Runner, make)
-
-/** Shows a card for each run in a worker. A run in the chat is on screen already, and an outage is told only once. */
-export const RunCardsLive = Layer.effectDiscard(
-  Effect.gen(function* () {
-    const runner = yield* Runner
-    const ui = yield* Ui
-    const show = Effect.fnUntraced(function* (event: RunEvent) {
-      const isNews = event.isByHand || !(didNothing(event.end) || event.end.quiet)
-      if (event.lane._tag === "Worker" && isNews) yield* ui.card(runCard(event))
-      if (event.warning) yield* ui.notify(event.warning, "warning")
-    })
-    yield* Effect.forkScoped(Stream.runForEach(runner.events, show), { startImmediately: true })
-  }),
-)

@@ -1,14 +1,15 @@
 // The one loop that offers due entries to the runner. Timers, file events and other Pis only nudge it to look again.
 import * as Clock from "effect/Clock"
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
-import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
+import { entryAlert, heldAlert } from "../domain/runs/Alert.ts"
 import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
 import type { Outcome } from "../domain/runs/Outcome.ts"
@@ -24,8 +25,11 @@ import {
   type RunByHand,
 } from "../domain/wakeups/Decide.ts"
 import { needsReconcile } from "../domain/wakeups/Reconcile.ts"
+import { type DuePass, duePass, restsUntilMs } from "../domain/wakeups/RunDue.ts"
 import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
 import {
+  brakeAhead,
+  countsFooter,
   type EntryStatus,
   greeting,
   lastingNotices,
@@ -35,6 +39,7 @@ import {
 } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
+import { Alerts } from "../services/Alerts.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PlanStore } from "../services/PlanStore.ts"
@@ -43,7 +48,7 @@ import { type Job, Runner } from "../services/Runner.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
-import { type StoreError, Wakeups } from "../services/Wakeups.ts"
+import { Refused, type StoreError, Wakeups } from "../services/Wakeups.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
@@ -66,6 +71,7 @@ const make = Effect.gen(function* () {
   const scope = yield* Effect.scope
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
+  const alerts = yield* Alerts
   const host = yield* PiHost
   const peers = yield* Peers
   const providers = yield* Providers
@@ -75,7 +81,14 @@ const make = Effect.gen(function* () {
   const waits = yield* Waits
   const wakeups = yield* Wakeups
   const nudge = yield* Latch.make()
-  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  /** For `--wakeup-run-due`, which ends at a fault that an open Pi would report and wait out. */
+  const dueOver = yield* Deferred.make<number, Refused>()
+  let dueSinceMs: number | undefined
+  const supervisor = makeSupervisor((message) =>
+    Effect.flatMap(host.session, (session) =>
+      session?.runsDue ? Effect.asVoid(Deferred.fail(dueOver, new Refused({ message }))) : ui.notify(message, "error"),
+    ),
+  )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
   let told: ReadonlyMap<string, string> | undefined
@@ -144,11 +157,20 @@ const make = Effect.gen(function* () {
   const show = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
     const notices = lastingNotices(snapshot, all)
     const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
-    const lines = [told ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
+    const lines = [told || snapshot.self?.runsDue ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
     told = notices
     yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
+    yield* ui.footer("wakeup-counts", countsFooter(snapshot, all))
     if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
-    yield* Effect.forEach(outagesIn(all.filter(({ deliverer }) => deliverer?.id === snapshot.me)), providers.tellOfWait)
+    const mine = all.filter(({ deliverer }) => deliverer?.id === snapshot.me)
+    const brake = brakeAhead(mine, snapshot)
+    if (brake && !snapshot.history.told.has(brake.key)) yield* alerts.sendOnce(brake.key, heldAlert(brake))
+    yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
+    for (const { _tag, entry } of snapshot.self?.runsDue ? all : []) {
+      const key = `due ${entry.index} ${entry.slotMs}`
+      if (_tag === "Stranded" && !snapshot.history.told.has(key))
+        yield* alerts.sendOnce(key, entryAlert("due", entry, snapshot.home, "is due, and waits for Pi", entry.action))
+    }
   })
 
   const pass = Effect.gen(function* () {
@@ -164,13 +186,16 @@ const make = Effect.gen(function* () {
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
     if (needsReconcile(snapshot)) {
-      if (ownerOf(snapshot.peers) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
+      if ((ownerOf(snapshot.peers) ?? self) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
       return yield* wakeups.reconcile
     }
 
     const all = statuses(snapshot)
     yield* show(snapshot, all)
-    yield* waits.follow(waitTasks(snapshot, all))
+    yield* waits.sweep(plan)
+    const dueNow = (): DuePass | undefined =>
+      self.runsDue ? duePass(snapshot, all, (dueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
+    yield* waits.follow(waitTasks(snapshot, all, dueNow()?.mayStart))
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)
@@ -179,7 +204,13 @@ const make = Effect.gen(function* () {
         wakeups.change((locked) => Effect.sync(() => decide(locked, localState(locked.self ?? self)))),
       )
     }
-    yield* keepOffering(offers, plan)
+    const due = dueNow()
+    yield* keepOffering(
+      offers.filter(({ index }) => due?.mayStart(index) ?? true),
+      plan,
+    )
+    if (due?.isOver && offered.size === 0)
+      return yield* Effect.andThen(Deferred.succeed(dueOver, restsUntilMs(all)), Effect.never)
     const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
     yield* Effect.raceAllFirst([
       nudge.await,
@@ -193,20 +224,11 @@ const make = Effect.gen(function* () {
     Stream.takeUntil((known) => known.some(({ id }) => id === peers.id)),
     Stream.runDrain,
   )
-  const sweep = store.read.pipe(
-    Effect.flatMap(waits.sweep),
-    Effect.catch(Effect.logDebug),
-    Effect.repeat(Schedule.spaced("1 day")),
-  )
-  const loops = [
-    sweep,
-    supervisor.loop(pass, nudge),
-    watchFiles(nudge),
-    Stream.runForEach(peers.changes, () => nudge.open),
-  ]
+  const loops = [supervisor.loop(pass, nudge), watchFiles(nudge), Stream.runForEach(peers.changes, () => nudge.open)]
   yield* Effect.forkScoped(Effect.andThen(joined, Effect.all(loops, { concurrency: "unbounded" })))
 
   return Scheduler.of({
+    runDue: peers.refresh.pipe(Effect.andThen(Deferred.await(dueOver)), Effect.tap(alerts.awaitSent)),
     runNow: (entry, self) =>
       Effect.asVoid(
         Effect.andThen(

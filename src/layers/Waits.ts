@@ -1,10 +1,12 @@
 // Gives each wait that this Pi is at work on a fiber of its own, so that a slow one delays no other.
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import type { Entry } from "../domain/plan/Entry.ts"
+import { DAY_MS } from "../domain/Time.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
 import { firstSeen } from "../domain/waits/News.ts"
 import { type CheckVerdict, taskKey, type WaitTask } from "../domain/waits/Tasks.ts"
@@ -37,8 +39,9 @@ const make = Effect.gen(function* () {
   const fibers = yield* FiberMap.make<string>()
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
   const begun = new Map<string, Begun>()
-  /** The checks among them, by index. */
-  let checking = new Map<number, Begun>()
+  let sweptMs = 0
+  /** An entry has one at most. */
+  let byIndex = new Map<number, Begun>()
 
   /** The entry's `until` may change while its command runs. */
   const limitOf =
@@ -77,9 +80,7 @@ const make = Effect.gen(function* () {
       begun.set(key, mine)
       yield* FiberMap.run(fibers, key, Effect.catchDefect(work(key, mine), Effect.logError))
     }
-    checking = new Map(
-      [...begun.values()].flatMap((one) => (one.task.work === "check" ? [[one.task.entry.index, one]] : [])),
-    )
+    byIndex = new Map(Array.from(begun.values(), (one) => [one.task.entry.index, one]))
   })
 
   return Waits.of({
@@ -104,11 +105,16 @@ const make = Effect.gen(function* () {
     }),
     follow,
     verdictOf: ({ index, slotMs, wait }) => {
-      const { task, verdict } = checking.get(index) ?? {}
+      const { task, verdict } = byIndex.get(index) ?? {}
       return task?.entry.slotMs === slotMs && Equal.equals(task.entry.wait, wait) ? verdict : undefined
     },
-    isBusy: (task) => begun.get(taskKey(task))?.isBusy ?? false,
-    sweep: store.sweep,
+    isBusy: ({ index }) => byIndex.get(index)?.isBusy ?? false,
+    sweep: Effect.fnUntraced(function* (plan) {
+      const nowMs = yield* Clock.currentTimeMillis
+      if (Math.abs(nowMs - sweptMs) < DAY_MS) return
+      sweptMs = nowMs
+      yield* store.sweep(plan)
+    }),
   })
 })
 

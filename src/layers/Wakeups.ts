@@ -6,11 +6,13 @@ import * as Layer from "effect/Layer"
 import { expandHome, type Peer, type Place } from "../domain/Peer.ts"
 import { entryAt, type Plan } from "../domain/plan/Plan.ts"
 import { putEntries } from "../domain/plan/PlanEdit.ts"
+import { entryAlert } from "../domain/runs/Alert.ts"
 import { firstFew } from "../domain/Text.ts"
 import { needsReconcile, reconcile, tidied } from "../domain/wakeups/Reconcile.ts"
 import type { Reconciled, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { adoptedBy } from "../domain/wakeups/StaleSave.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
+import { Alerts } from "../services/Alerts.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { History, type HistoryError } from "../services/History.ts"
@@ -27,6 +29,7 @@ const MAX_ATTEMPTS = 16
 const make = Effect.gen(function* () {
   const { home, zone } = yield* Environment
   const { lock, announceWrite } = yield* AgentFolder
+  const alerts = yield* Alerts
   const files = yield* Files
   const store = yield* PlanStore
   const historyFile = yield* History
@@ -84,6 +87,8 @@ const make = Effect.gen(function* () {
       10,
     ).join("\n")
     if (text) yield* ui.notify(text, notices.every(({ isInfo }) => isInfo) ? "info" : "warning")
+    for (const { paused } of notices)
+      if (paused) yield* alerts.send(entryAlert("paused", paused, home, "is paused", paused.paused ?? ""))
     return true
   }, Effect.uninterruptible)
 

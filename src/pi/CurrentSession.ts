@@ -21,6 +21,8 @@ export class PiModules extends Context.Service<
 /** How long we wait for a next session: long enough for a reload, or for the user to answer Pi about trust. */
 const ABANDONED_AFTER = "30 seconds"
 const MAX_WAITING = 100
+/** What follows the escape when a terminal reports its focus, its size or its colours, or a move of the mouse. */
+const NOT_A_KEY = /^(\[[IO]$|\[[?<]|\[[\d;]+[tR]$|[\]P_].)/
 
 export interface OpenSession extends Opening {
   readonly session: Session
@@ -37,6 +39,8 @@ export class CurrentSession extends Context.Service<
     readonly whenOpen: (use: (open: OpenSession) => void) => Effect.Effect<void>
     /** Runs as each session opens, before the `Opened` event. */
     readonly onOpen: (use: (open: OpenSession) => void) => void
+    /** How long ago the user last pressed a key in this Pi. */
+    readonly sinceKeyMs: () => number
     readonly open: (opening: Opening, session: Session) => Effect.Effect<void>
     readonly close: Effect.Effect<void>
   }
@@ -50,6 +54,11 @@ export const CurrentSessionLive = Layer.effect(
     const hooks: Array<(open: OpenSession) => void> = []
     let waiting: Array<(open: OpenSession) => void> = []
     let now: OpenSession | undefined
+
+    let keyMs = -Infinity
+    hooks.push(({ ctx }) => {
+      ctx.ui.onTerminalInput((data) => void (NOT_A_KEY.test(data.slice(1)) || (keyMs = performance.now())))
+    })
 
     const detach = (): void => {
       const closed = now?.closed
@@ -89,6 +98,7 @@ export const CurrentSessionLive = Layer.effect(
       events,
       current,
       whenOpen,
+      sinceKeyMs: () => performance.now() - keyMs,
       onOpen: (use) => void hooks.push(use),
       open,
       close: Effect.asVoid(close),

@@ -56,6 +56,11 @@ const make = Effect.gen(function* () {
     model: Effect.sync(() => model),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
     trusts,
+    addContext: (content) =>
+      whenOpen(({ pi }) =>
+        pi.sendMessage({ customType: "rouse-run", content, display: false }, { deliverAs: "nextTurn" }),
+      ),
+    emit: (alert) => whenOpen(({ pi }) => pi.events.emit("rouse:event", { ...alert })),
     addUsage: (name, { totalTokens = 0, cost, ...tokens }) => {
       const [provider = "", ...id] = name.split("/")
       const usage = { ...NO_TOKENS, ...tokens, totalTokens, cost: { ...NO_TOKENS, ...cost, total: cost?.total ?? 0 } }

@@ -10,21 +10,25 @@ import { printable } from "../domain/Text.ts"
 import { cardText, flatten, type FooterItem, footerText, type Line, sheetText } from "../domain/View.ts"
 import { type Level, Ui } from "../services/Ui.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
+import { paint } from "./paint.ts"
 import { CARD_ENTRY } from "./protocol.ts"
-import { paint, showSheet } from "./sheet.ts"
+import { showSheet } from "./sheet.ts"
+import { notification, printLine, runEditor } from "./terminal.ts"
 
 /** A question in an unattended turn would otherwise hold up every later wake-up. */
 const CONFIRM_MS = 5 * 60_000
+/** A user who has pressed a key this lately is looking at the screen. */
+const PRESENT_MS = 30_000
 const TICK_MS = 1000
 /** A panel's line ends with its reason, which a narrow terminal must not cut off. */
 const MAX_WRAPS = 3
 
-/** A print run has no notices, and its standard output is its answer. */
+/** A print run has no notices, and its standard output is for answers. */
 export const tell = (ctx: ExtensionContext, text: string, level: Level): void =>
   ctx.hasUI ? ctx.ui.notify(printable(text), level) : void process.stderr.write(`${printable(text)}\n`)
 
 const make = Effect.gen(function* () {
-  const { current, onOpen, whenOpen } = yield* CurrentSession
+  const { current, onOpen, whenOpen, sinceKeyMs } = yield* CurrentSession
   const modules = yield* PiModules
   const { tui } = modules
   const clock = yield* Clock.Clock
@@ -71,6 +75,13 @@ const make = Effect.gen(function* () {
   const notify = (text: string, level: Level = "info"): Effect.Effect<void> =>
     whenOpen(({ ctx }) => tell(ctx, text, level))
 
+  const answer: Ui["Service"]["answer"] = (text, level = "info") =>
+    Effect.suspend(() => {
+      const ctx = current()?.ctx
+      if (ctx && !ctx.hasUI && level === "error") process.exitCode = 1
+      return ctx?.mode === "print" && level === "info" ? printLine(text) : notify(text, level)
+    })
+
   /** Another Pi's child has a program at the other end, which cannot give the user's consent. */
   const dialog = <A>(show: (ctx: ExtensionContext, signal: AbortSignal) => Promise<A>): Effect.Effect<A | undefined> =>
     Effect.suspend(() => {
@@ -82,6 +93,18 @@ const make = Effect.gen(function* () {
 
   return Ui.of({
     notify,
+    answer,
+    alert: (title, text) =>
+      Effect.sync(() => {
+        if (current()?.ctx.mode === "tui" && sinceKeyMs() > PRESENT_MS)
+          process.stdout.write(notification(title, text, process.env))
+      }),
+    edit: (path) =>
+      Effect.suspend(() => {
+        const open = current()
+        if (open?.ctx.mode !== "tui") return Effect.succeed(false)
+        return Effect.as(runEditor(open.ctx, open.pi.getSettings().externalEditor, path), true)
+      }),
     footer: (key, item) =>
       Effect.sync(() => {
         if (Equal.equals(items.get(key), item)) return
@@ -95,16 +118,20 @@ const make = Effect.gen(function* () {
         drawPanel(key, lines)
       }),
     card: (card) =>
-      whenOpen(({ pi, ctx }) => {
-        pi.appendEntry(CARD_ENTRY, card)
-        if (ctx.mode !== "tui")
-          tell(ctx, cardText(card), card.tone === "error" || card.tone === "warning" ? card.tone : "info")
-      }),
+      Effect.suspend(() =>
+        current()?.ctx.mode === "print"
+          ? printLine(cardText(card))
+          : whenOpen(({ pi, ctx }) => {
+              pi.appendEntry(CARD_ENTRY, card)
+              if (ctx.mode !== "tui")
+                tell(ctx, cardText(card), card.tone === "error" || card.tone === "warning" ? card.tone : "info")
+            }),
+      ),
     sheet: (sheet) =>
       Effect.suspend(() =>
         current()?.ctx.mode === "tui"
           ? dialog((ctx) => showSheet(ctx.ui, modules, sheet))
-          : Effect.as(notify(sheetText(sheet)), undefined),
+          : Effect.as(answer(sheetText(sheet)), undefined),
       ),
     confirm: (title, message) =>
       dialog((ctx, signal) => ctx.ui.confirm(printable(title), printable(message), { signal, timeout: CONFIRM_MS })),

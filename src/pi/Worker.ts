@@ -77,7 +77,7 @@ const RpcRecord = Schema.Union([
   }),
   typed("message_end", { message: Schema.Union([AssistantMessage, HasUsage]) }),
   typed("tool_execution_start", { toolCallId: Schema.String, toolName: Schema.String, args: Schema.Unknown }),
-  typed("tool_execution_end", { toolCallId: Schema.String, isError: Schema.Boolean }),
+  typed("tool_execution_end", { toolCallId: Schema.String, isError: Schema.Boolean, result: Schema.Unknown }),
   typed("compaction_end", { result: HasUsage }),
   typed("entry_appended", { entry: HasUsage }),
   typed("extension_ui_request", { statusKey: Schema.Literal(GUARD), statusText: Schema.fromJsonString(Question) }),
@@ -168,7 +168,7 @@ const make = Effect.gen(function* () {
             : { _tag: "Usage", ...record.message }
         const tool = "toolCallId" in record ? toolEvents(record) : undefined
         if (tool) return tool
-        if ("result" in record) return { _tag: "Usage", ...record.result }
+        if (record.type === "compaction_end") return { _tag: "Usage", ...record.result }
         if ("entry" in record) return { _tag: "Usage", ...record.entry }
         if ("aborted" in record)
           return record.aborted

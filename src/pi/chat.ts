@@ -16,13 +16,15 @@ import { dropUnanswered } from "./unanswered.ts"
 
 /** Pi is idle while extensions handle what the user typed, and drops that message if a turn starts meanwhile. */
 const INPUT_MS = 10_000
+/** A message that is half typed goes first, unless the user has left it for this long. */
+const TYPING_MS = 10_000
 /** Pi can become idle with no event, after compaction for one. */
 const IDLE_POLL_MS = 250
 export const modelName = (model: { readonly provider: string; readonly id: string }): string =>
   `${model.provider}/${model.id}`
 
 export const makeChat = Effect.gen(function* () {
-  const { current, onOpen } = yield* CurrentSession
+  const { current, onOpen, sinceKeyMs } = yield* CurrentSession
   const { ai, tui } = yield* PiModules
   const clock = yield* Clock.Clock
   const ownResponses = yield* PubSub.unbounded<OwnResponse>()
@@ -81,7 +83,8 @@ export const makeChat = Effect.gen(function* () {
     gateRequests(pi, async (signal) => !refusal.refuses() && (run?.mayRequest(signal) ?? true))
   })
 
-  const isIdle = (): boolean => current()?.ctx.isIdle() === true && uptimeMs() >= busyUntilMs
+  const isTyping = (): boolean => sinceKeyMs() < TYPING_MS && Boolean(current()?.ctx.ui.getEditorText())
+  const isIdle = (): boolean => current()?.ctx.isIdle() === true && uptimeMs() >= busyUntilMs && !isTyping()
   const awaitIdle = Effect.gen(function* () {
     while (!isIdle()) yield* Effect.andThen(settled.close, Effect.timeoutOption(settled.await, IDLE_POLL_MS))
   })

@@ -1,6 +1,7 @@
 // The names and messages that the bundle shares with the source that Pi loads unbundled: the entry, and a worker's guard.
 import type {
   ExtensionAPI,
+  ExtensionCommandContext,
   ExtensionContext,
   ExtensionToolContext,
   SessionShutdownEvent,
@@ -18,6 +19,8 @@ export const CARD_ENTRY = "rouse-card"
 export const WAKEUP_MESSAGE = "wakeup"
 /** An entry that names a run which was quiet. */
 export const QUIET_ENTRY = "rouse-quiet"
+
+export const RUN_DUE_FLAG = "wakeup-run-due"
 
 /** Marks a worker. Unlike an environment variable, a flag does not pass to the programs that the worker starts. */
 export const WORKER_FLAG = "rouse-worker"
@@ -103,6 +106,7 @@ export interface Binding {
     signal: AbortSignal | undefined,
     ctx: ExtensionToolContext,
   ) => Promise<{ readonly reply: string; readonly text: string }>
-  readonly command: (name: CommandName, args: string) => Promise<void>
+  readonly command: (name: CommandName, args: string, ctx: ExtensionCommandContext) => Promise<void>
+  readonly runDue: () => Promise<number>
   readonly complete: (name: CommandName, typed: string) => Promise<Array<AutocompleteItem>>
 }

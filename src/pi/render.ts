@@ -1,19 +1,13 @@
 // Draws cards and the tool's calls. Pi may do so before the bundle has loaded, so this needs nothing from it.
 import { getMarkdownTheme, type KeybindingHints, renderDiff, type Theme } from "@earendil-works/pi-coding-agent"
-import {
-  Box,
-  type Component,
-  Markdown,
-  sliceByColumn,
-  Text,
-  truncateToWidth,
-  visibleWidth,
-} from "@earendil-works/pi-tui"
+import { Box, type Component, Markdown, Text, truncateToWidth } from "@earendil-works/pi-tui"
 import { brief, printable } from "../domain/Text.ts"
-import type { Card } from "../domain/View.ts"
+import type { Card, Line } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import { paint } from "./paint.ts"
 
 const CARD_ROWS = 16
+const LIST_ROWS = 30
 const RESULT_ROWS = 6
 
 interface Folding extends KeybindingHints {
@@ -34,14 +28,12 @@ const folded = (content: string | Component, rows: number, folding: Folding, the
   }
 }
 
-/** The end of a path says more than its start. */
-const pathEnd = (path: string, theme: Theme): Component => ({
-  render: (width) => {
-    const extra = visibleWidth(path) - width
-    return [theme.fg("dim", extra > 0 ? `…${sliceByColumn(path, extra + 1, width - 1, true)}` : path)]
-  },
-  invalidate: () => {},
-})
+/** A list keeps to one row for each line, so that it can be taken in at a glance. */
+const drawLines = (lines: ReadonlyArray<Line>, folding: Folding, theme: Theme): Component => {
+  const painted = lines.map((line) => paint(line, theme))
+  if (folding.expanded) return new Text(painted.join("\n"), 0, 0)
+  return { render: (width) => painted.map((line) => truncateToWidth(line, width, "…")), invalidate: () => {} }
+}
 
 /** A worker's answer is Markdown. What the user wrote is shown as it is. */
 export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, theme: Theme): Component => {
@@ -53,12 +45,10 @@ export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, 
     const body = as === "text" ? color(text) : new Markdown(text, 0, 0, getMarkdownTheme(), { color })
     box.addChild(folded(body, CARD_ROWS, folding, theme))
   }
+  if (card.lines) box.addChild(folded(drawLines(card.lines, folding, theme), LIST_ROWS, folding, theme))
   if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
   for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
-  if (card.sessionFile) {
-    const path = printable(card.sessionFile).replaceAll("\n", " ")
-    box.addChild(folding.expanded ? new Text(theme.fg("dim", path), 0, 0) : pathEnd(path, theme))
-  }
+  if (card.sessionFile && folding.expanded) box.addChild(new Text(theme.fg("dim", printable(card.sessionFile)), 0, 0))
   return box
 }
 

@@ -1,89 +1,155 @@
 // A list in the editor's place. Unlike Pi's own, it has rows that cannot be picked, and keeps their colours.
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent"
+import type { Component } from "@earendil-works/pi-tui"
 import { printable } from "../domain/Text.ts"
-import { type Line, type Sheet, toned } from "../domain/View.ts"
-import type { PiModules } from "./CurrentSession.ts"
+import { type Card, filterRows, type Line, type Row, type Sheet, toned } from "../domain/View.ts"
+import { PiModules } from "./CurrentSession.ts"
+import { paint } from "./paint.ts"
 
 /** The borders, the title, the hints and Pi's footer. */
-const CHROME_ROWS = 10
+const CHROME_ROWS = 9
 const MIN_ROWS = 4
-const NOTE_INDENT = 3
+const PANE_ROWS = 5
 
-export const paint = (line: Line, theme: Theme): string =>
-  line
-    .map((span) => {
-      const text = printable(typeof span === "string" ? span : span.text).replaceAll("\n", " ")
-      return typeof span === "string" ? text : theme.fg(span.tone, span.bold ? theme.bold(text) : text)
-    })
-    .join("")
+const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
+
+/** All of a card but its title, with the answer and the diff drawn as in the chat. */
+const cardBody = (card: Card, { agent, tui }: PiModules["Service"], theme: Theme): Component => {
+  const body = new tui.Container()
+  const parts = [
+    new tui.Text(theme.fg("dim", printable(card.facts.join("\n"))), 1, 0),
+    card.text && new tui.Markdown(printable(card.text), 1, 0, agent.getMarkdownTheme()),
+    card.diff && new tui.Text(agent.renderDiff(printable(card.diff)), 1, 0),
+  ]
+  for (const part of parts) if (part) [part, new tui.Spacer(1)].forEach((child) => body.addChild(child))
+  return body
+}
 
 export const showSheet = (
   ui: ExtensionUIContext,
-  { agent, tui }: PiModules["Service"],
+  modules: PiModules["Service"],
   sheet: Sheet,
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, done) => {
+    const { agent, tui } = modules
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
-    const layOut = (width: number): Sheet["rows"] =>
-      sheet.rows.flatMap((row) => [
-        row,
-        ...(row.notes ?? [])
-          .flatMap((note) => tui.wrapTextWithAnsi(printable(note), Math.max(1, width - NOTE_INDENT)))
-          .map((part) => ({ line: [toned("dim", `  ${part}`)] })),
-      ])
-    let laidFor = screen.terminal.columns
-    let rows = layOut(laidFor)
-    const pickable = rows.flatMap(({ value }, at) => (value === undefined ? [] : [at]))
-    const height = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS)
-    let cursor = pickable[0]
-    let top = 0
+    const body = sheet.card && cardBody(sheet.card, modules, theme)
+    const canPick = sheet.rows.some(({ value }) => value !== undefined)
+    const hasPane = sheet.rows.some(({ value, pane }) => value !== undefined && pane)
+    const filter =
+      sheet.filters && canPick
+        ? new tui.Input({
+            prompt: " > ",
+            placeholder: "type to filter",
+            placeholderStyle: (text) => theme.fg("dim", text),
+          })
+        : undefined
+    let lines: ReadonlyArray<{ readonly line: Line; readonly row: Row }> = []
+    /** Where each row that can be picked begins. */
+    let stops: Array<number> = []
+    let [cursor, top, bodyTop] = [0, 0, 0]
+
+    const room = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS - (filter ? 1 : 0))
+    const paneRows = (): number => (hasPane && room() >= 2 * PANE_ROWS ? PANE_ROWS : 0)
+    const height = (): number => room() - (paneRows() && paneRows() + 1)
+    const picked = (): Row | undefined => lines[stops[cursor] ?? -1]?.row
 
     const move = (by: number): void => {
-      const from = pickable.indexOf(cursor ?? -1)
-      const to = Math.max(0, Math.min(pickable.length - 1, from + by))
-      cursor = pickable[to]
+      const to = clamp(cursor + by, stops.length - 1)
+      const at = stops[to] ?? 0
       // Past the first or last row that can be picked, the rest scrolls into view.
-      if (cursor === undefined || to === from) top += by
-      else top = Math.min(Math.max(top, cursor + 2 - height()), cursor)
-      top = Math.max(0, Math.min(top, rows.length - height()))
+      if (to === cursor && by !== 0) top += by
+      else
+        top = Math.min(
+          Math.max(top, at + 1 + (lines[at]?.row.more?.length ?? 0) - height()),
+          to === 0 && at < height() ? 0 : at,
+        )
+      ;[cursor, top] = [to, clamp(top, lines.length - height())]
     }
 
+    const layOut = (): void => {
+      lines = filterRows(sheet.rows, filter?.getValue() ?? "").flatMap((row) => {
+        const notes = row.value === undefined ? (row.notes ?? []).map((note) => [toned("dim", `  ${note}`)]) : []
+        return [row.line, ...(row.more ?? []), ...notes].map((line) => ({ line, row }))
+      })
+      stops = lines.flatMap(({ line, row }, at) => (row.value !== undefined && line === row.line ? [at] : []))
+      ;[cursor, top] = [
+        Math.max(
+          0,
+          stops.findIndex((at) => lines[at]?.row.value === sheet.startAt),
+        ),
+        0,
+      ]
+      move(0)
+    }
+    layOut()
+
+    const drawList = (width: number): Array<string> =>
+      lines.slice(top, top + height()).map(({ line }, at) => {
+        const text = paint(line, theme)
+        if (top + at !== stops[cursor]) return `${canPick ? "  " : " "}${text}`
+        return theme.bg("selectedBg", tui.truncateToWidth(`${theme.fg("accent", "→")} ${text}`, width, "…", true))
+      })
+
+    const drawPane = (width: number): Array<string> => {
+      const wrapped = (picked()?.pane?.() ?? []).flatMap((text) =>
+        tui.wrapTextWithAnsi(printable(text), Math.max(1, width - 2)),
+      )
+      const rows = Array.from({ length: paneRows() }, (_, at) => ` ${theme.fg("muted", wrapped[at] ?? "")}`)
+      return rows.length > 0 ? [theme.fg("borderMuted", "─".repeat(width)), ...rows] : []
+    }
+
+    const bodyRows = (): number => Math.max(MIN_ROWS, room() - lines.length)
+
     return {
+      get focused(): boolean {
+        return filter?.focused ?? false
+      },
+      set focused(isFocused: boolean) {
+        if (filter) filter.focused = isFocused
+      },
       render: (width) => {
-        if (width !== laidFor) {
-          laidFor = width
-          rows = layOut(width)
-          move(0)
-        }
-        const end = Math.min(rows.length, top + height())
-        const body = rows.slice(top, end).map(({ line }, at) => {
-          const sign = top + at === cursor ? theme.fg("accent", "→") : " "
-          return `${sign}${pickable.length > 0 ? " " : ""}${paint(line, theme)}`
-        })
-        const isLong = rows.length > height()
-        const hints = [isLong && `↑↓ ${end}/${rows.length}`, cursor !== undefined && "enter pick", "esc close"]
-        const lines = [
-          ` ${paint([{ text: sheet.title, tone: "text", bold: true }], theme)}`,
-          ...body,
-          ` ${theme.fg("dim", hints.filter(Boolean).join(" · "))}`,
+        const text = body?.render(width) ?? []
+        bodyTop = clamp(bodyTop, text.length - bodyRows())
+        const hints = [
+          text.length > bodyRows() &&
+            agent.rawKeyHint("←→", `${Math.min(text.length, bodyTop + bodyRows())}/${text.length}`),
+          (lines.length > height() || stops.length > 1) &&
+            agent.rawKeyHint("↑↓", canPick ? `${cursor + 1}/${stops.length}` : "scroll"),
+          stops.length > 0 && agent.rawKeyHint("enter", "pick"),
+          agent.rawKeyHint("esc", "close"),
+        ]
+        const rows = [
+          ` ${paint([{ text: sheet.title, tone: sheet.card?.tone ?? "text", bold: true }], theme)}`,
+          ...(filter?.render(width) ?? []),
+          ...text.slice(bodyTop, bodyTop + bodyRows()),
+          ...(lines.length > 0 ? drawList(width) : [theme.fg("muted", "  Nothing matches.")]),
+          ...drawPane(width),
+          ` ${hints.filter(Boolean).join(theme.fg("muted", " · "))}`,
         ]
         return [
           ...border.render(width),
-          ...lines.map((line) => tui.truncateToWidth(line, width, "…")),
+          ...rows.map((line) => tui.truncateToWidth(line, width, "…")),
           ...border.render(width),
         ]
       },
       handleInput: (data) => {
+        const page = keys.matches(data, "tui.select.pageUp") ? -1 : keys.matches(data, "tui.select.pageDown") ? 1 : 0
+        const bodyPage = page || (tui.matchesKey(data, "left") ? -1 : tui.matchesKey(data, "right") ? 1 : 0)
         if (keys.matches(data, "tui.select.cancel")) return done(undefined)
-        if (keys.matches(data, "tui.select.confirm")) return done(rows[cursor ?? -1]?.value)
+        if (keys.matches(data, "tui.select.confirm")) return canPick && !picked() ? undefined : done(picked()?.value)
         if (keys.matches(data, "tui.select.up")) move(-1)
-        if (keys.matches(data, "tui.select.down")) move(1)
-        if (keys.matches(data, "tui.select.pageUp")) move(-height())
-        if (keys.matches(data, "tui.select.pageDown")) move(height())
+        else if (keys.matches(data, "tui.select.down")) move(1)
+        else if (body) bodyTop += bodyPage * (bodyRows() - 1)
+        else if (page) move(page * height())
+        else if (filter) {
+          filter.handleInput(data)
+          layOut()
+        }
         screen.requestRender()
       },
       // In fullscreen mode the page keys would otherwise scroll the chat.
       capturesViewportInput: true,
-      invalidate: () => {},
+      invalidate: () => body?.invalidate(),
     }
   })

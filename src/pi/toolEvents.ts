@@ -5,26 +5,32 @@ import { toolActs, type ToolUse, type TurnEvent } from "../domain/runs/Outcome.t
 
 type ToolNews = { readonly toolCallId: string } & (
   | { readonly type: "tool_execution_start"; readonly toolName: string; readonly args: unknown }
-  | { readonly type: "tool_execution_end"; readonly isError: boolean }
+  | { readonly type: "tool_execution_end"; readonly isError: boolean; readonly result?: unknown }
 )
+
+const fieldOf = (value: unknown, name: string): unknown =>
+  Predicate.hasProperty(value, name) ? value[name] : undefined
+const textAt = (value: unknown, name: string): string | undefined => [fieldOf(value, name)].find(Predicate.isString)
 
 export const trackTools = (api: () => ExtensionAPI | undefined): ((news: ToolNews) => TurnEvent | undefined) => {
   const begun = new Map<string, ToolUse>()
   return (news) => {
     if (news.type === "tool_execution_start") {
       const { args, toolName: name } = news
-      const path = Predicate.hasProperty(args, "path") && Predicate.isString(args.path) ? args.path : undefined
+      const path = textAt(args, "path")
       const readsOnly = (): boolean =>
         api()
           ?.getAllTools()
           .find((tool) => tool.name === name)?.annotations?.readOnlyHint === true
-      const acts = toolActs(name, Predicate.hasProperty(args, "action") ? args.action : undefined) && !readsOnly()
+      const acts = toolActs(name, fieldOf(args, "action")) && !readsOnly()
       const use = { name, path, acts, isDone: false }
       begun.set(news.toolCallId, use)
       return { _tag: "Tool", ...use }
     }
     const use = begun.get(news.toolCallId)
     begun.delete(news.toolCallId)
-    return use && !news.isError ? { _tag: "Tool", ...use, isDone: true } : undefined
+    return use && !news.isError
+      ? { _tag: "Tool", ...use, isDone: true, diff: textAt(fieldOf(news.result, "details"), "diff") }
+      : undefined
   }
 }

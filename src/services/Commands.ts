@@ -7,13 +7,22 @@ import type { Session } from "./PiHost.ts"
 export const COMMAND_NAMES = ["wakeup", "wakeup-start", "wakeup-stop", "llmiterate"] as const
 export type CommandName = (typeof COMMAND_NAMES)[number]
 
+/** Where a command was typed. Pi lets only a command change the conversation. */
+export interface CommandCall {
+  readonly session: Session
+  readonly openConversation: (file: string) => Effect.Effect<void, Error>
+}
+
 export class Commands extends Context.Service<
   Commands,
   {
     /** Answers on the screen, whether it succeeds or fails. */
-    readonly run: (name: CommandName, args: string, session: Session) => Effect.Effect<void>
+    readonly run: (name: CommandName, args: string, call: CommandCall) => Effect.Effect<void>
+    /** `--wakeup-run-due`. Gives the time until which the plan needs no look, which is 0 after a failure. */
+    readonly runDue: Effect.Effect<number>
     readonly complete: (name: CommandName, args: string) => Effect.Effect<ReadonlyArray<Completion>>
-    /** The user sent a message, so their project's runs are attended, and `/wakeup continue` is off. It returns at once. */
+    /** The user sent a message, so they have seen what this Pi has shown, their project's runs are attended, and
+     * `/wakeup continue` is off. It returns at once. */
     readonly typed: (session: Session) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Commands") {}

@@ -4,6 +4,7 @@ import type * as Effect from "effect/Effect"
 import type * as PubSub from "effect/PubSub"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import type { Alert } from "../domain/runs/Alert.ts"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import type { ModelResponse, TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
 
@@ -14,6 +15,8 @@ export interface Session {
   readonly file?: string | undefined
   /** What it may deliver: an RPC Pi started by another Pi only its `own` entries, a print or JSON run `none`. */
   readonly delivers: "all" | "own" | "none"
+  /** It is `pi -p --wakeup-run-due`. */
+  readonly runsDue?: boolean | undefined
 }
 
 export type HostEvent =
@@ -47,7 +50,7 @@ export class PiHost extends Context.Service<
     readonly subscribe: Effect.Effect<PubSub.Subscription<HostEvent>, never, Scope.Scope>
     /** The open session; none between two. */
     readonly session: Effect.Effect<Session | undefined>
-    /** Whether a session is open and a prompt would start a turn at once. */
+    /** Whether a session is open, a prompt would start a turn at once, and the user is not typing a message. */
     readonly isIdle: Effect.Effect<boolean>
     readonly awaitIdle: Effect.Effect<void>
     /** Starts a turn in that session. Sends nothing, and gives `undefined`, if the session is busy or no longer open. */
@@ -61,6 +64,10 @@ export class PiHost extends Context.Service<
     readonly models: Effect.Effect<ReadonlyArray<string>>
     /** Whether Pi would load this folder's own settings and extensions. */
     readonly trusts: (folder: string) => Effect.Effect<boolean>
+    /** Gives the chat's model this text with the user's next message. */
+    readonly addContext: (text: string) => Effect.Effect<void>
+    /** Hands an event to other extensions. */
+    readonly emit: (alert: Alert) => Effect.Effect<void>
     /** Adds a worker's spending to Pi's totals. */
     readonly addUsage: (model: string, usage: TokenUsage) => Effect.Effect<void>
   }

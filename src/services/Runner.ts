@@ -52,8 +52,8 @@ export class Runner extends Context.Service<
     readonly run: <E>(job: Job<E>) => Effect.Effect<void, E>
     /** The runs of this Pi, other than those that were never sent. */
     readonly events: Stream.Stream<RunEvent>
-    /** The brake that would keep a run of this count from starting now. */
-    readonly brake: (count: RunCount) => Effect.Effect<Brake | undefined, HistoryError>
+    /** The brake that would keep a run of these counts from starting now. */
+    readonly brake: (...counts: ReadonlyArray<RunCount>) => Effect.Effect<Brake | undefined, HistoryError>
     /** Whether the chat's present turn is a run's, and not the user's. */
     readonly hasChat: Effect.Effect<boolean>
   }

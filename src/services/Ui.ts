@@ -1,15 +1,31 @@
 // The user's screen. What is shown while no session is open appears in the next one, and all text is made safe here.
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import { explain } from "../domain/Text.ts"
 import type { Card, FooterItem, Line, Sheet } from "../domain/View.ts"
 
 export type Level = "info" | "warning" | "error"
 
+export class EditorError extends Schema.TaggedError<EditorError>()("EditorError", {
+  command: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return `The editor "${this.command}" failed: ${explain(this.cause)}. Pi's setting externalEditor, or EDITOR, names another.`
+  }
+}
+
 export class Ui extends Context.Service<
   Ui,
   {
     readonly notify: (text: string, level?: Level) => Effect.Effect<void>
+    /** A command's answer, or its refusal as an `error`. In a print run, these are its output and its exit code. */
+    readonly answer: (text: string, level?: "info" | "error") => Effect.Effect<void>
+    /** The terminal's own notification and its bell, unless the user has just pressed a key. */
+    readonly alert: (title: string, text: string) => Effect.Effect<void>
+    /** Opens a file in the user's editor, and returns when that exits. Gives `false` where there is no terminal. */
+    readonly edit: (path: string) => Effect.Effect<boolean, EditorError>
     /** Sets or clears one item of the footer. */
     readonly footer: (key: string, item: FooterItem | undefined) => Effect.Effect<void>
     /** Sets or clears one panel above the editor. */
@@ -27,7 +43,7 @@ export class Ui extends Context.Service<
 /** Shows a command's answer if it has one, or why it failed. */
 export const showAnswer = (ui: Ui["Service"], command: Effect.Effect<string | void, Error>): Effect.Effect<void> =>
   command.pipe(
-    Effect.flatMap((answer) => (answer ? ui.notify(answer) : Effect.void)),
-    Effect.catch((error) => ui.notify(explain(error), "error")),
-    Effect.catchDefect((defect) => ui.notify(`pi-rouse hit a bug: ${explain(defect)}`, "error")),
+    Effect.flatMap((answer) => (answer ? ui.answer(answer) : Effect.void)),
+    Effect.catch((error) => ui.answer(explain(error), "error")),
+    Effect.catchDefect((defect) => ui.answer(`pi-rouse hit a bug: ${explain(defect)}`, "error")),
   )

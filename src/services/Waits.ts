@@ -30,9 +30,9 @@ export class Waits extends Context.Service<
     /** Begins those of these tasks that may begin, and ends every task that is not among them. */
     readonly follow: (tasks: ReadonlyArray<WaitTask>) => Effect.Effect<void>
     readonly verdictOf: (entry: Entry) => CheckVerdict | undefined
-    /** Whether a task is under way, other than a one-off's checks after its first. */
-    readonly isBusy: (task: WaitTask) => boolean
-    /** Deletes old logs, and the files of entries that are over. */
+    /** Whether a task for this entry is under way, other than a one-off's checks after its first. */
+    readonly isBusy: (entry: Entry) => boolean
+    /** Deletes old logs, and the files of entries that are over, at most once a day. */
     readonly sweep: (plan: Plan) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Waits") {}

@@ -1,6 +1,7 @@
 // A simulated Pi as a test sees it: what its user can do, and what it has shown them.
 import type * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
+import type { Alert } from "../domain/runs/Alert.ts"
 import type { Card, FooterItem } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import type { RequestError } from "../services/Requests.ts"
@@ -11,6 +12,12 @@ export interface Screen {
   /** The notices that were errors. */
   readonly errors: Array<string>
   readonly cards: Array<Card>
+  /** What other extensions have heard as `rouse:event`. */
+  readonly events: Array<Alert>
+  /** The titles of the terminal's notifications. */
+  readonly alerts: Array<string>
+  /** What has been put in the model's context for the next message. */
+  readonly context: Array<string>
   /** The text of each list and question. */
   readonly dialogs: Array<string>
   /** Taken from the front, one for each dialog: a row's value, a text, or yes or no. With none left, it is dismissed. */
@@ -26,8 +33,8 @@ export interface PiOptions {
   readonly cwd?: string
   /** The id of a conversation to resume. */
   readonly session?: string
-  /** A `child` is an RPC Pi that another Pi started. */
-  readonly mode?: "tui" | "child" | "print"
+  /** A `child` is an RPC Pi that another Pi started. `run-due` is `pi -p --wakeup-run-due`, which quits by itself. */
+  readonly mode?: "tui" | "child" | "print" | "run-due"
   /** Whether Pi trusts its projects, which it does by default. */
   readonly isTrusted?: boolean
 }

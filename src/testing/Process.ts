@@ -42,7 +42,7 @@ export interface Machine {
   readonly failedSessions: Set<string | undefined>
 }
 
-const DELIVERS = { tui: "all", child: "own", print: "none" } as const
+const DELIVERS = { tui: "all", child: "own", print: "none", "run-due": "own" } as const
 
 export const startPi = Effect.fnUntraced(function* (
   machine: Machine,
@@ -51,7 +51,8 @@ export const startPi = Effect.fnUntraced(function* (
 ) {
   const { time, scripts } = machine
   const { step } = time
-  const scope = yield* Scope.fork(yield* Effect.scope)
+  const outer = yield* Effect.scope
+  const scope = yield* Scope.fork(outer)
   /** Calls that are under way. A Pi that quits ends them, and waits for any write that they have begun. */
   const calls = yield* Scope.make()
   const call = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
@@ -67,6 +68,7 @@ export const startPi = Effect.fnUntraced(function* (
     id: options.session ?? `session-${pid}-1`,
     cwd: options.cwd,
     delivers: DELIVERS[options.mode ?? "tui"],
+    runsDue: options.mode === "run-due" || undefined,
   }
 
   const connection = machine.disk.connect(
@@ -179,7 +181,7 @@ export const startPi = Effect.fnUntraced(function* (
     const [, typed, args = ""] = /^\/(\S+)\s*(.*)$/s.exec(line) ?? []
     const name = COMMAND_NAMES.find((known) => known === typed)
     if (!name) return yield* Effect.die(new Error(`pi-rouse has no command for ${line}`))
-    yield* commands.run(name, args, session)
+    yield* commands.run(name, args, { session, openConversation: (file) => openSession({ session: file }) })
     return [...dialogs.slice(dialogsBefore), ...notices.slice(noticesBefore)].join("\n")
   })
 
@@ -227,5 +229,6 @@ export const startPi = Effect.fnUntraced(function* (
     ),
     kill,
   }
+  if (session.runsDue) yield* Effect.forkIn(Effect.andThen(commands.runDue, Effect.forkIn(pi.quit, outer)), scope)
   return pi
 })

@@ -29,6 +29,9 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     notices: [],
     errors: [],
     cards: [],
+    events: [],
+    alerts: [],
+    context: [],
     dialogs: [],
     answers: [],
     statuses: new Map(),
@@ -79,14 +82,21 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     model: Effect.succeed(MODELS[0]),
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
+    addContext: (text) => update(() => screen.context.push(text)),
+    emit: (alert) => update(() => screen.events.push(alert)),
     addUsage: (_, usage) => update(() => (screen.workerUsd += usage.cost?.total ?? 0)),
   })
+  const notify: Ui["Service"]["notify"] = (text, level) =>
+    update(() => {
+      screen.notices.push(printable(text))
+      if (level === "error") screen.errors.push(printable(text))
+    })
+
   const ui = Ui.of({
-    notify: (text, level) =>
-      update(() => {
-        screen.notices.push(printable(text))
-        if (level === "error") screen.errors.push(printable(text))
-      }),
+    notify,
+    answer: notify,
+    alert: (title) => update(() => screen.alerts.push(title)),
+    edit: () => Effect.succeed(false),
     footer: (key, item) => update(() => screen.statuses.set(key, item)),
     panel: (key, lines) => update(() => screen.panels.set(key, lines?.map(flatten).join("\n"))),
     card: (card) => update(() => screen.cards.push(card)),

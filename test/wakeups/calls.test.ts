@@ -128,3 +128,11 @@ it.effect("quotes around the time alone are taken", () =>
     expect(yield* machine.read(PLAN)).toContain(`2027-03-01T10:10:00Z | say "hi"`)
   }),
 )
+
+it.effect("whole days from a time of day keep that time when the clocks change", () =>
+  Effect.gen(function* () {
+    const pi = yield* (yield* makeHarness({ zone: "America/New_York" })).start()
+    expect(yield* pi.command("/wakeup every 14d from friday 15:00 | x")).toContain("03-05 15:00, Fri 2027-03-19 15:00")
+    expect(yield* pi.command("/wakeup every 14d from now | x")).toContain("every 14d")
+  }),
+)

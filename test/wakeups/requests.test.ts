@@ -170,7 +170,7 @@ describe("/wakeup", () => {
     ["in 10m | a | b", { action: "schedule", input: "in 10m | a | b" }],
     [`schedule "in 10m | a"`, { action: "schedule", input: "in 10m | a" }],
     [`"check"`, { action: "check" }],
-    ["cancel #3", { action: "cancel", index: 3 }],
+    ["cancel #3", { action: "each", verb: "cancel", indexes: [3] }],
     [`Done "3"`, { action: "done", index: 3 }],
     ["resume", { action: "lift" }],
     ["schedule #3 1h", { action: "change", index: 3, input: "1h" }],
@@ -245,7 +245,7 @@ describe("/wakeup", () => {
   )
 
   it.effect.each([
-    [["Run now"], [[102, 0]], "10:00"],
+    [["Run now", true], [[102, 0]], "10:00"],
     [["Snooze", "14:30"], [[101, 0]], "14:30"],
     [["Move here"], [[102, 0]], "11:00"],
     [["Pause"], [], undefined],

@@ -145,8 +145,10 @@ describe("after", () => {
       )
       expect(texts(machine)[0]!.length).toBeLessThan(4500)
       yield* machine.advance("6 days")
+      yield* machine.start()
       expect((yield* machine.read(path)).length).toBe(log.length)
       yield* machine.advance("2 days")
+      yield* machine.start()
       expect(yield* machine.read(path)).toBe("")
     }),
   )

@@ -4,7 +4,7 @@ import { brief } from "../Text.ts"
 import * as Time from "../Time.ts"
 import { type Moment, MOMENT_FORMS, parseMoment } from "./Moment.ts"
 import { firstSlot, LOOKS_LIKE_CRON, parseRule, type Rule } from "./Rule.ts"
-import { plainWords } from "./Words.ts"
+import { plainWords, splitClocks } from "./Words.ts"
 
 export interface When {
   /** Rounded up to a second. For a repeat, its first slot. */
@@ -54,12 +54,23 @@ export const parseEvery = (input: string, localZone: () => string): Parsed<Rule>
     parseRule(ruleText(text), () => zone ?? localZone()),
   )
 
+/** Whole days from a time of day keep that time, which an interval would leave when the clocks change. */
+const keptToClock = (everyMs: number, start: string, { zone }: Moment): Rule | undefined => {
+  const [clock] = /\d-\d\dt\d/.test(start) ? [] : (Result.getOrUndefined(splitClocks(start))?.clocks ?? [])
+  if (!clock || clock.second > 0 || everyMs % Time.DAY_MS > 0) return undefined
+  const days = everyMs === Time.DAY_MS ? "day" : `${everyMs / Time.DAY_MS} days`
+  return Result.getOrUndefined(parseRule(`${days} ${clock.hour}:${String(clock.minute).padStart(2, "0")}`, zone))
+}
+
 const repeat = (text: string, moment: Moment): Parsed<When> =>
   Result.gen(function* () {
     const start = START.exec(text)?.[1]
     const rule = yield* parseRule(ruleText(text.replace(START, "")), moment.zone)
     if (start === undefined) return { rule, slotMs: firstSlot(rule, moment.nowMs) }
-    if (rule._tag === "Interval") return { rule, slotMs: Time.ceilToSecond(yield* parseMoment(start, moment)) }
+    if (rule._tag === "Interval") {
+      const slotMs = Time.ceilToSecond(yield* parseMoment(start, moment))
+      return { rule: keptToClock(rule.everyMs, start, moment) ?? rule, slotMs }
+    }
     const startMs = Math.min(yield* parseMoment(start, moment, DAY_START), Time.LAST_MS)
     return { rule, slotMs: firstSlot(rule, Math.max(moment.nowMs, startMs - 1)) }
   })

@@ -109,17 +109,31 @@ export interface RunCount {
 
 export interface Brake {
   readonly limit: "maxDailyUsd" | "maxUnattendedRuns" | typeof SETTINGS_FILE
+  /** The same for as long as it stays on, so that the user is told once. */
+  readonly key: string
   /** What was reached, and what lifts it. */
   readonly reason: string
   /** If time alone will lift it. */
   readonly untilMs?: number
 }
 
+const countKey = ({ of, project }: RunCount): string => `held ${of} ${JSON.stringify(project)} `
+const SPENDING_KEY = "held spending "
+
+/** How the keys begin of the brake that this record lifts. */
+export const liftedKey = (record: Extract<HistoryRecord, { type: "attended" | "lifted" }>): string =>
+  record.type === "lifted"
+    ? SPENDING_KEY
+    : countKey({ of: record.markers ? "markers" : "wake-ups", project: record.project })
+
+/** For a brake that no record lifts, which is then news once a day. */
+const dayOf = (nowMs: number): number => Math.floor(nowMs / DAY_MS)
+
 const spendingBrake = ({ history: { usage }, settings: { maxDailyUsd }, nowMs }: BudgetInput): Brake | undefined => {
   const usd = Math.max(usage.peakUsd, spentUsd(usage, nowMs))
   if (!reaches(usd, maxDailyUsd)) return undefined
   const reason = `runs cost ${dollars(usd)} in 24 h, and maxDailyUsd is ${maxDailyUsd} (a flat-rate plan counts at list price). /wakeup resume lifts this`
-  return { limit: "maxDailyUsd", reason }
+  return { limit: "maxDailyUsd", key: SPENDING_KEY + maxDailyUsd, reason }
 }
 
 const countBrake = ({ history, settings, nowMs }: BudgetInput, count: RunCount, own = 0): Brake | undefined => {
@@ -131,14 +145,15 @@ const countBrake = ({ history, settings, nowMs }: BudgetInput, count: RunCount, 
   const reason = jobs
     ? `${plural(runs, "marker")} ran in 24 h, and maxUnattendedRuns is ${most}. /wakeup resume lifts this`
     : `${plural(runs, "run")} with nobody typing, and maxUnattendedRuns is ${most}. Typing in a Pi ${project ? `in ${project}` : "outside any project"} lifts this, and so does /wakeup resume`
-  return { limit: "maxUnattendedRuns", reason, untilMs: jobs && Math.min(...jobs) + DAY_MS }
+  const key = `${countKey(count)}${most}${jobs ? ` ${dayOf(nowMs)}` : ""}`
+  return { limit: "maxUnattendedRuns", key, reason, untilMs: jobs && Math.min(...jobs) + DAY_MS }
 }
 
 /** The brake that keeps a run from starting, if one does. `own` is 1 for a run whose start is in the counts already. */
 export const brakeOn = (input: BudgetInput, counts: ReadonlyArray<RunCount>, own = 0): Brake | undefined => {
   const { unknownLimits } = input.settings
   const reason = `${SETTINGS_FILE} gives no good value for ${unknownLimits.join(", ")}. Mending that file lifts this`
-  if (unknownLimits.length > 0) return { limit: SETTINGS_FILE, reason }
+  if (unknownLimits.length > 0) return { limit: SETTINGS_FILE, key: `held settings ${dayOf(input.nowMs)}`, reason }
   return spendingBrake(input) ?? counts.map((count) => countBrake(input, count, own)).find(Boolean)
 }
 
@@ -166,6 +181,11 @@ export const liftRecords = (input: BudgetInput): Array<HistoryRecord> => {
 export const busyFolders = ({ history }: BudgetInput, peers: ReadonlyArray<Peer>, except?: string): Array<string> =>
   [...history.usage.workers].flatMap(([run, folder]) => (run !== except && peerRunning(run, peers) ? [folder] : []))
 
+export const countsFor = (subject: Subject): Array<RunCount> =>
+  subject.unattended === undefined
+    ? []
+    : [{ of: "marker" in subject ? "markers" : "wake-ups", project: subject.unattended }]
+
 /** Whether a run whose start is on record may be sent. Another Pi may have taken the last room since it was claimed. */
 export const isAdmitted = (
   input: BudgetInput,
@@ -173,12 +193,10 @@ export const isAdmitted = (
   subject: Subject,
   isByHand: boolean,
 ): boolean => {
-  const { run, worker, unattended: project } = subject
+  const { run, worker } = subject
   const busy = worker === undefined ? [] : busyFolders(input, peers, run)
   if (busy.some((folder) => folder === worker)) return false
-  const counts: Array<RunCount> =
-    project === undefined ? [] : [{ of: "marker" in subject ? "markers" : "wake-ups", project }]
-  return isByHand || (busy.length < input.settings.maxWorkers && brakeOn(input, counts, 1) === undefined)
+  return isByHand || (busy.length < input.settings.maxWorkers && brakeOn(input, countsFor(subject), 1) === undefined)
 }
 
 /** How a run must end in place of its next request, if it must. One started by hand has a `maxDailyUsd` of its own. */

@@ -3,7 +3,7 @@ import { DAY_MS } from "../Time.ts"
 import { type HistoryIndex, lastReport, type PastRun } from "./HistoryIndex.ts"
 import type { Carried, HistoryRecord, WaitHistory } from "./HistoryRecord.ts"
 
-const MAX_BOOKINGS = 2000
+const MAX_KEYS = 2000
 const MAX_RUNS = 1000
 /** Shared among the texts of each kind, so that a cut always makes the file much smaller. */
 const TEXT_BYTES = 120_000
@@ -17,11 +17,20 @@ export const keptRuns = (history: HistoryIndex, isInTail: (run: string) => boole
     const run = history.known.get(index)?.isOpen ? lastReport(past) : undefined
     return run?.start?.worker === undefined ? [] : [run]
   })
-  const wanted = new Set<PastRun>(remembered)
+  const wanted = new Set<PastRun>([...remembered, ...[...history.unseen.values()].filter(({ end }) => end?.needsYou)])
   const runs = history.log.filter((run) => wanted.has(run) && !isInTail(run.end?.run ?? "")).slice(-MAX_RUNS)
-  return runs.flatMap(({ start, end }) =>
-    start && end ? [start, { ...end, detail: end.detail?.slice(0, shareOf(runs.length)).toWellFormed() }] : [],
-  )
+  const share = shareOf(runs.length)
+  const within = (text: string | undefined): string | undefined => (text && text.length <= share ? text : undefined)
+  return runs.flatMap(({ start, end }): Array<HistoryRecord> => {
+    if (!start || !end) return []
+    const detail = end.detail?.slice(0, share).toWellFormed()
+    const unseen = history.unseen.has(end.run ?? "") || undefined
+    const files = end.files?.slice(0, Math.ceil(share / 100))
+    return [
+      "index" in start ? { ...start, action: within(start.action) } : start,
+      { ...end, detail, files, diff: within(end.diff), unseen },
+    ]
+  })
 }
 
 const openWaits = ({ waits, known, entries }: HistoryIndex): Array<readonly [number, WaitHistory]> => {
@@ -40,7 +49,7 @@ const openWaits = ({ waits, known, entries }: HistoryIndex): Array<readonly [num
 
 /** Goes after the records that a cut keeps, so that it replaces the totals that they alone add up to. */
 export const carriedRecord = (history: HistoryIndex, atMs: number): Carried => {
-  const { usage, booked, nextIndex, outages } = history
+  const { usage, booked, nextIndex, outages, told } = history
   return {
     v: 1,
     type: "carried",
@@ -48,10 +57,11 @@ export const carriedRecord = (history: HistoryIndex, atMs: number): Carried => {
     nextIndex,
     unattended: [...usage.unattended].filter(([, runs]) => runs > 0),
     markerJobs: [...usage.markerJobs].filter(([, times]) => times.some((ms) => ms > atMs - DAY_MS)),
-    booked: [...booked].slice(-MAX_BOOKINGS),
+    booked: [...booked].slice(-MAX_KEYS),
     spending: usage.spending,
     peakUsd: usage.peakUsd,
     outages: [...outages],
+    told: [...told.keys()].slice(-MAX_KEYS),
     waits: openWaits(history),
   }
 }

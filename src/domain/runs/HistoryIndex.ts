@@ -1,5 +1,6 @@
 // What history says, as a fold over its records. The fold works in place, and its readers get a view that cannot.
-import { charge, countEnd, countStart, emptyUsage, type Frozen, resetUsage, type Usage } from "./Budget.ts"
+import { hashOf } from "../Text.ts"
+import { charge, countEnd, countStart, emptyUsage, type Frozen, liftedKey, resetUsage, type Usage } from "./Budget.ts"
 import {
   didNothing,
   type HistoryRecord,
@@ -65,6 +66,10 @@ export interface HistoryFold {
   /** The repeats that a wake-up's own turn booked: their indexes, and the hashes of their actions. */
   readonly booked: Set<number>
   readonly bookedMarks: Set<number>
+  /** The inbox, by id, oldest first. */
+  readonly unseen: Map<string, Run>
+  /** Who sends each of the events that are sent once. */
+  readonly told: Map<string, number>
   /** By index. */
   readonly waits: Map<number, WaitHistory>
   readonly usage: Usage
@@ -87,6 +92,8 @@ export const emptyHistory = (): HistoryFold => ({
   adopted: new Map(),
   booked: new Set(),
   bookedMarks: new Set(),
+  unseen: new Map(),
+  told: new Map(),
   waits: new Map(),
   usage: emptyUsage(),
   outages: new Map(),
@@ -214,6 +221,7 @@ const endRun = (history: HistoryFold, end: RunEnded): void => {
   const run = history.runs.get(end.run ?? "") ?? addRun(history, end)
   if (run.end) return
   run.end = end
+  if (end.unseen && end.run !== undefined) history.unseen.set(end.run, run)
   run.usd = charge(history.usage, end, run.start)
   if (run.start) countEnd(history.usage, run.start, end)
   foldEnd(history.outages, end)
@@ -284,17 +292,33 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     }
     case "available":
       return foldAnswer(history.outages, record)
+    case "read":
+      return record.runs ? record.runs.forEach((run) => history.unseen.delete(run)) : history.unseen.clear()
+    case "told":
+      return void (history.told.has(record.key) || history.told.set(record.key, record.by))
     case "attended":
     case "lifted":
+      // When this brake next goes on, that is news again.
+      for (const key of history.told.keys()) if (key.startsWith(liftedKey(record))) history.told.delete(key)
       return resetUsage(history.usage, record)
     case "carried":
       history.nextIndex = Math.max(history.nextIndex, record.nextIndex)
       record.booked?.forEach((index) => history.booked.add(index))
       for (const [key, outage] of record.outages ?? []) history.outages.set(key, outage)
+      for (const key of record.told ?? []) if (!history.told.has(key)) history.told.set(key, 0)
       for (const [index, waits] of record.waits ?? []) history.waits.set(index, waits)
       return resetUsage(history.usage, record)
   }
 }
+
+/** The whole action of a run, if history still has it. */
+export const actionOf = (
+  { index, mark, title }: Pick<WakeupStarted, "index" | "mark" | "title">,
+  { entries }: HistoryIndex,
+): string | undefined =>
+  hashOf(title) === mark
+    ? title
+    : entries.get(index)?.runs.findLast(({ start }) => start?.mark === mark && start.action)?.start?.action
 
 /** The last answer of an entry that was not quiet. */
 export const lastReport = ({ runs }: EntryHistory): EntryHistory["runs"][number] | undefined =>

@@ -6,8 +6,8 @@ import { waitText } from "../plan/Wait.ts"
 import { brief, hashOf } from "../Text.ts"
 
 export const HISTORY_FILE = "wakeup-history.jsonl"
-/** A longer answer is whole in the worker's session file. */
-const MAX_DETAIL_LENGTH = 8000
+/** A longer answer or diff is whole in the run's conversation. */
+export const MAX_DETAIL_LENGTH = 8000
 
 const Ms = Schema.Finite
 const optional = Schema.optional
@@ -81,10 +81,21 @@ const end = {
   quiet: optional(Schema.Boolean),
   needsYou: optional(Schema.Boolean),
   allDone: optional(Schema.Boolean),
+  /** What the model's `edit` and `write` changed. The diff is as Pi's `generateDiffString` writes it. */
+  files: optional(Schema.Array(Schema.String)),
+  diff: optional(Schema.String),
+  /** It is in the inbox, until a `read` record names it. */
+  unseen: optional(Schema.Boolean),
 }
 
-/** `waitedMs` names the `waited` record whose result is in the prompt. */
-const WakeupStarted = record("started", { ...wakeup, ...start, waitedMs: optional(Ms) })
+const WakeupStarted = record("started", {
+  ...wakeup,
+  ...start,
+  /** Names the `waited` record whose result is in the prompt. */
+  waitedMs: optional(Ms),
+  /** The whole action, unless the title or an earlier run has it. With it, a run can be repeated once its entry is gone. */
+  action: optional(Schema.String),
+})
 const MarkerStarted = record("started", { ...marker, ...start })
 const WakeupEnded = record("ended", { ...wakeup, ...end })
 const MarkerEnded = record("ended", { ...marker, ...end })
@@ -159,6 +170,11 @@ const Outage = Schema.Struct({
   probe: optional(Schema.Struct({ run: optional(Schema.String), atMs: Ms })),
 })
 export type Outage = typeof Outage.Type
+/** The user has seen these runs or, with no list, all so far. */
+const Read = record("read", { runs: optional(Schema.Array(Schema.String)) })
+/** A Pi is about to send an event that every Pi could send. The first to record its `key` does. */
+const Told = record("told", { key: Schema.String, by: Schema.Int })
+
 /** The totals of the records that were dropped to bound the file. */
 const Carried = record("carried", {
   nextIndex: Schema.Int,
@@ -168,13 +184,14 @@ const Carried = record("carried", {
   spending: Schema.Array(Schema.Tuple([Ms, Schema.Finite])),
   peakUsd: Schema.Finite,
   outages: optional(Schema.Array(Schema.Tuple([Schema.String, Outage]))),
+  told: optional(Schema.Array(Schema.String)),
   waits: optional(Schema.Array(Schema.Tuple([Schema.Int, WaitHistory]))),
 })
 
 const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded])
 const EntryRecord = Schema.Union([Saved, Adopted, Seen, Removed, Booked, Launched, Waited])
 const HoldRecord = Schema.Union([Attended, Lifted, ProviderFailed, ProviderBack, Carried])
-const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members])
+const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members, Read, Told])
 export type HistoryRecord = typeof HistoryRecord.Type
 export type WakeupStarted = typeof WakeupStarted.Type
 export type WakeupEnded = typeof WakeupEnded.Type
@@ -212,11 +229,14 @@ export const decodeRecords = (line: string): ReadonlyArray<HistoryRecord> | unde
   return run === undefined || usd === undefined ? [] : [{ v: 1, type: "spent", atMs, run, usd }]
 }
 
+const IN_INBOX: ReadonlyArray<Ending> = ["done", "failed", "died", "stopped"]
+
 export function endRecord(subject: WakeupSubject, atMs: number, result: RunResult): WakeupEnded
 export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded
 export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded {
   const detail = result.detail?.slice(0, MAX_DETAIL_LENGTH).toWellFormed()
-  return { ...subject, ...result, v: 1, type: "ended", atMs, detail }
+  const isNews = subject.run !== undefined && IN_INBOX.includes(result.ending) && !result.quiet
+  return { ...subject, ...result, unseen: (result.unseen ?? isNews) || undefined, v: 1, type: "ended", atMs, detail }
 }
 
 export const subjectOf = (entry: Entry, throughMs: number): WakeupSubject => ({

@@ -43,6 +43,8 @@ export interface ToolUse {
   /** Whether it may change something. A shell command may too, but a check needs one, so there the model is believed. */
   readonly acts: boolean
   readonly isDone: boolean
+  /** What an `edit` changed, once it is done. */
+  readonly diff?: string | undefined
 }
 
 const READING_TOOLS = ["bash", "powershell", "read", "grep", "find", "ls"]
@@ -73,6 +75,8 @@ export interface Progress {
   readonly isJoined: boolean
   /** Whether it has called a tool that may change something. */
   readonly hasActed: boolean
+  /** The calls of `edit` and `write` that have ended well. */
+  readonly edits: ReadonlyArray<ToolUse>
   /** Whether any request has been answered, if only with a tool call. */
   readonly responded: boolean
   /** What the outcome is if the turn settles now. */
@@ -90,6 +94,7 @@ export const NO_PROGRESS: Progress = {
   requests: 0,
   isJoined: false,
   hasActed: false,
+  edits: [],
   responded: false,
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
@@ -129,8 +134,11 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
       return withResponse(withCost(progress, event.usage), event)
     case "Usage":
       return withCost(progress, event.usage)
-    case "Tool":
-      return { ...progress, hasActed: progress.hasActed || event.acts }
+    case "Tool": {
+      const isEdit = event.isDone && !progress.isJoined && (event.name === "edit" || event.name === "write")
+      const edits = isEdit ? [...progress.edits, event] : progress.edits
+      return { ...progress, edits, hasActed: progress.hasActed || event.acts }
+    }
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":

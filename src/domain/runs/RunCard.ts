@@ -1,5 +1,5 @@
 // The card that reports a worker's run, whether a wake-up or a marker started it.
-import { dollars } from "../Text.ts"
+import { dollars, firstFew } from "../Text.ts"
 import { formatDuration } from "../Time.ts"
 import type { Card } from "../View.ts"
 import type { RunEnded, RunStarted, Subject } from "./HistoryRecord.ts"
@@ -33,6 +33,9 @@ export const runName = (subject: Subject): string => ("marker" in subject ? subj
 export const endingName = ({ ending, quiet, needsYou }: RunEnded): string =>
   quiet ? "quiet" : needsYou ? "needs you" : ending
 
+export const changedFiles = ({ files }: Pick<RunEnded, "files">): Array<string> =>
+  files?.length ? [`Changed ${firstFew(files, 8).join(", ")}`] : []
+
 export const runCard = ({ start, end, outcome, report }: RunEnd): Card => {
   const { status = endingName(end), text = detailOf(outcome), diff, isAmiss, hints = [] } = report
   const cost = `${dollars(end.usd ?? 0)} · ${formatDuration(end.atMs - start.atMs, 2)}`
@@ -45,7 +48,6 @@ export const runCard = ({ start, end, outcome, report }: RunEnd): Card => {
     tone: hasFailed ? "error" : status === "done" && !isAmiss ? "success" : "warning",
     text,
     diff,
-    facts: [...(isMarker ? [] : [end.title]), cost, ...hints],
-    sessionFile: end.sessionFile,
+    facts: [...(isMarker ? [] : [end.title, ...changedFiles(end)]), cost, ...hints],
   }
 }

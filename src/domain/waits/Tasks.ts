@@ -28,7 +28,11 @@ export const taskKey = ({ work, entry, folder }: Omit<WaitTask, "mayBegin">): st
 
 const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== undefined
 
-export const waitTasks = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Array<WaitTask> =>
+export const waitTasks = (
+  snapshot: Snapshot,
+  all: ReadonlyArray<EntryStatus>,
+  mayStart: (index: number) => boolean = () => true,
+): Array<WaitTask> =>
   all.flatMap((status): Array<WaitTask> => {
     const { entry, deliverer } = status
     if (!hasWait(entry)) return []
@@ -39,10 +43,10 @@ export const waitTasks = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): 
       const by = waitState(entry, snapshot.history).launched?.by
       const isAnothers = by !== snapshot.me && snapshot.peers.some(({ id }) => id === by)
       // Once begun it goes on, whoever comes to deliver the entry, and through a pause or a brake.
-      return [{ work: "command", entry, folder, mayBegin: isDue && !isAnothers }]
+      return [{ work: "command", entry, folder, mayBegin: isDue && !isAnothers && mayStart(entry.index) }]
     }
     // A network that is down would give a false result, and the run could not start anyway.
-    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.wait }]
+    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.wait && mayStart(entry.index) }]
     const isPresent = entry.project === undefined || placeOf(entry, snapshot) !== undefined
     const needsBaseline = entry.wait.kind === "watch" && isMine && status._tag === "Later" && isPresent
     return needsBaseline ? [{ work: "baseline", entry, folder, mayBegin: true }] : []

@@ -7,6 +7,7 @@ import { coveredThrough, dueMs, type Entry, movedOn, printEntry } from "../plan/
 import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { entryAt, type Plan } from "../plan/Plan.ts"
 import { busyFolders } from "../runs/Budget.ts"
+import { actionOf } from "../runs/HistoryIndex.ts"
 import { endRecord, type HistoryRecord, subjectOf, type WakeupSubject } from "../runs/HistoryRecord.ts"
 import type { Lane, Prompt } from "../runs/Lane.ts"
 import type { CheckVerdict } from "../waits/Tasks.ts"
@@ -160,6 +161,7 @@ export const claimOffer = (
     extra: (byHand && entry.rule !== undefined && entry.slotMs > startMs) || undefined,
     unattended: byHand ? undefined : countsOf(entry, local.self, snapshot)[0]?.project,
     worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
+    action: actionOf(subjectOf(entry, startMs), snapshot.history) === undefined ? entry.action : undefined,
     waitedMs: wait.waited?.atMs,
   }
   const wordedAt = wakeupPrompt(entry, subject, snapshot)

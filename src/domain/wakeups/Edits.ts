@@ -1,7 +1,7 @@
 // The requests that change an entry's state: done, cancel, pause, resume, and lifting a brake.
 import * as Result from "effect/Result"
 import { peerRunning } from "../Peer.ts"
-import { closed, coveredThrough, type Entry, movedOn } from "../plan/Entry.ts"
+import { closed, coveredThrough, dueMs, type Entry, movedOn } from "../plan/Entry.ts"
 import { pausedUntil } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
 import { DAY_START, parseUntil } from "../plan/When.ts"
@@ -10,10 +10,10 @@ import { usesSlot } from "../runs/HistoryIndex.ts"
 import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
 import { releaseRecords } from "../runs/Outage.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
-import { brief } from "../Text.ts"
-import { ago, formatBoth, fromNow, MINUTE_MS } from "../Time.ts"
+import { brief, firstFew } from "../Text.ts"
+import { ago, formatBoth, fromNow, MINUTE_MS, parseDuration } from "../Time.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
-import { belongsTo, countsOf, delivererOf, type Origin } from "./Status.ts"
+import { belongsTo, countsOf, delivererOf, type Origin, peerRunningEntry } from "./Status.ts"
 
 export type Asker = "model" | "user"
 
@@ -172,3 +172,53 @@ export const liftBrakes = (snapshot: Snapshot): PlanChange<string> => {
   const result = lines.join("\n") || "No brake is on. To resume a paused entry, add its number."
   return { result, log: [...lifts, ...releases] }
 }
+
+/** Lets the next slot pass, which uses up none of `times`. */
+export const skip = (snapshot: Snapshot, index: number): Edit =>
+  Result.flatMap(findOpen(snapshot, index), (entry) => {
+    if (peerRunningEntry(entry, snapshot)) return Result.fail(`#${index} is running. Skip it once that run has ended.`)
+    const throughMs = coveredThrough(entry, snapshot.nowMs)
+    const next = movedOn(entry, throughMs, 0)
+    const rest =
+      next.status === "done"
+        ? "It has no further run."
+        : `The next run is at ${formatBoth(next.slotMs, next.zone ?? snapshot.zone())}.`
+    return Result.succeed({
+      result: `Skipped ${name(entry)}. ${rest}`,
+      put: [next],
+      log: [endRecord(subjectOf(entry, throughMs), snapshot.nowMs, { ending: "skipped", detail: "by the user" })],
+    })
+  })
+
+/** The *when* of a snooze. A length of time counts from the entry's due time, or from now if that has passed. */
+export const snoozedTo = (entry: Entry, when: string, nowMs: number): string => {
+  const length = when.replace(/^(\+|for )/, "")
+  return parseDuration(length) === undefined
+    ? when.replace(/^until /, "")
+    : `${dueMs(entry) > nowMs ? "+" : "in "}${length}`
+}
+
+export type BulkVerb = "cancel" | "pause" | "resume"
+
+/** What `all` stands for. An entry with no address is no project's, so it counts only where new entries get none. */
+export const allFor = (verb: BulkVerb, snapshot: Snapshot, origin: Origin): Array<Entry> => {
+  const takesAny = origin.project === undefined || snapshot.settings.deliverTo === "owner"
+  return snapshot.plan.open
+    .filter((entry) => (entry.project === undefined ? takesAny : belongsTo(entry, origin, snapshot)))
+    .filter(({ paused }) => verb === "cancel" || (paused === undefined) === (verb === "pause"))
+}
+
+/** The user's same edit of several entries. If one cannot be made, none is. */
+export const each = (snapshot: Snapshot, verb: BulkVerb, indexes: ReadonlyArray<number>, until?: string): Edit =>
+  Result.map(
+    Result.all(indexes.map((index) => ({ cancel, pause, resume })[verb](snapshot, index, "user", until))),
+    (changes) => ({
+      result:
+        firstFew(
+          changes.map(({ result }) => result),
+          20,
+        ).join("\n") || `This project has nothing to ${verb}.`,
+      put: changes.flatMap(({ put = [] }) => put),
+      log: changes.flatMap(({ log = [] }) => log),
+    }),
+  )

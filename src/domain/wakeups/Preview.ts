@@ -3,8 +3,7 @@ import { type Entry, firings } from "../plan/Entry.ts"
 import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { brief, plural } from "../Text.ts"
 import { formatDay, formatDuration, formatMinute, wallClock } from "../Time.ts"
-import { type Sheet, toned } from "../View.ts"
-import { heading, row } from "./Sheets.ts"
+import { heading, type Line, type Row, row, type Sheet, toned } from "../View.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { statuses } from "./Status.ts"
 
@@ -12,6 +11,7 @@ import { statuses } from "./Status.ts"
 const MAX_FIRINGS = 4000
 /** An entry with more in a day gets one row for them all. */
 const MAX_ROWS_A_DAY = 4
+const FIRINGS_AT_ONCE = 25
 
 interface Firing {
   readonly atMs: number
@@ -19,7 +19,7 @@ interface Firing {
 }
 
 /** One mark for each hour of the day. */
-const strip = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"][number]["line"] => {
+const strip = (day: ReadonlyArray<Firing>, zone: string): Line => {
   const hours = new Set(day.map(({ atMs }) => wallClock(atMs, zone).hour))
   return Array.from({ length: 24 }, (_, hour) => (hours.has(hour) ? toned("success", "▮") : toned("dim", "·")))
 }
@@ -38,7 +38,8 @@ const dayRows = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"] => {
   })
 }
 
-export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
+/** Finding thousands of slots takes too long for one go, so this pauses now and then. */
+export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sheet> {
   const { nowMs } = snapshot
   const zone = snapshot.zone()
   const all = statuses(snapshot)
@@ -58,12 +59,14 @@ export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
         cut.push({ atMs, entry })
         break
       }
-      coming.push({ atMs, entry })
+      if (coming.push({ atMs, entry }) % FIRINGS_AT_ONCE === 0) yield
     }
   }
 
   coming.sort((a, b) => a.atMs - b.atMs || a.entry.index - b.entry.index)
   const days = Map.groupBy(coming, ({ atMs }) => formatDay(atMs, zone).replace(/\d{4}-/, ""))
+  const rows: Array<Row> = days.size > 0 ? [row(toned("dim", `${" ".repeat(11)}0     6     12    18`))] : []
+  for (const [day, own] of days) yield void rows.push(heading(day, "  ", ...strip(own, zone)), ...dayRows(own, zone))
   const held = all.find((status) => status._tag === "Held")
   const notes = [
     coming.length === 0 && "Nothing will fire.",
@@ -75,10 +78,6 @@ export const preview = (snapshot: Snapshot, spanMs: number): Sheet => {
   ]
   return {
     title: `Next ${formatDuration(spanMs)} · ${zone}`,
-    rows: [
-      ...(days.size > 0 ? [row(toned("dim", `${" ".repeat(11)}0     6     12    18`))] : []),
-      ...[...days].flatMap(([day, own]) => [heading(day, "  ", ...strip(own, zone)), ...dayRows(own, zone)]),
-      ...notes.flatMap((note) => (note ? [row(toned("muted", note))] : [])),
-    ],
+    rows: [...rows, ...notes.flatMap((note) => (note ? [row(toned("muted", note))] : []))],
   }
 }

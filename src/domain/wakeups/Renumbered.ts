@@ -90,7 +90,8 @@ const ownersOf = (lines: ReadonlyArray<Line>, { plan, history }: Snapshot): Map<
       for (const mayMove of isShifted ? [true] : [false, moved]) {
         for (const line of alike.filter((one) => left.has(one))) {
           // A line with a new number is no older entry, unless it is that entry to the letter, and was not just typed.
-          const mayBe = (one: number): boolean => !isNew(line.number) || isNew(one) || (shares === ALL && (!closed || !line.item.isDraft))
+          const mayBe = (one: number): boolean =>
+            !isNew(line.number) || isNew(one) || (shares === ALL && (!closed || !line.item.isDraft))
           const index = indexes.find((one) => !owners.has(one) && (one === line.number || (mayMove && mayBe(one))))
           if (index === undefined) continue
           owners.set(index, line)

@@ -1,14 +1,14 @@
 // The answer to `check`. The model reads it, so its size is bounded whatever the plan holds.
 import * as Result from "effect/Result"
-import { ownerOf, peerRunning, shortenHome } from "../Peer.ts"
-import { dueMs, printEntry } from "../plan/Entry.ts"
+import { expandHome, ownerOf, shortenHome } from "../Peer.ts"
+import { dueMs, printEntry, printFields } from "../plan/Entry.ts"
 import { brakeOn } from "../runs/Budget.ts"
-import type { EntryHistory, PastRun } from "../runs/HistoryIndex.ts"
+import type { EntryHistory } from "../runs/HistoryIndex.ts"
 import { outageName, outageText } from "../runs/Outage.ts"
-import { endingName } from "../runs/RunCard.ts"
+import { endingOf, isShown } from "../runs/PastRuns.ts"
 import { brief, dollars, plural } from "../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../Time.ts"
-import { type LastChecks, lastCheckText } from "../waits/Check.ts"
+import { LastCheck, type LastChecks, lastCheckText } from "../waits/Check.ts"
 import { waitState } from "../waits/WaitState.ts"
 import { findEntry } from "./Edits.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -18,6 +18,13 @@ const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200
 const MAX_PROBLEM_BYTES = 1500
 const MAX_RUNS = 5
+const STATUS_NAMES: Partial<Record<EntryStatus["_tag"], string>> = {
+  Later: "pending",
+  Running: "running",
+  Unclosed: "running",
+  Paused: "paused",
+  Held: "held",
+}
 const WAITS_FOR = { after: "its command is about to start", if: "waits for its condition", watch: "waits for news" }
 
 /** Why it has not fired, in a few words. Nothing for one whose time has simply not come. */
@@ -52,19 +59,6 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
     }
   }
 }
-
-/** How a run went, or is going. */
-export const endingOf = ({ start, end, isClosed }: PastRun, snapshot: Snapshot): string =>
-  isClosed && end?.ending !== "done"
-    ? "done"
-    : end
-      ? endingName(end)
-      : peerRunning(start?.run, snapshot.peers)
-        ? "running"
-        : "died"
-
-/** A run that was never sent is of no interest to anybody, and one line is enough for an outage's many tries. */
-export const isShown = (run: PastRun): boolean => run.end?.ending !== "unsent" && !run.isRepeated
 
 /** A line for each provider that one of these entries waits for. */
 export const outageLines = (some: ReadonlyArray<EntryStatus>, { nowMs, zone }: Snapshot): Array<string> =>
@@ -117,6 +111,7 @@ const entryLine = (status: EntryStatus, snapshot: Snapshot): string => {
   const notes = [
     fromNow(dueMs(entry), snapshot.nowMs),
     entry.rule && `every ${entry.rule.text}`,
+    entry.times !== undefined && `${entry.times} left`,
     entry.wait && `${entry.wait.kind} ${brief(entry.wait.command, 24)}`,
     entry.background && "background",
     whyWaiting(status, snapshot),
@@ -160,4 +155,21 @@ export const describeAll = (snapshot: Snapshot, origin: Origin): string => {
   ]
     .filter(Boolean)
     .join("\n")
+}
+
+export const entryJson = (status: EntryStatus, snapshot: Snapshot, check: LastCheck | undefined): object => {
+  const { entry } = status
+  const { runner: _runner, retry: _retry, ...fields } = printFields(entry)
+  return {
+    index: entry.index,
+    action: entry.action,
+    due: iso(dueMs(entry)),
+    status: STATUS_NAMES[status._tag] ?? "due",
+    why: whyWaiting(status, snapshot),
+    ...fields,
+    times: entry.times,
+    background: entry.background ?? false,
+    project: entry.project && expandHome(entry.project, snapshot.home),
+    lastCheck: check && { at: iso(check.atMs), exitCode: check.exitCode ?? null, output: check.output },
+  }
 }

@@ -4,6 +4,7 @@ import type { Entry } from "../plan/Entry.ts"
 import { brief, printable } from "../Text.ts"
 import { DAY_MS, parseDuration } from "../Time.ts"
 import { type Completion, matching } from "../View.ts"
+import type { BulkVerb } from "./Edits.ts"
 import { bySoonest } from "./Status.ts"
 
 /** The parameters of the `wakeup` tool. */
@@ -30,21 +31,36 @@ export type WakeupCommand =
   | { readonly action: "help" }
   | { readonly action: "lift" }
   | { readonly action: "continue" }
+  | { readonly action: "edit" }
+  | { readonly action: "clear" }
   | { readonly action: "run"; readonly index: number }
-  | { readonly action: "history"; readonly index: number | undefined }
+  | { readonly action: "skip"; readonly index: number }
+  | { readonly action: "snooze"; readonly index: number; readonly when: string }
+  | {
+      readonly action: "each"
+      readonly verb: BulkVerb
+      readonly indexes: ReadonlyArray<number> | "all"
+      readonly until?: string | undefined
+    }
+  | { readonly action: "list"; readonly of: "history" | "inbox"; readonly index: number | undefined }
+  | { readonly action: "json"; readonly of: "check" | "history" | "inbox"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
 
 const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
+  inbox: "The runs that you have not seen; inbox clear marks them as seen",
   schedule: "<when> | <action>, or #N <when> to move one",
+  snooze: "Put an entry off: snooze 3 1h",
+  skip: "Let an entry's next run pass",
   done: "Close an entry; a repeat moves to its next slot",
-  cancel: "End an entry for good",
-  pause: "Hold an entry, or: pause 3 until monday",
-  resume: "Let an entry run again; alone, lift a brake",
+  cancel: "End entries for good: cancel 3 4, or cancel all",
+  pause: "Hold entries: pause 3 4, or pause all until monday",
+  resume: "Let entries run again; alone, lift a brake",
   run: "Deliver an entry here and now",
   continue: "Go on with this conversation when the usage limit resets",
   history: "Past runs, with their cost",
   preview: "What will fire in the next 7d",
+  edit: "Open the plan in your editor",
 } as const
 
 export const OPTIONS = {
@@ -64,6 +80,7 @@ export const WAKEUP_HELP = [
   "/wakeup [options] <when> | <action>: schedule, as in /wakeup in 10m | check the build",
   ...Object.entries(WAKEUP_VERBS).map(([verb, text]) => `/wakeup ${verb}: ${text}`),
   ...Object.entries(OPTIONS).map(([name, text]) => `--${name}: ${text}`),
+  "--json: after check, history or inbox, for programs",
 ].join("\n")
 
 const MAX_PREVIEW_MS = 366 * DAY_MS
@@ -107,6 +124,28 @@ const parseSchedule = (
     : parseSchedule(rest, { ...request, [name]: number })
 }
 
+const needsIndex = (verb: string, more = ""): Result.Result<never, string> =>
+  Result.fail(`/wakeup ${verb} takes the number of an entry: /wakeup ${verb} 3${more}.`)
+
+const parseEach = (verb: BulkVerb, text: string): Result.Result<WakeupCommand, string> => {
+  const [, which = text, until] = (verb === "pause" && /^(.+?)\s+(?:--)?until[\s=]+(.+)$/s.exec(text)) || []
+  if (which.toLowerCase() === "all") return Result.succeed({ action: "each", verb, indexes: "all", until })
+  const indexes = which.split(/[\s,]+/).map(parseIndex)
+  return indexes.every((index) => index !== undefined)
+    ? Result.succeed({ action: "each", verb, indexes: [...new Set(indexes)], until })
+    : needsIndex(verb, ", or several, or all")
+}
+
+const parseList = (of: "check" | "history" | "inbox", text: string): Result.Result<WakeupCommand, string> => {
+  const rest = text.replace(/(^|\s)--json(?=\s|$)/, "").trim()
+  const index = parseIndex(rest)
+  if (of === "inbox" && text === "clear") return Result.succeed({ action: "clear" })
+  if (of === "inbox" && rest !== "") return Result.fail("/wakeup inbox takes only clear or --json.")
+  if (rest !== "" && index === undefined) return needsIndex(of)
+  if (rest !== text) return Result.succeed({ action: "json", of, index })
+  return Result.succeed(of === "check" ? { action: of, index } : { action: "list", of, index })
+}
+
 /** What follows `/wakeup`. */
 export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, string> => {
   const text = unquote(args)
@@ -120,8 +159,8 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   }
   const rest = unquote(text.slice(word.length))
   if (verb === "schedule") return parseSchedule(rest)
-  if (verb === "continue") {
-    return rest === "" ? Result.succeed({ action: verb }) : Result.fail("/wakeup continue takes nothing after it.")
+  if (verb === "continue" || verb === "edit") {
+    return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
   }
   if (verb === "preview") {
     const spanMs = parseDuration(brief(rest, 40) || "7d") ?? 0
@@ -129,14 +168,16 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
       ? Result.succeed({ action: verb, spanMs })
       : Result.fail("A preview takes a length of time up to 366d: /wakeup preview 7d.")
   }
-  const [, paused = "", until] = (verb === "pause" && /^(\S+)\s+(?:--)?until[\s=]+(.+)$/s.exec(rest)) || []
-  if (parseIndex(paused) !== undefined) return Result.succeed({ action: "pause", index: parseIndex(paused), until })
-  const index = parseIndex(rest)
-  if (index !== undefined) return Result.succeed({ action: verb, index })
-  if (rest === "" && verb === "resume") return Result.succeed({ action: "lift" })
-  if (rest === "" && (verb === "check" || verb === "done" || verb === "history"))
-    return Result.succeed({ action: verb, index })
-  return Result.fail(`/wakeup ${verb} takes the number of an entry: /wakeup ${verb} 3.`)
+  if (verb === "resume" && rest === "") return Result.succeed({ action: "lift" })
+  if (verb === "cancel" || verb === "pause" || verb === "resume") return parseEach(verb, rest)
+  if (verb === "check" || verb === "history" || verb === "inbox") return parseList(verb, rest)
+  const [first = "", ...when] = verb === "snooze" ? rest.split(/\s+/) : [rest]
+  const index = parseIndex(first)
+  if (verb === "done" && rest === "") return Result.succeed({ action: verb })
+  if (index === undefined || rest.includes("|")) return needsIndex(verb, verb === "snooze" ? " 1h" : "")
+  return Result.succeed(
+    verb === "snooze" ? { action: verb, index, when: when.join(" ") || "10m" } : { action: verb, index },
+  )
 }
 
 export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
@@ -153,7 +194,8 @@ export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Ar
         ["7d", "A week"],
         ["30d", "A month"],
       ]
-    if (verb === "schedule" || verb === "continue" || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
+    if (verb === "inbox") return [["clear", "Mark all as seen"]]
+    if (["schedule", "continue", "edit"].includes(verb) || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
     return open
       .filter((entry) => verb !== "resume" || entry.paused !== undefined)
       .sort(bySoonest)

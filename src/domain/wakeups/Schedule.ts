@@ -210,7 +210,7 @@ export const consentText = (entry: Entry, { zone }: Snapshot): string => {
 
 const waitTerms = ({ kind }: Wait, { rule }: Entry, until: string | undefined): string => {
   if (kind === "after")
-    return `Its command starts then, and it fires when that ends, or else ${until && !rule ? `at ${until}` : "after 24 h"}.`
+    return `Its command starts then, and it fires when that ends. If need be, the command is ended ${until && !rule ? `at ${until}` : "after 24 h"}.`
   const what = kind === "if" ? "its condition exits 0" : "the output of its command changes"
   return rule
     ? `It fires only at slots where ${what}.`

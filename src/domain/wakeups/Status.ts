@@ -5,6 +5,7 @@ import { type Plan, PLAN_FILE } from "../plan/Plan.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
 import { type Outage, runKey } from "../runs/HistoryRecord.ts"
+import { inboxCounts } from "../runs/Inbox.ts"
 import { outageFooter, outageOf, type Wait, waitOf } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import type { FooterItem } from "../View.ts"
@@ -34,10 +35,11 @@ export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined 
   const place = placeOf(entry, snapshot)
   const peers = snapshot.peers.filter((peer) => !peer.stopped && peer.delivers !== "none")
   const owner = ownerOf(peers)
-  const inItsSession = choose(peers, (peer) => (peer.session === entry.session ? 0 : undefined))
-  if (entry.project === undefined) return inItsSession ?? owner
+  const host = entry.background ? (owner ?? choose(peers, ({ runsDue }) => (runsDue ? 0 : undefined))) : undefined
+  const inItsSession = choose(peers, (peer) => (peer.session === entry.session && !peer.runsDue ? 0 : undefined))
+  if (entry.project === undefined) return inItsSession ?? owner ?? host
   // If the folder is away, the owner gets the entry so that somebody tells the user.
-  if (!place) return owner
+  if (!place) return owner ?? host
   if (inItsSession && isInside(inItsSession.cwd, place.project ?? place.folder)) return inItsSession
 
   // In its project: the Pi that last had its session, then the owner, then any other.
@@ -46,7 +48,7 @@ export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined 
     const left = peer.left.findLast(({ session }) => session === entry.session)
     return left ? -left.atMs : peer === owner ? 0 : 1
   })
-  return local ?? (entry.background ? owner : undefined)
+  return local ?? host
 }
 
 export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | undefined } & (
@@ -128,7 +130,7 @@ const MAX_PROBLEMS = 5
 const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
 
 /** The brake that holds one of these entries, or will hold the next. The user must know before they walk away. */
-const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Brake | undefined => {
+export const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Brake | undefined => {
   const next = some.find(({ _tag }) => _tag === "Held") ?? some.find(({ _tag }) => _tag === "Later")
   return next && brakeOn(snapshot, countsOf(next.entry, next.deliverer, snapshot))
 }
@@ -154,6 +156,17 @@ export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>
   return isOwner ? { text, after } : undefined
 }
 
+/** The footer's counts, of all projects. What matters most comes first, since a narrow terminal cuts the end. */
+export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
+  const { needsYou, others } = inboxCounts(history)
+  const having = (tag: EntryStatus["_tag"]): number => all.filter(({ _tag }) => _tag === tag).length
+  const counts = { "needs you": needsYou, new: others, paused: having("Paused"), running: having("Running") }
+  const text = Object.entries(counts)
+    .flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []))
+    .join(" · ")
+  return text ? { text, tone: needsYou > 0 ? "warning" : others > 0 ? "accent" : "dim" } : undefined
+}
+
 export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>
   `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
 
@@ -167,7 +180,8 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
   for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway").toReversed()) {
     notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
   }
-  if (ownerOf(peers)?.id !== me) return notices
+  const owner = ownerOf(peers)
+  if (owner ? owner.id !== me : !snapshot.self?.runsDue) return notices
 
   for (const problem of plan.problems.slice(0, MAX_PROBLEMS))
     notices.set(problem.text + problem.cause, problemLine(problem))
@@ -177,6 +191,7 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
       `${PLAN_FILE} has ${plural(plan.problems.length - MAX_PROBLEMS, "more problem")}. See /wakeup check.`,
     )
   }
+  if (!owner) return notices
   const stranded = Map.groupBy(
     all.filter(({ _tag }) => _tag === "Stranded"),
     ({ entry }) => entry.project,

@@ -7,6 +7,7 @@ import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import { polls } from "../../domain/plan/Entry.ts"
 import type { Wait } from "../../domain/plan/Wait.ts"
+import { entryAlert } from "../../domain/runs/Alert.ts"
 import { brief } from "../../domain/Text.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
 import {
@@ -24,6 +25,8 @@ import { firstSeen, knownText, newsIn } from "../../domain/waits/News.ts"
 import type { CheckVerdict, WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
 import { giveUpMs, PROMPT_BYTES, waitedRecord, type WaitResult } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
+import { Alerts } from "../../services/Alerts.ts"
+import { Environment } from "../../services/Environment.ts"
 import { History, HistoryError } from "../../services/History.ts"
 import { Shell, ShellError } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
@@ -35,7 +38,9 @@ const MAX_PAUSE_MS = 30 * SECOND_MS
 const PAUSE_GROWTH = 1.5
 
 export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
+  const { home } = yield* Environment
   const alarm = yield* Alarm
+  const alerts = yield* Alerts
   const fs = yield* FileSystem.FileSystem
   const historyFile = yield* History
   const shell = yield* Shell
@@ -47,13 +52,14 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return checkFrom(wait, Option.getOrUndefined(result), yield* Clock.currentTimeMillis, faults)
   })
 
-  const check = Effect.fnUntraced(function* (
-    { entry: { index, wait }, folder }: WaitTask,
-    last: LastCheck | undefined,
-  ) {
+  const check = Effect.fnUntraced(function* ({ entry, folder }: WaitTask, last: LastCheck | undefined) {
+    const { index, wait } = entry
     const made = yield* permits.withPermit(runFor(CHECK_MS, wait, folder, last?.faults))
     yield* store.writeCheck(index, made)
-    if (made.faults === FAULTS_TO_TELL && !cannotRun(made)) yield* ui.notify(faultsText(index, made), "warning")
+    if (made.faults === FAULTS_TO_TELL && !cannotRun(made)) {
+      yield* ui.notify(faultsText(index, made), "warning")
+      yield* alerts.send(entryAlert("waiting", entry, home, "has a broken check", faultsText(index, made)))
+    }
     return made
   })
 

@@ -1,111 +1,140 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { ownerOf, shortenHome } from "../../domain/Peer.ts"
-import { busyFolders } from "../../domain/runs/Budget.ts"
-import { brief } from "../../domain/Text.ts"
-import { amended, findOpen, liftBrakes } from "../../domain/wakeups/Edits.ts"
+import { inboxSheet, unseenRuns } from "../../domain/runs/Inbox.ts"
+import { runJson } from "../../domain/runs/PastRuns.ts"
+import { brief, firstFew, jsonText, plural } from "../../domain/Text.ts"
+import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/Edits.ts"
 import { preview } from "../../domain/wakeups/Preview.ts"
-import { type ToolRequest, WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/Request.ts"
-import { addressOf } from "../../domain/wakeups/Schedule.ts"
-import { agenda, historySheet } from "../../domain/wakeups/Sheets.ts"
-import { peerRunningEntry, placeOf } from "../../domain/wakeups/Status.ts"
+import { entryJson } from "../../domain/wakeups/Report.ts"
+import { WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/Request.ts"
+import { agenda, historySheet, latestRuns } from "../../domain/wakeups/Sheets.ts"
+import type { PlanChange, Snapshot } from "../../domain/wakeups/Snapshot.ts"
+import { belongsTo, problemLine, statuses } from "../../domain/wakeups/Status.ts"
+import type { CommandCall } from "../../services/Commands.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Peers } from "../../services/Peers.ts"
-import { PiHost, type Session } from "../../services/PiHost.ts"
+import type { Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { type RequestError, Requests } from "../../services/Requests.ts"
-import { Scheduler } from "../../services/Scheduler.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Waits } from "../../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
+import { inPieces } from "../internal/inPieces.ts"
+import { makeBrowser } from "./browser.ts"
+import { makeEntryActions } from "./entryActions.ts"
+import type { Inbox } from "./inbox.ts"
 
 export const makeWakeupCommands = Effect.fnUntraced(function* (
   goOn: (session: Session) => Effect.Effect<string, RequestError>,
+  inbox: Inbox,
 ) {
   const { home } = yield* Environment
-  const host = yield* PiHost
   const peers = yield* Peers
   const requests = yield* Requests
-  const scheduler = yield* Scheduler
   const store = yield* PlanStore
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
 
+  const actions = yield* makeEntryActions
+  const browse = yield* makeBrowser(actions, inbox)
   const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
-  const asUser = (request: ToolRequest, session: Session) =>
-    Effect.map(requests.answer(request, { session, by: "user" }), ({ reply }) => reply)
+  const change = (edit: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>) =>
+    Effect.scoped(wakeups.change((snapshot) => orRefuse(edit(snapshot))))
 
-  const runNow = Effect.fnUntraced(function* (index: number) {
-    const snapshot = yield* freshSnapshot
-    const entry = yield* orRefuse(findOpen(snapshot, index))
-    if (!snapshot.self) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
-    if (peerRunningEntry(entry, snapshot)) return yield* new Refused({ message: `#${index} is running already.` })
-    if (entry.background && entry.project !== undefined && !placeOf(entry, snapshot)) {
-      return yield* new Refused({
-        message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
-      })
+  const editEach = Effect.fnUntraced(function* (
+    { verb, indexes, until }: Extract<WakeupCommand, { action: "each" }>,
+    session: Session,
+  ) {
+    const all = indexes === "all" ? allFor(verb, yield* freshSnapshot, yield* requests.originOf(session)) : []
+    const chosen = indexes === "all" ? all.map(({ index }) => index) : indexes
+    if (verb === "cancel" && all.length > 0) {
+      const list = firstFew(
+        all.map(({ index, action }) => `#${index} ${brief(action, 60)}`),
+        8,
+      ).join("\n")
+      const isSure = yield* ui.confirm(`Cancel ${plural(all.length, "entry", "entries")}?`, list)
+      if (isSure === undefined)
+        return yield* new Refused({
+          message: `Nobody can be asked here, so give the numbers: /wakeup cancel ${chosen.join(" ")}`,
+        })
+      if (!isSure) return "Nothing was cancelled."
     }
-    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self.project ?? snapshot.self.cwd
-    const isFree = entry.background ? !busyFolders(snapshot, snapshot.peers).includes(folder) : yield* host.isIdle
-    yield* scheduler.runNow(entry, snapshot.self)
-    return isFree
-      ? `Running #${index}.`
-      : `#${index} runs as soon as ${entry.background ? "its project's worker is free" : "this turn ends"}.`
+    return yield* change((snapshot) => each(snapshot, verb, chosen, until))
   })
 
-  const moveHere = Effect.fnUntraced(function* (index: number, session: Session) {
-    const origin = yield* requests.originOf(session)
-    return yield* wakeups.change((snapshot) =>
-      Effect.map(orRefuse(findOpen(snapshot, index)), (entry) =>
-        amended({ ...entry, ...addressOf(origin, snapshot) }, snapshot, `#${index} now comes to this conversation.`),
-      ),
-    )
-  }, Effect.scoped)
-
-  const snooze = Effect.fnUntraced(function* (index: number, session: Session) {
-    const input = yield* ui.ask(`Snooze #${index} until? (10m, 14:30, tomorrow 9am)`, "10m")
-    if (input === undefined) return undefined
-    return yield* asUser({ action: "change", index, input: input.trim() || "10m" }, session)
-  })
-
-  const browse = Effect.fnUntraced(function* (session: Session) {
+  const asJson = Effect.fnUntraced(function* (
+    { of, index }: Extract<WakeupCommand, { action: "json" }>,
+    session: Session,
+  ) {
     const snapshot = yield* freshSnapshot
-    const picked = yield* ui.sheet(agenda(snapshot, yield* waits.lastChecks(snapshot.plan.open)))
-    if (picked === undefined) return undefined
-    const { index, action, paused } = yield* orRefuse(findOpen(snapshot, Number(picked)))
-    const choices = [
-      { label: "Run now", act: runNow(index) },
-      { label: "Snooze", act: snooze(index, session) },
-      paused === undefined
-        ? { label: "Pause", act: asUser({ action: "pause", index }, session) }
-        : { label: "Resume", act: asUser({ action: "resume", index }, session) },
-      { label: "Move here", act: moveHere(index, session) },
-      { label: "Cancel it", act: asUser({ action: "cancel", index }, session) },
-    ]
-    const rows = choices.map(({ label }) => ({ line: [label], value: label }))
-    const chosen = yield* ui.sheet({ title: `#${index} ${brief(action, 200)}`, rows })
-    return yield* choices.find(({ label }) => label === chosen)?.act ?? Effect.undefined
+    const { history, plan } = snapshot
+    if (of !== "check") {
+      const runs = of === "inbox" ? unseenRuns(history) : latestRuns(snapshot, index)
+      return jsonText({ runs: runs.map((run) => runJson(run, snapshot, history)) })
+    }
+    const origin = yield* requests.originOf(session)
+    const open =
+      index === undefined
+        ? plan.open.filter((entry) => belongsTo(entry, origin, snapshot))
+        : [yield* orRefuse(findOpen(snapshot, index))]
+    const checks = yield* waits.lastChecks(open)
+    const list = statuses(snapshot, open).map((status) => entryJson(status, snapshot, checks.get(status.entry.index)))
+    return jsonText({ entries: list, problems: [...snapshot.warnings, ...plan.problems.map(problemLine)] })
   })
 
-  const wakeup = Effect.fnUntraced(function* (command: WakeupCommand, session: Session) {
+  /** An editor such as `code` returns at once, and its save is then taken like any other. */
+  const editPlan = Effect.gen(function* () {
+    return (yield* ui.edit(store.path)) ? undefined : `The plan is ${store.path}`
+  })
+
+  const showPreview = Effect.fnUntraced(function* (spanMs: number) {
+    const snapshot = yield* freshSnapshot
+    yield* ui.sheet(yield* inPieces(preview(snapshot, spanMs)))
+  })
+
+  const wakeup = Effect.fnUntraced(function* (command: WakeupCommand, call: CommandCall) {
+    const { session } = call
     switch (command.action) {
       case "agenda":
-        return yield* browse(session)
+        return yield* browse(
+          (snapshot) => Effect.map(waits.lastChecks(snapshot.plan.open), (checks) => agenda(snapshot, checks)),
+          call,
+        )
+      case "list":
+        return yield* browse(
+          (snapshot) =>
+            Effect.succeed(
+              command.of === "inbox" ? inboxSheet(snapshot.history, snapshot) : historySheet(snapshot, command.index),
+            ),
+          call,
+        )
+      case "clear":
+        return yield* Effect.as(inbox.markSeen(), "All runs are marked as seen.")
+      case "json":
+        return yield* asJson(command, session)
       case "help":
         return WAKEUP_HELP
-      case "history":
-        return yield* ui.sheet(historySheet(yield* freshSnapshot, command.index))
       case "preview":
-        return yield* ui.sheet(preview(yield* freshSnapshot, command.spanMs))
+        return yield* showPreview(command.spanMs)
+      case "edit":
+        return yield* editPlan
       case "run":
-        return yield* runNow(command.index)
+        return yield* actions.runNow(command.index)
+      case "snooze":
+        return yield* actions.snooze(command.index, command.when, session)
+      case "skip":
+        return yield* actions.skip(command.index)
+      case "each":
+        return yield* editEach(command, session)
       case "continue":
         return yield* goOn(session)
       case "lift":
-        return yield* Effect.scoped(wakeups.change((snapshot) => Effect.succeed(liftBrakes(snapshot))))
+        return yield* change((snapshot) => Result.succeed(liftBrakes(snapshot)))
       default:
-        return yield* asUser(command, session)
+        return yield* actions.asUser(command, session)
     }
   })
 

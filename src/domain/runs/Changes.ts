@@ -1,0 +1,28 @@
+// What a run's edits changed, bounded for history.
+import { isInside } from "../Peer.ts"
+import { firstFew } from "../Text.ts"
+import { MAX_DETAIL_LENGTH, type RunResult } from "./HistoryRecord.ts"
+import type { ToolUse } from "./Outcome.ts"
+
+const MAX_FILES = 50
+
+/** `folder` is where the run took place, and files in it are named from there. */
+export const changesOf = (edits: ReadonlyArray<ToolUse>, folder: string): Pick<RunResult, "files" | "diff"> => {
+  const nameOf = ({ path = "" }: ToolUse): string =>
+    (isInside(path, folder) ? path.slice(folder.length + 1) : path).replace(/^@?(\.[\\/])?/, "")
+  const byFile = [...Map.groupBy(edits, nameOf)]
+  const whole = byFile
+    .flatMap(([file, own]) => (own.some(({ diff }) => diff) ? [file, ...own.flatMap(({ diff }) => diff ?? [])] : []))
+    .join("\n")
+  const diff =
+    whole.length > MAX_DETAIL_LENGTH ? `${whole.slice(0, whole.lastIndexOf("\n", MAX_DETAIL_LENGTH) + 1)}…` : whole
+  return byFile.length === 0
+    ? {}
+    : {
+        files: firstFew(
+          byFile.map(([file]) => file),
+          MAX_FILES,
+        ),
+        diff: diff || undefined,
+      }
+}

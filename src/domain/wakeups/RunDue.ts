@@ -1,0 +1,47 @@
+// How `pi -p --wakeup-run-due` comes to an end: which entries it stays for, and until when a next one has nothing to do.
+import { dueMs, type Entry } from "../plan/Entry.ts"
+import { pauseEndMs } from "../plan/Pause.ts"
+import { LAST_MS } from "../Time.ts"
+import { waitState } from "../waits/WaitState.ts"
+import type { Snapshot } from "./Snapshot.ts"
+import type { EntryStatus } from "./Status.ts"
+
+/** Whether this Pi still has a run, a first check or a command to see through for this entry. */
+const isUnfinished = (status: EntryStatus, me: string, isBusy: (entry: Entry) => boolean): boolean =>
+  isBusy(status.entry) ||
+  (status._tag === "Running" && status.peer?.id === me) ||
+  (status._tag === "Due" && status.deliverer?.id === me && !status.wait && !status.isWaiting)
+
+export interface DuePass {
+  readonly mayStart: (index: number) => boolean
+  readonly isOver: boolean
+}
+
+/**
+ * It stays for what was due at `sinceMs`. Meanwhile it also starts what else falls due, since a later Pi would leave
+ * that to it. After that it starts nothing new, or a frequent repeat would keep it for ever.
+ */
+export const duePass = (
+  { me, history, plan }: Snapshot,
+  all: ReadonlyArray<EntryStatus>,
+  sinceMs: number,
+  isBusy: (entry: Entry) => boolean,
+): DuePass => {
+  const unfinished = all.filter((status) => isUnfinished(status, me, isBusy)).map(({ entry }) => entry)
+  const isOwing = unfinished.some((entry) => dueMs(entry) <= sinceMs)
+  const launched = new Set(
+    unfinished.filter((entry) => waitState(entry, history).launched?.by === me).map(({ index }) => index),
+  )
+  const owed = new Set(all.filter(({ entry }) => dueMs(entry) <= sinceMs).map(({ entry }) => entry.index))
+  return {
+    mayStart: (index) => isOwing || owed.has(index) || launched.has(index),
+    isOver: !isOwing && launched.size === 0 && !unfinished.some(isBusy) && plan.drafts.length === 0,
+  }
+}
+
+/** Until when nothing needs a look, for as long as the plan stays as it is. */
+export const restsUntilMs = (all: ReadonlyArray<EntryStatus>): number =>
+  all.reduce((soonestMs, { _tag, entry }) => {
+    if (_tag === "Stranded" || _tag === "Unclosed") return soonestMs
+    return Math.min(soonestMs, _tag === "Paused" ? (pauseEndMs(entry) ?? LAST_MS) : _tag === "Later" ? dueMs(entry) : 0)
+  }, LAST_MS)

@@ -1,0 +1,89 @@
+// What the user can do to one entry, by a command or from a list. Each gives its answer for the user.
+import * as Effect from "effect/Effect"
+import { shortenHome } from "../../domain/Peer.ts"
+import type { Entry } from "../../domain/plan/Entry.ts"
+import { busyFolders } from "../../domain/runs/Budget.ts"
+import { savedRecord, type WakeupStarted } from "../../domain/runs/HistoryRecord.ts"
+import { SECOND_MS } from "../../domain/Time.ts"
+import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/Edits.ts"
+import type { ToolRequest } from "../../domain/wakeups/Request.ts"
+import { addressOf } from "../../domain/wakeups/Schedule.ts"
+import { freeIndex } from "../../domain/wakeups/StaleSave.ts"
+import { peerRunningEntry, placeOf } from "../../domain/wakeups/Status.ts"
+import { Peers } from "../../services/Peers.ts"
+import { PiHost, type Session } from "../../services/PiHost.ts"
+import { Requests } from "../../services/Requests.ts"
+import { Scheduler } from "../../services/Scheduler.ts"
+import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
+
+export const makeEntryActions = Effect.gen(function* () {
+  const host = yield* PiHost
+  const peers = yield* Peers
+  const requests = yield* Requests
+  const scheduler = yield* Scheduler
+  const wakeups = yield* Wakeups
+  const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
+
+  const asUser = (request: ToolRequest, session: Session) =>
+    Effect.map(requests.answer(request, { session, by: "user" }), ({ reply }) => reply)
+
+  const runNow = Effect.fnUntraced(function* (index: number) {
+    const snapshot = yield* freshSnapshot
+    const entry = yield* orRefuse(findOpen(snapshot, index))
+    if (!snapshot.self) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
+    if (peerRunningEntry(entry, snapshot)) return yield* new Refused({ message: `#${index} is running already.` })
+    if (entry.background && entry.project !== undefined && !placeOf(entry, snapshot)) {
+      return yield* new Refused({
+        message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
+      })
+    }
+    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self.project ?? snapshot.self.cwd
+    const isFree = entry.background ? !busyFolders(snapshot, snapshot.peers).includes(folder) : yield* host.isIdle
+    yield* scheduler.runNow(entry, snapshot.self)
+    return isFree
+      ? `Running #${index}.`
+      : `#${index} runs as soon as ${entry.background ? "its project's worker is free" : "this turn ends"}.`
+  })
+
+  const moveHere = Effect.fnUntraced(function* (index: number, session: Session) {
+    const origin = yield* requests.originOf(session)
+    return yield* wakeups.change((snapshot) =>
+      Effect.map(orRefuse(findOpen(snapshot, index)), (entry) =>
+        amended({ ...entry, ...addressOf(origin, snapshot) }, snapshot, `#${index} now comes to this conversation.`),
+      ),
+    )
+  }, Effect.scoped)
+
+  const snooze = Effect.fnUntraced(function* (index: number, when: string, session: Session) {
+    const snapshot = yield* wakeups.snapshot
+    const input = snoozedTo(yield* orRefuse(findOpen(snapshot, index)), when, snapshot.nowMs)
+    return yield* asUser({ action: "change", index, input }, session)
+  })
+
+  const skipNext = (index: number) => Effect.scoped(wakeups.change((snapshot) => orRefuse(skip(snapshot, index))))
+
+  /** Adds the work of a past run to the plan again, as a one-off that is due now. */
+  const repeatRun = Effect.fnUntraced(function* ({ worker, model }: WakeupStarted, action: string, session: Session) {
+    const origin = yield* requests.originOf(session)
+    const index = yield* Effect.scoped(
+      wakeups.change((snapshot) => {
+        const where =
+          worker === undefined
+            ? addressOf(origin, snapshot)
+            : { background: true, model, project: shortenHome(worker, snapshot.home) }
+        const slotMs = snapshot.nowMs - (snapshot.nowMs % SECOND_MS)
+        const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, ...where }
+        return Effect.succeed({
+          result: entry.index,
+          put: [entry],
+          log: [savedRecord(entry, snapshot.nowMs, true, true)],
+        })
+      }),
+    )
+    return `It runs again as #${index}.`
+  })
+
+  return { asUser, runNow, moveHere, snooze, skip: skipNext, repeatRun }
+})
+
+export type EntryActions = Effect.Success<typeof makeEntryActions>

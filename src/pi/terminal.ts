@@ -1,0 +1,61 @@
+// What we do with the terminal behind Pi's back: a desktop notification, a print run's output, and the user's editor.
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
+import * as Effect from "effect/Effect"
+import { brief, printable, shellWord } from "../domain/Text.ts"
+import { EditorError } from "../services/Ui.ts"
+
+const ESC = "\u001b"
+const BELL = "\u0007"
+const END = `${ESC}\\`
+
+/** Terminals have three sequences for a notification. One that knows none of them ignores it, and has only the bell. */
+export const notification = (title: string, text: string, env: NodeJS.ProcessEnv): string => {
+  const plain = (words: string): string => printable(brief(words, 200)).replaceAll(";", ",")
+  const [head, body] = [`Pi: ${plain(title)}`, plain(text)]
+  const commands = env.KITTY_WINDOW_ID
+    ? [`99;i=rouse:d=0;${head}`, `99;i=rouse:p=body;${body}`]
+    : env.TERM_PROGRAM === "iTerm.app" || env.LC_TERMINAL === "iTerm2"
+      ? [`9;${head}: ${body}`]
+      : [`777;notify;${head};${body}`]
+  const sequence = commands.map((command) => `${ESC}]${command}${END}`).join("")
+  return (env.TMUX ? `${ESC}Ptmux;${sequence.replaceAll(ESC, ESC + ESC)}${END}` : sequence) + BELL
+}
+
+/** In a print run Pi replaces `process.stdout.write` with one that goes to standard error, so this takes the original. */
+export const printLine = (text: string): Effect.Effect<void> =>
+  Effect.callback((resume) => {
+    const { write }: NodeJS.WriteStream = Object.getPrototypeOf(process.stdout)
+    // A reader that has gone, such as `head`, wants no more.
+    process.stdout.once("error", () => {})
+    write.call(process.stdout, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
+  })
+
+/** Pi gives the terminal up for as long as the editor runs. */
+export const runEditor = (
+  ctx: ExtensionContext,
+  configured: string | undefined,
+  path: string,
+): Effect.Effect<void, EditorError> => {
+  const isWindows = process.platform === "win32"
+  const command = configured?.trim() || process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "nano")
+  const edit = async (): Promise<unknown> => {
+    const child = spawn(`${command} ${isWindows ? `"${path}"` : shellWord(path)}`, { shell: true, stdio: "inherit" })
+    const [code] = await once(child, "exit")
+    return code === 0 ? undefined : `it exited ${code}`
+  }
+  return Effect.promise(() =>
+    ctx.ui.custom<unknown>((screen, _theme, _keys, done) => {
+      screen.stop({ preserveScreen: true })
+      void edit()
+        .catch((error: unknown) => error)
+        .then((problem) => {
+          screen.start()
+          screen.requestRender(true)
+          done(problem)
+        })
+      return { render: () => [], invalidate: () => {} }
+    }),
+  ).pipe(Effect.flatMap((cause) => (cause === undefined ? Effect.void : new EditorError({ command, cause }))))
+}
