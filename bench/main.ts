@@ -1,11 +1,13 @@
-// `npm run bench [wakeups] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [wakeups] [waits] [away] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { installPackages } from "../test/support/install.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
+import * as Away from "./away.ts"
 import { measureYear } from "./harness.ts"
 import { type MarkerFigures, measureMarkers } from "./markers.ts"
 import { median } from "./probe.ts"
+import * as Waits from "./waits.ts"
 import * as Wakeups from "./wakeups.ts"
 
 const { BARE, ROUSE } = Wakeups
@@ -63,6 +65,30 @@ async function wakeups(packages: string): Promise<void> {
   )
 }
 
+async function waits(packages: string): Promise<void> {
+  const peer = Wakeups.processes(join(packages, "@aliou", "pi-processes"))
+  head("Waits", "pi-processes", "pi-rouse")
+  const [bareMs, ...starts] = await Wakeups.startUpMs([BARE, peer, ROUSE])
+  row("Start-up, warm", ...starts.map((took) => against(took, bareMs!)))
+  const [bare, ...bytes] = await Promise.all([BARE, peer, ROUSE].map(Wakeups.requestBytes))
+  row("Bytes added to each request", ...bytes.map(([size]) => String(size! - bare![0]!)))
+  const theirs = await Waits.exitLatencyMs(peer, Waits.PROCESS)
+  row("A command's exit to model request", ms(theirs), against(await Waits.exitLatencyMs(ROUSE, Waits.AFTER), theirs))
+  for (const count of [200, 2000])
+    row(`Longest stall with ${count} checks due`, "", ms(await Waits.checksStallMs(count)))
+  for (const runs of [50, 500]) row(`Input tokens of ${runs} quiet runs`, "", String(await Waits.quietTokens(runs)))
+}
+
+async function away(): Promise<void> {
+  head("Lists and the command line", "500 entries", "5,000 entries")
+  const stalls = [await Away.listStallsMs(500), await Away.listStallsMs(5000)]
+  for (const [at, list] of Object.keys(Away.LISTS).entries())
+    row(`Longest stall in /wakeup ${list}`, ...stalls.map((own) => ms(own[at]!)))
+  const prints = [await Away.printMs(500), await Away.printMs(5000)]
+  for (const [at, name] of Object.keys(Away.PRINT_RUNS).entries())
+    row(name, ...prints.map((own) => against(own[at]!, own[0]!)))
+}
+
 async function markers(packages: string): Promise<void> {
   const both = [await measureMarkers(join(packages, "@bugabinga", "pi-ext-llmiterate")), await measureMarkers(CHECKOUT)]
   const line = (name: string, cell: (figures: MarkerFigures) => string): void => row(name, ...both.map(cell))
@@ -85,11 +111,16 @@ async function harness(): Promise<void> {
 const asked = process.argv.slice(2)
 const scratch = await Sandbox.create({ loadPackage: false })
 try {
-  const packages = await installPackages(scratch, "pi-schedule-prompt@0.4.1", "@bugabinga/pi-ext-llmiterate@0.1.0")
+  const packages = await installPackages(
+    scratch,
+    "pi-schedule-prompt@0.4.1",
+    "@aliou/pi-processes@0.12.0",
+    "@bugabinga/pi-ext-llmiterate@0.1.0",
+  )
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ wakeups, markers, harness })) {
+  for (const [name, part] of Object.entries({ wakeups, waits, away, markers, harness })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

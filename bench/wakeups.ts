@@ -56,6 +56,9 @@ export const schedulePrompt = (path: string): Contender => ({
   },
 })
 
+/** It runs commands and has no times, so it stores nothing. */
+export const processes = (path: string): Contender => ({ ...BARE, extensions: [path] })
+
 export async function inSandbox<A>(
   measure: (sandbox: Sandbox, start: (who: Contender) => Promise<Pi>) => Promise<A>,
 ): Promise<A> {
@@ -69,10 +72,10 @@ export async function inSandbox<A>(
 }
 
 /** Takes turns, so that a slow moment of the machine costs all alike. The first round only warms the caches. */
-async function inTurn<A>(
-  all: ReadonlyArray<Contender>,
+export async function inTurn<Who, A>(
+  all: ReadonlyArray<Who>,
   rounds: number,
-  measure: (who: Contender) => Promise<A>,
+  measure: (who: Who) => Promise<A>,
 ): Promise<Array<Array<A>>> {
   const results = all.map((): Array<A> => [])
   for (let round = 0; round <= rounds; round++)
@@ -119,7 +122,7 @@ export const requestBytes = (who: Contender): Promise<Array<number>> =>
     )
   })
 
-const callTool = async (sandbox: Sandbox, pi: Pi, reply: Reply): Promise<void> => {
+export const callTool = async (sandbox: Sandbox, pi: Pi, reply: Reply): Promise<void> => {
   sandbox.model.script = ({ last }) => (last.text === "Go" ? reply : "OK")
   await pi.prompt("Go")
 }
@@ -197,7 +200,7 @@ export function fillHistory(sandbox: Sandbox): void {
       repeat: true,
       run: `1-a.${n}`,
     }
-    text += `${JSON.stringify({ ...run, type: "started" })}\n${JSON.stringify({ ...run, type: "ended", ending: "done", usd: 0.001 })}\n`
+    text += `${JSON.stringify({ ...run, type: "started" })}\n${JSON.stringify({ ...run, type: "ended", ending: "done", usd: 0.001, unseen: true, detail: "The build is green." })}\n`
   }
   sandbox.write(join(sandbox.agentDir, "wakeup-history.jsonl"), text)
 }

@@ -83,13 +83,14 @@ export default function rouse(pi: agent.ExtensionAPI): void {
   pi.on("tool_call", async (event, ctx) =>
     GUARDED_TOOLS.includes(event.toolName) ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
   )
-  // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
-  if (workerKind()) return
-
+  // A worker is started with its host's flags, so it must know this one too.
   pi.registerFlag(RUN_DUE_FLAG, {
     type: "boolean",
     description: "With -p: run the background wake-ups that are due, and exit",
   })
+
+  // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
+  if (workerKind()) return
 
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return

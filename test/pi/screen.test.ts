@@ -32,7 +32,12 @@ for (const tuiMode of ["regular", "fullscreen"] as const) {
         await close()
         await tui.submit("/wakeup history")
         await tui.waitForText(/✓ #1 done[^]*✓ #0 done/)
-        expect((await tui.screen()).replace(/\s/g, "")).toMatch(/History[^]*llmiterate\/\w+\/sessions\/[\w-]+\.jsonl/)
+        await tui.type("night")
+        await expect.poll(tui.screen).not.toContain("✓ #0 done")
+        await tui.press("Enter")
+        await tui.waitForText(/✓ #1 done · Nightly[^]*␛\[2J[^]*→ Discuss it here/)
+        await tui.press("Escape")
+        await tui.waitForText("type to filter")
         await close()
 
         await tui.submit("/wakeup")

@@ -22,6 +22,8 @@ export interface Tui {
   readonly screen: (options?: { readonly colours?: boolean; readonly history?: boolean }) => Promise<string>
   /** Gives the screen that matched. */
   readonly waitForText: (pattern: string | RegExp, timeoutMs?: number) => Promise<string>
+  /** From now on, gives all that Pi has written to the terminal. */
+  readonly record: () => Promise<() => string>
   readonly resize: (width: number, height: number) => Promise<unknown>
   readonly isRunning: () => Promise<boolean>
   /** Hangs up on Pi, as a closed terminal does, and waits for it to exit. */
@@ -83,6 +85,10 @@ export async function startTui(sandbox: Sandbox, options: TuiOptions = {}): Prom
     type: (text) => paste(text),
     press: (...keys) => tmux("send-keys", ...keys),
     submit: (text) => paste(text, "-p", ";", "send-keys", "Enter"),
+    record: async () => {
+      await tmux("pipe-pane", `cat > '${join(folder, "written")}'`)
+      return () => sandbox.read(join(folder, "written"))
+    },
     resize: (columns, rows) => tmux("resize-window", "-x", String(columns), "-y", String(rows)),
     waitForText: (pattern, timeoutMs) => {
       const matchingScreen = async (): Promise<string | false> => {

@@ -39,7 +39,13 @@ export const beganMs = ({ start, end }: PastRun): number => (start ?? end)?.atMs
 export const folderOf = ({ start, end }: PastRun): string | undefined => (start ?? end)?.project ?? start?.worker
 
 export const firstLine = (text = ""): string =>
-  brief(text.trimStart().split("\n", 1)[0]?.replace(/^#+ /, "") ?? "", 200)
+  brief(
+    text
+      .trimStart()
+      .split("\n", 1)[0]
+      ?.replace(/^#+ |\*\*/g, "") ?? "",
+    200,
+  )
 
 /** Such as `✓ #3 done`. */
 export const runLabel = (run: PastRun, view: RunView): Span => {

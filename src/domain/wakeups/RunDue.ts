@@ -1,10 +1,13 @@
 // How `pi -p --wakeup-run-due` comes to an end: which entries it stays for, and until when a next one has nothing to do.
 import { dueMs, type Entry } from "../plan/Entry.ts"
 import { pauseEndMs } from "../plan/Pause.ts"
-import { LAST_MS } from "../Time.ts"
+import { LAST_MS, SECOND_MS } from "../Time.ts"
 import { waitState } from "../waits/WaitState.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import type { EntryStatus } from "./Status.ts"
+
+/** What falls due this soon is waited for: "now" is rounded up to a second, and a timer may be a little early. */
+const LEAD_MS = SECOND_MS
 
 /** Whether this Pi still has a run, a first check or a command to see through for this entry. */
 const isUnfinished = (status: EntryStatus, me: string, isBusy: (entry: Entry) => boolean): boolean =>
@@ -28,11 +31,15 @@ export const duePass = (
   isBusy: (entry: Entry) => boolean,
 ): DuePass => {
   const unfinished = all.filter((status) => isUnfinished(status, me, isBusy)).map(({ entry }) => entry)
-  const isOwing = unfinished.some((entry) => dueMs(entry) <= sinceMs)
+  const isOwed = (entry: Entry): boolean => dueMs(entry) <= sinceMs + LEAD_MS
+  const isComing = all.some(
+    ({ _tag, entry, deliverer }) => _tag === "Later" && isOwed(entry) && (deliverer?.id ?? me) === me,
+  )
+  const isOwing = isComing || unfinished.some(isOwed)
   const launched = new Set(
     unfinished.filter((entry) => waitState(entry, history).launched?.by === me).map(({ index }) => index),
   )
-  const owed = new Set(all.filter(({ entry }) => dueMs(entry) <= sinceMs).map(({ entry }) => entry.index))
+  const owed = new Set(all.filter(({ entry }) => isOwed(entry)).map(({ entry }) => entry.index))
   return {
     mayStart: (index) => isOwing || owed.has(index) || launched.has(index),
     isOver: !isOwing && launched.size === 0 && !unfinished.some(isBusy) && plan.drafts.length === 0,
@@ -43,5 +50,8 @@ export const duePass = (
 export const restsUntilMs = (all: ReadonlyArray<EntryStatus>): number =>
   all.reduce((soonestMs, { _tag, entry }) => {
     if (_tag === "Stranded" || _tag === "Unclosed") return soonestMs
-    return Math.min(soonestMs, _tag === "Paused" ? (pauseEndMs(entry) ?? LAST_MS) : _tag === "Later" ? dueMs(entry) : 0)
+    return Math.min(
+      soonestMs,
+      _tag === "Paused" ? (pauseEndMs(entry) ?? LAST_MS) : _tag === "Later" ? dueMs(entry) - LEAD_MS : 0,
+    )
   }, LAST_MS)

@@ -242,7 +242,7 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const me = snapshot.self
   const need = me?.stopped
     ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
-    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.project ? ` in ${entry.project}` : ""}.`
+    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.background ? ", or is run with -p --wakeup-run-due" : entry.project ? ` in ${entry.project}` : ""}.`
   return [
     entry.background
       ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
