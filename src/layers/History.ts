@@ -8,7 +8,7 @@ import * as Path from "effect/Path"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import { carriedRecord, keptRuns } from "../domain/runs/HistoryCut.ts"
-import { emptyHistory, foldRecord } from "../domain/runs/HistoryIndex.ts"
+import { emptyHistory, foldRecord, type HistoryFold } from "../domain/runs/HistoryIndex.ts"
 import { decodeRecords, encodeRecord, HISTORY_FILE, type HistoryRecord } from "../domain/runs/HistoryRecord.ts"
 import { plural } from "../domain/Text.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
@@ -31,6 +31,19 @@ const toBytes = (records: ReadonlyArray<HistoryRecord>): Buffer =>
 /** Inode numbers are used again, so the birth time is part of what a file is. */
 const identityOf = (info: FileSystem.File.Info): string =>
   `${Option.getOrUndefined(info.ino)} ${Option.getOrUndefined(info.birthtime)?.getTime()}`
+
+const foldLines = Effect.fnUntraced(function* (into: { history: HistoryFold; damaged: number }, bytes: Uint8Array) {
+  const lines = new TextDecoder()
+    .decode(bytes)
+    .split("\n")
+    .filter((line) => line.trim())
+  for (const [at, line] of lines.entries()) {
+    const records = decodeRecords(line)
+    if (records === undefined) into.damaged++
+    for (const record of records ?? []) foldRecord(into.history, record)
+    if (at % LINES_AT_ONCE === LINES_AT_ONCE - 1) yield* Effect.yieldNow
+  }
+})
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -60,16 +73,7 @@ const make = Effect.gen(function* () {
     const read = file && size > from ? yield* file.readAlloc(size - from, { position: BigInt(from) }) : Option.none()
     const bytes = Option.getOrElse(read, () => new Uint8Array())
     const whole = bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1)
-    const lines = new TextDecoder()
-      .decode(whole)
-      .split("\n")
-      .filter((line) => line.trim())
-    for (const [at, line] of lines.entries()) {
-      const records = decodeRecords(line)
-      if (records === undefined) next.damaged++
-      for (const record of records ?? []) foldRecord(next.history, record)
-      if (at % LINES_AT_ONCE === LINES_AT_ONCE - 1) yield* Effect.yieldNow
-    }
+    yield* foldLines(next, whole)
     state = { ...next, offset: from + whole.length, size: from + bytes.length }
   }).pipe(Effect.scoped, Effect.uninterruptible)
 
@@ -92,10 +96,16 @@ const make = Effect.gen(function* () {
     // A line that a full disk or a crash cut short must not swallow the next.
     const bytes = Buffer.concat([Buffer.from(state.offset < state.size ? "\n" : ""), toBytes(unwritten)])
     yield* fs.writeFile(path, bytes, { flag: "a", mode: 0o600 })
+    // The lock keeps other Pis out, so what was just written need not be read back.
+    const size = state.size + bytes.length
+    if (state.identity !== undefined && state.offset === state.size) {
+      yield* foldLines(state, bytes)
+      state = { ...state, offset: size, size }
+    }
     unwritten = []
     yield* announceWrite
     // A failed cut loses nothing, and the next append tries it again.
-    if (state.size + bytes.length > MAX_HISTORY_BYTES) yield* Effect.catch(cut, Effect.logDebug)
+    if (size > MAX_HISTORY_BYTES) yield* Effect.catch(cut, Effect.logDebug)
   }).pipe(Effect.scoped, Effect.uninterruptible)
 
   const append = Effect.fnUntraced(function* (records: ReadonlyArray<HistoryRecord>) {

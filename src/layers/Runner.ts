@@ -47,6 +47,7 @@ const HISTORY_RETRY = { times: 2, schedule: Schedule.spaced("1 second") }
 interface Run {
   readonly claim: Claim
   readonly start: RunStarted
+  readonly maxRunMinutes: number
   /** None until the prompt is sent. */
   progress?: Progress
   worker?: StartedWorker
@@ -83,16 +84,17 @@ const make = Effect.gen(function* () {
     if (!claim) return undefined
     const atMs = claim.startMs ?? (yield* Clock.currentTimeMillis)
     const model = (job.lane._tag === "Worker" ? job.lane.model : undefined) ?? (yield* host.model)
+    const { maxDailyUsd, maxRunMinutes } = yield* settings.wakeup
     const start: RunStarted = {
       v: 1,
       type: "started",
       atMs,
       ...claim.subject,
-      limitUsd: (yield* settings.wakeup).maxDailyUsd,
+      limitUsd: maxDailyUsd,
       model: model && withoutThinking(model),
     }
     yield* history.append([start])
-    return { claim, start } satisfies Run
+    return { claim, start, maxRunMinutes } satisfies Run
   }, Effect.scoped)
 
   const admit = Effect.fn("Runner.admit")(
@@ -145,7 +147,8 @@ const make = Effect.gen(function* () {
     }
   })
 
-  const follow = Effect.fn("Runner.follow")(function* (run: Run, turn: Turn, maxRunMinutes: number) {
+  const follow = Effect.fn("Runner.follow")(function* (run: Run, turn: Turn) {
+    const { maxRunMinutes } = run
     /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
     const cutOff = (event: TurnEvent): Effect.Effect<unknown> =>
       Effect.suspend(() => {
@@ -171,7 +174,6 @@ const make = Effect.gen(function* () {
   ) {
     // A worker is started first, so that what is checked next is still true when the prompt goes out.
     run.worker = yield* worker
-    const { maxRunMinutes } = yield* settings.wakeup
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
@@ -189,7 +191,7 @@ const make = Effect.gen(function* () {
     yield* Effect.uninterruptibleMask((restore) =>
       Effect.flatMap(send, (turn) => {
         if (turn) run.progress = NO_PROGRESS
-        return turn ? restore(follow(run, turn, maxRunMinutes)) : Effect.void
+        return turn ? restore(follow(run, turn)) : Effect.void
       }),
     )
   }, Effect.scoped)

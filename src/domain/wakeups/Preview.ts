@@ -2,7 +2,7 @@
 import { type Entry, firings } from "../plan/Entry.ts"
 import { afterPause, pauseEndMs } from "../plan/Pause.ts"
 import { brief, plural } from "../Text.ts"
-import { formatDay, formatDuration, formatMinute, wallClock } from "../Time.ts"
+import { formatDay, formatDuration, formatMinute } from "../Time.ts"
 import { heading, type Line, type Row, row, type Sheet, toned } from "../View.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { statuses } from "./Status.ts"
@@ -16,25 +16,28 @@ const FIRINGS_AT_ONCE = 25
 interface Firing {
   readonly atMs: number
   readonly entry: Entry
+  readonly day: string
+  /** As `09:30`. */
+  readonly minute: string
 }
 
 /** One mark for each hour of the day. */
-const strip = (day: ReadonlyArray<Firing>, zone: string): Line => {
-  const hours = new Set(day.map(({ atMs }) => wallClock(atMs, zone).hour))
+const strip = (day: ReadonlyArray<Firing>): Line => {
+  const hours = new Set(day.map(({ minute }) => Number.parseInt(minute)))
   return Array.from({ length: 24 }, (_, hour) => (hours.has(hour) ? toned("success", "▮") : toned("dim", "·")))
 }
 
-const dayRows = (day: ReadonlyArray<Firing>, zone: string): Sheet["rows"] => {
+const dayRows = (day: ReadonlyArray<Firing>): Sheet["rows"] => {
   const byEntry = Map.groupBy(day, ({ entry }) => entry)
   return day.flatMap((firing) => {
-    const { atMs, entry } = firing
+    const { minute, entry } = firing
     const own = byEntry.get(entry) ?? []
     const isDense = own.length > MAX_ROWS_A_DAY
     if (isDense && firing !== own[0]) return []
-    const span = isDense ? `–${formatMinute(own.at(-1)?.atMs ?? atMs, zone)} ×${own.length}` : ""
+    const span = isDense ? `–${own.at(-1)?.minute} ×${own.length}` : ""
     const notes = `${entry.wait ? `${entry.wait.kind}… ` : ""}${entry.background ? "bg " : ""}`
     const label = toned("muted", ` #${entry.index} ${notes}`)
-    return [row(toned("success", `  ${formatMinute(atMs, zone)}${span}`), label, brief(entry.action, 200))]
+    return [row(toned("success", `  ${minute}${span}`), label, brief(entry.action, 200))]
   })
 }
 
@@ -55,24 +58,22 @@ export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sh
     let count = 0
     for (const atMs of firings(entry, nowMs)) {
       if (atMs > nowMs + spanMs) break
-      if (count++ === share) {
-        cut.push({ atMs, entry })
-        break
-      }
-      if (coming.push({ atMs, entry }) % FIRINGS_AT_ONCE === 0) yield
+      const isCut = count++ === share
+      ;(isCut ? cut : coming).push({ atMs, entry, day: formatDay(atMs, zone), minute: formatMinute(atMs, zone) })
+      if ((coming.length + cut.length) % FIRINGS_AT_ONCE === 0) yield
+      if (isCut) break
     }
   }
 
   coming.sort((a, b) => a.atMs - b.atMs || a.entry.index - b.entry.index)
-  const days = Map.groupBy(coming, ({ atMs }) => formatDay(atMs, zone).replace(/\d{4}-/, ""))
+  const days = Map.groupBy(coming, ({ day }) => day)
   const rows: Array<Row> = days.size > 0 ? [row(toned("dim", `${" ".repeat(11)}0     6     12    18`))] : []
-  for (const [day, own] of days) yield void rows.push(heading(day, "  ", ...strip(own, zone)), ...dayRows(own, zone))
+  for (const [day, own] of days)
+    yield void rows.push(heading(day.replace(/\d{4}-/, ""), "  ", ...strip(own)), ...dayRows(own))
   const held = all.find((status) => status._tag === "Held")
   const notes = [
     coming.length === 0 && "Nothing will fire.",
-    ...cut.map(
-      ({ entry, atMs }) => `#${entry.index} goes on after ${formatDay(atMs, zone)}, every ${entry.rule?.text}.`,
-    ),
+    ...cut.map(({ entry, day }) => `#${entry.index} goes on after ${day}, every ${entry.rule?.text}.`),
     all.length > live.length && `${plural(all.length - live.length, "entry is", "entries are")} paused or unclosed.`,
     held && `Held by ${held.brake.limit} until it is lifted.`,
   ]
