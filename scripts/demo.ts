@@ -3,14 +3,14 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { textOf } from "../test/support/model.ts"
 import type { PiEvent } from "../test/support/rpc.ts"
-import { createStory, OPENING } from "./story.ts"
+import { createStory, FIXED, OPENING } from "./story.ts"
 
-const { sandbox, saveMarker } = await createStory()
+const { sandbox, night, saveMarker } = await createStory()
 
 async function inTerminal(): Promise<void> {
   const { script } = sandbox.model
   sandbox.model.script = (request) => {
-    if (request.last.text.startsWith("⏰ Wakeup! #0")) saveMarker()
+    if (request.last.text.includes("Cannot find name")) saveMarker()
     return script(request)
   }
   const terminal = Object.entries(process.env).filter(([name]) => /TERM|^TMUX/.test(name))
@@ -31,6 +31,7 @@ function describe(event: PiEvent): readonly [who: string, text: string | undefin
 }
 
 async function inPrint(): Promise<void> {
+  console.log(`${night}In the morning:`)
   const pi = await sandbox.start()
   const startMs = Date.now()
   const print = (who: string, text: string, atMs: number): void => {
@@ -47,9 +48,9 @@ async function inPrint(): Promise<void> {
       return hasEnded
     })
 
+  await printUntil(() => pi.notices.length > 0)
   await pi.send({ type: "prompt", message: OPENING })
-  await printUntil(() => sandbox.model.requests.length === 3 && pi.statuses.get("wakeup") === "wakeup")
-  await printUntil(() => !sandbox.read(sandbox.planPath).includes("Check the build"))
+  await printUntil(() => pi.events.some((event) => describe(event)?.[1] === FIXED))
   print("you save", saveMarker(), Date.now())
   await printUntil(() => pi.notices.some((notice) => notice.includes("throw new Error")))
 }

@@ -4,9 +4,9 @@ import { join } from "node:path"
 import { visibleWidth } from "@earendil-works/pi-tui"
 import { CHECKOUT } from "../test/support/pi.ts"
 import { startTui } from "../test/support/tmux.ts"
-import { createStory, OPENING } from "./story.ts"
+import { createStory, FIXED, OPENING } from "./story.ts"
 
-const [COLUMNS, ROWS] = [92, 43]
+const [COLUMNS, ROWS] = [92, 40]
 const [CELL_WIDTH, CELL_HEIGHT, MARGIN] = [8.4, 17, 12]
 const [FOREGROUND, BACKGROUND] = ["#d4d4d4", "#18181e"]
 
@@ -59,15 +59,14 @@ function draw(screen: string): string {
   return `<svg xmlns="http://www.w3.org/2000/svg" ${size} ${font}>\n<rect ${size} rx="8" fill="${BACKGROUND}"/>\n${shapes.join("\n")}\n</svg>\n`
 }
 
-const { sandbox, saveMarker } = await createStory()
+const { sandbox } = await createStory()
 try {
   sandbox.configure({ theme: "dark" })
-  const tui = await startTui(sandbox, { width: COLUMNS, height: ROWS, args: [OPENING] })
-  await tui.waitForText("The build is green.")
-  saveMarker()
-  await tui.waitForText("throw new Error")
-  await tui.submit("/wakeup every weekday 9:00 | Summarise the night's CI failures")
-  await tui.waitForText(/wakeup \[/)
+  const tui = await startTui(sandbox, { width: COLUMNS, height: ROWS })
+  await tui.waitForText("While you were away")
+  await tui.submit(OPENING)
+  await tui.waitForText(FIXED)
+  await tui.waitForText("1 needs you · 1 new")
   writeFileSync(join(CHECKOUT, "docs", "screen.svg"), draw(await tui.screen({ colours: true })))
 } finally {
   await sandbox.dispose()

@@ -39,7 +39,8 @@ export interface Logged {
   readonly title?: string
   readonly atMs: number
   readonly resetMs?: number
-  readonly slotMs?: number
+  readonly needsYou?: boolean
+  readonly quiet?: boolean
 }
 
 export type Limits = Readonly<
@@ -48,7 +49,7 @@ export type Limits = Readonly<
 
 interface Facts {
   limits: Limits
-  opened: { pid: number; project: string; session: string; mode: "tui" | "child" | "print" }
+  opened: { pid: number; project: string; session: string; mode: "tui" | "child" | "print" | "run-due" }
   frozen: { pid: number }
   thawed: { pid: number }
   quit: { pid: number }
@@ -89,6 +90,10 @@ interface Facts {
   marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
   /** The agent's write, and Pi's report of it to extensions, are both over. */
   reported: { name: string; pid: number }
+  /** `notifyCommand` got an event. `name` is the job that it is about. */
+  pushed: { pid: number; kind: string; name: string | undefined; needsYou: boolean }
+  /** The ids of the runs in the inbox at the end. */
+  inbox: { runs: ReadonlyArray<string> }
   /** No file event comes in this run. */
   muted: object
   /** No more faults follow. */

@@ -10,7 +10,7 @@ export const PROJECTS = [`${HOME}/app`, `${HOME}/api`] as const
 
 export interface Window {
   readonly pi: Pi
-  readonly mode: "tui" | "child" | "print"
+  readonly mode: "tui" | "child" | "print" | "run-due"
   project: string
   state: "awake" | "frozen" | "closed"
   /** As far as the user knows. */
@@ -48,7 +48,9 @@ export interface World {
 
 export type Action = (world: World) => Effect.Effect<unknown>
 
-export const awake = ({ windows }: World): Array<Window> => windows.filter(({ state }) => state === "awake")
+/** Those that take input. */
+export const awake = ({ windows }: World): Array<Window> =>
+  windows.filter(({ state, mode }) => state === "awake" && mode !== "run-due")
 
 export const windowOf = ({ windows }: World, pid: number): Window | undefined =>
   windows.find(({ pi }) => pi.pid === pid)

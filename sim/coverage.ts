@@ -35,6 +35,8 @@ const labelsOf = (event: Event): ReadonlyArray<string | false> => {
           ([label, words]) => event.text.includes(words) && (event.kind === "marker" ? `${label} of markers` : label),
         ),
       ]
+    case "pushed":
+      return [`events (${event.kind})`]
     case "spent":
       return [`spending by a ${event.by}`]
     case "ended":

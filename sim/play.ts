@@ -29,6 +29,7 @@ const OFTEN: Weighted = [
   [1, Pis.stopOrTakeOver],
   [1, Pis.quit],
   [1, Pis.kill],
+  [1, Pis.runDue],
   [1, Pis.freeze],
   [1, Pis.suspend],
   [1, Pis.setClock],
@@ -49,7 +50,11 @@ const CALM_MS = 14 * MINUTE
 const setLimits = ({ harness, mix, note }: World, wakeup: Limits): Effect.Effect<void> => {
   note({ type: "limits", ...wakeup })
   const llmiterate = { include: mix.hasMarkers ? ["*.ts"] : [], poll: mix.isMuted }
-  return harness.write(SETTINGS, JSON.stringify({ wakeup, llmiterate }), "by rename")
+  return harness.write(
+    SETTINGS,
+    JSON.stringify({ wakeup: { ...wakeup, notifyCommand: "push" }, llmiterate }),
+    "by rename",
+  )
 }
 
 const storm = Effect.fnUntraced(function* (world: World) {
@@ -109,6 +114,9 @@ const calm = Effect.fnUntraced(function* (world: World) {
     const text = pi.screen.panels.get("llmiterate")
     if (text !== undefined) world.note({ type: "shown", pid: pi.pid, text })
   }
+  const [window] = awake(world)
+  const { runs }: { runs: Array<{ id: string }> } = JSON.parse(yield* window!.pi.command("/wakeup inbox --json"))
+  world.note({ type: "inbox", runs: runs.map(({ id }) => id) })
   world.note({ type: "over" })
 })
 

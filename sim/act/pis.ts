@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { Pi } from "../../src/testing/index.ts"
 import { DAY, HOUR, iso, MINUTE, SECOND } from "../Trace.ts"
-import { type Action, inSomePi, PROJECTS, type Window, type World } from "../World.ts"
+import { type Action, awake, inSomePi, PROJECTS, type Window, type World } from "../World.ts"
 import { ask, command } from "./requests.ts"
 
 const MAX_PIS = 4
@@ -39,7 +39,7 @@ const destination = ({ dice, sessions }: World): { readonly project: string; rea
   (dice.chance(0.4) ? dice.some(sessions) : undefined) ?? { project: dice.pick(PROJECTS) }
 
 export const start: Action = (world) => {
-  if (world.windows.filter(({ state }) => state !== "closed").length >= MAX_PIS) return Effect.void
+  if (world.windows.filter(({ state, pi }) => state !== "closed" && pi.isAlive()).length >= MAX_PIS) return Effect.void
   const { project, session } = destination(world)
   return startIn(world, project, world.dice.pick(["tui", "tui", "tui", "tui", "tui", "child", "print"]), session)
 }
@@ -52,14 +52,25 @@ export const switchSession = inSomePi((world, window) => {
   return world.harness.fork(window.pi.openSession({ cwd: project, session }))
 })
 
-export const quit = inSomePi((world, window) => {
+const quitOne = (world: World, window: Window): Effect.Effect<unknown> => {
   window.state = "closed"
   world.note({ type: "quit", pid: window.pi.pid })
   return world.harness.fork(window.pi.quit)
+}
+
+export const quit = inSomePi(quitOne)
+
+/** The user may close every Pi. Then cron runs what is due, more often than that takes. */
+export const runDue: Action = Effect.fnUntraced(function* (world) {
+  if (world.dice.chance(0.7)) for (const window of awake(world)) yield* quitOne(world, window)
+  for (let times = 0; times < 3; times++) {
+    yield* world.harness.advance(world.dice.pick([0, 10 * SECOND, MINUTE]))
+    yield* startIn(world, PROJECTS[0], "run-due", `session-${world.nextId()}`)
+  }
 })
 
 export const kill: Action = (world) => {
-  const window = world.dice.some(world.windows.filter(({ state }) => state !== "closed"))
+  const window = world.dice.some(world.windows.filter(({ state, pi }) => state !== "closed" && pi.isAlive()))
   if (!window) return Effect.void
   window.state = "closed"
   world.note({ type: "killed", pid: window.pi.pid })

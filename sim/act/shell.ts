@@ -1,6 +1,6 @@
-// The commands that entries wait for: slow, failing, missing, or with ever more to say.
+// The commands that entries wait for, which are slow, fail, or have ever more to say; and `notifyCommand`.
 import * as Effect from "effect/Effect"
-import type { ShellScript } from "../../src/testing/index.ts"
+import type { RouseEvent, ShellScript } from "../../src/testing/index.ts"
 import { MINUTE, SECOND } from "../Trace.ts"
 import type { World } from "../World.ts"
 
@@ -29,7 +29,14 @@ export const shellOf = (world: World): ShellScript => {
     return { exitCode, output, stderr: exitCode === 0 ? "" : "It went wrong" }
   })
 
-  return (command, _, { pid }) => {
+  const push = Effect.fnUntraced(function* ({ type: kind, title, needsYou = false }: RouseEvent, pid: number) {
+    world.note({ type: "pushed", pid, kind, name: /job\d+/.exec(title)?.[0], needsYou })
+    yield* Effect.sleep(dice.pick([0, 0, 500]))
+    return { exitCode: dice.pick([0, 0, 1]), output: "" }
+  })
+
+  return (command, _, { pid, input }) => {
+    if (input !== undefined) return push(JSON.parse(input), pid)
     const [kind = "", name = ""] = command.split(" ")
     return kind === "after" ? build(name, pid) : check(kind, name)
   }

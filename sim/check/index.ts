@@ -2,6 +2,7 @@
 import { only, type Trace } from "../Trace.ts"
 import { doneMeansAnswered } from "./done.ts"
 import { EXCUSES, glimpsed } from "./excuses.ts"
+import { eventsComeOnce, needsAreHeard } from "./heard.ts"
 import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
 import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
@@ -33,6 +34,8 @@ const RULES: ReadonlyArray<Rule> = [
   afterRunsOnce,
   newsComesOnce,
   goalEndsRepeat,
+  needsAreHeard,
+  eventsComeOnce,
   neverEarly,
   checkedAtItsTurn,
   liveness,

@@ -34,6 +34,7 @@ export const routing: Rule = function* (story) {
     const pis = new Map(only(before, "opened").map((opened) => [opened.pid, opened]))
     const self = pis.get(pid)
     if (self?.mode === "print") yield breach("deliverer", turn, `a print run delivered ${name}`)
+    if (self?.mode === "run-due" && turn.kind === "chat") yield breach("deliverer", turn, `${name} was sent to no chat`)
     const isElsewhere = turn.kind === "chat" && job.session !== undefined && job.session !== turn.session
     if (isElsewhere && !turn.text.includes("another conversation")) {
       yield breach("conversation", turn, `${name} does not say that it was set in another conversation`)
@@ -54,6 +55,7 @@ export const routing: Rule = function* (story) {
       (other) =>
         other.session === job.session &&
         other.mode !== "print" &&
+        other.mode !== "run-due" &&
         (story.exits.get(other.pid)?.at ?? Infinity) > claim.at &&
         stopsOf(story, other.pid, claim.at).length === 0 &&
         isSettled(before, other.pid, claim),

@@ -1,0 +1,33 @@
+// Promise 7: the user hears of what needs them, once, and not of what is quiet.
+import { MINUTE, only } from "../Trace.ts"
+import { breach, lineOf, type Rule } from "./Story.ts"
+
+export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
+  const [inbox] = only(trace, "inbox")
+  for (const { name, pid, end, recorded, claim } of turns) {
+    const run = claim?.line.fields["runner"]
+    const needsYou = recorded?.records.some((record) => record.run === run && record.needsYou)
+    if (!end || !inbox || !needsYou) continue
+    if (!inbox.runs.includes(run ?? "")) yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
+    const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
+    // A Pi that is frozen, or waits for one that is, can take a minute over it.
+    const hadTime = (exits.get(pid) ?? inbox).upMs > end.upMs + 3 * MINUTE
+    if (!wasPushed && hadTime) yield breach("heard", end, `${name} needs the user, and no event said so`)
+  }
+}
+
+export const eventsComeOnce: Rule = function* ({ trace, turns, revisions }) {
+  const pushes = only(trace, "pushed")
+  for (const push of pushes) {
+    const { name, kind } = push
+    if (name === undefined) continue
+    const sent = pushes.filter((one) => one.at <= push.at && one.name === name && one.kind === kind).length
+    const isQuiet = ({ recorded }: (typeof turns)[number]): boolean =>
+      recorded?.records.every(({ quiet }) => quiet) ?? false
+    const runs = turns.filter((turn) => turn.name === name && turn.at < push.at && !isQuiet(turn)).length
+    const lines = revisions.flatMap(({ at, plan }) => (at < push.at && lineOf(plan, name)) || [])
+    const slots = new Set(lines.map(({ index, slotMs }) => `${index} ${slotMs}`)).size
+    if (sent > (kind === "ended" ? runs : kind === "due" ? slots : Infinity))
+      yield breach("once", push, `${name} had one ${kind} event too many`)
+  }
+}
