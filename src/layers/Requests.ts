@@ -15,17 +15,10 @@ import * as Edits from "../domain/wakeups/Edits.ts"
 import type { Asker } from "../domain/wakeups/Edits.ts"
 import { describeAll, describeOne } from "../domain/wakeups/Report.ts"
 import type { ToolRequest } from "../domain/wakeups/Request.ts"
-import {
-  commandFolder,
-  consentText,
-  entryFor,
-  isDueNow,
-  needsTrial,
-  privilegesOf,
-  storeEntry,
-} from "../domain/wakeups/Schedule.ts"
-import type { PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
-import type { Origin } from "../domain/wakeups/Status.ts"
+import type { Origin } from "../domain/wakeups/Routing.ts"
+import { commandFolder, entryFor, isDueNow, needsTrial, privilegesOf, storeEntry } from "../domain/wakeups/Schedule.ts"
+import { consentText } from "../domain/wakeups/ScheduleReply.ts"
+import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { readToolCall } from "../domain/wakeups/ToolCall.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
@@ -50,11 +43,6 @@ const make = Effect.gen(function* () {
   const waits = yield* Waits
   const wakeups = yield* Wakeups
   const recipes = `Recipes: ${join(packageDir, "docs", "recipes.md")}`
-
-  /** A print run has never read the peers, so they are read first. */
-  const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
-  const change = (decide: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>) =>
-    Effect.scoped(wakeups.change((snapshot) => orRefuse(decide(snapshot))))
 
   const originOf = ({ id, cwd }: Session): Effect.Effect<Origin, Refused> =>
     Effect.mapBoth(files.locate(cwd, home), {
@@ -97,7 +85,7 @@ const make = Effect.gen(function* () {
     let trial: Check | undefined
     const hasWait = WAIT_KINDS.some((kind) => request[kind])
     if (hasWait || request.background || request.model || request.index !== undefined || isStopped) {
-      const before = yield* freshSnapshot
+      const before = yield* wakeups.freshSnapshot
       const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
       const folder = commandFolder(entry, origin, before)
       if (request.model && entry.model) yield* checkModel(entry.model)
@@ -123,7 +111,7 @@ const make = Effect.gen(function* () {
 
   /** The model may have given an index only because it must give one, so it gets the list too. */
   const check = Effect.fnUntraced(function* (index: number | undefined, origin: Origin, by: Asker) {
-    const snapshot = yield* freshSnapshot
+    const snapshot = yield* wakeups.freshSnapshot
     if (index === undefined) return describeAll(snapshot, origin)
     const checks = yield* waits.lastChecks(snapshot.plan.open.filter((entry) => entry.index === index))
     if (by === "user") return yield* orRefuse(describeOne(snapshot, index, checks))
@@ -139,14 +127,14 @@ const make = Effect.gen(function* () {
       yield* orRefuse(Edits.withinReach(yield* wakeups.snapshot, index, origin))
 
     if (action === "schedule") return yield* schedule(request, origin, caller)
-    if (action === "done") return yield* change((snapshot) => Edits.done(snapshot, index, caller.by))
+    if (action === "done") return yield* wakeups.edit((snapshot) => Edits.done(snapshot, index, caller.by))
     if (index === undefined) {
       return yield* new Refused({
         message: `"${action}" needs the entry's index: {"action": "${action}", "index": 3}. "check" lists them.`,
       })
     }
     if (action === "change") return yield* schedule(request, origin, caller)
-    return yield* change((snapshot) => Edits[action](snapshot, index, caller.by, until))
+    return yield* wakeups.edit((snapshot) => Edits[action](snapshot, index, caller.by, until))
   })
 
   const replyToModel = Effect.fnUntraced(function* (call: ToolRequest, caller: Caller) {

@@ -9,7 +9,6 @@ import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
-import { entryAlert, heldAlert } from "../domain/runs/Alert.ts"
 import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
 import type { Outcome } from "../domain/runs/Outcome.ts"
@@ -26,30 +25,20 @@ import {
 } from "../domain/wakeups/Decide.ts"
 import { needsReconcile } from "../domain/wakeups/Reconcile.ts"
 import { type DuePass, duePass, restsUntilMs } from "../domain/wakeups/RunDue.ts"
-import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
-import {
-  brakeAhead,
-  countsFooter,
-  type EntryStatus,
-  greeting,
-  lastingNotices,
-  outagesIn,
-  statuses,
-  wakeupFooter,
-} from "../domain/wakeups/Status.ts"
+import { statuses } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Alerts } from "../services/Alerts.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PlanStore } from "../services/PlanStore.ts"
-import { Providers } from "../services/Providers.ts"
 import { type Job, Runner } from "../services/Runner.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { Refused, type StoreError, Wakeups } from "../services/Wakeups.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
+import { makeDisplay } from "./wakeups/display.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
 const OWNER_FIRST_MS = 250
@@ -74,12 +63,12 @@ const make = Effect.gen(function* () {
   const alerts = yield* Alerts
   const host = yield* PiHost
   const peers = yield* Peers
-  const providers = yield* Providers
   const runner = yield* Runner
   const store = yield* PlanStore
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
+  const show = yield* makeDisplay
   const nudge = yield* Latch.make()
   /** For `--wakeup-run-due`, which ends at a fault that an open Pi would report and wait out. */
   const dueOver = yield* Deferred.make<number, Refused>()
@@ -91,7 +80,6 @@ const make = Effect.gen(function* () {
   )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
-  let told: ReadonlyMap<string, string> | undefined
 
   const localState = (self: Peer): LocalState => ({ self, verdictOf: waits.verdictOf, byHand })
 
@@ -153,26 +141,6 @@ const make = Effect.gen(function* () {
     }
   })
 
-  /** Updates the footer, and gives each lasting notice once. */
-  const show = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
-    const notices = lastingNotices(snapshot, all)
-    const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
-    const lines = [told || snapshot.self?.runsDue ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
-    told = notices
-    yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
-    yield* ui.footer("wakeup-counts", countsFooter(snapshot, all))
-    if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
-    const mine = all.filter(({ deliverer }) => deliverer?.id === snapshot.me)
-    const brake = brakeAhead(mine, snapshot)
-    if (brake && !snapshot.history.told.has(brake.key)) yield* alerts.sendOnce(brake.key, heldAlert(brake))
-    yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
-    for (const { _tag, entry } of snapshot.self?.runsDue ? all : []) {
-      const key = `due ${entry.index} ${entry.slotMs}`
-      if (_tag === "Stranded" && !snapshot.history.told.has(key))
-        yield* alerts.sendOnce(key, entryAlert("due", entry, snapshot.home, "is due, and waits for Pi", entry.action))
-    }
-  })
-
   const pass = Effect.gen(function* () {
     const snapshot = yield* Effect.tapError(wakeups.snapshot, ({ _tag }) =>
       ui.footer("wakeup", { text: `wakeup held: ${_tag === "PlanError" ? PLAN_FILE : HISTORY_FILE}`, tone: "error" }),
@@ -181,7 +149,7 @@ const make = Effect.gen(function* () {
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
     if (!(yield* host.session)) {
-      yield* waits.follow(waitTasks(snapshot, statuses(snapshot)).map((task) => ({ ...task, mayBegin: false })))
+      yield* waits.follow(waitTasks(snapshot, statuses(snapshot), () => false))
       yield* keepOffering([], plan)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
@@ -209,7 +177,7 @@ const make = Effect.gen(function* () {
       offers.filter(({ index }) => due?.mayStart(index) ?? true),
       plan,
     )
-    if (due?.isOver && offered.size === 0)
+    if (due?.isOver && offered.size === 0 && !nudge.isOpen())
       return yield* Effect.andThen(Deferred.succeed(dueOver, restsUntilMs(all)), Effect.never)
     const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
     yield* Effect.raceAllFirst([

@@ -20,7 +20,7 @@ import { Peers } from "../services/Peers.ts"
 import { PlanError, PlanStore } from "../services/PlanStore.ts"
 import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
-import { type Decider, Wakeups } from "../services/Wakeups.ts"
+import { type Decider, orRefuse, Wakeups } from "../services/Wakeups.ts"
 
 /** How long we go on believing where a project's path leads. */
 const PLACE_TTL_MS = 2000
@@ -109,10 +109,14 @@ const make = Effect.gen(function* () {
     return yield* new PlanError({ path: store.path, action: "write", fault: "Restless" })
   })
 
+  const snapshot = Effect.gen(function* () {
+    return yield* gather(yield* store.read, yield* peers.known)
+  })
+
   return Wakeups.of({
-    snapshot: Effect.gen(function* () {
-      return yield* gather(yield* store.read, yield* peers.known)
-    }),
+    snapshot,
+    freshSnapshot: Effect.andThen(peers.refresh, snapshot),
+    edit: (decide) => Effect.scoped(change((locked) => orRefuse(decide(locked)))),
     reconcile: Effect.scoped(change(() => Effect.succeed({ result: undefined }))),
     change,
   })

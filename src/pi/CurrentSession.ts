@@ -57,7 +57,10 @@ export const CurrentSessionLive = Layer.effect(
 
     let keyMs = -Infinity
     hooks.push(({ ctx }) => {
-      ctx.ui.onTerminalInput((data) => void (NOT_A_KEY.test(data.slice(1)) || (keyMs = performance.now())))
+      ctx.ui.onTerminalInput((data) => {
+        if (!NOT_A_KEY.test(data.slice(1))) keyMs = performance.now()
+        return undefined
+      })
     })
 
     const detach = (): void => {

@@ -26,10 +26,10 @@ export const notification = (title: string, text: string, env: NodeJS.ProcessEnv
 /** In a print run Pi replaces `process.stdout.write` with one that goes to standard error, so this takes the original. */
 export const printLine = (text: string): Effect.Effect<void> =>
   Effect.callback((resume) => {
-    const { write }: NodeJS.WriteStream = Object.getPrototypeOf(process.stdout)
+    const original: NodeJS.WriteStream = Object.getPrototypeOf(process.stdout)
     // A reader that has gone, such as `head`, wants no more.
     process.stdout.once("error", () => {})
-    write.call(process.stdout, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
+    original.write.call(process.stdout, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
   })
 
 /** Pi gives the terminal up for as long as the editor runs. */

@@ -25,6 +25,8 @@ export class Wakeups extends Context.Service<
   {
     /** Takes no lock, so it is for showing and for choosing what to try. */
     readonly snapshot: Effect.Effect<Snapshot, PlanError | HistoryError>
+    /** As `snapshot`, after reading the peers again. A print run has never read them. */
+    readonly freshSnapshot: Effect.Effect<Snapshot, PlanError | HistoryError | PeersError>
     /** Applies finished runs, deaths and hand edits to the plan. */
     readonly reconcile: Effect.Effect<void, StoreError>
     /**
@@ -32,5 +34,9 @@ export class Wakeups extends Context.Service<
      * meanwhile, `decide` runs again. If it fails, nothing changes.
      */
     readonly change: <A, E>(decide: Decider<A, E>) => Effect.Effect<A, StoreError | E, Scope.Scope>
+    /** `change` for an edit that the user or the model has asked for. It gives the answer, or is refused. */
+    readonly edit: (
+      decide: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>,
+    ) => Effect.Effect<string, StoreError | Refused>
   }
 >()("pi-rouse/services/Wakeups") {}

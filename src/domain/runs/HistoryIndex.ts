@@ -295,7 +295,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     case "read":
       return record.runs ? record.runs.forEach((run) => history.unseen.delete(run)) : history.unseen.clear()
     case "told":
-      return void (history.told.has(record.key) || history.told.set(record.key, record.by))
+      return void history.told.set(record.key, history.told.get(record.key) ?? record.by)
     case "attended":
     case "lifted":
       // When this brake next goes on, that is news again.

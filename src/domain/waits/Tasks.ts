@@ -1,8 +1,9 @@
 // Which waits this Pi must be at work on.
 import type { Entry } from "../plan/Entry.ts"
 import type { Wait } from "../plan/Wait.ts"
+import { placeOf } from "../wakeups/Routing.ts"
 import type { Snapshot } from "../wakeups/Snapshot.ts"
-import { type EntryStatus, placeOf } from "../wakeups/Status.ts"
+import type { EntryStatus } from "../wakeups/Status.ts"
 import { waitState } from "./WaitState.ts"
 
 export type WaitingEntry = Entry & { readonly wait: Wait }

@@ -3,10 +3,10 @@ import { shortenHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import type { Plan } from "../plan/Plan.ts"
 import { ceilToSecond, formatLocal, fromNow } from "../Time.ts"
+import type { Origin } from "./Routing.ts"
 import { addressOf, storeEntry } from "./Schedule.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { freeIndex } from "./StaleSave.ts"
-import type { Origin } from "./Status.ts"
 
 /** Such an entry is known by these first words, so one that the user rewords is like any other. */
 const GO_ON = "Go on with the work that was cut off when the model became unavailable."

@@ -14,9 +14,10 @@ import type { CheckVerdict } from "../waits/Tasks.ts"
 import { expiryAfterWait, waitState } from "../waits/WaitState.ts"
 import { wakeupPrompt } from "./Prompt.ts"
 import { endNotice, isUntidy, pausedFor } from "./Reconcile.ts"
+import { placeOf } from "./Routing.ts"
 import type { Notice, PlanChange, Snapshot } from "./Snapshot.ts"
 import { QUIET_MS } from "./StaleSave.ts"
-import { countsOf, type EntryStatus, placeOf, statuses } from "./Status.ts"
+import { countsOf, type EntryStatus, statuses } from "./Status.ts"
 
 /** An entry is claimed this long before it is due, so that flushing the claim to disk does not make it late. */
 const CLAIM_LEAD_MS = 50

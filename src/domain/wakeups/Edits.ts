@@ -12,8 +12,9 @@ import { releaseRecords } from "../runs/Outage.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
 import { brief, firstFew } from "../Text.ts"
 import { ago, formatBoth, fromNow, MINUTE_MS, parseDuration } from "../Time.ts"
+import { belongsTo, delivererOf, type Origin } from "./Routing.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
-import { belongsTo, countsOf, delivererOf, type Origin, peerRunningEntry } from "./Status.ts"
+import { countsOf, peerRunningEntry } from "./Status.ts"
 
 export type Asker = "model" | "user"
 

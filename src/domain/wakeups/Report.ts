@@ -11,8 +11,10 @@ import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../Time.t
 import { LastCheck, type LastChecks, lastCheckText } from "../waits/Check.ts"
 import { waitState } from "../waits/WaitState.ts"
 import { findEntry } from "./Edits.ts"
+import { problemLine } from "./Notices.ts"
+import { belongsTo, type Origin } from "./Routing.ts"
 import type { Snapshot } from "./Snapshot.ts"
-import { belongsTo, type EntryStatus, type Origin, outagesIn, problemLine, statuses } from "./Status.ts"
+import { type EntryStatus, outagesIn, statuses } from "./Status.ts"
 
 const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200

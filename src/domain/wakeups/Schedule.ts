@@ -1,6 +1,5 @@
-// Turns a `schedule` or `change` request into an entry, and says what will come of it.
+// Turns a `schedule` or `change` request into an entry.
 import * as Equal from "effect/Equal"
-import * as Iterable from "effect/Iterable"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { peerIdOf, shortenHome } from "../Peer.ts"
@@ -10,38 +9,25 @@ import {
   dueMs,
   type Entry,
   type Field,
-  firings,
   movedOn,
   printFields,
   readFields,
   released,
 } from "../plan/Entry.ts"
 import type { Moment } from "../plan/Moment.ts"
-import { pauseEndMs } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
 import { isSameRule } from "../plan/Rule.ts"
-import { type Wait, WAIT_KINDS, waitText } from "../plan/Wait.ts"
+import { WAIT_KINDS } from "../plan/Wait.ts"
 import { parseWhen } from "../plan/When.ts"
-import { brakeOn } from "../runs/Budget.ts"
 import { bookedRecords, savedRecord } from "../runs/HistoryRecord.ts"
-import { outageText } from "../runs/Outage.ts"
-import { brief, plural } from "../Text.ts"
-import {
-  ceilToSecond,
-  formatBoth,
-  formatDuration,
-  formatLocal,
-  fromNow,
-  iso,
-  LAST_MS,
-  parseDuration,
-  SECOND_MS,
-} from "../Time.ts"
+import { brief } from "../Text.ts"
+import { ceilToSecond, formatBoth, iso, LAST_MS, parseDuration, SECOND_MS } from "../Time.ts"
 import { type Asker, findEntry } from "./Edits.ts"
 import { NO_COUNT, type ToolRequest } from "./Request.ts"
+import { delivererOf, type Origin, placeOf } from "./Routing.ts"
+import { scheduleReply } from "./ScheduleReply.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { freeIndex } from "./StaleSave.ts"
-import { countsOf, delivererOf, type Origin, outageFor, placeOf } from "./Status.ts"
 
 const SAME_TIME_MS = 5 * SECOND_MS
 
@@ -179,102 +165,6 @@ export const needsTrial = (entry: Entry, by: Asker, askedMs: number, { plan }: S
   const old = plan.open.find(({ index }) => index === entry.index)
   if (!entry.wait || entry.wait.kind === "after" || Equal.equals(entry.wait, old?.wait)) return false
   return by === "model" || entry.wait.kind === "watch" || isDueNow(entry, askedMs)
-}
-
-const CONSENT_LENGTH = 400
-
-interface StoredEntry {
-  readonly entry: Entry
-  /** What had its index before. */
-  readonly old: Entry | undefined
-  /** The same thing, already pending. */
-  readonly twin: Entry | undefined
-  /** The zone that the request named. */
-  readonly zone: string | undefined
-}
-
-/** The terms come first and the action is cut, so that the dialog fits a small screen. */
-export const consentText = (entry: Entry, { zone }: Snapshot): string => {
-  const { every, times, until, model, project } = printFields(entry)
-  const terms = [
-    every ? `every ${every}` : `at ${formatLocal(entry.slotMs, zone())}`,
-    times && `${times} times`,
-    until && `until ${until}`,
-    entry.wait && brief(waitText(entry.wait), 100),
-    `in ${project ?? "the owner's folder"}`,
-    `on ${model ?? "the chat's model"}`,
-  ]
-  const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
-  return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
-}
-
-const waitTerms = ({ kind }: Wait, { rule }: Entry, until: string | undefined): string => {
-  if (kind === "after")
-    return `Its command starts then, and it fires when that ends. If need be, the command is ended ${until && !rule ? `at ${until}` : "after 24 h"}.`
-  const what = kind === "if" ? "its condition exits 0" : "the output of its command changes"
-  return rule
-    ? `It fires only at slots where ${what}.`
-    : `It fires once ${what}, or else ${until ? `at ${until}` : "after 24 h"}.`
-}
-
-const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string | false> => {
-  const slots = [...Iterable.take({ [Symbol.iterator]: () => firings(entry, nowMs) }, 3)]
-  const until = entry.untilMs === undefined ? undefined : formatBoth(entry.untilMs, zone)
-  return [
-    entry.rule !== undefined &&
-      `It repeats every ${entry.rule.text}${entry.times ? `, ${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
-    entry.wait !== undefined && waitTerms(entry.wait, entry, until),
-    until !== undefined && (!entry.wait || entry.rule !== undefined) && `It does not run after ${until}.`,
-    entry.lateMs !== undefined &&
-      `It is skipped if it cannot fire within ${formatDuration(entry.lateMs)} of being due.`,
-  ]
-}
-
-const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyArray<string | false> => {
-  // The snapshot has places only for the projects that the plan already names.
-  const places = new Map([[entry.project ?? "", origin], ...before.places])
-  const snapshot = { ...before, places }
-  const deliverer = delivererOf(entry, snapshot)
-  const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
-  const outage = outageFor(entry, deliverer, snapshot)
-  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
-  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
-  const me = snapshot.self
-  const need = me?.stopped
-    ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
-    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.background ? ", or is run with -p --wakeup-run-due" : entry.project ? ` in ${entry.project}` : ""}.`
-  return [
-    entry.background
-      ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
-      : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
-    deliverer === undefined && need,
-    deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
-    brake !== undefined && `It will be held: ${brake.reason}.`,
-    outage !== undefined &&
-      outage.nextTryMs > Math.max(entry.slotMs, snapshot.nowMs) &&
-      `It will wait: ${outageText(outage, snapshot.nowMs, snapshot.zone())}`,
-    entry.paused !== undefined && `It is paused ${pauseEndMs(entry) ? entry.paused : "until it is resumed"}.`,
-  ]
-}
-
-const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
-  const { nowMs } = snapshot
-  const { index, slotMs } = twin ?? entry
-  const [local, named] = [snapshot.zone(), zone ?? entry.zone ?? snapshot.zone()]
-  const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
-  const opening = twin
-    ? `Already scheduled as #${index} for`
-    : old
-      ? `Changed #${index}. It is due at`
-      : `Scheduled #${index} for`
-  const lines = [
-    `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
-    // Quote the old entry, so that a model which gave an index by mistake can put it back.
-    old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
-    ...terms(twin ?? entry, named, nowMs),
-    ...destination(entry, origin, snapshot),
-  ]
-  return lines.filter(Boolean).join("\n")
 }
 
 const isTwin = (a: Entry, b: Entry): boolean => {

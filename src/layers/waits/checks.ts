@@ -23,7 +23,7 @@ import {
 } from "../../domain/waits/Check.ts"
 import { firstSeen, knownText, newsIn } from "../../domain/waits/News.ts"
 import type { CheckVerdict, WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
-import { giveUpMs, PROMPT_BYTES, waitedRecord, type WaitResult } from "../../domain/waits/WaitState.ts"
+import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord, type WaitResult } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -90,6 +90,8 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
       onPause: Effect.Effect<void>,
     ): Effect.fn.Return<CheckVerdict | undefined, ShellError | WaitFileError | HistoryError> {
       const { entry } = task
+      // The snapshot that asked for this check may be older than the last one's result.
+      if (!isWaiting(entry, (yield* historyFile.read).history)) return undefined
       const limitMs = giveUpMs(entry, entry.slotMs)
       let last = yield* store.readCheck(entry.index, entry.wait)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {

@@ -8,12 +8,11 @@ import { pastRunCard, runForModel } from "../../domain/runs/PastRuns.ts"
 import type { Card, Sheet } from "../../domain/View.ts"
 import { findOpen } from "../../domain/wakeups/Edits.ts"
 import { parseIndex } from "../../domain/wakeups/Request.ts"
+import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
-import { belongsTo, type Origin } from "../../domain/wakeups/Status.ts"
 import type { CommandCall } from "../../services/Commands.ts"
 import { Markers } from "../../services/Markers.ts"
-import { Peers } from "../../services/Peers.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Ui } from "../../services/Ui.ts"
@@ -29,7 +28,6 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
   const fs = yield* FileSystem.FileSystem
   const host = yield* PiHost
   const markers = yield* Markers
-  const peers = yield* Peers
   const requests = yield* Requests
   const ui = yield* Ui
   const wakeups = yield* Wakeups
@@ -112,11 +110,10 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
   })
 
   return Effect.fnUntraced(function* (list: (snapshot: Snapshot) => Effect.Effect<Sheet>, call: CommandCall) {
-    const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
     for (let picked: string | undefined; ;) {
-      picked = yield* ui.sheet({ ...(yield* Effect.flatMap(freshSnapshot, list)), startAt: picked })
+      picked = yield* ui.sheet({ ...(yield* Effect.flatMap(wakeups.freshSnapshot, list)), startAt: picked })
       if (picked === undefined) return undefined
-      const snapshot = yield* freshSnapshot
+      const snapshot = yield* wakeups.freshSnapshot
       const index = parseIndex(picked)
       const answer = yield* index === undefined ? openRun(picked, snapshot, call) : openEntry(index, snapshot, call)
       if (answer !== undefined) return answer

@@ -6,12 +6,13 @@ import { inboxSheet, unseenRuns } from "../../domain/runs/Inbox.ts"
 import { runJson } from "../../domain/runs/PastRuns.ts"
 import { brief, firstFew, jsonText, plural } from "../../domain/Text.ts"
 import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/Edits.ts"
+import { problemLine } from "../../domain/wakeups/Notices.ts"
 import { preview } from "../../domain/wakeups/Preview.ts"
 import { entryJson } from "../../domain/wakeups/Report.ts"
 import { WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/Request.ts"
+import { belongsTo } from "../../domain/wakeups/Routing.ts"
 import { agenda, historySheet, latestRuns } from "../../domain/wakeups/Sheets.ts"
-import type { PlanChange, Snapshot } from "../../domain/wakeups/Snapshot.ts"
-import { belongsTo, problemLine, statuses } from "../../domain/wakeups/Status.ts"
+import { statuses } from "../../domain/wakeups/Status.ts"
 import type { CommandCall } from "../../services/Commands.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Peers } from "../../services/Peers.ts"
@@ -40,15 +41,11 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
 
   const actions = yield* makeEntryActions
   const browse = yield* makeBrowser(actions, inbox)
-  const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
-  const change = (edit: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>) =>
-    Effect.scoped(wakeups.change((snapshot) => orRefuse(edit(snapshot))))
-
   const editEach = Effect.fnUntraced(function* (
     { verb, indexes, until }: Extract<WakeupCommand, { action: "each" }>,
     session: Session,
   ) {
-    const all = indexes === "all" ? allFor(verb, yield* freshSnapshot, yield* requests.originOf(session)) : []
+    const all = indexes === "all" ? allFor(verb, yield* wakeups.freshSnapshot, yield* requests.originOf(session)) : []
     const chosen = indexes === "all" ? all.map(({ index }) => index) : indexes
     if (verb === "cancel" && all.length > 0) {
       const list = firstFew(
@@ -62,14 +59,14 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
         })
       if (!isSure) return "Nothing was cancelled."
     }
-    return yield* change((snapshot) => each(snapshot, verb, chosen, until))
+    return yield* wakeups.edit((snapshot) => each(snapshot, verb, chosen, until))
   })
 
   const asJson = Effect.fnUntraced(function* (
     { of, index }: Extract<WakeupCommand, { action: "json" }>,
     session: Session,
   ) {
-    const snapshot = yield* freshSnapshot
+    const snapshot = yield* wakeups.freshSnapshot
     const { history, plan } = snapshot
     if (of !== "check") {
       const runs = of === "inbox" ? unseenRuns(history) : latestRuns(snapshot, index)
@@ -91,7 +88,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   })
 
   const showPreview = Effect.fnUntraced(function* (spanMs: number) {
-    const snapshot = yield* freshSnapshot
+    const snapshot = yield* wakeups.freshSnapshot
     yield* ui.sheet(yield* inPieces(preview(snapshot, spanMs)))
   })
 
@@ -132,7 +129,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       case "continue":
         return yield* goOn(session)
       case "lift":
-        return yield* change((snapshot) => Result.succeed(liftBrakes(snapshot)))
+        return yield* wakeups.edit((snapshot) => Result.succeed(liftBrakes(snapshot)))
       default:
         return yield* actions.asUser(command, session)
     }

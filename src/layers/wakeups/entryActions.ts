@@ -7,10 +7,10 @@ import { savedRecord, type WakeupStarted } from "../../domain/runs/HistoryRecord
 import { SECOND_MS } from "../../domain/Time.ts"
 import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/Edits.ts"
 import type { ToolRequest } from "../../domain/wakeups/Request.ts"
+import { placeOf } from "../../domain/wakeups/Routing.ts"
 import { addressOf } from "../../domain/wakeups/Schedule.ts"
 import { freeIndex } from "../../domain/wakeups/StaleSave.ts"
-import { peerRunningEntry, placeOf } from "../../domain/wakeups/Status.ts"
-import { Peers } from "../../services/Peers.ts"
+import { peerRunningEntry } from "../../domain/wakeups/Status.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
@@ -18,17 +18,15 @@ import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 
 export const makeEntryActions = Effect.gen(function* () {
   const host = yield* PiHost
-  const peers = yield* Peers
   const requests = yield* Requests
   const scheduler = yield* Scheduler
   const wakeups = yield* Wakeups
-  const freshSnapshot = Effect.andThen(peers.refresh, wakeups.snapshot)
 
   const asUser = (request: ToolRequest, session: Session) =>
     Effect.map(requests.answer(request, { session, by: "user" }), ({ reply }) => reply)
 
   const runNow = Effect.fnUntraced(function* (index: number) {
-    const snapshot = yield* freshSnapshot
+    const snapshot = yield* wakeups.freshSnapshot
     const entry = yield* orRefuse(findOpen(snapshot, index))
     if (!snapshot.self) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
     if (peerRunningEntry(entry, snapshot)) return yield* new Refused({ message: `#${index} is running already.` })
@@ -60,7 +58,7 @@ export const makeEntryActions = Effect.gen(function* () {
     return yield* asUser({ action: "change", index, input }, session)
   })
 
-  const skipNext = (index: number) => Effect.scoped(wakeups.change((snapshot) => orRefuse(skip(snapshot, index))))
+  const skipNext = (index: number) => wakeups.edit((snapshot) => skip(snapshot, index))
 
   /** Adds the work of a past run to the plan again, as a one-off that is due now. */
   const repeatRun = Effect.fnUntraced(function* ({ worker, model }: WakeupStarted, action: string, session: Session) {

@@ -1,0 +1,43 @@
+// Where an entry belongs, and which Pi delivers it.
+import { choose, isInside, ownerOf, Peer, type Place } from "../Peer.ts"
+import type { Entry } from "../plan/Entry.ts"
+import type { Snapshot } from "./Snapshot.ts"
+
+export const placeOf = (entry: Entry, { places }: Snapshot): Place | undefined =>
+  entry.project === undefined ? undefined : places.get(entry.project)
+
+/** Whether a Pi that works in `cwd` is in this place's project or, for a folder in no project, in that folder. */
+const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
+  pi.project === place.project && isInside(pi.cwd, place.project ?? place.folder)
+
+/** The conversation that a request comes from. */
+export interface Origin extends Place {
+  readonly session: string
+}
+
+/** Whether the model in this conversation may see and change the entry. */
+export const belongsTo = (entry: Entry, origin: Origin, snapshot: Snapshot): boolean => {
+  const place = placeOf(entry, snapshot)
+  const pi = { cwd: origin.folder, project: origin.project }
+  return entry.project === undefined || entry.session === origin.session || (place !== undefined && isAt(pi, place))
+}
+
+export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined => {
+  const place = placeOf(entry, snapshot)
+  const peers = snapshot.peers.filter((peer) => !peer.stopped && peer.delivers !== "none")
+  const owner = ownerOf(peers)
+  const host = entry.background ? (owner ?? choose(peers, ({ runsDue }) => (runsDue ? 0 : undefined))) : undefined
+  const inItsSession = choose(peers, (peer) => (peer.session === entry.session && !peer.runsDue ? 0 : undefined))
+  if (entry.project === undefined) return inItsSession ?? owner ?? host
+  // If the folder is away, the owner gets the entry so that somebody tells the user.
+  if (!place) return owner ?? host
+  if (inItsSession && isInside(inItsSession.cwd, place.project ?? place.folder)) return inItsSession
+
+  // In its project: the Pi that last had its session, then the owner, then any other.
+  const local = choose(peers, (peer) => {
+    if (peer.delivers !== "all" || !isAt(peer, place)) return undefined
+    const left = peer.left.findLast(({ session }) => session === entry.session)
+    return left ? -left.atMs : peer === owner ? 0 : 1
+  })
+  return local ?? host
+}

@@ -1,0 +1,46 @@
+// Shows how things stand after each pass of the scheduler: in the footer, in notices, and in events.
+import * as Effect from "effect/Effect"
+import { type Alert, entryAlert, heldAlert } from "../../domain/runs/Alert.ts"
+import { brakeAhead, countsFooter, greeting, lastingNotices, wakeupFooter } from "../../domain/wakeups/Notices.ts"
+import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
+import { type EntryStatus, outagesIn } from "../../domain/wakeups/Status.ts"
+import { Alerts } from "../../services/Alerts.ts"
+import { Providers } from "../../services/Providers.ts"
+import { Ui } from "../../services/Ui.ts"
+
+export const makeDisplay = Effect.gen(function* () {
+  const alerts = yield* Alerts
+  const providers = yield* Providers
+  const ui = yield* Ui
+  let told: ReadonlyMap<string, string> | undefined
+
+  /** Gives each lasting notice once. */
+  const notify = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
+    const notices = lastingNotices(snapshot, all)
+    const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
+    const lines = [told || snapshot.self?.runsDue ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
+    told = notices
+    if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
+  })
+
+  const alert = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
+    const { history, me, self, home } = snapshot
+    const once = (key: string, event: Alert) => (history.told.has(key) ? Effect.void : alerts.sendOnce(key, event))
+    const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+    const brake = brakeAhead(mine, snapshot)
+    if (brake) yield* once(brake.key, heldAlert(brake))
+    yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
+    for (const { entry } of self?.runsDue ? all.filter(({ _tag }) => _tag === "Stranded") : [])
+      yield* once(
+        `due ${entry.index} ${entry.slotMs}`,
+        entryAlert("due", entry, home, "is due, and waits for Pi", entry.action),
+      )
+  })
+
+  return Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
+    yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
+    yield* ui.footer("wakeup-counts", countsFooter(snapshot, all))
+    yield* notify(snapshot, all)
+    yield* alert(snapshot, all)
+  })
+})
