@@ -19,10 +19,10 @@ import { drawCall, drawCard, drawResult, drawWakeup } from "./pi/render.ts"
 import type { CommandName } from "./services/Commands.ts"
 
 // Every request pays for these words, so each must earn its place. docs/performance.md has the count.
-const DESCRIPTION = `Prompt yourself later, instead of sleeping or polling.
-schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, cron; local unless an IANA zone follows.
-One shell wait may start at when: after runs a long command, fires on its exit; if polls until exit 0; watch polls for new output. A repeat checks once per slot.
-times, until: end a repeat or wait (24h if unset). late: skip if this late (1h). background: run outside the chat, on model (provider/id).
+const DESCRIPTION = `Prompt yourself later; never sleep or poll.
+schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, cron; local, or add an IANA zone.
+One shell wait may start at when: after runs a long command, fires on its exit; if polls until exit 0; watch polls for new output. It fires once; to monitor, put it on a repeat.
+times: max firings. until: ends a repeat, kills a wait (default 24h). late: skip if this late (1h). background: run outside the chat, on model (provider/id).
 change: edit index; +1h shifts, none clears. check: time and entries. done, cancel, pause [until], resume: by index.`
 
 const TEXT = { type: "string" } as const

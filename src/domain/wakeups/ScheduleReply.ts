@@ -52,7 +52,7 @@ const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string 
   const until = entry.untilMs === undefined ? undefined : formatBoth(entry.untilMs, zone)
   return [
     entry.rule !== undefined &&
-      `It repeats every ${entry.rule.text}${entry.times ? `, ${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
+      `It repeats every ${entry.rule.text}${entry.times ? `, ${entry.wait ? "until it has fired " : ""}${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
     entry.wait !== undefined && waitTerms(entry.wait, entry, until),
     until !== undefined && (!entry.wait || entry.rule !== undefined) && `It does not run after ${until}.`,
     entry.lateMs !== undefined &&
