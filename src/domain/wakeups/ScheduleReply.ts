@@ -44,7 +44,7 @@ const waitTerms = ({ kind }: Wait, { rule }: Entry, until: string | undefined): 
   const what = kind === "if" ? "its condition exits 0" : "the output of its command changes"
   return rule
     ? `It fires only at slots where ${what}.`
-    : `It fires once ${what}, or else ${until ? `at ${until}` : "after 24 h"}.`
+    : `It fires once ${what}, or else ${until ? `at ${until}` : "after 24 h"}, saying that this never happened.`
 }
 
 const terms = (entry: Entry, zone: string, nowMs: number): ReadonlyArray<string | false> => {
