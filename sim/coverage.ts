@@ -8,7 +8,7 @@ const PROMPT_NOTES = {
   "runs that stand for missed ones": "missed;",
   "conditions that held": "condition holds",
   "commands that ended": "exited with code",
-  "commands cut off": "when its Pi closed",
+  "commands cut off": "when its Pi closes",
   "watches with news": "has new output",
 }
 

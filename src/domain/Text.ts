@@ -15,9 +15,13 @@ export const brief = (text: string, max = 80): string => {
   return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line
 }
 
-/** For a prompt. The fence is longer than any run of backticks in the text, so the text cannot end its own block. */
+/** Backticks that the text cannot close: more than in any run of its own, and at least `shortest`. */
+export const fenceFor = (text: string, shortest: string): string =>
+  (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), shortest)
+
+/** For a prompt. */
 export const codeBlock = (text: string): string => {
-  const fence = (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), "```")
+  const fence = fenceFor(text, "```")
   return `${fence}\n${text}\n${fence}`
 }
 

@@ -149,7 +149,10 @@ const make = Effect.gen(function* () {
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
     if (!(yield* host.session)) {
-      yield* waits.follow(waitTasks(snapshot, statuses(snapshot), () => false))
+      yield* waits.follow(
+        waitTasks(snapshot, statuses(snapshot), () => false),
+        plan,
+      )
       yield* keepOffering([], plan)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
@@ -163,7 +166,7 @@ const make = Effect.gen(function* () {
     yield* waits.sweep(plan)
     const dueNow = (): DuePass | undefined =>
       self.runsDue ? duePass(snapshot, all, (dueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
-    yield* waits.follow(waitTasks(snapshot, all, dueNow()?.mayStart))
+    yield* waits.follow(waitTasks(snapshot, all, dueNow()?.mayStart), plan)
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)

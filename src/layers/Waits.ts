@@ -6,10 +6,11 @@ import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import type { Entry } from "../domain/plan/Entry.ts"
+import type { Plan } from "../domain/plan/Plan.ts"
 import { DAY_MS } from "../domain/Time.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
 import { firstSeen } from "../domain/waits/News.ts"
-import { type CheckVerdict, taskKey, type WaitTask } from "../domain/waits/Tasks.ts"
+import { type CheckVerdict, isBeingEdited, taskKey, type WaitTask } from "../domain/waits/Tasks.ts"
 import { giveUpMs } from "../domain/waits/WaitState.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
@@ -67,9 +68,13 @@ const make = Effect.gen(function* () {
     yield* announceWrite
   })
 
-  const follow = Effect.fnUntraced(function* (tasks: ReadonlyArray<WaitTask>) {
+  const follow = Effect.fnUntraced(function* (tasks: ReadonlyArray<WaitTask>, plan: Plan) {
     const wanted = new Map(tasks.map((task) => [taskKey(task), task]))
-    for (const key of begun.keys()) if (!wanted.has(key) && begun.delete(key)) yield* FiberMap.remove(fibers, key)
+    for (const [key, { task }] of begun) {
+      if (wanted.has(key) || (task.work === "command" && isBeingEdited(plan, task.entry.index))) continue
+      begun.delete(key)
+      yield* FiberMap.remove(fibers, key)
+    }
     for (const [key, task] of wanted) {
       const known = begun.get(key)
       const isLimitNew = known?.task.entry.untilMs !== task.entry.untilMs

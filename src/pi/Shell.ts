@@ -18,6 +18,7 @@ import { shellWord } from "../domain/Text.ts"
 import { Environment } from "../services/Environment.ts"
 import { Shell, ShellError, type ShellOptions } from "../services/Shell.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
+import { keepBothEnds, keepEnd } from "./output.ts"
 
 const END_BYTES = 4000
 const HALF_STDOUT_BYTES = 256 * 1024
@@ -33,15 +34,16 @@ const IS_WINDOWS = process.platform === "win32"
 /**
  * Waits on a pipe from Pi, which closes even on `kill -9`, and then ends its own process group: at once if Pi has
  * written a line to say that the command is over, and otherwise after a second in which the command can clean up.
+ * `pkill` also finds what has made a group of its own, as `timeout` does.
  */
-const WATCHDOG = `( (trap '' TERM; read -r _ <&3 || { kill -TERM 0; sleep 1; }; kill -KILL 0) & ) >/dev/null 2>&1; exec 3<&-`
+const WATCHDOG = `( (trap '' TERM; read -r _ <&3 || { pkill -TERM -s 0 || kill -TERM 0; sleep 1; pkill -KILL -s 0; }; kill -KILL 0) & ) >/dev/null 2>&1; exec 3<&-`
 
 /** The script and its input go by the environment, so that `pgrep -f` cannot find them in the shell's arguments. */
-const scriptFor = (command: string, prefix: string | undefined, { input, onOutput }: ShellOptions): string =>
+const scriptFor = (command: string, prefix: string | undefined, { input, isMerged }: ShellOptions): string =>
   [
     "unset PI_ROUSE_SCRIPT",
     !IS_WINDOWS && WATCHDOG,
-    onOutput && "exec 2>&1",
+    isMerged && "exec 2>&1",
     prefix,
     input === undefined
       ? `eval ${shellWord(command)}`
@@ -57,26 +59,6 @@ const end = (child: ChildProcess): void => {
   if (lifeline instanceof Duplex && !lifeline.writableEnded) lifeline.end(isOver ? "\n" : "")
   // This fails only if the command has ended meanwhile.
   else if (IS_WINDOWS && !isOver) execFile("taskkill", ["/pid", String(child.pid), "/T", "/F"], () => {})
-}
-
-/** Keeps the first and the last `bytes` of what it is given. */
-const makeKeeper = (firstBytes: number, lastBytes: number) => {
-  const first: Array<Uint8Array> = []
-  const last: Array<Uint8Array> = []
-  let [total, inLast, isCut] = [0, 0, false]
-  const add = (bytes: Uint8Array): void => {
-    if (total < firstBytes) first.push(bytes)
-    else inLast += (last.push(bytes), bytes.length)
-    total += bytes.length
-    while (inLast - (last[0]?.length ?? 0) >= lastBytes) [inLast, isCut] = [inLast - (last.shift()?.length ?? 0), true]
-  }
-  const text = (): string => {
-    const all = Buffer.concat([...first, ...last])
-    if (!isCut && total <= firstBytes + lastBytes) return all.toString()
-    const [start, end] = [all.subarray(0, firstBytes).toString(), all.subarray(-lastBytes).toString()]
-    return firstBytes === 0 ? end : start.slice(0, start.lastIndexOf("\n") + 1) + end.slice(end.indexOf("\n") + 1)
-  }
-  return { add, text, total: () => total }
 }
 
 const make = Effect.gen(function* () {
@@ -121,7 +103,7 @@ const make = Effect.gen(function* () {
   const run = Effect.fn("Shell.run")(
     function* (command: string, cwd: string, options: ShellOptions = {}) {
       const child = yield* start(scriptFor(command, settings.shellCommandPrefix, options), cwd)
-      const [output, stdout] = [makeKeeper(0, END_BYTES), makeKeeper(HALF_STDOUT_BYTES, HALF_STDOUT_BYTES)]
+      const [output, stdout] = [keepEnd(END_BYTES), keepBothEnds(HALF_STDOUT_BYTES)]
       const take = Effect.fnUntraced(function* (bytes: Uint8Array, from: Readable) {
         output.add(bytes)
         if (from === child.stdout) stdout.add(bytes)

@@ -18,7 +18,7 @@ export interface ShellResult {
   readonly exitCode: number
   /** The last few thousand bytes of standard output and error together. */
   readonly output: string
-  /** Standard output alone. Past 512 KB, the whole lines of its start and its end. */
+  /** Standard output alone. Past 512 KB, its start, a line with its size and a hash, and its end. */
   readonly stdout: string
   readonly hasStderr: boolean
 }
@@ -26,7 +26,9 @@ export interface ShellResult {
 export interface ShellOptions {
   /** Its standard input, which is otherwise empty. */
   readonly input?: string
-  /** Gets all the output in order, with standard error merged into it. The command waits while this does. */
+  /** Sends standard error to standard output, which keeps their order exact. */
+  readonly isMerged?: boolean
+  /** Gets all the output as it comes. The command waits while this does. */
   readonly onOutput?: (bytes: Uint8Array) => Effect.Effect<void>
 }
 

@@ -27,8 +27,8 @@ export class Waits extends Context.Service<
     /** Makes a trial the entry's last check, and what a watch starts from. Call it before the entry is in the plan. */
     readonly keepTrial: (index: number, wait: Wait, trial: Check) => Effect.Effect<void, WaitFileError>
     readonly lastChecks: (entries: ReadonlyArray<Entry>) => Effect.Effect<LastChecks>
-    /** Begins those of these tasks that may begin, and ends every task that is not among them. */
-    readonly follow: (tasks: ReadonlyArray<WaitTask>) => Effect.Effect<void>
+    /** Begins those of these tasks that may begin, and ends every other, but for a command whose entry is being edited. */
+    readonly follow: (tasks: ReadonlyArray<WaitTask>, plan: Plan) => Effect.Effect<void>
     readonly verdictOf: (entry: Entry) => CheckVerdict | undefined
     /** Whether a task for this entry is under way, other than a one-off's checks after its first. */
     readonly isBusy: (entry: Entry) => boolean

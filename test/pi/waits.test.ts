@@ -38,10 +38,14 @@ test("a build takes one call and one request, and runs once across /new and /rel
   expect([sandbox.read(log), statSync(log).mode & 0o777]).toEqual(["out\na.ts: error\n", 0o600])
 })
 
-test("a command is gone after cancel, quit and kill -9, even if it ignores SIGTERM", async ({ sandbox }) => {
+test("a command is gone after cancel, quit and kill -9, even if it ignores SIGTERM and leaves its group", async ({
+  sandbox,
+}) => {
   let pi = await sandbox.start()
   for (const [index, how] of ["cancel", "quit", "kill"].entries()) {
-    await pi.prompt(`/wakeup --after "trap '' TERM; echo so far; sleep 600 & echo $! >> ${how}; wait" now | Job ${how}`)
+    await pi.prompt(
+      `/wakeup --after "trap '' TERM; echo so far; timeout 600 sleep 600 & echo $! >> ${how}; wait" now | Job ${how}`,
+    )
     const pid = await pi.waitFor(() => inProject(sandbox, how))
     if (how === "cancel") await pi.prompt(`/wakeup cancel ${index}`)
     else if (how === "quit") await pi.quit()
@@ -111,4 +115,13 @@ test("each review comment is answered once, through a failed run and a restart",
   expect(
     wakeups(sandbox).map(({ last }) => last.text.match(/An old one|Rename this|Add a test|Thanks|Fetching/g)),
   ).toEqual([["Rename this"], ["Rename this", "Add a test"], ["Thanks"]])
+})
+
+test("a watch sees a change anywhere in a huge output", async ({ sandbox }) => {
+  const huge = (middle: string) => sandbox.project("app", { data: `${"x".repeat(1e6)}${middle}${"x".repeat(1e6)}` })
+  huge("a")
+  const pi = await sandbox.start()
+  await pi.prompt(`/wakeup --watch "cat data" now | Look`)
+  huge("b")
+  expect((await pi.waitFor(() => wakeups(sandbox)[0])).last.text).toMatch(/^[^]{1,600}the middle of 2000001 bytes/)
 })

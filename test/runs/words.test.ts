@@ -140,3 +140,12 @@ it.effect("the user is told when until ends a repeat whose check finds nothing",
     expect(notices(pi)).toContain(`#0 (Look) has ended: its "until" comes before its next run`)
   }),
 )
+
+it.effect("the user is told when a repeat ends in a turn that calls done", () =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* saying((turn) => Effect.as(Effect.orDie(turn.tool({ action: "done" })), "Done."))
+    yield* pi.command("/wakeup --times 2 every 1m | Look")
+    yield* machine.advance("1 hour")
+    expect(notices(pi).match(/has ended.*/g)).toEqual(["has ended: it has had its last run."])
+  }),
+)

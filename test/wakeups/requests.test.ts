@@ -286,6 +286,8 @@ describe("an edit of the plan by the model", () => {
     [entry, `${entry}\n\tIF : true\n`],
     [entry, background],
     [conditional, conditional.replace("true", "rm x")],
+    [conditional, conditional.replace("T10", "T11")],
+    [conditional, `${conditional}   - every: 1s\n`],
     [conditional, `${conditional}   - project: /etc\n`],
     [conditional, conditional + conditional.replace("0.", "1.")],
     [`<!--\n${conditional}-->\n`, conditional],
@@ -294,7 +296,7 @@ describe("an edit of the plan by the model", () => {
   ])("gains a power: %#", (before, after) => expect(gainsPrivilege(before, after, moment)).toBe(true))
 
   it.each([
-    [conditional, conditional.replace("T10", "T11").replace("| a", "| b")],
+    [conditional, conditional.replace("| a", "| b")],
     [conditional, `${conditional}- [ ] 1h | b\n`],
     [conditional + background.replace("0.", "1."), entry],
   ])("gains none: %#", (before, after) => expect(gainsPrivilege(before, after, moment)).toBe(false))

@@ -63,7 +63,7 @@ describe("after", () => {
       yield* machine.start()
       yield* machine.advance("1 hour")
       expect([builds, quoted(machine)]).toEqual([["began make", "ended"], ["compiling"]])
-      expect(texts(machine)[0]).toContain("was cut off when its Pi closed")
+      expect(texts(machine)[0]).toContain("was cut off, as when its Pi closes")
     }),
   )
 
@@ -80,6 +80,33 @@ describe("after", () => {
       expect([builds, machine.deliveries]).toMatchObject([
         ["began make"],
         [{ pid: other.pid, text: expect.stringContaining("code 2") }],
+      ])
+    }),
+  )
+
+  it.effect("goes on through a timed pause, a typo in its lines, and an until that is typed in words", () =>
+    Effect.gen(function* () {
+      const { machine, builds, pi } = yield* building()
+      yield* schedule(pi, "now | Fix it", { after: "make" })
+      yield* pi.command("/wakeup pause 0 until 1m")
+      yield* machine.advance("2 minutes")
+      const plan = yield* machine.read(PLAN)
+      for (const field of ["untl", "until"]) {
+        yield* machine.write(PLAN, plan.replace("   - after", `   - ${field}: 2h\n   - after`))
+        yield* machine.advance("1 minute")
+      }
+      yield* machine.advance("1 hour")
+      expect([builds, quoted(machine)]).toEqual([["began make"], ["compiling\n1 error"]])
+    }),
+  )
+
+  it.effect("says that a move ends it", () =>
+    Effect.gen(function* () {
+      const { builds, pi } = yield* building()
+      yield* schedule(pi, "now | Fix it", { after: "make" })
+      expect([yield* pi.command("/wakeup #0 in 1h"), builds]).toEqual([
+        expect.stringContaining("was running, and is ended"),
+        ["began make", "ended"],
       ])
     }),
   )
@@ -223,6 +250,24 @@ describe("watch", () => {
     }),
   )
 
+  it.effect.each([
+    { exitCode: 0, stderr: "HTTP 502" },
+    { exitCode: 7, stderr: "" },
+  ])("does not take a failure that a pipe or a flag has half hidden for an empty list: %j", (failure) =>
+    Effect.gen(function* () {
+      const { machine, feed, pi } = yield* watching("a\n")
+      yield* schedule(pi, "every 1m | Look", { watch: "gh pr view | tail" })
+      for (const next of [
+        { text: "", ...failure },
+        { text: "a\nb\n", exitCode: 0, stderr: "" },
+      ]) {
+        Object.assign(feed, next)
+        yield* machine.advance("2 minutes")
+      }
+      expect(quoted(machine)).toEqual(["b"])
+    }),
+  )
+
   it.effect("on a file that is not there yet does not swallow its first lines", () =>
     Effect.gen(function* () {
       const { machine, feed, pi } = yield* watching("")
@@ -283,12 +328,26 @@ describe("a check", () => {
     }),
   )
 
+  it.effect("that is added between two tries is waited for", () =>
+    Effect.gen(function* () {
+      const { machine, feed, pi } = yield* watching("")
+      machine.scripts.model = () => Effect.fail("400")
+      yield* schedule(pi, "now | Deploy")
+      feed.exitCode = 1
+      yield* pi.tool({ action: "change", index: 0, if: "test -e approved" })
+      yield* machine.advance("1 hour")
+      expect(machine.deliveries).toHaveLength(1)
+    }),
+  )
+
   it.effect("that is too slow gets a hint, and one notice", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* building()
       const reply = yield* machine.fork(schedule(pi, "now | Look", { if: "./build.sh" }))
       yield* machine.advance("1 hour")
-      expect(reply.pollUnsafe()).toMatchObject({ value: expect.stringMatching(/took over 10s.*use "after"/) })
+      expect(reply.pollUnsafe()).toMatchObject({
+        value: expect.stringMatching(/took over 10s.*use "after"[^]*compiling/),
+      })
       expect(notices(pi).match(/run out of time.*/g)).toEqual([expect.stringContaining('use "after"')])
     }),
   )

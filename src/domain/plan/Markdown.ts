@@ -1,8 +1,9 @@
 // Writes text so that a Markdown formatter leaves it as it is, and reads it back.
+import { fenceFor } from "../Text.ts"
 
 /** Markdown drops one space from each end of a span. An empty span cannot be written, so a blank one gets a space more. */
 export const codeSpan = (text: string): string => {
-  const fence = (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), "`")
+  const fence = fenceFor(text, "`")
   const padded = /^ *$/.test(text) ? `${text} ` : /^[ `]|[ `]$/.test(text) ? ` ${text} ` : text
   return fence + padded + fence
 }

@@ -39,7 +39,7 @@ export const offersWords = (subject: Subject): boolean =>
   "index" in subject && (subject.repeat || subject.worker !== undefined)
 
 export const wordsOffer = (isRepeat: boolean): string =>
-  `Only if one applies, end your answer with it on a line of its own: NO_REPLY (you changed nothing, and have nothing to report), NEEDS_YOU (you are blocked, or need the user to decide)${isRepeat ? ", ALL_DONE (the goal is met, so this repeat should stop)" : ""}.`
+  `Only if one applies, end your answer with it on a line of its own: NO_REPLY (you changed nothing, and have nothing to report), NEEDS_YOU (you are blocked, or need the user to decide)${isRepeat ? ", ALL_DONE (its goal is met, so this repeat should never run again)" : ""}.`
 
 /** Whether the run, if it ends now, has nothing for the user and has left nothing behind that we know of. */
 export const isQuietRun = ({ answered, latest, isJoined, hasActed }: Progress): boolean => {

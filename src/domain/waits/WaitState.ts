@@ -25,9 +25,11 @@ export const waitState = (
   return { launched: isItsOwn(launched) ? launched : undefined, waited: isItsOwn(waited) ? waited : undefined }
 }
 
-/** A retry has waited already, even if history has lost the record of that. */
-export const isWaiting = (entry: Entry, history: HistoryIndex): boolean =>
-  entry.wait !== undefined && entry.retry === undefined && !waitState(entry, history).waited
+/** A retry of which history has lost all record has waited already, and its command must not run again. */
+export const isWaiting = (entry: Entry, history: HistoryIndex): boolean => {
+  const isForgottenRetry = entry.retry !== undefined && !history.entries.get(entry.index)?.runs.length
+  return entry.wait !== undefined && !isForgottenRetry && !waitState(entry, history).waited
+}
 
 /** As `expiry`. Once an `after` has started, `until` only ends it, and `late` counts from its end. */
 export const expiryAfterWait = (entry: Entry, { launched, waited }: WaitState, nowMs: number): string | undefined => {
@@ -57,7 +59,7 @@ export const waitedNote = ({ kind, command }: Wait, { result, exitCode, tookMs =
   const notes = {
     held: "Its condition holds",
     exited: `Its command exited with code ${exitCode} after ${formatDuration(tookMs, 2)}`,
-    lost: "Its command was cut off when its Pi closed, and has not been started again",
+    lost: "Its command was cut off, as when its Pi closes, and has not been started again",
     added: "Its command has new output",
     removed: "Some output of its command has gone",
     found: "Its command has output, some of which may be old, since it failed when the watch began",

@@ -112,7 +112,9 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     else if (deliverer?.id !== me) continue
     else if (status._tag === "Paused") {
       const endMs = pauseEndMs(entry) ?? Infinity
-      if (endMs <= nowMs) moveOn(entry, afterPause(entry, endMs))
+      const { launched, waited } = waitState(entry, snapshot.history)
+      // A slot whose command has run keeps its time, or the command would run again.
+      if (endMs <= nowMs) moveOn(entry, launched || waited ? { ...entry, paused: undefined } : afterPause(entry, endMs))
     } else if (status._tag === "Expired") {
       const throughMs = coveredThrough(entry, nowMs)
       const next = movedOn(entry, throughMs, 0)

@@ -12,6 +12,7 @@ import { releaseRecords } from "../runs/Outage.ts"
 import { SETTINGS_FILE } from "../Settings.ts"
 import { brief, firstFew } from "../Text.ts"
 import { ago, formatBoth, fromNow, MINUTE_MS, parseDuration } from "../Time.ts"
+import { endNotice } from "./Reconcile.ts"
 import { belongsTo, delivererOf, type Origin } from "./Routing.ts"
 import type { PlanChange, Snapshot } from "./Snapshot.ts"
 import { countsOf, peerRunningEntry } from "./Status.ts"
@@ -85,6 +86,7 @@ const finish = (entries: ReadonlyArray<Entry>, snapshot: Snapshot): PlanChange<s
     result: lines.join("\n") || `Nothing is in progress here.${lastClosed(snapshot)}`,
     put: closings.map(({ next }) => next),
     log: closings.flatMap(({ log }) => log),
+    notices: closings.flatMap(({ next }) => endNotice(next, next) ?? []),
   }
 }
 

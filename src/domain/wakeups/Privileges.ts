@@ -6,6 +6,10 @@ import { isWaitKind } from "../plan/Wait.ts"
 import { gained } from "../Text.ts"
 import { privilegesOf } from "./Schedule.ts"
 
+/** When and how often a command runs is as much the guards' business as what it is. */
+const commandTimes = ({ wait, slotMs, rule, zone, times, untilMs }: Entry): Array<string> =>
+  wait ? [JSON.stringify([wait, slotMs, rule?.text, zone, times, untilMs])] : []
+
 /** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
 const privilegesIn = (text: string, moment: Moment): Array<string> => {
   const { open, drafts } = parsePlan(text, moment)
@@ -15,7 +19,8 @@ const privilegesIn = (text: string, moment: Moment): Array<string> => {
       ? [`${part.name}: ${part.value}`]
       : []
   })
-  return [...open.flatMap(privilegesOf), ...drafts.flatMap(({ entry }) => privilegesOf(entry)), ...lines]
+  const entries = [...open, ...drafts.map(({ entry }) => entry)]
+  return [...entries.flatMap(privilegesOf), ...entries.flatMap(commandTimes), ...lines]
 }
 
 export const gainsPrivilege = (before: string, after: string, moment: Moment): boolean =>

@@ -7,6 +7,7 @@ import { brakeOn } from "../runs/Budget.ts"
 import { outageText } from "../runs/Outage.ts"
 import { brief, plural } from "../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow } from "../Time.ts"
+import { waitState } from "../waits/WaitState.ts"
 import { delivererOf, type Origin } from "./Routing.ts"
 import type { Snapshot } from "./Snapshot.ts"
 import { countsOf, outageFor } from "./Status.ts"
@@ -40,7 +41,7 @@ export const consentText = (entry: Entry, { zone }: Snapshot): string => {
 
 const waitTerms = ({ kind }: Wait, { rule }: Entry, until: string | undefined): string => {
   if (kind === "after")
-    return `Its command starts then, and it fires when that ends. If need be, the command is ended ${until && !rule ? `at ${until}` : "after 24 h"}.`
+    return `Its command starts then, and it fires when that ends. If need be, the command is ended ${until ? `at ${until}${rule ? ", or after 24 h" : ""}` : "after 24 h"}.`
   const what = kind === "if" ? "its condition exits 0" : "the output of its command changes"
   return rule
     ? `It fires only at slots where ${what}.`
@@ -87,6 +88,11 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   ]
 }
 
+const isCutShort = (old: Entry, entry: Entry, { history }: Snapshot): boolean => {
+  const { launched, waited } = waitState(old, history)
+  return old.status !== "done" && launched !== undefined && !waited && !waitState(entry, history).launched
+}
+
 export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
   const { nowMs } = snapshot
   const { index, slotMs } = twin ?? entry
@@ -101,6 +107,7 @@ export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: O
     `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
     // Quote the old entry, so that a model which gave an index by mistake can put it back.
     old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
+    old && isCutShort(old, entry, snapshot) && "Its command was running, and is ended.",
     ...terms(twin ?? entry, named, nowMs),
     ...destination(entry, origin, snapshot),
   ]

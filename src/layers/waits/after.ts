@@ -37,7 +37,7 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     limit: Effect.Effect<void>,
   ) {
     const log = yield* store.openLog(launched.log)
-    const exitCode = yield* shell.run(entry.wait.command, folder, { onOutput: log.write }).pipe(
+    const exitCode = yield* shell.run(entry.wait.command, folder, { isMerged: true, onOutput: log.write }).pipe(
       Effect.map((result) => result.exitCode),
       Effect.catchTag("ShellError", ({ message }) => Effect.as(log.write(Buffer.from(message)), COULD_NOT_RUN)),
       Effect.raceFirst(Effect.as(limit, undefined)),

@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Option from "effect/Option"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import { polls } from "../../domain/plan/Entry.ts"
@@ -13,6 +12,7 @@ import { SECOND_MS } from "../../domain/Time.ts"
 import {
   cannotRun,
   type Check,
+  CHECK_BYTES,
   CHECK_MS,
   checkFrom,
   FAULTS_TO_TELL,
@@ -48,8 +48,14 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const permits = yield* Semaphore.make(MAX_AT_ONCE)
 
   const runFor = Effect.fn("Waits.check")(function* (limitMs: number, wait: Wait, folder: string, faults?: number) {
-    const result = yield* Effect.timeoutOption(shell.run(wait.command, folder), limitMs)
-    return checkFrom(wait, Option.getOrUndefined(result), yield* Clock.currentTimeMillis, faults)
+    let printed = Buffer.alloc(0)
+    const onOutput = (bytes: Uint8Array) =>
+      Effect.sync(() => void (printed = Buffer.concat([printed, bytes]).subarray(-CHECK_BYTES)))
+    const result = yield* Effect.timeoutOrElse(shell.run(wait.command, folder, { onOutput }), {
+      duration: limitMs,
+      orElse: () => Effect.succeed({ output: printed.toString(), stdout: "", hasStderr: false }),
+    })
+    return checkFrom(wait, result, yield* Clock.currentTimeMillis, faults)
   })
 
   const check = Effect.fnUntraced(function* ({ entry, folder }: WaitTask, last: LastCheck | undefined) {
