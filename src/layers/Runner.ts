@@ -196,6 +196,15 @@ const make = Effect.gen(function* () {
     )
   }, Effect.scoped)
 
+  /** Whether an aborted run was a background wake-up that its Pi took with it, and not one that the user cancelled. */
+  const isCutShort = (start: RunStarted): Effect.Effect<boolean> =>
+    "index" in start && start.worker !== undefined
+      ? Effect.match(history.read, {
+          onSuccess: (read) => read.history.known.get(start.index)?.isOpen !== false,
+          onFailure: () => true,
+        })
+      : Effect.succeed(false)
+
   const end = Effect.fn("Runner.end")(function* (
     { claim, start, progress, worker, session }: Run,
     lane: Lane,
@@ -219,7 +228,7 @@ const make = Effect.gen(function* () {
       sessionFile: progress && (worker?.sessionFile ?? session?.file),
       ...changesOf(progress?.edits ?? [], lane._tag === "Worker" ? lane.project : (session?.cwd ?? "")),
       // The user who has joined a turn has seen it.
-      unseen: progress?.isJoined ? false : undefined,
+      unseen: progress?.isJoined ? false : (outcome._tag === "Aborted" && (yield* isCutShort(start))) || undefined,
       responded: outcome._tag === "Delayed" ? outcome.responded : undefined,
     }
     const record = endRecord(start, yield* Clock.currentTimeMillis, result)

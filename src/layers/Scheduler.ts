@@ -180,8 +180,11 @@ const make = Effect.gen(function* () {
       offers.filter(({ index }) => due?.mayStart(index) ?? true),
       plan,
     )
-    if (due?.isOver && offered.size === 0 && !nudge.isOpen())
-      return yield* Effect.andThen(Deferred.succeed(dueOver, restsUntilMs(all)), Effect.never)
+    if (due && !due.isStaying && !nudge.isOpen()) {
+      // Later Pis must not leave their work to this one, while it sees its last runs and events out.
+      if (!self.stopped) return yield* peers.stop
+      if (offered.size === 0) return yield* Effect.andThen(Deferred.succeed(dueOver, restsUntilMs(all)), Effect.never)
+    }
     const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
     yield* Effect.raceAllFirst([
       nudge.await,

@@ -34,6 +34,7 @@ const make = Effect.gen(function* () {
   const clock = yield* Clock.Clock
   const items = new Map<string, FooterItem | undefined>()
   const panels = new Map<string, ReadonlyArray<Line> | undefined>()
+  const sheetMemory = { query: "" }
   const runDrawing = yield* FiberMap.makeRuntime<never, string>()
 
   const drawItem = Effect.fnUntraced(function* (key: string, item: FooterItem | undefined) {
@@ -130,7 +131,7 @@ const make = Effect.gen(function* () {
     sheet: (sheet) =>
       Effect.suspend(() =>
         current()?.ctx.mode === "tui"
-          ? dialog((ctx) => showSheet(ctx.ui, modules, sheet))
+          ? dialog((ctx) => showSheet(ctx.ui, modules, sheet, sheetMemory))
           : Effect.as(answer(sheetText(sheet)), undefined),
       ),
     confirm: (title, message) =>

@@ -7,7 +7,6 @@ import type { ToolRequest } from "../domain/wakeups/Request.ts"
 import { paint } from "./paint.ts"
 
 const CARD_ROWS = 16
-const LIST_ROWS = 30
 const RESULT_ROWS = 6
 
 interface Folding extends KeybindingHints {
@@ -45,7 +44,7 @@ export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, 
     const body = as === "text" ? color(text) : new Markdown(text, 0, 0, getMarkdownTheme(), { color })
     box.addChild(folded(body, CARD_ROWS, folding, theme))
   }
-  if (card.lines) box.addChild(folded(drawLines(card.lines, folding, theme), LIST_ROWS, folding, theme))
+  if (card.lines) box.addChild(drawLines(card.lines, folding, theme))
   if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
   for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
   if (card.sessionFile && folding.expanded) box.addChild(new Text(theme.fg("dim", printable(card.sessionFile)), 0, 0))

@@ -8,7 +8,7 @@ import { paint } from "./paint.ts"
 
 /** The borders, the title, the hints and Pi's footer. */
 const CHROME_ROWS = 9
-const MIN_ROWS = 4
+const MIN_ROWS = 3
 const PANE_ROWS = 5
 
 const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
@@ -25,10 +25,12 @@ const cardBody = (card: Card, { agent, tui }: PiModules["Service"], theme: Theme
   return body
 }
 
+/** `memory` keeps what was typed, for when the user comes back to the list. */
 export const showSheet = (
   ui: ExtensionUIContext,
   modules: PiModules["Service"],
   sheet: Sheet,
+  memory: { query: string },
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, done) => {
     const { agent, tui } = modules
@@ -44,6 +46,7 @@ export const showSheet = (
             placeholderStyle: (text) => theme.fg("dim", text),
           })
         : undefined
+    if (sheet.startAt !== undefined) filter?.setValue(memory.query)
     let lines: ReadonlyArray<{ readonly line: Line; readonly row: Row }> = []
     /** Where each row that can be picked begins. */
     let stops: Array<number> = []
@@ -51,7 +54,8 @@ export const showSheet = (
 
     const room = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS - (filter ? 1 : 0))
     const paneRows = (): number => (hasPane && room() >= 2 * PANE_ROWS ? PANE_ROWS : 0)
-    const height = (): number => room() - (paneRows() && paneRows() + 1)
+    const bodyRows = (): number => (body ? Math.max(1, room() - lines.length) : 0)
+    const height = (): number => room() - bodyRows() - (paneRows() && paneRows() + 1)
     const picked = (): Row | undefined => lines[stops[cursor] ?? -1]?.row
 
     const move = (by: number): void => {
@@ -68,6 +72,7 @@ export const showSheet = (
     }
 
     const layOut = (): void => {
+      if (filter) memory.query = filter.getValue()
       lines = filterRows(sheet.rows, filter?.getValue() ?? "").flatMap((row) => {
         const notes = row.value === undefined ? (row.notes ?? []).map((note) => [toned("dim", `  ${note}`)]) : []
         return [row.line, ...(row.more ?? []), ...notes].map((line) => ({ line, row }))
@@ -98,8 +103,6 @@ export const showSheet = (
       const rows = Array.from({ length: paneRows() }, (_, at) => ` ${theme.fg("muted", wrapped[at] ?? "")}`)
       return rows.length > 0 ? [theme.fg("borderMuted", "─".repeat(width)), ...rows] : []
     }
-
-    const bodyRows = (): number => Math.max(MIN_ROWS, room() - lines.length)
 
     return {
       get focused(): boolean {
@@ -140,7 +143,7 @@ export const showSheet = (
         if (keys.matches(data, "tui.select.confirm")) return canPick && !picked() ? undefined : done(picked()?.value)
         if (keys.matches(data, "tui.select.up")) move(-1)
         else if (keys.matches(data, "tui.select.down")) move(1)
-        else if (body) bodyTop += bodyPage * (bodyRows() - 1)
+        else if (body) bodyTop += bodyPage * Math.max(1, bodyRows() - 1)
         else if (page) move(page * height())
         else if (filter) {
           filter.handleInput(data)

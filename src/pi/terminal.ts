@@ -48,6 +48,7 @@ export const runEditor = (
   return Effect.promise(() =>
     ctx.ui.custom<unknown>((screen, _theme, _keys, done) => {
       screen.stop({ preserveScreen: true })
+      process.stdout.write(`Pi goes on when ${printable(command)} exits.\n`)
       void edit()
         .catch((error: unknown) => error)
         .then((problem) => {

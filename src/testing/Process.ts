@@ -140,8 +140,12 @@ export const startPi = Effect.fnUntraced(function* (
   })
   const runShell = Effect.fnUntraced(function* (command: string, cwd: string, { input, onOutput }: ShellOptions = {}) {
     const print = (text: string): Effect.Effect<void> => onOutput?.(Buffer.from(text)) ?? Effect.void
-    yield* whileAlive
-    const { exitCode, output: stdout, stderr = "" } = yield* scripts.shell(command, cwd, { pid, input, print })
+    const script = Effect.andThen(whileAlive, () => scripts.shell(command, cwd, { pid, input, print }))
+    const {
+      exitCode,
+      output: stdout,
+      stderr = "",
+    } = yield* Effect.raceFirst(script, Effect.andThen(dead.await, Effect.interrupt))
     yield* print(stdout + stderr)
     return { exitCode, output: stdout + stderr, stdout, hasStderr: stderr !== "" }
   })

@@ -77,7 +77,7 @@ test("the terminal gets a notification as text, through tmux, unless a key was j
   )
   const tui = await startTui(sandbox)
   const written = await tui.record()
-  await sandbox.print("/wakeup now | First")
+  await sandbox.print("/wakeup --background now | First")
   await tui.waitForText("heard #0 done: First")
   const [sequence] = await waitFor(() =>
     /␛Ptmux;.*?␛\\␛\\␇/.exec(written().replaceAll("\u001b", "␛").replaceAll("\u0007", "␇")),
@@ -85,7 +85,7 @@ test("the terminal gets a notification as text, through tmux, unless a key was j
   expect(sequence).toMatch(/^␛Ptmux;␛␛\]777;notify;Pi: #0 done: First;[^\p{Cc};]+$/u)
   expect(written()).not.toContain("\u001b]0;title")
   expect(written().split("Ptmux;")[1]!.split("\u0007")[0]!.split("\u001b")).toHaveLength(6)
-  await tui.submit("/wakeup now | Second")
+  await tui.submit("/wakeup --background now | Second")
   await tui.waitForText("heard #1 done: Second")
   expect(written().match(/777;notify/g)).toHaveLength(1)
 })

@@ -82,6 +82,33 @@ describe("an event", () => {
     }),
   )
 
+  it.effect("of a failure comes again after a recovery, and of a blocked repeat once until it is seen", () =>
+    Effect.gen(function* () {
+      const { machine, phone } = yield* withPhone()
+      const pi = yield* machine.start()
+      yield* schedule(pi, "every 1h | Look")
+      for (const answer of [undefined, "NO_REPLY", undefined, "Which key?\nNEEDS_YOU"]) {
+        machine.scripts.model = () => (answer ? Effect.succeed(answer) : Effect.fail("400"))
+        yield* machine.advance("130 minutes")
+      }
+      yield* pi.command("/wakeup inbox clear")
+      yield* machine.advance("1 hour")
+      expect(phone.map(({ ending }) => ending)).toEqual(["failed", "failed", "done", "done"])
+    }),
+  )
+
+  it.effect("tells of a background run that its Pi took with it, and not of one that was cancelled", () =>
+    Effect.gen(function* () {
+      const { machine, phone } = yield* withPhone({ model: answerAfter(60) })
+      const pi = yield* machine.start()
+      for (const action of ["a", "b"]) yield* pi.command(`/wakeup --background every 1d from now | ${action}`)
+      yield* pi.command("/wakeup cancel 0")
+      yield* pi.quit
+      expect(phone).toMatchObject([{ type: "ended", index: 1, ending: "interrupted" }])
+      expect((yield* machine.start()).footer("wakeup-counts")).toBe("1 new")
+    }),
+  )
+
   it.effect("of a brake comes once for all Pis and restarts, and again when it next goes on", () =>
     Effect.gen(function* () {
       const { machine, types } = yield* withPhone({ model: (turn) => Effect.as(turn.spend(6), "NO_REPLY") })
@@ -170,6 +197,24 @@ describe("the inbox", () => {
       pi.screen.answers.push(...(yield* runIds(pi, "inbox")))
       expect(yield* pi.command("/wakeup inbox")).toMatch(/Which key\?\n.*due 10:00, started 10:00, in ~\/app/)
       expect(pi.footer("wakeup-counts")).toBeUndefined()
+    }),
+  )
+
+  it.effect("keeps a long night's card short, and what it leaves out new", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: echo })
+      const first = yield* machine.start()
+      for (let n = 0; n < 18; n++)
+        yield* first.command(`/wakeup --background now | Job ${n}${n === 3 ? " / NEEDS_YOU" : ""}`)
+      const pi = yield* machine.start()
+      const lines = cardText(pi.screen.cards[0]!).split("\n")
+      yield* pi.type("Good morning")
+      expect([lines.length, lines[1], lines.at(-1), pi.footer("wakeup-counts")]).toEqual([
+        14,
+        expect.stringContaining("#3 needs you"),
+        expect.stringContaining("7 not shown"),
+        "1 needs you · 7 new",
+      ])
     }),
   )
 
@@ -281,6 +326,33 @@ describe("--wakeup-run-due", () => {
         pi.isAlive(),
         machine.deliveries.filter(({ text }) => text.includes("exited with code 1")).length,
       ]).toEqual([false, 1])
+    }),
+  )
+
+  it.effect("starts what falls due while it waits for a command, and holds nothing up while it sends events", () =>
+    Effect.gen(function* () {
+      const shell = (command: string) =>
+        Effect.as(Effect.sleep(command === "make" ? "10 minutes" : "1 hour"), { exitCode: 0, output: "" })
+      const machine = yield* makeHarness({
+        model: answerAfter(5),
+        shell,
+        settings: { wakeup: { notifyCommand: "hang" } },
+      })
+      yield* plan(machine, ...["now", "--after make 3s", "2m", "615s"].map((when) => `--background ${when} | Job`))
+      yield* runDue(machine)
+      yield* machine.advance("615 seconds")
+      yield* runDue(machine)
+      expect(times(machine).map((time) => time.slice(14, 19))).toEqual(["00:00", "02:00", "10:03", "10:15"])
+    }),
+  )
+
+  it.effect("ends the timed pause of a chat entry, and then tells that it is due", () =>
+    Effect.gen(function* () {
+      const { machine, types } = yield* withPhone()
+      yield* plan(machine, "now | Chat", "pause 0 until 1m")
+      yield* machine.advance("2 minutes")
+      yield* runDue(machine)
+      expect(types()).toEqual(["due"])
     }),
   )
 

@@ -50,6 +50,7 @@ it.effect("a snooze counts from the due time, or from now once that has passed",
     const { machine, pi, other } = yield* started
     expect(yield* pi.command("/wakeup snooze 0 30m")).toContain("11:30")
     expect(yield* pi.command("/wakeup snooze 1 until tomorrow 9am")).toContain("03-02 09:00")
+    expect(yield* pi.command("/wakeup snooze 2 every 5m")).toContain("A snooze takes")
     yield* other.quit
     yield* machine.advance("70 minutes")
     expect(yield* pi.command("/wakeup snooze 3 1h")).toContain("12:10")

@@ -224,7 +224,7 @@ describe("watch", () => {
       yield* machine.advance("40 minutes")
       yield* fillHistory(machine)
       yield* schedule(second, "in 1w | Other")
-      expect((yield* machine.read(HISTORY)).includes('"type":"started"')).toBe(false)
+      expect((yield* machine.read(HISTORY)).includes('"ending":"done"')).toBe(false)
       yield* second.quit
       yield* machine.start()
       feed.text += "d\n"

@@ -2,9 +2,10 @@
 import { expandHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { brief, printable } from "../Text.ts"
+import { HOUR_MS } from "../Time.ts"
 import type { Brake } from "./Budget.ts"
 import type { HistoryIndex } from "./HistoryIndex.ts"
-import type { Ending, RunEnded } from "./HistoryRecord.ts"
+import { didNothing, type Ending, type RunEnded } from "./HistoryRecord.ts"
 import { endingName, type RunEnd, runName } from "./RunCard.ts"
 
 const MAX_TEXT_LENGTH = 2000
@@ -34,16 +35,23 @@ const hasFailed = ({ ending }: RunEnded): boolean => ending === "failed" || endi
 /** Errors have ids, times and counts in them, which do not make one a new failure. */
 const gistOf = ({ ending, detail = "" }: RunEnded): string => ending + detail.replace(/[\w-]*\d[\w-]*/g, "")
 
-const isSameFailure = (end: RunEnded, { entries }: HistoryIndex): boolean => {
-  const runs = "index" in end && hasFailed(end) ? (entries.get(end.index)?.runs ?? []) : []
-  const before = runs.findLast((run) => run.end?.unseen && run.end.run !== end.run)?.end
-  return before !== undefined && gistOf(before) === gistOf(end)
+/** The same failure as the run before, or in the last hour; or a call for the user, who has not yet seen the last one. */
+const isOldNews = (end: RunEnded, { entries, unseen }: HistoryIndex): boolean => {
+  const runs = "index" in end && (hasFailed(end) || end.needsYou) ? (entries.get(end.index)?.runs ?? []) : []
+  const earlier = runs.flatMap((run) =>
+    run.start && run.end && run.end.run !== end.run && !didNothing(run.end) ? [run.end] : [],
+  )
+  const isRecent = ({ atMs }: RunEnded): boolean => atMs > end.atMs - HOUR_MS
+  const isSame = (other: RunEnded): boolean => gistOf(other) === gistOf(end)
+  return end.needsYou
+    ? earlier.some((other) => other.needsYou && unseen.has(other.run ?? "") && (isRecent(other) || isSame(other)))
+    : earlier.some((other) => (other === earlier.at(-1) || isRecent(other)) && isSame(other))
 }
 
 /** Nothing for a run that is no news, such as a quiet one, one that was only put off, or a marker that went well. */
 export const endedAlert = ({ start, end, report }: RunEnd, history: HistoryIndex): Alert | undefined => {
   const isFineMarker = "marker" in end && !hasFailed(end) && !report.isAmiss
-  if (!end.unseen || isFineMarker || isSameFailure(end, history)) return undefined
+  if (!end.unseen || isFineMarker || isOldNews(end, history)) return undefined
   return {
     type: "ended",
     title: `${runName(end)} ${report.status ?? endingName(end)}: ${end.title}`,

@@ -5,6 +5,7 @@ import type { Carried, HistoryRecord, WaitHistory } from "./HistoryRecord.ts"
 
 const MAX_KEYS = 2000
 const MAX_RUNS = 1000
+const MAX_FAILURES = 100
 /** Shared among the texts of each kind, so that a cut always makes the file much smaller. */
 const TEXT_BYTES = 120_000
 
@@ -17,18 +18,20 @@ export const keptRuns = (history: HistoryIndex, isInTail: (run: string) => boole
     const run = history.known.get(index)?.isOpen ? lastReport(past) : undefined
     return run?.start?.worker === undefined ? [] : [run]
   })
-  const wanted = new Set<PastRun>([...remembered, ...[...history.unseen.values()].filter(({ end }) => end?.needsYou)])
+  const unseen = [...history.unseen.values()]
+  const failed = unseen.filter(({ end }) => end?.ending !== "done").slice(-MAX_FAILURES)
+  const wanted = new Set<PastRun>([...remembered, ...failed, ...unseen.filter(({ end }) => end?.needsYou)])
   const runs = history.log.filter((run) => wanted.has(run) && !isInTail(run.end?.run ?? "")).slice(-MAX_RUNS)
   const share = shareOf(runs.length)
   const within = (text: string | undefined): string | undefined => (text && text.length <= share ? text : undefined)
   return runs.flatMap(({ start, end }): Array<HistoryRecord> => {
     if (!start || !end) return []
     const detail = end.detail?.slice(0, share).toWellFormed()
-    const unseen = history.unseen.has(end.run ?? "") || undefined
+    const isUnseen = history.unseen.has(end.run ?? "")
     const files = end.files?.slice(0, Math.ceil(share / 100))
     return [
       "index" in start ? { ...start, action: within(start.action) } : start,
-      { ...end, detail, files, diff: within(end.diff), unseen },
+      { ...end, detail, files, diff: within(end.diff), unseen: isUnseen || undefined },
     ]
   })
 }

@@ -1,4 +1,5 @@
 // The runs that the user has not seen: their list, their counts, and the card that greets the user with them.
+import * as Arr from "effect/Array"
 import { shortenHome } from "../Peer.ts"
 import { dollars, plural } from "../Text.ts"
 import { type Card, type Line, row, type Sheet, toned } from "../View.ts"
@@ -8,7 +9,8 @@ import { firstLine, folderOf, notedRunRow, runLabel, type RunView } from "./Past
 import { changedFiles } from "./RunCard.ts"
 
 const MAX_ROWS = 200
-const MAX_ON_CARD = 30
+/** So that the top of the card, which has what needs the user, is in sight on a screen of 24 rows. */
+const CARD_LINES = 12
 
 const rank = ({ end }: PastRun): number => (end?.needsYou ? 0 : end?.ending === "done" ? 2 : 1)
 
@@ -33,7 +35,7 @@ export const inboxSheet = (history: HistoryIndex, view: RunView): Sheet => {
 }
 
 /** The runs of one entry that went alike take one place, so that a busy repeat cannot hide the rest of the night. */
-const linesOf = ([latest, ...earlier]: ReadonlyArray<PastRun>, view: RunView): Array<Line> => {
+const linesOf = ([latest, ...earlier]: ReadonlyArray<PastRun>, view: RunView, isBrief: boolean): Array<Line> => {
   if (!latest) return []
   const runs = [latest, ...earlier]
   const folder = folderOf(latest)
@@ -41,12 +43,17 @@ const linesOf = ([latest, ...earlier]: ReadonlyArray<PastRun>, view: RunView): A
     folder && shortenHome(folder, view.home),
     dollars(runs.reduce((sum, { usd }) => sum + usd, 0)),
     earlier.length > 0 && plural(runs.length, "run"),
-    latest.end?.title,
   ]
   const said = firstLine(latest.end?.detail)
   const files = [...new Set(runs.flatMap(({ end }) => end?.files ?? []))]
+  const head = (...more: ReadonlyArray<string | false | undefined>): Line => [
+    runLabel(latest, view),
+    toned("muted", ["", ...[...facts, ...more].filter(Boolean)].join(" · ")),
+  ]
+  if (isBrief && !latest.end?.needsYou)
+    return [[...head(files.length > 0 && plural(files.length, "file")), ` · ${said || latest.end?.title}`]]
   return [
-    [runLabel(latest, view), toned("muted", ` · ${facts.filter(Boolean).join(" · ")}`)],
+    head(latest.end?.title),
     ...(said ? [[`  ${said}`]] : []),
     ...changedFiles({ files }).map((text) => [toned("dim", `  ${text}`)]),
   ]
@@ -60,11 +67,16 @@ export const awayCard = (
   const all = unseenRuns(history)
   if (all.length === 0) return undefined
   const groups = [...Map.groupBy(all, (run) => `${rank(run)} ${run.end && runKey(run.end)}`).values()]
-  const shown = groups.slice(0, MAX_ON_CARD)
+  const isBrief =
+    groups.length > CARD_LINES || groups.flatMap((group) => linesOf(group, view, false)).length > CARD_LINES
+  const lines: Array<Line> = []
+  const shown = Arr.takeWhile(groups, (group) => {
+    const own = linesOf(group, view, isBrief)
+    return lines.length + own.length <= CARD_LINES && lines.push(...own) > 0
+  })
   const runs = shown.flat().flatMap(({ end }) => end?.run ?? [])
   const rest = all.length > runs.length ? `, ${all.length - runs.length} not shown` : ""
   const total = `${plural(all.length, "run")}${rest} · ${dollars(all.reduce((sum, { usd }) => sum + usd, 0))}`
   const tone = all.some((run) => rank(run) < 2) ? "warning" : "accent"
-  const lines = shown.flatMap((group) => linesOf(group, view))
   return { card: { title: "While you were away", tone, lines, facts: [`${total} · /wakeup inbox`] }, runs }
 }

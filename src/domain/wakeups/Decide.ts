@@ -109,7 +109,7 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     const { entry, deliverer } = status
     if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
     else if (isReady(status) && deliverer) line.push([entry, deliverer])
-    else if (deliverer?.id !== me) continue
+    else if (deliverer ? deliverer.id !== me : !local.self.runsDue) continue
     else if (status._tag === "Paused") {
       const endMs = pauseEndMs(entry) ?? Infinity
       const { launched, waited } = waitState(entry, snapshot.history)

@@ -4,7 +4,7 @@ import { peerRunning } from "../Peer.ts"
 import { closed, coveredThrough, dueMs, type Entry, movedOn } from "../plan/Entry.ts"
 import { pausedUntil } from "../plan/Pause.ts"
 import { entryAt } from "../plan/Plan.ts"
-import { DAY_START, parseUntil } from "../plan/When.ts"
+import { DAY_START, parseUntil, parseWhen } from "../plan/When.ts"
 import { brakeOn, liftRecords } from "../runs/Budget.ts"
 import { usesSlot } from "../runs/HistoryIndex.ts"
 import { endRecord, savedRecord, subjectOf } from "../runs/HistoryRecord.ts"
@@ -194,11 +194,17 @@ export const skip = (snapshot: Snapshot, index: number): Edit =>
   })
 
 /** The *when* of a snooze. A length of time counts from the entry's due time, or from now if that has passed. */
-export const snoozedTo = (entry: Entry, when: string, nowMs: number): string => {
+export const snoozedTo = (entry: Entry, when: string, nowMs: number): Result.Result<string, string> => {
+  if (Result.getOrUndefined(parseWhen(when, { nowMs, zone: () => "UTC" }))?.rule)
+    return Result.fail(
+      `A snooze takes a length of time or a moment. To change how it repeats: /wakeup #${entry.index} ${when}`,
+    )
   const length = when.replace(/^(\+|for )/, "")
-  return parseDuration(length) === undefined
-    ? when.replace(/^until /, "")
-    : `${dueMs(entry) > nowMs ? "+" : "in "}${length}`
+  return Result.succeed(
+    parseDuration(length) === undefined
+      ? when.replace(/^until /, "")
+      : `${dueMs(entry) > nowMs ? "+" : "in "}${length}`,
+  )
 }
 
 export type BulkVerb = "cancel" | "pause" | "resume"

@@ -17,11 +17,12 @@ const isUnfinished = (status: EntryStatus, me: string, isBusy: (entry: Entry) =>
 
 export interface DuePass {
   readonly mayStart: (index: number) => boolean
-  readonly isOver: boolean
+  /** Once this is false, it leaves new work to later Pis. */
+  readonly isStaying: boolean
 }
 
 /**
- * It stays for what was due at `sinceMs`. Meanwhile it also starts what else falls due, since a later Pi would leave
+ * It stays for what was due at `sinceMs`, and for its commands. Meanwhile it also starts what else falls due, since a later Pi would leave
  * that to it. After that it starts nothing new, or a frequent repeat would keep it for ever.
  */
 export const duePass = (
@@ -36,20 +37,18 @@ export const duePass = (
     ({ _tag, entry, deliverer }) => _tag === "Later" && isOwed(entry) && (deliverer?.id ?? me) === me,
   )
   const isOwing = isComing || unfinished.some(isOwed)
-  const launched = new Set(
-    unfinished.filter((entry) => waitState(entry, history).launched?.by === me).map(({ index }) => index),
-  )
+  const isStaying = isOwing || unfinished.some((entry) => waitState(entry, history).launched?.by === me)
   const owed = new Set(all.filter(({ entry }) => isOwed(entry)).map(({ entry }) => entry.index))
   return {
-    mayStart: (index) => isOwing || owed.has(index) || launched.has(index),
-    isOver: !isOwing && launched.size === 0 && !unfinished.some(isBusy) && plan.drafts.length === 0,
+    mayStart: (index) => isStaying || owed.has(index),
+    isStaying: isStaying || unfinished.some(isBusy) || plan.drafts.length > 0,
   }
 }
 
 /** Until when nothing needs a look, for as long as the plan stays as it is. */
 export const restsUntilMs = (all: ReadonlyArray<EntryStatus>): number =>
   all.reduce((soonestMs, { _tag, entry }) => {
-    if (_tag === "Stranded" || _tag === "Unclosed") return soonestMs
+    if ((_tag === "Stranded" && !entry.background) || _tag === "Unclosed") return soonestMs
     return Math.min(
       soonestMs,
       _tag === "Paused" ? (pauseEndMs(entry) ?? LAST_MS) : _tag === "Later" ? dueMs(entry) - LEAD_MS : 0,

@@ -4,9 +4,8 @@ import * as FileSystem from "effect/FileSystem"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { actionOf, type PastRun } from "../../domain/runs/HistoryIndex.ts"
-import { pastRunCard, runForModel } from "../../domain/runs/PastRuns.ts"
+import { folderOf, pastRunCard, runForModel } from "../../domain/runs/PastRuns.ts"
 import type { Card, Sheet } from "../../domain/View.ts"
-import { findOpen } from "../../domain/wakeups/Edits.ts"
 import { parseIndex } from "../../domain/wakeups/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/Sheets.ts"
@@ -16,7 +15,7 @@ import { Markers } from "../../services/Markers.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Ui } from "../../services/Ui.ts"
-import { orRefuse, Wakeups } from "../../services/Wakeups.ts"
+import { Wakeups } from "../../services/Wakeups.ts"
 import type { EntryActions } from "./entryActions.ts"
 import type { Inbox } from "./inbox.ts"
 
@@ -58,7 +57,9 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     )
 
   const openEntry = Effect.fnUntraced(function* (index: number, snapshot: Snapshot, { session }: CommandCall) {
-    const entry = yield* orRefuse(findOpen(snapshot, index))
+    const entry = snapshot.plan.open.find((one) => one.index === index)
+    // It has ended while the list was open.
+    if (!entry) return undefined
     const snooze = Effect.flatMap(
       ui.ask(`Snooze #${index} for how long, or until when? (10m, 14:30, tomorrow 9am)`, "10m"),
       (when) => (when === undefined ? Effect.undefined : actions.snooze(index, when.trim() || "10m", session)),
@@ -91,20 +92,35 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(start, action, session))
   }
 
+  const openConversation = Effect.fnUntraced(function* (
+    file: string,
+    folder: string | undefined,
+    origin: Origin,
+    call: CommandCall,
+  ) {
+    const effects = [
+      !(yield* host.isIdle) && "The turn that is under way here ends.",
+      folder !== undefined && folder !== (origin.project ?? origin.folder) && `This Pi moves to ${folder}.`,
+    ].filter(Boolean)
+    if (effects.length > 0 && !(yield* ui.confirm("Leave this conversation?", effects.join("\n")))) return undefined
+    return yield* Effect.as(call.openConversation(file), "")
+  })
+
   const openRun = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
     const run = snapshot.history.runs.get(id)
     if (!run) return undefined
     if (snapshot.history.unseen.has(id)) yield* inbox.markSeen([id])
     const file = run.end?.sessionFile && expandHome(run.end.sessionFile, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
-    const again = runAgain(run, yield* requests.originOf(call.session), snapshot, call.session)
+    const origin = yield* requests.originOf(call.session)
+    const again = runAgain(run, origin, snapshot, call.session)
     const card = pastRunCard(run, snapshot)
     return yield* choose(card.title, card, [
       [
         "Discuss it here",
         Effect.as(host.addContext(runForModel(run, snapshot)), "The model gets this run with your next message."),
       ],
-      canOpen && ["Open its conversation", Effect.as(call.openConversation(file), "")],
+      canOpen && ["Open its conversation", openConversation(file, folderOf(run), origin, call)],
       again && ["Run it again", again],
     ])
   })

@@ -29,8 +29,15 @@ export const makeDisplay = Effect.gen(function* () {
     const mine = all.filter(({ deliverer }) => deliverer?.id === me)
     const brake = brakeAhead(mine, snapshot)
     if (brake) yield* once(brake.key, heldAlert(brake))
+    for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway"))
+      yield* once(
+        `away ${entry.index} ${entry.slotMs}`,
+        entryAlert("waiting", entry, home, "waits for its folder", `${entry.project} is missing.`),
+      )
     yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
-    for (const { entry } of self?.runsDue ? all.filter(({ _tag }) => _tag === "Stranded") : [])
+    for (const { entry } of self?.runsDue
+      ? all.filter(({ _tag, entry }) => _tag === "Stranded" && !entry.background)
+      : [])
       yield* once(
         `due ${entry.index} ${entry.slotMs}`,
         entryAlert("due", entry, home, "is due, and waits for Pi", entry.action),

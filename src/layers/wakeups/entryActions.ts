@@ -1,5 +1,6 @@
 // What the user can do to one entry, by a command or from a list. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import { shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { busyFolders } from "../../domain/runs/Budget.ts"
@@ -54,7 +55,9 @@ export const makeEntryActions = Effect.gen(function* () {
 
   const snooze = Effect.fnUntraced(function* (index: number, when: string, session: Session) {
     const snapshot = yield* wakeups.snapshot
-    const input = snoozedTo(yield* orRefuse(findOpen(snapshot, index)), when, snapshot.nowMs)
+    const input = yield* orRefuse(
+      Result.flatMap(findOpen(snapshot, index), (entry) => snoozedTo(entry, when, snapshot.nowMs)),
+    )
     return yield* asUser({ action: "change", index, input }, session)
   })
 
