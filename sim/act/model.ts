@@ -90,7 +90,7 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
     if (dice.chance(0.1)) yield* ask(world, window.pi, { verb: "done", index }, turn.tool({ action: "done" }))
   }
   yield* dawdle
-  return happens("fail") ? yield* Effect.fail(BAD_REQUEST) : dice.pick(ANSWERS)
+  return happens("fail") ? yield* Effect.fail(BAD_REQUEST) : dice.pick(ANSWERS).replace("Stuck", `Stuck at ${id}`)
 })
 
 export const modelOf =

@@ -30,7 +30,8 @@ export const nothingLost: Rule = function* (story) {
     const isOver = story.turns.some(
       (turn) =>
         turn.name === name &&
-        (isLastRun ? turn.claim?.line.slotMs === slotMs : !periodMs && turn.end?.outcome === "answered"),
+        (turn.end?.answer?.endsWith("ALL_DONE") ||
+          (isLastRun ? turn.claim?.line.slotMs === slotMs : !periodMs && turn.end?.outcome === "answered")),
     )
     const isClosed = requests.some(
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,

@@ -1,5 +1,5 @@
 // Promise 1: an outage or a usage limit only delays a run, and the waiting runs do not pester their provider.
-import type { Line } from "../plan.ts"
+import { isOpen, type Line } from "../plan.ts"
 import { only, SECOND } from "../Trace.ts"
 import { breach, lineOf, requestsFor, type Rule } from "./Story.ts"
 
@@ -17,7 +17,7 @@ export const outagesUseNothingUp: Rule = function* (story) {
       ({ at, plan }) => at > claim.at && lineOf(plan, name)?.fields["runner"] !== runner,
     )
     const [before, after] = [release?.before, release?.plan].map((plan) => plan && lineOf(plan, name))
-    if (release?.pid !== pid || !before || (after && standing(before) === standing(after))) continue
+    if (release?.pid !== pid || !isOpen(before) || (after && standing(before) === standing(after))) continue
     const isAsked = ["move", "cancel", "done", "pause", "resume"].some(
       (verb) => requestsFor(story, verb, name, release.at).length > 0,
     )

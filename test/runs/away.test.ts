@@ -87,12 +87,15 @@ describe("an event", () => {
       const { machine, phone } = yield* withPhone()
       const pi = yield* machine.start()
       yield* schedule(pi, "every 1h | Look")
-      for (const answer of [undefined, "NO_REPLY", undefined, "Which key?\nNEEDS_YOU"]) {
+      for (const answer of [undefined, "NO_REPLY", undefined]) {
         machine.scripts.model = () => (answer ? Effect.succeed(answer) : Effect.fail("400"))
         yield* machine.advance("130 minutes")
       }
+      machine.scripts.model = () => Effect.succeed("Which key?\nNEEDS_YOU")
+      yield* pi.command("/wakeup #0 every 1m")
+      yield* machine.advance("10 minutes")
       yield* pi.command("/wakeup inbox clear")
-      yield* machine.advance("1 hour")
+      yield* machine.advance("10 minutes")
       expect(phone.map(({ ending }) => ending)).toEqual(["failed", "failed", "done", "done"])
     }),
   )

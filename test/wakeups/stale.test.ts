@@ -221,3 +221,18 @@ it.effect("an entry whose own record comes late, after another Pi has run it, do
     expect(machine.deliveries).toHaveLength(1)
   }),
 )
+
+it.effect("a typed line does not run again from an old buffer, even if the record of its adoption was lost", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    const buffer = planOf(0, "0. [ ] in 40s | Deploy")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("10 seconds")
+    yield* machine.write(HISTORY, "")
+    yield* machine.advance("1 minute")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("1 hour")
+    expect(machine.deliveries).toHaveLength(1)
+  }),
+)

@@ -35,7 +35,7 @@ const hasFailed = ({ ending }: RunEnded): boolean => ending === "failed" || endi
 /** Errors have ids, times and counts in them, which do not make one a new failure. */
 const gistOf = ({ ending, detail = "" }: RunEnded): string => ending + detail.replace(/[\w-]*\d[\w-]*/g, "")
 
-/** The same failure as the run before, or in the last hour; or a call for the user, who has not yet seen the last one. */
+/** The same failure as the run before, or in the last hour; or the same call for the user as in the last hour, still unseen. */
 const isOldNews = (end: RunEnded, { entries, unseen }: HistoryIndex): boolean => {
   const runs = "index" in end && (hasFailed(end) || end.needsYou) ? (entries.get(end.index)?.runs ?? []) : []
   const earlier = runs.flatMap((run) =>
@@ -44,7 +44,9 @@ const isOldNews = (end: RunEnded, { entries, unseen }: HistoryIndex): boolean =>
   const isRecent = ({ atMs }: RunEnded): boolean => atMs > end.atMs - HOUR_MS
   const isSame = (other: RunEnded): boolean => gistOf(other) === gistOf(end)
   return end.needsYou
-    ? earlier.some((other) => other.needsYou && unseen.has(other.run ?? "") && (isRecent(other) || isSame(other)))
+    ? earlier.some(
+        (other) => other.needsYou && unseen.has(other.run ?? "") && isRecent(other) && other.detail === end.detail,
+      )
     : earlier.some((other) => (other === earlier.at(-1) || isRecent(other)) && isSame(other))
 }
 

@@ -71,7 +71,11 @@ export const adoptDrafts: ReconcileStep = (snapshot) => {
       continue
     }
     const keepsNumber = plan.numbered.get(entry.index) === item && !displaced.has(item)
-    const before = history.adopted.get(sourceOf(item))?.find(
+    // A Pi may have died before it recorded the adoption, and then only a run says what time the line was given.
+    const [ran] = keepsNumber ? (history.entries.get(entry.index)?.runs ?? []) : []
+    const unrecorded =
+      ran?.start?.mark === hashOf(entry.action) && !history.entries.get(entry.index)?.given.size ? [ran.start] : []
+    const before = [...(history.adopted.get(sourceOf(item)) ?? []), ...unrecorded].find(
       ({ index, slotMs }) =>
         !taken.has(index) &&
         // A formatter may have changed the number that it was typed with.
