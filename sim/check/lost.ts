@@ -37,7 +37,9 @@ export const nothingLost: Rule = function* (story) {
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,
     )
     const wasSkipped = revisions.some(({ pid, plan }) => pid !== undefined && lineOf(plan, name)?.status === "x")
-    if (isDismissed || isOver || isClosed || wasSkipped) continue
+    const answered = story.turns.filter((turn) => turn.name === name && turn.end?.outcome === "answered")
+    const hadAllRuns = new Set(answered.map(({ claim }) => claim?.line.slotMs)).size >= (wish.job.times ?? Infinity)
+    if (isDismissed || isOver || hadAllRuns || isClosed || wasSkipped) continue
     const excuse = wasUnrecorded(story, request, next.at) && EXCUSES.unrecorded
     yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`, excuse)
   }
