@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises"
 import type * as Main from "./main.ts"
 
 export const load = async (): Promise<typeof Main> => {
+  await setImmediate(await import("./layers/Alarm.ts"))
   await setImmediate(await import("./services/Lock.ts"))
   await setImmediate(await import("./layers/Scheduler.ts"))
   await setImmediate(await import("./layers/Markers.ts"))

@@ -9,6 +9,7 @@ import { AlarmLive } from "./layers/Alarm.ts"
 import { AppLive } from "./layers/App.ts"
 import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
+import { afterYield } from "./layers/internal/inPieces.ts"
 import { LockLive } from "./layers/Lock.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
 import { allowCommand } from "./pi/commandGuard.ts"
@@ -31,7 +32,7 @@ import { Refused } from "./services/Wakeups.ts"
 const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
   AppLive.pipe(
     Layer.provide(Layer.mergeAll(WorkerLive, GitLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
-    Layer.provide(PiHostLive),
+    Layer.provide(afterYield(PiHostLive)),
     Layer.provide(LaunchLive),
     Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),
     Layer.provideMerge(LoggerLive),

@@ -4,6 +4,7 @@ import { AgentFolderLive } from "./AgentFolder.ts"
 import { AlertsLive } from "./Alerts.ts"
 import { CommandsLive } from "./Commands.ts"
 import { HistoryLive } from "./History.ts"
+import { afterYield } from "./internal/inPieces.ts"
 import { RunNewsLive } from "./internal/runNews.ts"
 import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
@@ -18,14 +19,14 @@ import { WakeupsLive } from "./Wakeups.ts"
 import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
-export const AppLive = CommandsLive.pipe(
-  Layer.provideMerge(Layer.merge(RequestsLive, MarkersLive)),
+export const AppLive = afterYield(CommandsLive).pipe(
+  Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
   Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, RunNewsLive)),
-  Layer.provideMerge(RunnerLive),
+  Layer.provideMerge(afterYield(RunnerLive)),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive)),
   Layer.provide(AlertsLive),
   Layer.provide(SettingsLive),
   Layer.provideMerge(HistoryLive),
-  Layer.provide(AgentFolderLive),
+  Layer.provide(afterYield(AgentFolderLive)),
 )
