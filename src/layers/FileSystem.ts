@@ -55,18 +55,18 @@ const FLAGS = Fs.constants.O_RDONLY | Fs.constants.O_NONBLOCK | Fs.constants.O_N
 
 const [open, read, close] = [promisify(Fs.open), promisify(Fs.read), promisify(Fs.close)]
 
-const mayHold = async (path: string, words: ReadonlyArray<string>, buffer: Buffer): Promise<boolean> => {
+const mayHold = async (path: string, pattern: RegExp, buffer: Buffer): Promise<boolean> => {
   const fd = await open(path, FLAGS)
   try {
     const { bytesRead } = await read(fd, buffer, 0, buffer.length, 0)
-    return bytesRead === buffer.length || words.some((word) => buffer.subarray(0, bytesRead).includes(word))
+    return bytesRead === buffer.length || pattern.test(buffer.toString("utf8", 0, bytesRead))
   } finally {
     await close(fd)
   }
 }
 
 /** Uses bare descriptors and a few reused buffers. Through `FileSystem`, 50,000 files grow Pi's heap by 30 MB. */
-const containing: NativeFiles["containing"] = (root, files, words) =>
+const containing: NativeFiles["containing"] = (root, files, pattern) =>
   Effect.promise(async (signal) => {
     const kept: Array<string> = []
     const unread = files.values()
@@ -75,7 +75,7 @@ const containing: NativeFiles["containing"] = (root, files, words) =>
       for (const file of unread) {
         if (signal.aborted) return
         // A file that cannot be read is kept, and the full read that follows names the cause.
-        if (await mayHold(`${root}/${file}`, words, buffer).catch(() => true)) kept.push(file)
+        if (await mayHold(`${root}/${file}`, pattern, buffer).catch(() => true)) kept.push(file)
       }
     }
     await Promise.all(Array.from({ length: READERS }, reader))

@@ -1,10 +1,12 @@
-// Asks the real git, and never lets it write or run anything. Outside a repository, it applies `.gitignore` files itself.
+// Asks the real git, which may neither write nor fetch. Outside a repository, it applies `.gitignore` files itself.
 import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
+import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as IgnoreFile from "effect/IgnoreFile"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as PathFilter from "effect/PathFilter"
 import * as ChildProcess from "effect/process/ChildProcess"
@@ -18,6 +20,8 @@ const TIMEOUT = "30 seconds"
 const UNDER_WAY = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
 /** An index lock older than this is not a checkout's: a crash left it, or it waits for a commit message. */
 const FRESH_MS = 10_000
+const TOGETHER = { concurrency: "unbounded" } as const
+const SUBMODULE = " 160000 "
 
 /** `a/b/c` gives `a/` and `a/b/`. */
 export const foldersAbove = (path: string): Array<string> =>
@@ -47,6 +51,19 @@ export const ignoredByFiles = (
 
 const fields = (out: string | undefined): Array<string> => out?.split("\0").filter(Boolean) ?? []
 
+/** A partial clone fetches any object that it is asked for and lacks, and so does LFS. Old gits heed only the second. */
+const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none", GIT_LFS_SKIP_SMUDGE: "1" }
+
+/** Where git may be. Given a bare name, Windows would look in the project first, and so would a `.` in `PATH`. */
+export const gitCandidates = (paths: Path.Path, searchPath = ""): Array<string> => {
+  const [delimiter, name] = paths.sep === "\\" ? [";", "git.exe"] : [":", "git"]
+  return searchPath
+    .split(delimiter)
+    .map((folder) => folder.replace(/^"(.*)"$/, "$1"))
+    .filter((folder) => paths.isAbsolute(folder))
+    .map((folder) => paths.join(folder, name))
+}
+
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
@@ -54,14 +71,20 @@ const make = Effect.gen(function* () {
   const spawner = yield* ChildProcessSpawner
   const byFiles = ignoredByFiles(fs, paths)
 
-  /** Gives `undefined` where there is no repository, or no git. Exit code 1 is git's "none". */
+  const isProgram = (path: string): Effect.Effect<boolean> =>
+    Effect.match(fs.stat(path), { onSuccess: ({ type }) => type === "File", onFailure: () => false })
+  const program = yield* Effect.cached(Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram))
+
+  /** Gives `undefined` where there is no repository, or no git. A stub in git's place exits 1, and prints nothing. */
   const git = Effect.fnUntraced(
     function* (cwd: string, args: ReadonlyArray<string>, input: string = "") {
+      const found = yield* program
+      if (Option.isNone(found)) return undefined
       const child = yield* orMissing(
         spawner.spawn(
-          ChildProcess.make("git", ["-c", "core.fsmonitor=false", ...args], {
+          ChildProcess.make(found.value, ["-c", "core.fsmonitor=false", ...args], {
             cwd,
-            env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" },
+            env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...OFFLINE },
             extendEnv: true,
             stdin: input ? Stream.encodeText(Stream.make(input)) : "ignore",
           }),
@@ -74,9 +97,9 @@ const make = Effect.gen(function* () {
           Stream.mkString(Stream.decodeText(child.stderr)),
           child.exitCode,
         ],
-        { concurrency: "unbounded" },
+        TOGETHER,
       )
-      if (code <= 1) return out
+      if (code <= 1) return code === 0 || out ? out : undefined
       return said.includes("not a git repository") ? undefined : yield* Effect.fail(brief(said, 200))
     },
     Effect.scoped,
@@ -88,16 +111,32 @@ const make = Effect.gen(function* () {
     if (paths.length === 0) return new Set<string>()
     // Without `--no-index`, git takes seconds on a large tree and fails at a submodule. `./` makes a leading `:` plain text.
     const asked = new Map(paths.map((path) => [`./${path.replace(/\/$/, "")}`, path]))
-    const out = yield* git(root, ["check-ignore", "--no-index", "--stdin", "-z"], [...asked.keys()].join("\0"))
+    const args = ["check-ignore", "--no-index", "--verbose", "--non-matching", "--stdin", "-z"]
+    const out = yield* git(root, args, [...asked.keys()].join("\0"))
     if (out === undefined) return yield* byFiles(root, paths)
-    if (out === "") return new Set<string>()
+    // Each path comes back, after the file, the line and the pattern that decided it.
+    const matched = Arr.chunksOf(out.split("\0"), 4).flatMap(([, , pattern, path = ""]) =>
+      pattern && !pattern.startsWith("!") ? (asked.get(path) ?? []) : [],
+    )
+    if (matched.length === 0) return new Set<string>()
     const tracked = fields(yield* git(root, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]))
     const kept = new Set(tracked.flatMap((file) => [file, ...foldersAbove(file)]))
-    return new Set(
-      fields(out)
-        .flatMap((path) => asked.get(path) ?? [])
-        .filter((path) => !kept.has(path)),
+    return new Set(matched.filter((path) => !kept.has(path)))
+  })
+
+  const head = Effect.fnUntraced(function* (folder: string) {
+    return (yield* git(folder, ["rev-parse", "--quiet", "--verify", "HEAD"]))?.trim()
+  })
+
+  const changed = Effect.fn("Git.changed")(function* (folder: string) {
+    if ((yield* head(folder)) === undefined) return [""]
+    // Unlike `status`, this compares only sizes and times, and so reads no file.
+    const edited = yield* git(folder, ["diff-index", "--relative", "--raw", "--no-renames", "-z", "HEAD"])
+    const untracked = yield* git(folder, ["ls-files", "--others", "--exclude-standard", "-z"])
+    const named = Arr.chunksOf(fields(edited), 2).map(([modes, path = ""]) =>
+      modes.includes(SUBMODULE) ? `${path}/` : path,
     )
+    return [...named, ...fields(untracked)]
   })
 
   const isFresh = Effect.fnUntraced(function* (path: string) {
@@ -106,29 +145,43 @@ const make = Effect.gen(function* () {
   })
 
   const provenance = Effect.fn("Git.provenance")(
-    function* (path: string) {
-      const folder = dirname(path)
+    function* (path: string, baseCommit: string | undefined) {
+      const [folder, name] = [dirname(path), basename(path)]
       const gitDir = (yield* git(folder, ["rev-parse", "--absolute-git-dir"]))?.trimEnd()
-      if (gitDir === undefined) return { versions: [], merging: false }
+      if (gitDir === undefined) return { base: undefined, versions: [], merging: false }
       // A checkout writes the files before the index, so wait until it has let go of the index.
       while (yield* isFresh(join(gitDir, "index.lock"))) yield* Effect.sleep("100 millis")
-      const version = Effect.fnUntraced(function* (object: string) {
-        const out = yield* git(folder, ["cat-file", "--batch"], `${object}\n`)
-        const header = /^\w+ blob \d+\n/.exec(out ?? "")
-        return header ? [header.input.slice(header[0].length)] : []
-      })
-      // `stash pop` and `restore --source` write only the working file, but git has had that very text.
-      const hash =
-        (yield* fs.exists(path)) && (yield* git(folder, ["hash-object", "--no-filters", "--", basename(path)]))
-      const objects = [`HEAD:./${basename(path)}`, `:0:./${basename(path)}`, ...(hash ? [hash.trim()] : [])]
-      const versions = yield* Effect.forEach(objects, version, { concurrency: "unbounded" })
+
+      // `stash pop` and `restore --source` write only the working file, but git has had that very text. It may have
+      // stored it with other line ends or through a filter, or as it is from before there was one.
+      const text = yield* orMissing(fs.readFileString(path))
+      const hashOf = (flag: string) => git(folder, ["hash-object", flag, "--stdin"], text)
+      const hashes = text ? yield* Effect.forEach(["--no-filters", `--path=${name}`], hashOf, TOGETHER) : []
+
+      const start = baseCommit ?? "HEAD"
+      const trees = [start, "HEAD", ":0"]
+      const objects = [...trees.map((tree) => `${tree}:./${name}`), start, ...hashes.map((hash) => hash?.trim())]
+      const out = yield* git(folder, ["cat-file", "--batch-check=%(objectname)"], `${objects.join("\n")}\n`)
+      const ids = (out ?? "").split("\n").map((line) => (/^[0-9a-f]+$/.test(line) ? line : undefined))
+      const [atStart, committed, staged, startId, ...stored] = ids
+      const texts = new Map<string | undefined, string | undefined>()
+      for (const [at, tree] of trees.entries()) {
+        if (ids[at] && !texts.has(ids[at]))
+          texts.set(ids[at], yield* git(folder, ["cat-file", "--filters", `${tree}:./${name}`]))
+      }
+      const versions = [texts.get(committed), texts.get(staged), stored.some(Boolean) ? text : undefined]
       const names = yield* fs.readDirectory(gitDir)
-      return { versions: versions.flat(), merging: UNDER_WAY.some((name) => names.includes(name)) }
+      return {
+        // A repository inside the project does not have the project's commit.
+        base: texts.get(startId ? atStart : committed),
+        versions: versions.filter((version) => version !== undefined),
+        merging: UNDER_WAY.some((one) => names.includes(one)),
+      }
     },
     (run, path) => Effect.catchTag(run, "PlatformError", (cause) => new GitError({ folder: dirname(path), cause })),
   )
 
-  return Git.of({ ignored, ignoredByFiles: byFiles, provenance })
+  return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, provenance })
 })
 
 export const GitLive = Layer.effect(Git, make).pipe(Layer.provide(NodeChildProcessSpawner.layer))

@@ -1,4 +1,6 @@
 // Follows the open session to its project, starts and stops the watch there, and routes `/llmiterate` to it.
+import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -6,6 +8,7 @@ import * as Equal from "effect/Equal"
 import * as Exit from "effect/Exit"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
 import * as PubSub from "effect/PubSub"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
@@ -13,10 +16,11 @@ import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { markerFooter, markerPanel, offBoard } from "../domain/markers/Board.ts"
 import { MARKER_VERBS, type MarkerCommand, parseMarkerCommand } from "../domain/markers/Command.ts"
-import { fileAndLine, runnable, withStatus } from "../domain/markers/Ledger.ts"
+import { dismissible, fileAndLine, runnable, withStatus } from "../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../domain/markers/Settings.ts"
-import { shortenHome } from "../domain/Peer.ts"
-import { brief, printable } from "../domain/Text.ts"
+import { pathsIn } from "../domain/markers/ShellCall.ts"
+import { expandHome, shortenHome } from "../domain/Peer.ts"
+import { brief, plural, printable } from "../domain/Text.ts"
 import { matching } from "../domain/View.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
@@ -55,6 +59,7 @@ const make = Effect.gen(function* () {
   /** A project's parts are built whenever a session opens in it, from the services that this layer was built with. */
   const services = yield* Effect.context<Effect.Services<ReturnType<typeof makeProject | typeof watchProject>>>()
   const { home } = yield* Environment
+  const { resolve } = yield* Path.Path
   const files = yield* Files
   const host = yield* PiHost
   const currentSettings = yield* Settings
@@ -158,11 +163,15 @@ const make = Effect.gen(function* () {
       return `This Pi is on standby: use /llmiterate ${verb} in the one with pid ${role.pid}.`
     const watch = yield* Deferred.await(watching)
     if (verb === "run") return yield* commands.run(project, watch, argument)
+    if (verb === "dismiss") return yield* commands.dismiss(project, argument)
+    if (verb === "reply") return yield* commands.reply(project, argument)
     if (verb === "reset") return yield* commands.reset(project)
     if (verb === "cancel") return (yield* watch.jobs.cancel) ? undefined : "No job is running."
     if (verb === "undo") {
       const isBusy = withStatus(ledger, "running").length > 0
-      return isBusy ? "A job is running. Wait for it, or end it with /llmiterate cancel." : yield* watch.undo.undoLast
+      return isBusy
+        ? "A job is running. Wait for it, or end it with /llmiterate cancel."
+        : yield* watch.undo.undo(argument)
     }
     if (scanned !== undefined) return "A scan is under way."
     // It is forked because Pi takes no other input until a command returns.
@@ -185,9 +194,21 @@ const make = Effect.gen(function* () {
       case "hide":
         return yield* draw({ hasPanel: verb === "toggle" ? !shown.hasPanel : verb !== "hide" })
       case "watch": {
-        yield* currentSettings.addGlob(root, argument)
+        yield* currentSettings.setGlob(root, argument, true)
+        const now = yield* follow(session, false)
+        const matches = now.open
+          ? `, which matches ${plural(yield* commands.count(now.open.project, argument), "file")},`
+          : ""
         const trust = "Unless it already does, Pi will ask you to trust this folder at its next start."
-        return `Added ${argument} to .pi/settings.json. ${(yield* follow(session, false)).off ?? trust}`
+        return `Added ${argument}${matches} to .pi/settings.json. ${now.off ?? trust}`
+      }
+      case "unwatch": {
+        const { include } = (yield* follow(session, false)).settings
+        if (!include.includes(argument))
+          return `${brief(argument)} is not in include (${include.join(", ") || "it is empty"}).`
+        yield* currentSettings.setGlob(root, argument, false)
+        const now = yield* follow(session, false)
+        return `Removed ${argument} in .pi/settings.json. ${now.off ?? `Included: ${now.settings.include.join(", ")}`}`
       }
       case "reload": {
         const now = yield* follow(session, true)
@@ -203,16 +224,46 @@ const make = Effect.gen(function* () {
     }
   })
 
+  /** What a verb can take. */
+  const argumentsOf = Effect.fnUntraced(
+    function* (verb: string, { project, watching }: OpenProject) {
+      const ledger = yield* project.ledger
+      if (verb === "unwatch") return (yield* project.settings).include.map((glob) => ({ word: glob, about: "" }))
+      if (verb === "undo" && (yield* Deferred.isDone(watching))) {
+        const jobs = yield* (yield* Deferred.await(watching)).undo.journal.jobs
+        const textOf = (id: number | undefined): string => ledger.entries.find((entry) => entry.id === id)?.text ?? ""
+        return jobs.toReversed().map((job) => ({ word: fileAndLine(job), about: textOf(job.id) }))
+      }
+      const records = verb === "run" ? runnable(ledger) : verb === "dismiss" ? dismissible(ledger) : []
+      return records.map((record) => ({ word: fileAndLine(record), about: record.text }))
+    },
+    Effect.catch((error) => Effect.as(Effect.logDebug(error), [])),
+  )
+
   const complete = Effect.fnUntraced(function* (args: string) {
-    const ledger = args.startsWith("run ") ? yield* current?.open?.project.ledger ?? Effect.undefined : undefined
-    const places = (ledger ? runnable(ledger) : []).map((record) => ({
-      value: `run ${fileAndLine(record)}`,
-      label: printable(fileAndLine(record)),
-      description: printable(brief(record.text)),
+    const [, verb] = /^(\w+) /.exec(args) ?? []
+    const places = (verb && current?.open ? yield* argumentsOf(verb, current.open) : []).map(({ word, about }) => ({
+      value: `${verb} ${word}`,
+      label: printable(word),
+      description: printable(brief(about)),
     }))
     const verbs = Object.entries(MARKER_VERBS).map(([value, description]) => ({ value, label: value, description }))
     return matching(args, [...verbs, ...places])
   })
+
+  const toolRuns = Effect.fnUntraced(
+    function* (line: string, cwd: string) {
+      const named = [cwd, ...pathsIn(line).map((path) => resolve(cwd, expandHome(path, home)))]
+      // Most words with a slash are no path, and some cannot even be looked up.
+      const places = yield* Effect.forEach(named, (path) => Effect.option(files.realPathToBe(path)))
+      const end = yield* shared.noteShellCall(Arr.getSomes(places), {
+        command: line,
+        fromMs: yield* Clock.currentTimeMillis,
+      })
+      return Effect.catch(end, Effect.logWarning)
+    },
+    Effect.catch((error) => Effect.as(Effect.logWarning(error), Effect.void)),
+  )
 
   return Markers.of({
     command,
@@ -222,6 +273,7 @@ const make = Effect.gen(function* () {
       Effect.flatMap(files.realPathToBe(path), (real) => shared.noteWritten(real, rewrite)).pipe(
         Effect.catch(Effect.logWarning),
       ),
+    toolRuns,
   })
 })
 

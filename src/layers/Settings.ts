@@ -48,14 +48,17 @@ const make = Effect.gen(function* () {
     return { section, unread, isPresent: json?.llmiterate !== undefined }
   })
 
-  /** By project, the globs that the user has added in this Pi. */
-  const added = new Map<string, ReadonlyArray<string>>()
+  /** By project, the globs that the user has added (`true`) or removed in this Pi. */
+  const chosen = new Map<string, ReadonlyMap<string, boolean>>()
+  const withChoices = <A>(globs: ReadonlyArray<A>, choices: ReadonlyMap<A, boolean> = new Map()): Array<A> =>
+    [...new Set([...globs, ...choices.keys()])].filter((glob) => choices.get(glob) !== false)
+
   const markers = Effect.fnUntraced(function* (root: string) {
     const global = yield* markerSection(globalPath)
     const own = yield* markerSection(projectPath(root))
     const isDistrusted = own.isPresent && !(yield* host.trusts(root))
     const { settings, problems } = markerConfig(global.section, isDistrusted ? undefined : own.section)
-    const include = [...new Set([...settings.include, ...(added.get(root) ?? [])])]
+    const include = withChoices(settings.include, chosen.get(root))
     // A relative path starts at the agent folder. Left relative, it would name a file that the project supplies.
     const extensions = settings.extensions.map((path) =>
       path.startsWith("builtin:") ? path : resolve(agentDir, expandHome(path, home)),
@@ -71,19 +74,22 @@ const make = Effect.gen(function* () {
     }
   })
 
-  const addGlob = Effect.fnUntraced(function* (root: string, glob: string) {
+  const setGlob = Effect.fnUntraced(function* (root: string, glob: string, isIncluded: boolean) {
     const path = projectPath(root)
     const json = (yield* files.readJson(path)) ?? {}
     const section = Predicate.isObject(json.llmiterate) ? json.llmiterate : {}
     // A project's `include` replaces the global one, so a new list starts from what is in force.
-    const include = new Set<unknown>([section.include ?? (yield* markers(root)).settings.include, glob].flat())
-    const text = JSON.stringify({ ...json, llmiterate: { ...section, include: [...include] } }, undefined, 2)
+    const include = withChoices<unknown>(
+      [section.include ?? (yield* markers(root)).settings.include].flat(),
+      new Map([[glob, isIncluded]]),
+    )
+    const text = JSON.stringify({ ...json, llmiterate: { ...section, include } }, undefined, 2)
     yield* fs.makeDirectory(dirname(path), { recursive: true })
     yield* files.writeAtomically(yield* files.writeTarget(path), Buffer.from(`${text}\n`))
-    added.set(root, [...(added.get(root) ?? []), glob])
+    chosen.set(root, new Map(chosen.get(root)).set(glob, isIncluded))
   })
 
-  return Settings.of({ wakeup, markers, addGlob })
+  return Settings.of({ wakeup, markers, setGlob })
 })
 
 export const SettingsLive = Layer.effect(Settings, make)

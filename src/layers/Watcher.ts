@@ -1,17 +1,26 @@
-// One `fs.watch` for each folder. Node's recursive form blocks while it walks, and on Node 22 misses saves.
-import { type FSWatcher, watch } from "node:fs"
+// The system's watches: one `fs.watch` for each folder, or a recursive one where the system itself has that.
+import { type FSWatcher, watch as systemWatch, type WatchListener, type WatchOptions } from "node:fs"
+import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { POLL_MS, Watcher, WatchError, type WatchEvent } from "../services/Watcher.ts"
+import { POLL_MS, Watcher, WatchError, type WatchEvent, type WatchSet } from "../services/Watcher.ts"
 import { errorCode } from "./Files.ts"
 import { untilNextBeat } from "./internal/beat.ts"
 
 const toWatchError = (folder: string, thrown: unknown): WatchError =>
   new WatchError({ folder, code: errorCode(thrown) })
 
-const open = Effect.gen(function* () {
+/** Node's `fs.watch`, which a test can replace. */
+export type Watch = (
+  folder: string,
+  options: WatchOptions & { readonly encoding?: "utf8" },
+  listener: WatchListener<string>,
+) => FSWatcher
+
+const eachFolder = Effect.fnUntraced(function* (watch: Watch): Effect.fn.Return<WatchSet, never, Scope.Scope> {
   const events = yield* Queue.unbounded<WatchEvent>()
   const watches = new Map<string, FSWatcher>()
 
@@ -25,8 +34,8 @@ const open = Effect.gen(function* () {
     watches.delete(folder)
     try {
       // Not persistent: a watch is no reason for Pi to stay alive.
-      const started = watch(folder, { persistent: false }, (_kind, name) => {
-        Queue.offerUnsafe(events, { _tag: "Changed", folder, name: name ?? undefined })
+      const started = watch(folder, { persistent: false }, (kind, name) => {
+        Queue.offerUnsafe(events, { _tag: "Changed", folder, name: name ?? undefined, isWrite: kind === "change" })
       })
       started.on("error", (thrown) => {
         remove(folder)
@@ -47,7 +56,35 @@ const open = Effect.gen(function* () {
   }
 })
 
-export const WatcherLive: Layer.Layer<Watcher> = Layer.succeed(Watcher, {
-  open,
+const wholeTree = Effect.fnUntraced(function* (
+  watch: Watch,
+  root: string,
+): Effect.fn.Return<WatchSet, WatchError, Scope.Scope> {
+  const events = yield* Queue.unbounded<WatchEvent>()
+  const folders = new Set<string>()
+  const start = (): FSWatcher =>
+    watch(root, { persistent: false, recursive: true }, (kind, path) => {
+      const [folder, name] = path ? [dirname(join(root, path)), basename(path)] : [root, undefined]
+      if (folders.has(folder)) Queue.offerUnsafe(events, { _tag: "Changed", folder, name, isWrite: kind === "change" })
+    }).on("error", (thrown) => Queue.offerUnsafe(events, { _tag: "Lost", error: toWatchError(root, thrown) }))
+  yield* Effect.acquireRelease(Effect.try({ try: start, catch: (thrown) => toWatchError(root, thrown) }), (started) =>
+    Effect.sync(() => started.close()),
+  )
+  return {
+    events,
+    add: (folder) => Effect.sync(() => void folders.add(folder)),
+    remove: (folder) => Effect.sync(() => void folders.delete(folder)),
+  }
+})
+
+/**
+ * macOS fails every watch once there are over 4,096, and on Windows a watch keeps the folders above it from being
+ * renamed. Elsewhere Node only imitates a recursive watch: it blocks while it walks, and on Node 22 misses saves.
+ */
+export const makeWatcher = (platform: NodeJS.Platform, watch: Watch): Watcher["Service"] => ({
+  open: eachFolder(watch),
+  openUnder: (root) => (platform === "darwin" || platform === "win32" ? wholeTree(watch, root) : eachFolder(watch)),
   polls: Stream.fromEffectRepeat(untilNextBeat(POLL_MS)),
 })
+
+export const WatcherLive: Layer.Layer<Watcher> = Layer.succeed(Watcher, makeWatcher(process.platform, systemWatch))

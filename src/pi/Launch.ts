@@ -5,7 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
-import { isInside } from "../domain/Peer.ts"
+import { expandHome, isInside } from "../domain/Peer.ts"
 import { THINKING_SUFFIX, type WorkerLane } from "../domain/runs/Lane.ts"
 import { orMissing } from "../layers/Files.ts"
 import { Environment } from "../services/Environment.ts"
@@ -32,7 +32,7 @@ const switches = (flags: Record<string, boolean | undefined>): Array<string> =>
 const make = Effect.gen(function* () {
   const { agent } = yield* PiModules
   const { current, onOpen } = yield* CurrentSession
-  const { packageDir } = yield* Environment
+  const { packageDir, home } = yield* Environment
   const fs = yield* FileSystem.FileSystem
   const { join, resolve } = yield* Path.Path
   const files = yield* Files
@@ -86,7 +86,7 @@ const make = Effect.gen(function* () {
     )
 
   /** The arguments for `process.execPath` that start a worker on this model. */
-  const workerArgs = Effect.fnUntraced(function* ({ project, marker }: WorkerLane, model: string) {
+  const workerArgs = Effect.fnUntraced(function* ({ project, marker, resume }: WorkerLane, model: string) {
     const args = yield* piArgs
     const pi = current()?.pi
     thinking = pi?.getThinkingLevel() ?? thinking
@@ -121,6 +121,7 @@ const make = Effect.gen(function* () {
       "rpc",
       `--${WORKER_FLAG}=${marker ? "marker" : "background"}`,
       ...each("--model", [model]),
+      ...each("--session", resume === undefined ? [] : [expandHome(resume, home)]),
       ...each("-e", [join(packageDir, "src", "pi", "workerGuard.ts")]),
       ...each("--thinking", thinking === undefined || THINKING_SUFFIX.test(model) ? [] : [thinking]),
       ...each("--system-prompt", yield* inFull([args.systemPrompt])),

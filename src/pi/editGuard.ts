@@ -1,4 +1,4 @@
-// Checks the model's `edit` and `write` calls: they may not get round the tool or a limit, or pass as the user's saves.
+// Checks the model's calls that write: they may not get round the tool or a limit, or pass as the user's saves.
 import type {
   ExtensionAPI,
   ExtensionContext,
@@ -7,17 +7,20 @@ import type {
 } from "@earendil-works/pi-coding-agent"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
 import * as FileSystem from "effect/FileSystem"
+import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
+import * as Predicate from "effect/Predicate"
 import { PLAN_FILE } from "../domain/plan/Plan.ts"
 import { bookedRecords, HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import { SETTINGS_FILE } from "../domain/Settings.ts"
-import { brief, explain } from "../domain/Text.ts"
+import { explain } from "../domain/Text.ts"
 import { entriesChanged, gainsPrivilege } from "../domain/wakeups/Privileges.ts"
 import { orMissing, parseJson } from "../layers/Files.ts"
 import { Environment } from "../services/Environment.ts"
-import { Files } from "../services/Files.ts"
+import { Files, type JsonObject } from "../services/Files.ts"
 import { History } from "../services/History.ts"
 import { Markers } from "../services/Markers.ts"
 import { Runner } from "../services/Runner.ts"
@@ -26,15 +29,48 @@ import { PiModules } from "./CurrentSession.ts"
 import { workerKind } from "./protocol.ts"
 
 const OUR_FILES = [PLAN_FILE, SETTINGS_FILE, HISTORY_FILE]
+const PROJECT_SETTINGS = /[/\\]\.pi[/\\]settings\.json$/i
+/** What other extensions' `edit` and `write` tools call the file. */
+const PATH_KEYS = ["path", "file_path", "filePath", "file"]
+
+const SECTIONS = {
+  wakeup: { name: "wake-up", purpose: "hold the user's limits" },
+  llmiterate: { name: "marker", purpose: "decide what runs when a file is saved" },
+}
+type Section = keyof typeof SECTIONS
+
+/** Another extension may have replaced the tool, so its arguments can be anything. */
+interface Call {
+  readonly toolName: string
+  readonly toolCallId: string
+  readonly input: Readonly<Record<string, unknown>>
+}
+
+/** The part of a section that `other` does not share. It is never cut, since the user is asked to agree to it. */
+const differing = (section: unknown, other: unknown): string => {
+  if (!Predicate.isObject(section)) return JSON.stringify(section)
+  const own = Object.entries(section).filter(
+    ([key, value]) => !(Predicate.isObject(other) && Equal.equals(other[key], value)),
+  )
+  return own.length > 0 ? JSON.stringify(Object.fromEntries(own)) : "the defaults"
+}
+
+/** Every text in a call's arguments that may be written. */
+const textsIn = (value: unknown): Array<string> =>
+  Predicate.isString(value)
+    ? [value]
+    : Object.entries(Predicate.isObjectOrArray(value) ? value : {}).flatMap(([key, inner]) =>
+        /^old/i.test(key) ? [] : textsIn(inner),
+      )
 
 export const makeEditGuard = Effect.gen(function* () {
   const { agent } = yield* PiModules
-  const { agentDir, zone } = yield* Environment
+  const { agentDir, home, zone } = yield* Environment
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const files = yield* Files
   const history = yield* History
-  const { toolWrites } = yield* Markers
+  const { toolRuns, toolWrites } = yield* Markers
   const runner = yield* Runner
   const ui = yield* Ui
   const run = Effect.runPromiseWith(yield* Effect.context())
@@ -42,19 +78,29 @@ export const makeEditGuard = Effect.gen(function* () {
   const underWay = new Set<string>()
 
   /** Finds out which file a call would write, and what, by running Pi's own tool on a text and not on the disk. */
-  const dryRun = Effect.fnUntraced(function* (event: ToolCallEvent, cwd: string, before: string) {
+  const dryRun = Effect.fnUntraced(function* ({ toolName, toolCallId, input }: Call, cwd: string, before: string) {
     let seen: { readonly path?: string; readonly after?: string } = {}
     const operations = {
-      access: async (path: string) => void (seen = { path }),
+      // Where a path is missing, Pi tries other spellings of it.
+      access: async (path: string) => {
+        seen = { path: seen.path ?? path }
+        if (!(await run(fs.exists(path)))) throw Object.assign(new Error(`${path} does not exist`), { code: "ENOENT" })
+        seen = { path }
+      },
       mkdir: async () => {},
       readFile: async () => Buffer.from(before),
       writeFile: async (path: string, after: string) => void (seen = { path, after }),
     }
     const failure = yield* Effect.tryPromise(async () => {
-      if (agent.isToolCallEventType("edit", event))
-        await agent.createEditTool(cwd, { operations }).execute(event.toolCallId, event.input)
-      if (agent.isToolCallEventType("write", event))
-        await agent.createWriteTool(cwd, { operations }).execute(event.toolCallId, event.input)
+      if (toolName === "write") {
+        const { path, content } = input
+        if (!Predicate.isString(path) || !Predicate.isString(content)) throw new Error("it has no path and content")
+        return void (await agent.createWriteTool(cwd, { operations }).execute(toolCallId, { path, content }))
+      }
+      // Another extension's tool may take an older form of Pi's arguments, which this brings up to date.
+      const edit = agent.createEditTool(cwd, { operations })
+      const args = edit.prepareArguments?.(structuredClone(input))
+      if (args) await edit.execute(toolCallId, args)
     }).pipe(Effect.match({ onSuccess: () => undefined, onFailure: ({ cause }) => String(cause) }))
     return { ...seen, before, failure }
   })
@@ -78,63 +124,100 @@ export const makeEditGuard = Effect.gen(function* () {
     return undefined
   })
 
-  const checkSettings = Effect.fnUntraced(function* (before: string, after: string) {
-    const section = (text: string): Effect.Effect<string> =>
-      Effect.match(parseJson(SETTINGS_FILE, text), {
-        onSuccess: (json) => JSON.stringify(json?.wakeup) ?? "the defaults",
-        onFailure: () => "broken",
-      })
-    const [was, wanted] = [yield* section(before), yield* section(after)]
-    const change = `From: ${brief(was, 300)}\nTo: ${brief(wanted, 300)}`
-    if (was === wanted || (yield* ui.confirm("Let the agent change the wake-up settings?", change))) return undefined
-    return `The "wakeup" settings hold the user's limits, and the user has not allowed this change.`
+  /** Asks the user about each of these sections that would change, and shows the keys that would. */
+  const checkSettings = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, before: string, after: string) {
+    const parse = (text: string): Effect.Effect<Option.Option<JsonObject | undefined>> =>
+      Effect.option(parseJson(SETTINGS_FILE, text))
+    const files = [yield* parse(before), yield* parse(after)]
+    for (const section of sections) {
+      const [was, wanted] = files.map(Option.match({ onSome: (json) => json?.[section] ?? {}, onNone: () => "broken" }))
+      if (Equal.equals(was, wanted)) continue
+      const change = `From: ${differing(was, wanted)}\nTo: ${differing(wanted, was)}`
+      if (!(yield* ui.confirm(`Let the agent change the ${SECTIONS[section].name} settings?`, change)))
+        return `The "${section}" settings ${SECTIONS[section].purpose}, and the user has not allowed this change.`
+    }
+    return undefined
+  })
+
+  /** Whether this is the settings file of any project, by its own name or by a link from this Pi's project. */
+  const isProjectSettings = Effect.fnUntraced(function* (path: string, target: string, cwd: string) {
+    if ([path, target].some((one) => PROJECT_SETTINGS.test(one))) return true
+    const { project = cwd } = (yield* files.locate(cwd, home)) ?? {}
+    return (yield* canonical(join(project, ".pi", SETTINGS_FILE))) === target
   })
 
   /** Why a call must be blocked, if it must. */
   const objection = Effect.fnUntraced(
-    function* (callId: string, path: string, result: DryRun) {
+    function* (callId: string, path: string, cwd: string, result: DryRun) {
       const target = yield* canonical(path)
-      const [name] = yield* Effect.filter(OUR_FILES, (file) =>
+      const [global] = yield* Effect.filter(OUR_FILES, (file) =>
         Effect.map(canonical(join(agentDir, file)), (ours) => ours === target),
       )
+      const name = global ?? ((yield* isProjectSettings(path, target, cwd)) ? SETTINGS_FILE : undefined)
       if (name === undefined) return undefined
       if (name === HISTORY_FILE) return "Only pi-rouse writes the history of wake-ups."
       if (underWay.size > 0) return `Change ${name} with one call at a time.`
       const { before, after, failure } = yield* result
       // A call that fails on the file as it is could succeed, unchecked, on the file as it is a moment later.
-      if (after === undefined) return failure
-      const reason = yield* name === PLAN_FILE ? checkPlan(before, after) : checkSettings(before, after)
+      if (after === undefined) return `pi-rouse cannot tell what this call would make of ${name}. ${failure}`
+      const reason = yield* name === PLAN_FILE
+        ? checkPlan(before, after)
+        : checkSettings(global ? ["wakeup", "llmiterate"] : ["llmiterate"], before, after)
       if (reason === undefined) underWay.add(callId)
       return reason
     },
     Effect.catch((error) => Effect.succeed(explain(error))),
   )
 
-  return Effect.fn("editGuard")(function* (
-    event: ToolCallEvent,
-    pi: ExtensionAPI,
-    { cwd }: ExtensionContext,
-  ): Effect.fn.Return<ToolCallEventResult | undefined> {
-    const { path, after: written } = yield* dryRun(event, cwd, "")
+  const onEnd = (pi: ExtensionAPI, callId: string, then: (isError: boolean) => Effect.Effect<void>): void => {
+    const unsubscribe = pi.on("tool_execution_end", async ({ toolCallId, isError }) => {
+      if (toolCallId !== callId) return
+      unsubscribe()
+      await run(then(isError))
+    })
+  }
+
+  const guardWrite = Effect.fnUntraced(function* (call: Call, pi: ExtensionAPI, cwd: string) {
+    const named = PATH_KEYS.map((key) => call.input[key]).find(Predicate.isString)
+    const {
+      path = (yield* dryRun({ ...call, toolName: "write", input: { path: named, content: "" } }, cwd, "")).path,
+    } = yield* dryRun(call, cwd, "")
     if (path === undefined) return undefined
-    const result = Effect.flatMap(orMissing(fs.readFileString(path)), (before = "") => dryRun(event, cwd, before))
-    const reason = yield* objection(event.toolCallId, path, result)
-    if (reason !== undefined) return { block: true, reason }
+    const result = Effect.flatMap(orMissing(fs.readFileString(path)), (before = "") => dryRun(call, cwd, before))
+    const reason = yield* objection(call.toolCallId, path, cwd, result)
+    if (reason !== undefined) return reason
 
     // Markers are told before the write, since Pi may die just after it, and again after, since a watcher may have started.
-    const edits = agent.isToolCallEventType("edit", event) ? event.input.edits : []
-    const rough = { before: "", after: written ?? edits.map(({ newText }) => newText).join("\n") }
+    const rough = {
+      before: "",
+      after: textsIn(call.input)
+        .filter((text) => text !== named)
+        .join("\n"),
+    }
     const exact = Effect.map(result, ({ before, after }) => (after === undefined ? rough : { before, after }))
     yield* toolWrites(
       path,
       Effect.orElseSucceed(exact, () => rough),
     )
-    const unsubscribe = pi.on("tool_execution_end", async ({ toolCallId, isError }) => {
-      if (toolCallId !== event.toolCallId) return
-      unsubscribe()
-      underWay.delete(toolCallId)
-      if (!isError) await run(toolWrites(path, Effect.succeed(rough)))
+    onEnd(pi, call.toolCallId, (isError) => {
+      underWay.delete(call.toolCallId)
+      return isError ? Effect.void : toolWrites(path, Effect.succeed(rough))
     })
+    return undefined
+  })
+
+  return Effect.fn("editGuard")(function* (
+    event: ToolCallEvent,
+    pi: ExtensionAPI,
+    { cwd }: ExtensionContext,
+  ): Effect.fn.Return<ToolCallEventResult | undefined> {
+    const call: Call = { ...event, input: { ...event.input } }
+    if (call.toolName === "edit" || call.toolName === "write") {
+      const reason = yield* guardWrite(call, pi, cwd)
+      return reason === undefined ? undefined : { block: true, reason }
+    }
+    const end = yield* toolRuns(textsIn(call.input).join("\n"), cwd)
+    onEnd(pi, call.toolCallId, () => end)
     return undefined
   })
 })

@@ -21,11 +21,11 @@ export type JsonObject = Readonly<Record<string, unknown>>
 export interface NativeFiles {
   /** Swaps two files in one step. Gives `false`, and changes nothing, where the system cannot. */
   readonly swap: (a: string, b: string) => Effect.Effect<boolean, PlatformError>
-  /** Quickly keeps each file, named from `root`, that may hold one of the words. It may keep others too. */
+  /** Quickly keeps each file, named from `root`, that may match the pattern. It may keep others too. */
   readonly containing: (
     root: string,
     files: ReadonlyArray<string>,
-    words: ReadonlyArray<string>,
+    pattern: RegExp,
   ) => Effect.Effect<ReadonlyArray<string>>
 }
 

@@ -19,5 +19,7 @@ export class Markers extends Context.Service<
      * which the write brings are held. `rewrite` runs only if some Pi watches the file.
      */
     readonly toolWrites: (path: string, rewrite: Effect.Effect<Rewrite>) => Effect.Effect<void>
+    /** The same for a command that the model's shell tool is about to run. Gives how to tell that it has ended. */
+    readonly toolRuns: (command: string, cwd: string) => Effect.Effect<Effect.Effect<void>>
   }
 >()("pi-rouse/services/Markers") {}

@@ -19,7 +19,11 @@ export class Settings extends Context.Service<
     /** From the global file alone, so that no project can raise a limit. */
     readonly wakeup: Effect.Effect<WakeupSettings>
     readonly markers: (root: string) => Effect.Effect<ProjectSettings>
-    /** Adds a glob to the project's own file. In this Pi it counts even if the project is not trusted. */
-    readonly addGlob: (root: string, glob: string) => Effect.Effect<void, JsonFileError | PlatformError>
+    /** Adds a glob to the project's own file, or removes it. In this Pi that counts even if the project is not trusted. */
+    readonly setGlob: (
+      root: string,
+      glob: string,
+      isIncluded: boolean,
+    ) => Effect.Effect<void, JsonFileError | PlatformError>
   }
 >()("pi-rouse/services/Settings") {}

@@ -1,4 +1,4 @@
-// Tells when something changes directly inside a folder. It never recurses, so callers choose each folder.
+// Tells when something changes directly inside a folder. Callers choose each folder.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Queue from "effect/Queue"
@@ -22,7 +22,13 @@ export class WatchError extends Schema.TaggedError<WatchError>()("WatchError", {
 /** A hint to look again. One save may give several, and systems disagree on what else they report. */
 export type WatchEvent =
   /** `name` is the child that was written, added, removed or renamed, where the system says which. */
-  | { readonly _tag: "Changed"; readonly folder: string; readonly name: string | undefined }
+  | {
+      readonly _tag: "Changed"
+      readonly folder: string
+      readonly name: string | undefined
+      /** Set if the child was only written to, so that no folder can have come or gone. */
+      readonly isWrite?: boolean
+    }
   /** The watch broke and was dropped. */
   | { readonly _tag: "Lost"; readonly error: WatchError }
 
@@ -39,6 +45,8 @@ export class Watcher extends Context.Service<
   {
     /** An empty set. Closing the scope drops its watches. */
     readonly open: Effect.Effect<WatchSet, never, Scope.Scope>
+    /** The same for many folders under `root`. Where a watch on each does harm, one recursive watch serves them all. */
+    readonly openUnder: (root: string) => Effect.Effect<WatchSet, WatchError, Scope.Scope>
     /** Emits within `POLL_MS` of any change anywhere, also one that raises no event. It may emit with no change. */
     readonly polls: Stream.Stream<void>
   }

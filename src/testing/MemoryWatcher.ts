@@ -81,7 +81,7 @@ export const makeMemoryWatcher = (
   })
 
   return {
-    watcher: { open, polls },
+    watcher: { open, openUnder: () => open, polls },
     watched: () => Array.from(mine, (watch) => watch.folder),
     dropWatches: () => mine.forEach(drop),
   }

@@ -21,14 +21,16 @@ export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem
     Git,
     Effect.gen(function* () {
       const ignored = ignoredByFiles(yield* FileSystem.FileSystem, yield* Path.Path)
-      const provenance = (path: string): Effect.Effect<Provenance, GitError> =>
+      const commits: Array<GitState["committed"]> = []
+      const head = (): Effect.Effect<string> => Effect.sync(() => String(commits.push(new Map(state.committed)) - 1))
+      const provenance = (path: string, base: string | undefined): Effect.Effect<Provenance, GitError> =>
         Effect.suspend(() => {
           const { committed, merging, error } = state
           const versions = Arr.fromNullishOr(committed.get(path))
           return error === undefined
-            ? Effect.succeed({ versions, merging })
+            ? Effect.succeed({ base: (commits[Number(base)] ?? committed).get(path), versions, merging })
             : new GitError({ folder: path, cause: error })
         })
-      return Git.of({ ignored, ignoredByFiles: ignored, provenance })
+      return Git.of({ ignored, ignoredByFiles: ignored, head, changed: () => Effect.succeed([""]), provenance })
     }),
   )

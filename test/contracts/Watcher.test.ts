@@ -26,7 +26,7 @@ contract("Watcher", (test, { linux }) => {
       yield* fs.writeFileString(at("a"), "text")
       event = (yield* Queue.clear(set.events)).find((each) => each._tag === "Lost" || each.name === "a")
     }
-    expect(event).toEqual({ _tag: "Changed", folder: at(), name: "a" })
+    expect(event).toMatchObject({ _tag: "Changed", folder: at(), name: "a" })
   })
 
   test("cannot watch a missing folder", function* ({ at }) {
@@ -69,7 +69,7 @@ contract("Watcher", (test, { linux }) => {
     const set = yield* open
     yield* set.add(at("a"))
     yield* fs.remove(at("a"))
-    expect(yield* Queue.take(set.events)).toEqual({ _tag: "Changed", folder: at("a"), name: "a" })
+    expect(yield* Queue.take(set.events)).toMatchObject({ _tag: "Changed", folder: at("a"), name: "a" })
   })
 
   linux("is silent once removed, or once its scope closes", function* ({ fs, at }) {

@@ -13,6 +13,8 @@ it.effect("one that was there before stays held through saves, a cut and paste, 
     const next = yield* world.startPi()
     expect([next.status(), next.screen.notices, world.jobs()]).toEqual(["llmiterate [1 held]", [], []])
     yield* world.type("a.ts", "LLM old, reworded\nf()\n")
+    expect(world.jobs()).toEqual([])
+    yield* world.type("a.ts", "LLM! old, reworded\nf()\n")
     expect(world.jobs()).toEqual(["old, reworded"])
   }),
 )

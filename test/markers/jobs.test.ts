@@ -24,7 +24,8 @@ it.effect("a job starts when the last save has been quiet, and the footer follow
       tone: "success",
       text: "Done.",
       diff: "-1 LLM abc\n+1 did(abc)\n 2 \n 3 LLM next",
-      facts: ["$0.25 · 1m", "/llmiterate undo"],
+      facts: ["$0.25 · 1m", "/llmiterate undo a.ts:1"],
+      sessionFile: expect.any(String),
     })
   }),
 )
@@ -153,7 +154,7 @@ it.effect("a whole file is written only if the model has seen all that is in it"
   }),
 )
 
-it.effect("undo refuses, naming the file, if the user saved it after the job or between its edits", () =>
+it.effect("undo refuses, naming the line, if the user changed it after the job or between its edits", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld({}, { "b.ts": "b" })
     const pi = yield* world.startPi()
@@ -165,7 +166,7 @@ it.effect("undo refuses, naming the file, if the user saved it after the job or 
       )
     yield* world.type("a.ts", "LLM one")
     yield* world.save("b.ts", "mine")
-    expect(yield* pi.command("/llmiterate undo")).toContain("Nothing was undone: b.ts changed")
+    expect(yield* pi.command("/llmiterate undo")).toMatch(/^Nothing was undone: .* in b\.ts:1\.$/)
     expect(yield* world.text("a.ts")).toBe("did(one)")
 
     world.scripts.model = Effect.fnUntraced(function* (turn) {
@@ -175,7 +176,7 @@ it.effect("undo refuses, naming the file, if the user saved it after the job or 
       return "Done."
     })
     yield* world.type("a.ts", "LLM two")
-    expect(yield* pi.command("/llmiterate undo")).toContain("Nothing was undone: b.ts changed")
+    expect(yield* pi.command("/llmiterate undo")).toMatch(/^Nothing was undone: .* in b\.ts:1\.$/)
     expect(yield* world.text("b.ts")).toBe("mine first, mine again second")
   }),
 )
@@ -189,7 +190,7 @@ it.effect("cancel ends the job, undo takes back its part, and run offers it agai
     yield* world.type("my file.ts", "LLM go")
     expect(yield* pi.command("/llmiterate undo")).toContain("A job is running")
     yield* pi.command("/llmiterate cancel")
-    expect(yield* pi.command("/llmiterate undo")).toBe("Restored my file.ts.")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at my file.ts:1, in my file.ts.")
     yield* world.quiet
     expect([world.jobs(), yield* world.text("my file.ts")]).toEqual([["go"], "LLM go"])
     expect(yield* pi.command("/llmiterate run a.ts:1")).toContain("Try my file.ts:1")
@@ -216,10 +217,63 @@ it.effect("with no room to record an undo, the source is left alone and the caus
   Effect.gen(function* () {
     const world = yield* markerWorld()
     const pi = yield* world.startPi()
-    world.scripts.disk = ({ path, writes }) =>
-      Effect.succeed(writes && path.includes("undo.json") ? "ENOSPC" : undefined)
+    world.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path.includes("/undo/") ? "ENOSPC" : undefined)
     yield* world.type("a.ts", "LLM go")
     expect(yield* world.text("a.ts")).toBe("LLM go")
     expect(pi.panel()).toMatch(/failed a\.ts:1 go · .*ENOSPC/)
+  }),
+)
+
+it.effect("the panel shows what a job is doing", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    const shown = new Set<string | undefined>()
+    world.scripts.model = (turn) => Effect.andThen(turn.use("read", `${APP}/b.ts`), Effect.never)
+    const { set } = pi.screen.panels
+    pi.screen.panels.set = (key, text) => (shown.add(text?.split("\n")[1]), set.call(pi.screen.panels, key, text))
+    yield* world.type("a.ts", "LLM go")
+    expect([...shown]).toEqual(
+      expect.arrayContaining(["running a.ts:1 go · reading b.ts", "running a.ts:1 go · thinking"]),
+    )
+  }),
+)
+
+it.effect("a marker that appears while a worker uses its shell is held", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({ tools: ["bash"] })
+    const pi = yield* world.startPi()
+    world.scripts.model = (turn) =>
+      world.fs
+        .writeFileString(`${APP}/b.ts`, "LLM again")
+        .pipe(Effect.andThen(turn.use("bash")), Effect.as("Done."), Effect.orDie)
+    yield* world.type("a.ts", "LLM go")
+    yield* world.quiet
+    expect([world.jobs(), pi.panel()]).toEqual([["go"], expect.stringContaining("again · an agent wrote it")])
+  }),
+)
+
+it.effect("a worker can neither read nor write a secret, and the card lists those that it tried", () =>
+  Effect.gen(function* () {
+    const key = ["-----BEGIN", "OPENSSH PRIVATE", "KEY-----"].join(" ")
+    const closed = [".env", "web/.ENV.local", ".npmrc", ".netrc", "id_ed25519", "tls/site.pem", "deploy", "cloud.json"]
+    const open = [".env.example", "id_ed25519.pub", "env.ts", "py/.env/lib.py", "keys.md"]
+    const texts = { deploy: `${key}\n`, "cloud.json": `{"private_key": "${key}"}`, "keys.md": `It starts ${key}` }
+    const world = yield* markerWorld(
+      {},
+      { ...Object.fromEntries([...closed, ...open].map((file) => [file, "x"])), ...texts },
+    )
+    const pi = yield* world.startPi()
+    const paths = [...closed, ...open].map((file) => `${APP}/${file}`)
+    const results: Array<ReadonlyArray<string>> = []
+    world.scripts.model = Effect.fnUntraced(function* ({ guard }) {
+      results.push(yield* Effect.filter(paths, (path) => Effect.isFailure(guard!.read(path))))
+      results.push(yield* Effect.filter(paths, (path) => Effect.isFailure(guard!.write(path, "y"))))
+      results.push(yield* guard!.hidden(paths))
+      return "Done."
+    })
+    yield* world.type("a.ts", "LLM go")
+    expect(results).toEqual(Array(3).fill(paths.slice(0, closed.length)))
+    expect(pi.screen.cards[0]?.facts).toContain(`Refused: ${closed.join(", ")}`)
   }),
 )

@@ -38,7 +38,7 @@ it.effect.each(["changed", "deleted"])(
       yield* how === "changed" ? world.save("b.ts", "b()") : world.files((fs) => fs.remove(`${APP}/b.ts`))
       yield* world.quiet
       expect(yield* world.text("c.ts")).toBe("c()")
-      expect(yield* pi.command("/llmiterate undo")).toBe("Restored a.ts.")
+      expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
     }),
 )
 
@@ -52,8 +52,9 @@ it.effect("the card of a job that was taken back shows the edits that had to sta
         Effect.never,
       )
     yield* world.type("b.ts", "LLM second")
-    yield* world.save("c.ts", "half()\nmine()")
+    yield* world.save("c.ts", "mine(half())")
     yield* world.type("b.ts", "b()")
+    expect(pi.screen.cards[0]?.text).toContain("but for these")
     expect(pi.screen.cards[0]?.diff).toMatch(/^c\.ts\n[^]*\+1 half\(\)/)
   }),
 )

@@ -38,7 +38,7 @@ describe("markers", () => {
     ['PROMPT += "more"', "it is an assignment"],
     ['PROMPT := "go"', "it is an assignment"],
     ["llm do it", "markers are case-sensitive: write LLM"],
-    ["# LLM do it", expect.stringContaining(`"# LLM" is not one of the markers`)],
+    ["-- LLM do it", expect.stringContaining(`"-- LLM" is not one of the markers`)],
   ])("says why %j is none", (line, reason) => {
     expect(parseMarkers("a.py", line, SIGNS)).toEqual({ markers: [], misses: [{ line: 1, reason }] })
   })
@@ -87,7 +87,7 @@ describe("properties", () => {
       for (const marker of found(lines.join("\n"), file)) {
         expect(marker.line).toBeGreaterThan(lastEnd)
         expect(marker.text.trim()).not.toBe("")
-        expect(keywords(SIGNS).some((word) => lines[marker.line - 1]!.includes(word))).toBe(true)
+        expect(keywords(SIGNS).test(lines[marker.line - 1]!)).toBe(true)
         lastEnd = marker.endLine
       }
       expect(lastEnd).toBeLessThanOrEqual(lines.length)
@@ -97,7 +97,8 @@ describe("properties", () => {
 
   it.prop(
     "replacing one span leaves exactly the other requests",
-    { lines },
+    // A span that opens a comment or a string changes what the other lines are.
+    { lines: Arbitrary.map(lines, (all) => all.map((one) => one.replace(/\/\*|`/g, ""))) },
     ({ lines }) => {
       const all = found(lines.join("\n"))
       for (const marker of all) {

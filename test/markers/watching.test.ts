@@ -175,3 +175,18 @@ it.effect("the bare command toggles the panel, and an unknown word lists the kno
     expect(yield* pi.command("/llmiterate constructor")).toContain("Try /llmiterate show, hide")
   }),
 )
+
+it.effect.each([true, false])("watch counts what a glob matches, and unwatch reverses it, with trust %j", (isTrusted) =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { ".gitignore": "gen.md\n", "a.md": "", "docs/b.md": "", "docs/gen.md": "" })
+    const pi = yield* world.start({ isTrusted })
+    expect(yield* pi.command("/llmiterate watch **/*.md")).toContain("which matches 3 files")
+    expect(yield* pi.command("/llmiterate unwatch *.md")).toBe("*.md is not in include (**/*.ts, **/*.md).")
+    expect(yield* pi.command("/llmiterate unwatch **/*.ts")).toContain("Included: **/*.md")
+    yield* world.type("a.ts", "LLM no")
+    yield* world.type("a.md", "LLM yes")
+    yield* pi.command("/llmiterate unwatch **/*.md")
+    expect([world.jobs(), inApp(pi.watched())]).toEqual([["yes"], []])
+    expect(JSON.parse(yield* world.text(".pi/settings.json"))).toEqual({ llmiterate: { include: [] } })
+  }),
+)

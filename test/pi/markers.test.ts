@@ -137,7 +137,9 @@ test("a project's own settings count only once it is trusted, but watch starts a
   expect((await cardNumber(pi, 1)).diff).toContain("did(without git)")
   await pi.quit()
   const trusting = await watching(await sandbox.start({ args: ["--approve"] }))
-  expect(await trusting.prompt("/llmiterate why AGENTS.md")).toEqual([expect.stringContaining("no line starts with X")])
+  expect(await trusting.prompt("/llmiterate why AGENTS.md")).toEqual([
+    expect.stringContaining("no line or comment starts with X"),
+  ])
 })
 
 test("30 markers in one save are held, and are 30 jobs after a yes to scan", async ({ createSandbox }) => {
@@ -216,7 +218,7 @@ test("undo restores the exact bytes, and does not start the marker again", async
   await cardNumber(pi, 1)
   expect(project.read("a.ts")).toBe("\ufeffé()\r\nrewritten()\r\n")
 
-  expect(await pi.prompt("/llmiterate undo")).toEqual(["Restored a.ts, lib/new.ts."])
+  expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at a.ts:2, in a.ts, lib/new.ts."])
   expect(readFileSync(join(project.root, "a.ts"))).toEqual(Buffer.from(typed))
   expect(existsSync(join(project.root, "lib/new.ts"))).toBe(false)
   project.save("a.ts", `${typed}\r\nLLM later`)

@@ -2,9 +2,10 @@
 import type { Brake } from "../runs/Budget.ts"
 import type { Outage } from "../runs/HistoryRecord.ts"
 import { outageFooter, outageName } from "../runs/Outage.ts"
+import type { ToolUse } from "../runs/Outcome.ts"
 import { brief, plural } from "../Text.ts"
 import { type FooterItem, type Line, type Tone, toned } from "../View.ts"
-import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, withStatus } from "./Ledger.ts"
+import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, shownWith, withStatus } from "./Ledger.ts"
 import type { Marker } from "./Marker.ts"
 
 /** Only for showing: nothing acts on it. */
@@ -20,6 +21,8 @@ export interface Board {
   readonly ledger: Ledger
   /** The first new marker of a save whose quiet time has not ended. */
   readonly waiting: Marker | undefined
+  /** What the running job is doing. */
+  readonly activity: string | undefined
   /** What the queue waits for. */
   readonly brake: Brake | undefined
   readonly outage: Outage | undefined
@@ -34,6 +37,7 @@ export const offBoard = (reason: string, problems: ReadonlyArray<string> = []): 
   problems,
   ledger: emptyLedger,
   waiting: undefined,
+  activity: undefined,
   brake: undefined,
   outage: undefined,
   scanned: undefined,
@@ -44,6 +48,7 @@ const ROWS = 3
 const TONES: Record<MarkerRecord["status"], Tone> = {
   running: "accent",
   queued: "muted",
+  noted: "muted",
   held: "warning",
   done: "success",
   failed: "error",
@@ -67,7 +72,7 @@ export const markerFooter = ({
   if (role._tag === "Off" || role._tag === "Starting") return undefined
   if (role._tag === "Standby") return { text: `llmiterate [${standby(role.pid)}]`, tone: "dim" }
   const count = (status: MarkerRecord["status"]): string => {
-    const { length } = withStatus(ledger, status)
+    const { length } = shownWith(ledger, status)
     return length > 0 ? `${length} ${status}` : ""
   }
   const [running] = withStatus(ledger, "running")
@@ -79,9 +84,16 @@ export const markerFooter = ({
     count("queued"),
     brake && `held: ${brake.limit}`,
     count("held"),
+    count("noted"),
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
-  const tone = count("failed") ? "error" : running || waiting ? "accent" : parts.length > 0 ? "warning" : "dim"
+  const tone = count("failed")
+    ? "error"
+    : running || waiting
+      ? "accent"
+      : parts.some((part) => part !== count("noted"))
+        ? "warning"
+        : "dim"
   const text = `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`
   return outage ? outageFooter(text, outage) : { text, tone }
 }
@@ -99,17 +111,21 @@ const some = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
 /** Shows only a few markers of each kind, to fit above the editor. `/llmiterate run` lists them all. */
 export const markerPanel = (
   root: string,
-  { role, folders, polling, problems, ledger, brake, outage }: Board,
+  { role, folders, polling, problems, ledger, activity, brake, outage }: Board,
 ): ReadonlyArray<Line> => {
   const watching = `${polling ? "polling" : "watching"} ${plural(folders, "folder")}`
   const doing =
     role._tag === "Watching" ? watching : role._tag === "Standby" ? standby(role.pid) : role._tag.toLowerCase()
-  const open = (["running", "failed", "queued", "held"] as const).map((status) => ({
+  const open = (["running", "failed", "queued", "noted", "held"] as const).map((status) => ({
     status,
-    entries: withStatus(ledger, status),
+    entries: shownWith(ledger, status).map((entry) =>
+      status === "running" ? { ...entry, reason: activity ?? "" } : entry,
+    ),
   }))
-  const listed = new Set(open.flatMap(({ entries }) => entries))
-  const recent = ledger.entries.filter((entry) => !listed.has(entry) && entry.status !== "held")
+  const listed = new Set(open.flatMap(({ entries }) => entries.map(({ id }) => id)))
+  const recent = ledger.entries.filter(
+    (entry) => !listed.has(entry.id) && entry.status !== "held" && entry.form !== "note",
+  )
   return [
     [{ text: "llmiterate ", tone: "accent", bold: true }, doing, toned("dim", ` · ${root}`)],
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
@@ -123,3 +139,19 @@ export const markerPanel = (
     ...recent.slice(-ROWS).reverse().map(markerLine),
   ]
 }
+
+const DOING: Readonly<Record<string, string>> = {
+  read: "reading",
+  edit: "editing",
+  write: "writing",
+  grep: "searching",
+  find: "searching",
+  ls: "listing",
+}
+
+export const THINKING = "thinking"
+
+export const activityOf = ({ name, path, isDone }: ToolUse, root: string): string =>
+  isDone
+    ? THINKING
+    : `${Object.hasOwn(DOING, name) ? DOING[name] : `using ${name}`} ${path?.replace(`${root}/`, "") ?? ""}`.trim()

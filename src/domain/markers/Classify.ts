@@ -1,66 +1,159 @@
-// Decides whether a new marker is one that the user just typed, and when the saves that brought it have been quiet.
-import { hashOf } from "../Text.ts"
+// Decides whether a new marker runs, from its lines, what was there before, and who was writing.
+import { gained, hashOf } from "../Text.ts"
 import {
   type Finding,
   hasRun,
   held,
   isForeign,
+  isQuiet,
+  keyOf,
   type Ledger,
   type MarkerRecord,
   type MarkerState,
   MAX_AT_ONCE,
+  NOTED,
   QUEUED,
-  unrecorded,
 } from "./Ledger.ts"
-import { type Marker, parseMarkers, requestLines } from "./Marker.ts"
+import { kindOf, type Marker, parseMarkers, requestLines, splitLines, squeeze, trimmedLines } from "./Marker.ts"
+import { mentions, rewords } from "./Prose.ts"
 
 const MAX_REQUEST_LENGTH = 16 * 1024
+/** A new file with more lines than this beside its marker was generated, unpacked or pasted. */
+const MAX_NEW_LINES = 20
 
+/** What git knows of one file. Texts are as a checkout would write them. */
 export interface Provenance {
-  /** The file's text as committed, as staged, and as it is now if git has stored that, as in a stash. */
+  /** As it was committed when watching began. */
+  readonly base: string | undefined
+  /** As it is committed, as it is staged, and as it is now if git has stored that, as in a stash. */
   readonly versions: ReadonlyArray<string>
   /** Whether a merge, rebase, cherry-pick or revert is under way. */
   readonly merging: boolean
 }
 
-export type HeldByGit = (marker: Pick<Marker, "text">) => MarkerState | undefined
+type Request = Pick<Marker, "text" | "question" | "form">
+
+export type HeldByGit = (marker: Request) => MarkerState | undefined
+
+const linesOf = (marker: Request): Array<string> => requestLines(marker).map((line) => `${kindOf(marker)} ${line}`)
 
 /** Holds a marker that has a line from git, even if the user has typed more. */
 export const heldByGit = (
   file: string,
-  { versions, merging }: Provenance,
+  { base = "", versions, merging }: Provenance,
   prefixes: ReadonlyArray<string>,
 ): HeldByGit => {
-  const lines = new Set(versions.flatMap((text) => parseMarkers(file, text, prefixes).markers.flatMap(requestLines)))
-  return (marker) =>
-    requestLines(marker).some((line) => lines.has(line)) ? held("git") : merging ? held("merging") : undefined
+  const linesIn = (text: string): Array<string> => parseMarkers(file, text, prefixes).markers.flatMap(linesOf)
+  const [committed, brought] = [new Set(linesIn(base)), new Set(versions.flatMap(linesIn))]
+  return (marker) => {
+    const lines = linesOf(marker)
+    if (lines.every((line) => committed.has(line) && brought.has(line))) return held("committed")
+    return lines.some((line) => brought.has(line)) ? held("git") : merging ? held("merging") : undefined
+  }
 }
 
 /** The held markers that share a line with this one. */
 export const heldRelatives = (ledger: Ledger, marker: Marker): Array<MarkerRecord> => {
-  const lines = new Set(requestLines(marker))
-  return ledger.entries.filter(
-    (entry) => entry.status === "held" && requestLines(entry).some((line) => lines.has(line)),
-  )
+  const lines = new Set(linesOf(marker))
+  return ledger.entries.filter((entry) => entry.status === "held" && linesOf(entry).some((line) => lines.has(line)))
 }
 
-/** `relatives` are the states of `heldRelatives`: copying or changing somebody else's marker does not make it the user's. */
-export const classifySaved = (
-  marker: Marker,
-  byGit: HeldByGit,
+/** What a file held before its latest saves. `Unknown` is for one that was there, but whose text was not kept. */
+export type Before = { readonly _tag: "Text"; readonly text: string } | { readonly _tag: "New" | "Unknown" }
+
+/** Whether a line beside a marker was typed with it: just now, or when the ledger first saw that marker. */
+export const typedWithMarker = (
+  before: Before,
+  records: ReadonlyArray<MarkerRecord>,
   writtenByAgent: ReadonlySet<string>,
-  relatives: ReadonlyArray<MarkerState | undefined>,
-): MarkerState => {
-  const hold = marker.source.some((line) => writtenByAgent.has(line))
-    ? "agent"
-    : relatives.find((one) => one && isForeign(one))?.hold
-  return byGit(marker) ?? (hold ? held(hold) : QUEUED)
+): ((source: string) => boolean) => {
+  const known = new Set(records.flatMap(({ joined = [] }) => joined))
+  const old = new Set(before._tag === "Text" ? trimmedLines(before.text).map(withoutBraces) : [])
+  return (source) =>
+    known.has(source) || (before._tag !== "Unknown" && !old.has(withoutBraces(source)) && !writtenByAgent.has(source))
 }
+
+/** JSX puts a comment in braces. */
+const withoutBraces = (line: string): string => line.replace(/^\{|\}$/g, "")
+
+/** A file that has been saved, and has been quiet since. */
+export interface Save {
+  readonly file: string
+  readonly text: string
+  readonly before: Before
+  readonly prefixes: ReadonlyArray<string>
+  /** The ledger's records of this file. */
+  readonly records: ReadonlyArray<MarkerRecord>
+  readonly committed: string | undefined
+  readonly byGit: HeldByGit
+  readonly writtenByAgent: ReadonlySet<string>
+  /** It has not been quiet after all, and is judged because it may never be. */
+  readonly isRestless: boolean
+}
+
+/** Who else may have written one marker. */
+export interface Suspects {
+  /** The states of its `heldRelatives`: copying or changing somebody else's marker does not make it the user's. */
+  readonly relatives: ReadonlyArray<MarkerState | undefined>
+  /** What agents were running in a shell when it appeared. `undefined` is a command whose text is not known. */
+  readonly commands: ReadonlyArray<string | undefined>
+}
+
+const heldForWriter = (marker: Marker, save: Save, { relatives, commands }: Suspects): MarkerState | undefined => {
+  const [head = "", next] = marker.source
+  const names = [save.file.replace(/.*\//s, ""), ...requestLines(marker).slice(0, 1)]
+  const isAgents =
+    marker.source.some((line) => save.writtenByAgent.has(line)) ||
+    // A formatter may have wrapped the line since.
+    (next !== undefined && [...save.writtenByAgent].some((line) => line.startsWith(`${head} ${next}`))) ||
+    commands.some((command) => command === undefined || names.some((name) => mentions(command, name)))
+  const foreign = relatives.find((one) => one && isForeign(one))?.hold
+  return save.byGit(marker) ?? (isAgents ? held("agent") : foreign && held(foreign === "committed" ? "git" : foreign))
+}
+
+/** Without the signs of a comment or a quotation, which wrapping moves. */
+const flowed = (lines: ReadonlyArray<string>): string =>
+  squeeze(lines.map((line) => line.replace(/^[^\p{L}\p{N}]+/u, "")).join(" "))
+
+/** Holds text that only looks like a marker. One with a sign was meant as one, unless not a word of it is new. */
+const heldAsText = (marker: Marker, save: Save): MarkerState | undefined => {
+  const { file, text, before, records, committed, prefixes, isRestless } = save
+  const oldText = before._tag === "Text" ? before.text : ""
+  const oldMarkers = parseMarkers(file, oldText, prefixes).markers
+  /** Whether a line of the old text belonged to one of these markers. */
+  const wasIn = (some: ReadonlyArray<MarkerRecord>): ((line: string) => boolean) => {
+    const known = new Set(some.flatMap(linesOf))
+    const sources = oldMarkers.flatMap((one) => (linesOf(one).some((line) => known.has(line)) ? one.source : []))
+    return (line) => sources.some((source) => line.includes(source))
+  }
+  // The user may change a marker of their own as they like.
+  const wasUsers = wasIn(records.filter((record) => record.status !== "held" || hasRun(record)))
+  const old = trimmedLines(oldText)
+  const replaced = gained(trimmedLines(text), old).filter((line) => !wasUsers(line))
+  const kind = kindOf(marker)
+  if (isRestless) return held("restless")
+  if (kind === "bang" || kind === "question")
+    return flowed(replaced).includes(flowed(marker.source)) ? held("rewrapped") : undefined
+
+  if (kind === "note" && old.some((line) => line.includes(marker.source[0] ?? ""))) return held("before")
+  const origin = replaced.find((line) => marker.source.some((own) => rewords(own, line)))
+  if (origin !== undefined) {
+    // Whoever edits a sentence that was never announced does not want to hear of it now.
+    const isDismissed = committed?.includes(origin) || wasIn(records.filter(isQuiet))(origin)
+    return { ...held("reworded"), isDismissed }
+  }
+  if (marker.isInSentence) return held("prose")
+  const otherLines = splitLines(text.trimEnd()).length - (marker.endLine - marker.line + 1)
+  return kind === "bare" && before._tag === "New" && otherLines > MAX_NEW_LINES ? held("newFile") : undefined
+}
+
+export const classifySaved = (marker: Marker, save: Save, suspects: Suspects): MarkerState =>
+  heldForWriter(marker, save, suspects) ?? heldAsText(marker, save) ?? (marker.form === "note" ? NOTED : QUEUED)
 
 /** Earlier markers with this text that were held or ran, and have left their file. Newest first. */
 export const predecessors = (ledger: Ledger, marker: Marker): Array<MarkerRecord> =>
   ledger.entries
-    .filter((entry) => !entry.present && entry.text === marker.text && entry.question === marker.question)
+    .filter((entry) => !entry.present && !entry.replyTo && keyOf(entry) === keyOf(marker))
     .filter((entry) => entry.status === "held" || hasRun(entry))
     .reverse()
 
@@ -78,7 +171,9 @@ export const heldAsReturned = (
   const ranInLlmiterate = ledger.inherited.some(
     (ran) => ran.file === file && Number.parseInt(ran.promptHash, 16) === hash,
   )
-  return earlier || ranInLlmiterate ? held(earlier?.hold ?? "returned") : undefined
+  return earlier || ranInLlmiterate
+    ? { ...held(earlier?.hold ?? "returned"), isDismissed: earlier?.isDismissed }
+    : undefined
 }
 
 /** Holds what would be queued, where it is more than anybody types at once. */
@@ -86,28 +181,13 @@ export const applyLimits = (findings: ReadonlyArray<Finding>): Array<Finding> =>
   const isFlood = findings.filter(({ state }) => state.status === "queued").length > MAX_AT_ONCE
   return findings.map((found) => {
     const hold = isFlood ? "flood" : found.marker.text.length > MAX_REQUEST_LENGTH && "long"
-    return hold && found.state.status === "queued" ? { ...found, state: held(hold) } : found
+    const isAccepted = found.state.status === "queued" || found.state.status === "noted"
+    return hold && isAccepted ? { ...found, state: held(hold) } : found
   })
 }
 
-export interface QuietTime {
-  /** The saved files that wait for it, each with its first new marker, if it has one. */
-  readonly files: ReadonlyMap<string, Marker | undefined>
-  readonly endMs: number
-}
-
-/** Takes in a save of `file`, which now holds `markers`. `endMs` is when that save alone would have been quiet. */
-export const afterSave = (
-  quiet: QuietTime,
-  ledger: Ledger,
-  file: string,
-  markers: ReadonlyArray<Marker>,
-  endMs: number,
-): QuietTime => {
-  const [fresh] = unrecorded(ledger, file, markers)
-  const hadMarkers = ledger.entries.some((entry) => entry.present && entry.file === file)
-  if (fresh === undefined && !hadMarkers && !quiet.files.has(file)) return quiet
-  // Only a new marker puts the end off. Otherwise a log that is always being written would starve every other file.
-  const isPutOff = fresh !== undefined || quiet.files.size === 0
-  return { files: new Map(quiet.files).set(file, fresh), endMs: isPutOff ? Math.max(quiet.endMs, endMs) : quiet.endMs }
+/** For a marker that an undo has put back. A note that a job had been given waits for the next. */
+export const stateAfterUndo = ({ entries }: Ledger, file: string, marker: Marker): MarkerState => {
+  const earlier = entries.findLast((entry) => entry.file === file && keyOf(entry) === keyOf(marker))
+  return marker.form === "note" && earlier && earlier.status !== "held" ? NOTED : held("undone")
 }

@@ -11,8 +11,11 @@ export const MARKER_VERBS = {
   scan: "Queue the markers that have not run",
   why: "Say why a file's markers did or did not run: why <file>",
   watch: "Watch more of this project: watch <glob>",
+  unwatch: "Stop watching a glob: unwatch <glob>",
+  dismiss: "Forget one held marker or note, or all: dismiss [file:line]",
+  reply: "Go on in the last job's conversation: reply <text>",
   cancel: "End the running job",
-  undo: "Restore the last job's files",
+  undo: "Take back the last job, or the one named: undo [file:line]",
   reload: "Reread the settings and restart the watcher",
   reset: "Forget which markers ran",
 } as const
@@ -24,18 +27,28 @@ export interface MarkerCommand {
 
 const isVerb = (word: string): word is keyof typeof MARKER_VERBS => Object.hasOwn(MARKER_VERBS, word)
 
-const TAKES_ARGUMENT: ReadonlyArray<MarkerCommand["verb"]> = ["run", "why", "watch"]
+const TAKES_ARGUMENT: ReadonlyArray<MarkerCommand["verb"]> = [
+  "run",
+  "why",
+  "watch",
+  "unwatch",
+  "dismiss",
+  "reply",
+  "undo",
+]
 
 export const parseMarkerCommand = (args: string): Result.Result<MarkerCommand, string> => {
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? []
   const verb = word.toLowerCase()
-  const argument = rest.replace(/^(@?)(["'])(.*)\2$/s, "$1$3")
+  const argument = verb === "reply" ? rest : rest.replace(/^(@?)(["'])(.*)\2$/s, "$1$3")
   if (verb === "") return Result.succeed({ verb: "toggle", argument })
   if (!isVerb(verb))
     return Result.fail(`Unknown: ${brief(args)}. Try /llmiterate ${Object.keys(MARKER_VERBS).join(", ")}.`)
   // Ignoring an argument would act on something other than what it names.
   if (argument && !TAKES_ARGUMENT.includes(verb)) return Result.fail(`/llmiterate ${verb} takes no argument.`)
   if (verb === "why" && !argument) return Result.fail("Name a file: /llmiterate why src/main.ts")
+  if (verb === "reply" && !argument) return Result.fail("Say what to do: /llmiterate reply throw a TypeError instead")
+  if (verb === "unwatch" && !argument) return Result.fail("Name a glob: /llmiterate unwatch docs/**")
   const problem = verb === "watch" && globProblem(argument)
   return problem
     ? Result.fail(`Cannot watch "${brief(argument)}": ${problem}. Try /llmiterate watch src/**/*.ts`)

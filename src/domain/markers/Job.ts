@@ -1,15 +1,14 @@
-// A marker's job: what the worker is told, the edits that it makes, and what becomes of the marker.
-import * as Schema from "effect/Schema"
+// A marker's job: the edits that it makes, when it is superseded, and what becomes of the marker.
 import * as TextDiff from "effect/TextDiff"
 import { MAX_TRIES } from "../runs/HistoryIndex.ts"
-import { RETRY_AFTER_OUTAGE, retrySentence } from "../runs/Lane.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import type { RunReport } from "../runs/RunCard.ts"
-import { codeBlock } from "../Text.ts"
+import { brief, codeBlock, dollars, firstFew } from "../Text.ts"
 import {
   CUT_OFF,
   fileAndLine,
   GONE_BEFORE_ITS_TURN,
+  keyOf,
   type Ledger,
   type MarkerRecord,
   type MarkerState,
@@ -17,21 +16,12 @@ import {
   recognise,
   withState,
 } from "./Ledger.ts"
-import { type Marker, splitLines } from "./Marker.ts"
+import type { Marker } from "./Marker.ts"
+import { FileEdit, MAX_EDITS } from "./Revert.ts"
 
-/** What the worker's writes did to a file. If the user saves it in between, the later writes are another edit. */
-export const FileEdit = Schema.Struct({
-  file: Schema.String,
-  /** Absent for a new file. Only valid UTF-8 is ever changed, so the text gives back the exact bytes. */
-  before: Schema.optional(Schema.String),
-  after: Schema.String,
-})
-export type FileEdit = typeof FileEdit.Type
-
-const CONTEXT_LINES = 20
-const CONTEXT_CHARS = 300
+const LINE_CHARS = 300
 const DIFF_LINES = 200
-const MAX_EDITS = 200
+const LISTED = 8
 
 export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
   const last = edits.findLast(({ file }) => file === write.file)
@@ -44,34 +34,6 @@ export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): Read
 export const inStyleOf = (old: string, text: string): string => {
   const bom = old.startsWith("\ufeff") && !text.startsWith("\ufeff") ? "\ufeff" : ""
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
-}
-
-export const markerPrompt = (
-  file: string,
-  fileText: string,
-  marker: Marker,
-  { isRetry, tries }: Pick<MarkerState, "isRetry" | "tries"> = {},
-): string => {
-  const span = marker.line === marker.endLine ? `line ${marker.line}` : `lines ${marker.line}-${marker.endLine}`
-  const first = Math.max(0, marker.line - 1 - CONTEXT_LINES)
-  const around = splitLines(fileText.replace(/^\ufeff/, ""))
-    .slice(first, marker.endLine + CONTEXT_LINES)
-    .map((line) => (line.length > CONTEXT_CHARS ? `${line.slice(0, CONTEXT_CHARS).toWellFormed()}…` : line))
-  const task = marker.question
-    ? ["Answer it briefly. You can read the project, but not change it."]
-    : [
-        `Treat the marker as an inline request, not as code: replace its whole span (${span}) with what it asks for.`,
-        "Use the edit tool, since the user may be working in the same file. Leave other markers alone: each gets its own job.",
-        "If the line is plainly ordinary prose or code that only happens to start that way, change nothing and say so.",
-        "Nobody can answer questions. End with a sentence or two on what you did.",
-      ]
-  return [
-    `The user saved this ${marker.question ? "question" : "request"} as a marker at ${file}:${marker.line}:`,
-    codeBlock(marker.text),
-    `The file from line ${first + 1}:`,
-    codeBlock(around.join("\n").trimEnd()),
-    [...task, ...(isRetry ? [retrySentence("was cut off")] : tries === 0 ? [RETRY_AFTER_OUTAGE] : [])].join("\n"),
-  ].join("\n\n")
 }
 
 /** In the form of Pi's own diffs: a sign, the line's number and its text. */
@@ -90,7 +52,7 @@ const diffLines = ({ before = "", after }: FileEdit): Array<string> => {
       return `${prefix}${String(line).padStart(width)} ${text
         .replace(/^\ufeff/, "")
         .trimEnd()
-        .slice(0, CONTEXT_CHARS)}`
+        .slice(0, LINE_CHARS)}`
     })
     return index === 0 ? lines : [` ${" ".repeat(width)} ...`, ...lines]
   })
@@ -111,12 +73,44 @@ export const isSuperseded = (
   hasShell: boolean,
 ): boolean => {
   const known = recognise(ledger, job.file, markers)
-  const fresh = markers.filter((marker) => !known.has(marker))
+  const fresh = markers.filter((marker) => !known.has(marker) && marker.form !== "note")
   const record = ledger.entries.find(({ id }) => id === job.id)
   // The worker has replaced the marker, but the user's editor did not reload, and they went on typing it.
   if (!record?.present) return fresh.some((marker) => marker.anchor === job.anchor && marker.text !== job.text)
   // A worker with a shell can remove the marker without the guard knowing, so its absence alone proves nothing.
   return ![...known.values()].includes(record) && (fresh.length > 0 || !hasShell)
+}
+
+/** How long after a job's last write the user may still be typing its marker. */
+const TYPING_ON_MS = 60_000
+
+/** Whether `job` is the finished text of a marker that ran, and wrote at `wroteMs`, while the user paused in typing it. */
+export const completes = (job: MarkerRecord, earlier: MarkerRecord, wroteMs: number, nowMs: number): boolean =>
+  !earlier.present &&
+  !earlier.replyTo &&
+  earlier.file === job.file &&
+  earlier.anchor === job.anchor &&
+  nowMs - wroteMs < TYPING_ON_MS &&
+  keyOf(job) !== keyOf(earlier) &&
+  keyOf(job).startsWith(keyOf(earlier))
+
+/** How often a failure of `verify` goes back to the worker. */
+export const MAX_FIXES = 2
+
+export interface Verification {
+  readonly command: string
+  /** How it failed, as in "exit 1". Absent if it passed. */
+  readonly failure?: string | undefined
+  readonly output: string
+  /** It ran, and found a fault that the worker may be able to mend. */
+  readonly isFixable?: boolean
+}
+
+const OUTPUT_LINES = 8
+
+const verificationText = ({ command, failure, output }: Verification): string => {
+  const end = output.trimEnd().split("\n").slice(-OUTPUT_LINES).join("\n")
+  return failure ? `verify failed (${failure}): ${brief(command)}${end && `\n${codeBlock(end)}`}` : ""
 }
 
 /** Why we ended a job early. */
@@ -129,18 +123,27 @@ export interface JobEnd {
   readonly cancellation: Cancellation | undefined
   /** Those that were not taken back. */
   readonly edits: ReadonlyArray<FileEdit>
+  /** The notes that it was given. */
+  readonly notes: ReadonlyArray<MarkerRecord>
+  /** The paths that the guard kept from it. */
+  readonly refused: ReadonlyArray<string>
+  readonly verification: Verification | undefined
+  /** What each of its runs cost. */
+  readonly costs: ReadonlyArray<number>
+  readonly session: string | undefined
 }
 
 const triesAfter = ({ job: { tries }, outcome }: Pick<JobEnd, "job" | "outcome">): number | undefined =>
   outcome._tag === "Delayed" ? (tries ?? 0) + Number(outcome.responded) : tries
 
 /** Whether a brake or an outage ended the job, which then waits in the queue to start afresh. */
-export const isPutOff = (end: Omit<JobEnd, "edits">): boolean =>
+export const isPutOff = (end: Pick<JobEnd, "job" | "outcome" | "cancellation">): boolean =>
   !end.cancellation &&
   (end.outcome._tag === "Held" || (end.outcome._tag === "Delayed" && (triesAfter(end) ?? 0) < MAX_TRIES))
 
-const finalState = ({ job, outcome, cancellation, edits }: JobEnd): MarkerState => {
+const finalState = ({ job, outcome, cancellation, edits, verification }: JobEnd): MarkerState => {
   if (outcome._tag === "Answered" && cancellation !== "superseded") {
+    if (verification?.failure) return { status: "failed", reason: `verify failed (${verification.failure})` }
     return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
   }
   if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
@@ -152,15 +155,14 @@ const finalState = ({ job, outcome, cancellation, edits }: JobEnd): MarkerState 
 const markerToRetry = ({ entries }: Ledger, end: JobEnd): MarkerRecord | undefined => {
   const { job, outcome, cancellation } = end
   if (!isPutOff(end) && (cancellation || outcome._tag !== "Unsent")) return undefined
-  return entries.findLast(
-    ({ id, file, text, hold, present }) =>
-      present && (id === job.id || (hold === "undone" && file === job.file && text === job.text)),
+  return entries.findLast(({ id, file, text, hold, present, replyTo }) =>
+    id === job.id ? present || replyTo : present && hold === "undone" && file === job.file && text === job.text,
   )
 }
 
 /** Records how a job ended, and says so. One that is to be tried again goes back to the head of the queue. */
 export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger; readonly report: RunReport } => {
-  const { job, outcome, cancellation, edits } = end
+  const { job, outcome, cancellation, edits, notes, refused, verification, costs, session } = end
   const diff = edits.length > 0 ? diffOf(job.file, edits) : undefined
   const again = markerToRetry(before, end)
   if (again) {
@@ -175,16 +177,29 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   }
 
   const { status, reason } = finalState(end)
-  const ledger = withState(before, [job.id], { status, reason })
+  const { file, line, question } = job
+  const isAnswered = outcome._tag === "Answered" && cancellation !== "superseded"
+  const used = withState(before, isAnswered ? notes.map(({ id }) => id) : [], {
+    status: "done",
+    reason: `it went to ${fileAndLine(job)}`,
+  })
+  const last = session === undefined || cancellation === "superseded" ? before.last : { file, line, question, session }
+  const ledger = { ...withState(used, [job.id], { status, reason }), last }
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
   const lines = [
-    status === "done" ? detailOf(outcome)?.trim() : reason,
+    isAnswered ? detailOf(outcome)?.trim() : reason,
+    cancellation === "superseded" && diff && "Its edits are taken back, but for these, which you have changed since.",
+    isAnswered && verification && verificationText(verification),
     stays && "The marker is still there.",
-    isPutOff(end) && "It is not tried again: the file was saved after the job had replaced its marker.",
+    isPutOff(end) && "It is not tried again: its marker could not be put back.",
   ]
   const hints = [
-    ...(diff && !isPutOff(end) ? ["/llmiterate undo"] : []),
+    ...(verification && !verification.failure ? [`verify passed: ${brief(verification.command)}`] : []),
+    ...(costs.length > 1 ? [`${costs.length} runs, ${dollars(costs.reduce((sum, usd) => sum + usd))} in all`] : []),
+    ...(notes.length > 0 ? [`Notes: ${firstFew(notes.map(fileAndLine), LISTED).join(", ")}`] : []),
+    ...(refused.length > 0 ? [`Refused: ${firstFew(refused, LISTED).join(", ")}`] : []),
+    ...(diff && !isPutOff(end) ? [`/llmiterate undo ${fileAndLine(job)}`] : []),
     ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
   ]
   return { ledger, report: { status, text: lines.filter(Boolean).join("\n"), diff, isAmiss: stays, hints } }

@@ -4,17 +4,25 @@ import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { endRecord, type HistoryRecord } from "../runs/HistoryRecord.ts"
 import { hashOf } from "../Text.ts"
-import type { Marker } from "./Marker.ts"
+import { kindOf, type Marker, squeeze } from "./Marker.ts"
 
 const ABSENT_KEPT = 500
 
 export const MAX_AT_ONCE = 10
 
+const ADD_A_BANG = "add a ! to its first word to run it"
+
 const HOLD_REASONS = {
   before: "it was there before watching began",
+  committed: "it was committed before watching began",
   git: "git brought it",
   merging: "a merge or rebase was under way",
   agent: "an agent wrote it",
+  reworded: `it rewords text that was there; ${ADD_A_BANG}`,
+  rewrapped: "its words were there before, on other lines",
+  prose: `it is part of a sentence; ${ADD_A_BANG}`,
+  newFile: `it came in a new file of over 20 lines; ${ADD_A_BANG}`,
+  restless: "its file was written for a minute without a pause",
   returned: "it came back after it ran",
   undone: "its job was undone",
   flood: `more than ${MAX_AT_ONCE} appeared at once`,
@@ -30,9 +38,11 @@ const HoldReason = Schema.Literals(Struct.keys(HOLD_REASONS))
 type HoldReason = typeof HoldReason.Type
 
 const MarkerState = Schema.Struct({
-  status: Schema.Literals(["held", "queued", "running", "done", "failed", "cancelled", "skipped"]),
+  status: Schema.Literals(["held", "noted", "queued", "running", "done", "failed", "cancelled", "skipped"]),
   reason: Schema.String,
   hold: Schema.optional(HoldReason),
+  /** It stays held, but is neither counted nor offered. */
+  isDismissed: Schema.optional(Schema.Boolean),
   /** Its job was cut off after it had begun, and it is queued again. */
   isRetry: Schema.optional(Schema.Boolean),
   /** Present once an outage has delayed it: how many of those tries the model had responded in. */
@@ -49,12 +59,24 @@ export const held = (hold: HoldReason, detail?: string): MarkerState => ({
 export const GONE_BEFORE_ITS_TURN = "the marker had gone before its turn"
 export const CUT_OFF = "cut off: its Pi ended while it ran"
 export const QUEUED: MarkerState = { status: "queued", reason: "" }
+export const NOTED: MarkerState = { status: "noted", reason: "it goes to the next ! job" }
 
 /** Whether somebody other than the user may have written it. */
-export const isForeign = ({ hold }: MarkerState): boolean => hold === "git" || hold === "merging" || hold === "agent"
+export const isForeign = ({ hold }: MarkerState): boolean =>
+  hold === "committed" || hold === "git" || hold === "merging" || hold === "agent"
+
+/** Whether it is more likely ordinary text than a request. */
+export const looksLikeText = ({ hold }: MarkerState): boolean =>
+  hold === "reworded" || hold === "rewrapped" || hold === "prose" || hold === "newFile" || hold === "restless"
+
+/** Whether it is held without a word: not announced, counted or shown in the panel. */
+export const isQuiet = ({ status, hold, isDismissed, form }: MarkerState & Pick<Marker, "form">): boolean =>
+  status === "held" && (hold === "committed" || isDismissed === true || form === "note")
 
 export const hasRun = ({ status, hold }: MarkerState): boolean =>
-  status === "held" ? hold === "returned" || hold === "undone" : status !== "queued" && status !== "skipped"
+  status === "held"
+    ? hold === "returned" || hold === "undone"
+    : status !== "queued" && status !== "skipped" && status !== "noted"
 
 const MarkerRecord = Schema.Struct({
   id: Schema.Int,
@@ -62,6 +84,10 @@ const MarkerRecord = Schema.Struct({
   file: Schema.String,
   text: Schema.String,
   question: Schema.Boolean,
+  form: Schema.optional(Schema.Literals(["bang", "note"])),
+  joined: Schema.optional(Schema.Array(Schema.String)),
+  /** Makes it a reply, which is in no file: the worker's session that it goes on with. */
+  replyTo: Schema.optional(Schema.String),
   /** Where it was last seen. */
   line: Schema.Int,
   anchor: Schema.String,
@@ -76,6 +102,10 @@ const Ledger = Schema.Struct({
   nextId: Schema.Int,
   /** In the order of their last change of status, which is also the order of the queue. */
   entries: Schema.Array(MarkerRecord),
+  /** The job that a reply would go on from. */
+  last: Schema.optional(
+    Schema.Struct({ file: Schema.String, line: Schema.Int, question: Schema.Boolean, session: Schema.String }),
+  ),
   /** When each of 0.1.0's jobs ended, and what it cost. The watcher moves these to history. */
   jobs: Schema.Array(Schema.Struct({ atMs: Schema.Finite, usd: Schema.Finite })),
   /** What llmiterate ran, of which it kept only hashes. */
@@ -94,9 +124,22 @@ export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmitera
 export const upgradeLedger = (stored: typeof StoredLedger.Type): Ledger =>
   stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
 
-type Sighting = Pick<Marker, "text" | "question" | "anchor">
+type Sighting = Pick<Marker, "text" | "question" | "form" | "anchor">
 
-const keyOf = (marker: Sighting): string => `${marker.question ? "?" : "!"}${marker.text}`
+/** What a marker is known by. A formatter that wraps it does not change this. */
+export const keyOf = (marker: Sighting): string => `${kindOf(marker)} ${squeeze(marker.text)}`
+
+const sightingOf = ({
+  text,
+  line,
+  anchor,
+  joined,
+}: Marker): Pick<MarkerRecord, "text" | "line" | "anchor" | "joined"> => ({
+  text,
+  line,
+  anchor,
+  joined: joined.length > 0 ? joined : undefined,
+})
 
 /** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
 const pairWithKnown = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
@@ -147,7 +190,7 @@ export const trackMarkers = (ledger: Ledger, files: ReadonlyMap<string, Readonly
   const entries = ledger.entries.map((entry): MarkerRecord => {
     if (!files.has(entry.file) || !entry.present) return entry
     const marker = now.get(entry)
-    if (marker) return { ...entry, line: marker.line, anchor: marker.anchor }
+    if (marker) return { ...entry, ...sightingOf(marker) }
     return entry.status === "queued"
       ? { ...entry, present: false, status: "skipped", reason: GONE_BEFORE_ITS_TURN }
       : { ...entry, present: false }
@@ -162,8 +205,9 @@ export interface Finding {
 }
 
 export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
-  const added = findings.map(({ file, marker: { text, question, line, anchor }, state }, index): MarkerRecord => {
-    return { id: ledger.nextId + index, file, text, question, line, anchor, present: true, ...state }
+  const added = findings.map(({ file, marker, state }, index): MarkerRecord => {
+    const { question, form } = marker
+    return { id: ledger.nextId + index, file, question, form, ...sightingOf(marker), present: true, ...state }
   })
   const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
   const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]
@@ -175,6 +219,7 @@ export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: Mar
   const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({
     ...entry,
     hold: undefined,
+    isDismissed: undefined,
     isRetry: undefined,
     tries: undefined,
     ...state,
@@ -184,14 +229,53 @@ export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: Mar
 }
 
 export const withStatus = (ledger: Ledger, status: MarkerRecord["status"]): Array<MarkerRecord> =>
-  ledger.entries.filter((entry) => entry.status === status && (entry.present || status === "running"))
+  ledger.entries.filter(
+    (entry) =>
+      entry.status === status && (entry.present || status === "running" || (status === "queued" && entry.replyTo)),
+  )
+
+/** Those of a status that the footer counts and the panel lists. */
+export const shownWith = (ledger: Ledger, status: MarkerRecord["status"]): Array<MarkerRecord> =>
+  withStatus(ledger, status).filter((entry) => !isQuiet(entry))
+
+/** What `/llmiterate dismiss` can forget. */
+export const dismissible = (ledger: Ledger): Array<MarkerRecord> => [
+  ...withStatus(ledger, "held").filter(({ isDismissed, form }) => !isDismissed && form !== "note"),
+  ...withStatus(ledger, "noted"),
+]
+
+/** Their records stay, or the next save would run them. */
+export const dismissed = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>): Ledger => {
+  const ids = new Set(records.map(({ id }) => id))
+  const entries = ledger.entries.map((entry): MarkerRecord => {
+    if (!ids.has(entry.id)) return entry
+    return entry.status === "noted"
+      ? { ...entry, status: "held", reason: "you dismissed it" }
+      : { ...entry, isDismissed: true }
+  })
+  return { ...ledger, entries }
+}
+
+/** Queues a reply to the last job. */
+export const withReply = (
+  ledger: Ledger,
+  { session, ...place }: NonNullable<Ledger["last"]>,
+  text: string,
+): Ledger => ({
+  ...ledger,
+  nextId: ledger.nextId + 1,
+  entries: [
+    ...ledger.entries,
+    { id: ledger.nextId, ...place, text, replyTo: session, anchor: "", present: false, ...QUEUED },
+  ],
+})
 
 export const fileAndLine = (entry: Pick<MarkerRecord, "file" | "line">): string => `${entry.file}:${entry.line}`
 
 /** What `/llmiterate run` can start, in the order of the files. */
 export const runnable = (ledger: Ledger): Array<MarkerRecord> =>
   ledger.entries
-    .filter(({ present, status }) => present && status !== "running" && status !== "skipped")
+    .filter(({ present, status, form }) => present && form !== "note" && status !== "running" && status !== "skipped")
     .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line)
 
 /** Queues these markers, other than any that has run or gone while the user was being asked about them. */
@@ -203,6 +287,16 @@ export const queuedAgain = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>
     unchanged.map(({ id }) => id),
     QUEUED,
   )
+}
+
+/** The records that `file:line` names or, failing that, a file alone. */
+export const atPlace = <A extends Pick<MarkerRecord, "file" | "line">>(
+  all: ReadonlyArray<A>,
+  typed: string,
+): Array<A> => {
+  const wanted = typed.replaceAll("\\", "/").replace(/^(@|\.\/)/, "")
+  const exact = all.filter((one) => fileAndLine(one) === wanted)
+  return exact.length > 0 ? exact : all.filter(({ file }) => file === wanted)
 }
 
 /** The files at or below a folder that held markers when last seen. */

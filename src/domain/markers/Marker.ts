@@ -1,18 +1,26 @@
 // Finds the markers in a file's text, and the lines that nearly are.
 import { escape } from "effect/RegExp"
 import { gained } from "../Text.ts"
+import { type Comment, type Layout, layoutOf } from "./Comments.ts"
+import { goesOnIn, isOpenSentence, isPlainText } from "./Prose.ts"
 
 export interface Marker {
   /** The request, with one line for each line of the marker. */
   readonly text: string
   readonly question: boolean
+  /** `LLM! …`, or a plain `// LLM …` comment, which is no job of its own. A bare marker and a question have no form. */
+  readonly form?: "bang" | "note" | undefined
   /** Counted from 1, both included. */
   readonly line: number
   readonly endLine: number
-  /** Its lines as they were typed, trimmed. */
+  /** Its lines as they were typed, trimmed, and without any code before them. */
   readonly source: ReadonlyArray<string>
+  /** Those of `source` that have no marker word, and belong to it because they were typed with it. */
+  readonly joined: ReadonlyArray<string>
   /** The start of the code around it, which tells markers with the same text apart. */
   readonly anchor: string
+  /** A sentence of prose runs into it, or on from it. */
+  readonly isInSentence: boolean
 }
 
 export interface NearMiss {
@@ -25,13 +33,20 @@ interface Parsed {
   readonly misses: ReadonlyArray<NearMiss>
 }
 
-interface MarkerLine {
+type Part = Pick<Comment, "source" | "text">
+
+/** A line with a marker word. Its text may be empty. */
+interface Head extends Part {
   readonly prefix: string
-  readonly question: boolean
-  readonly text: string
+  readonly sign: string
+  readonly comment?: Comment
+  /** The word ends the comment, so the request may start on a line above. */
+  readonly isAtEnd?: boolean
 }
 
 const ANCHOR_CHARS = 40
+/** The most lines that join a marker on one side. */
+const MAX_JOINED = 100
 const MARKDOWN = /\.(md|mdx|markdown)$/i
 const FENCE = /^(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?![^`]*`)|~{3,})(.*)/s
 const ASSIGNMENT = /^(?:[-+*/|&?:]|\|\||\?\?|::)?=|^<-\s/
@@ -43,32 +58,65 @@ const CLOSERS = [
 
 export const splitLines = (text: string): Array<string> => text.split(/\r\n?|\n/)
 
+export const trimmedLines = (text: string): Array<string> => splitLines(text).map((line) => line.trim())
+
 /** Any run of white space counts as one space, so `//<tab>LLM` is the marker `// LLM`. */
 export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " ")
 
 export const requestLines = ({ text }: Pick<Marker, "text">): Array<string> => text.split("\n").map(squeeze)
 
-const wordOf = (prefix: string): string => prefix.replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
+/** Markers of different kinds are different markers, whatever their text. */
+export const kindOf = ({ question, form }: Pick<Marker, "question" | "form">): "question" | "bang" | "note" | "bare" =>
+  question ? "question" : (form ?? "bare")
 
-/** The last word of each prefix. A file that holds none of them holds no marker. */
-export const keywords = (prefixes: ReadonlyArray<string>): Array<string> =>
-  prefixes.map((prefix) => prefix.slice(prefix.lastIndexOf(" ") + 1))
+/** One that is listed with its sign, as `AI!`, is read as aider reads it. */
+const isAiders = (prefix: string): boolean => /.[!?]$/.test(prefix)
+const unsigned = (prefix: string): string => (isAiders(prefix) ? prefix.slice(0, -1) : prefix)
+const wordOf = (prefix: string): string => unsigned(prefix).replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
+const patternOf = (prefix: string): string => unsigned(prefix).split(" ").map(escape).join("\\s+")
 
-/** Gives a function that reads a trimmed line as a marker, whose text may be empty. */
-const lineReader = (prefixes: ReadonlyArray<string>): ((line: string) => MarkerLine | undefined) => {
+/** A text that does not match this holds no marker. */
+export const keywords = (prefixes: ReadonlyArray<string>): RegExp => {
+  const words = prefixes.map((prefix) => `${patternOf(wordOf(prefix))}(?!\\w)`)
+  return new RegExp(words.join("|"), "i")
+}
+
+/** Gives a function that reads a trimmed line, which has these comments, as the head of a marker. */
+const headReader = (
+  prefixes: ReadonlyArray<string>,
+): ((line: string, comments: ReadonlyArray<Comment>) => Head | undefined) => {
   const patterns = prefixes
     .toSorted((a, b) => b.length - a.length)
     .map((prefix) => ({
       prefix,
-      pattern: new RegExp(`^${prefix.split(" ").map(escape).join("\\s+")}(\\??)(\\s.*)?$`, "s"),
+      atStart: isAiders(prefix)
+        ? new RegExp(`^${patternOf(prefix)}(?:([!?])|:|(?=\\s|$))(.*)$`, "is")
+        : new RegExp(`^${patternOf(prefix)}([!?]?)(\\s.*)?$`, "s"),
+      atEnd: isAiders(prefix) ? new RegExp(`(?<=^|\\s)${patternOf(prefix)}([!?]?)$`, "i") : undefined,
       closer: CLOSERS.find(([opener]) => prefix.startsWith(opener))?.[1] ?? "",
     }))
-  return (line) => {
-    for (const { prefix, pattern, closer } of patterns) {
-      const match = pattern.exec(line)
-      if (match) return { prefix, question: match[1] === "?", text: (match[2] ?? "").replace(closer, "").trim() }
-    }
-    return undefined
+
+  const startOf = (line: string): Array<Head> =>
+    patterns.flatMap(({ prefix, atStart, closer }) => {
+      const [found, sign = "", rest = ""] = atStart.exec(line) ?? []
+      return found ? [{ prefix, sign, source: line, text: rest.replace(closer, "").trim() }] : []
+    })
+  const endOf = (line: string): Array<Head> =>
+    patterns.flatMap(({ prefix, atEnd }) => {
+      const found = atEnd?.exec(line)
+      const text = line.slice(0, found?.index).trim()
+      return found ? [{ prefix, sign: found[1] ?? "", source: line, text, isAtEnd: true }] : []
+    })
+
+  return (line, comments) => {
+    const inComments = comments.flatMap((comment) =>
+      [...endOf(comment.text), ...startOf(comment.text)].map((head) => ({ ...head, comment, source: comment.source })),
+    )
+    return (
+      inComments.find(({ sign }) => sign) ??
+      startOf(line).find(({ prefix, sign }) => sign || !isAiders(prefix)) ??
+      inComments[0]
+    )
   }
 }
 
@@ -83,47 +131,127 @@ const fenced = (lines: ReadonlyArray<string>): Array<boolean> => {
   })
 }
 
-const nearMiss = (line: string, prefixes: ReadonlyArray<string>): string | undefined => {
-  const [, lead = "", word = "", after = ""] = /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)(.?)/u.exec(line) ?? []
+/** `start` is the text of the line's last comment, or else the line. */
+const nearMiss = (line: string, start: string, prefixes: ReadonlyArray<string>): string | undefined => {
+  const [, lead = "", word = "", sign = "", after = ""] =
+    /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)([!?]?)(.?)/u.exec(start) ?? []
   const prefix = prefixes.find((known) => wordOf(known).toLowerCase() === word.toLowerCase())
-  if (prefix === undefined) return undefined
-  if (word !== wordOf(prefix)) return `markers are case-sensitive: write ${prefix}`
+  if (prefix && isAiders(prefix) && !lead) return `${prefix} has no bare form`
+  if (prefix && !isAiders(prefix) && word !== wordOf(prefix)) return `markers are case-sensitive: write ${prefix}`
   const typed = squeeze(lead + word)
-  return prefixes.includes(typed)
-    ? `${typed} must be followed by a space, not "${after}"`
-    : `"${typed}" is not one of the markers (${prefixes.join(", ")}); add it to llmiterate.markers`
+  if (prefix && prefixes.includes(typed)) return `${typed}${sign} must be followed by a space, not "${after}"`
+  const signed = prefixes.flatMap((one) => [`${wordOf(one)}!`, `${wordOf(one)}?`]).find((one) => line.includes(one))
+  if (signed) return `${signed} does not start a line, or a comment of this type of file, or it is in a string`
+  return prefix && `"${typed}" is not one of the markers (${prefixes.join(", ")})`
 }
 
-export const parseMarkers = (file: string, text: string, prefixes: ReadonlyArray<string>): Parsed => {
-  const lines = splitLines(text).map((line) => line.trim())
-  const inFence = MARKDOWN.test(file) ? fenced(lines) : []
-  const read = lineReader(prefixes)
-  const misses: Array<NearMiss> = []
-  const spans: Array<{ first: MarkerLine; texts: Array<string>; start: number; end: number }> = []
+/** What the lines beside a marker can be to it. `raw` are the file's lines with their indentation. */
+const surroundings = (raw: ReadonlyArray<string>, { comments, quoted, text }: Layout) => {
+  const lineAt = (row: number): Part => ({ source: raw[row]?.trim() ?? "", text: raw[row]?.trim() ?? "" })
+  const indentAt = (row: number): number | undefined => raw[row]?.search(/\S/)
+  const commentAt = (row: number): Comment | undefined => comments.get(row)?.find(({ isAlone }) => isAlone)
+  const isText = (row: number): boolean =>
+    text === "prose" || quoted.has(row) || (text === "markup" && isPlainText(lineAt(row).text))
 
-  for (const [index, line] of lines.entries()) {
-    const miss = (reason: string | undefined): unknown => reason && misses.push({ line: index + 1, reason })
-    const request = read(line)
-    const span = spans.at(-1)
-    if (request === undefined) miss(nearMiss(line, prefixes))
-    else if (inFence[index]) miss("it is in a code fence")
-    else if (ASSIGNMENT.test(request.text)) miss("it is an assignment")
-    else if (span?.end === index && span.first.prefix === request.prefix && span.first.question === request.question) {
-      span.texts.push(request.text)
-      span.end++
-    } else if (request.text === "") miss("it has no text")
-    else spans.push({ first: request, texts: [request.text], start: index, end: index + 1 })
+  const run = (from: number, step: number, partAt: (row: number) => Part | false | undefined): Array<Part> => {
+    const parts: Array<Part> = []
+    for (let part; parts.length < MAX_JOINED && (part = partAt(from + step * parts.length));) parts.push(part)
+    return parts
   }
 
-  const markers = spans.map(({ first, texts, start, end }) => ({
-    text: texts.filter(Boolean).join("\n").replaceAll("\u00a0", " "),
-    question: first.question,
-    line: start + 1,
-    endLine: end,
-    source: lines.slice(start, end),
-    anchor: [lines[start - 1], lines[end]].map((line = "") => line.slice(0, ANCHOR_CHARS)).join("\n"),
-  }))
-  return { markers, misses }
+  /** The lines that may go on with a marker that ends on `row`: comments, or text that a formatter has wrapped. */
+  const below = (row: number, { comment, sign }: Head): Array<Part> => {
+    if (comment) return run(row + 1, 1, commentAt)
+    if (text === "prose")
+      return sign ? run(row + 1, 1, (at) => goesOnIn(lineAt(at - 1).text, lineAt(at).text) && lineAt(at)) : []
+    const wrapped = run(row + 1, 1, (at) => isText(at) && indentAt(at) === indentAt(row) && lineAt(at))
+    return text === "markup" && /^[<{]/.test(lineAt(row + 1 + wrapped.length).text) ? wrapped : []
+  }
+
+  const isInSentence = (first: number, last: number): boolean => {
+    if (comments.has(first)) return commentAt(first) !== undefined && isOpenSentence(commentAt(first - 1)?.text ?? "")
+    const isAfterListItem = /^([-*+]|\d+[.)])\s/.test(lineAt(first - 1).text) && indentAt(first) === indentAt(first - 1)
+    const runsIn = isText(first - 1) && !isAfterListItem && isOpenSentence(lineAt(first - 1).text)
+    return runsIn || (isText(last + 1) && goesOnIn(lineAt(last).text, lineAt(last + 1).text))
+  }
+
+  return { below, above: (row: number): Array<Part> => run(row - 1, -1, commentAt), isInSentence }
+}
+
+/** `isTyped` says whether a line beside a marker was typed with it. By default every line that can be joined is. */
+export const parseMarkers = (
+  file: string,
+  text: string,
+  prefixes: ReadonlyArray<string>,
+  isTyped: (source: string) => boolean = () => true,
+): Parsed => {
+  const hasKeyword = keywords(prefixes)
+  if (!hasKeyword.test(text)) return { markers: [], misses: [] }
+  const raw = splitLines(text.replace(/^\ufeff/, ""))
+  const lines = raw.map((line) => line.trim())
+  const inFence = MARKDOWN.test(file) ? fenced(lines) : []
+  const layout = layoutOf(
+    file,
+    raw.map((line, row) => (inFence[row] ? "" : line)),
+  )
+  const around = surroundings(raw, layout)
+  const readHead = headReader(prefixes)
+  const misses: Array<NearMiss> = []
+  const miss = (row: number, reason: string | undefined): unknown => reason && misses.push({ line: row + 1, reason })
+
+  const heads = new Map<number, Head>()
+  for (const [row, line] of lines.entries()) {
+    if (!hasKeyword.test(line)) continue
+    const comments = layout.comments.get(row) ?? []
+    const head = readHead(line, comments)
+    if (head === undefined) miss(row, nearMiss(line, comments.at(-1)?.text ?? line, prefixes))
+    else if (inFence[row]) miss(row, "it is in a code fence")
+    else if (ASSIGNMENT.test(head.text)) miss(row, "it is an assignment")
+    else heads.set(row, head)
+  }
+
+  const markers: Array<Marker> = []
+  let firstFree = 0
+  /** Takes parts up to the first that is old or another marker's. An empty comment counts only between two others. */
+  const typedOf = (parts: ReadonlyArray<Part>, from: number, step: number): Array<Part> => {
+    const isTaken = (row: number): boolean => row < firstFree || heads.has(row)
+    const end = parts.findIndex((part, at) => isTaken(from + step * at) || (part.text && !isTyped(part.source)))
+    const typed = end < 0 ? parts : parts.slice(0, end)
+    return typed.slice(0, typed.findLastIndex((part) => part.text) + 1)
+  }
+
+  for (const [row, head] of heads) {
+    if (row < firstFree) continue
+    const { prefix, sign, comment } = head
+    const isAlike = (other: Head): boolean =>
+      other.prefix === prefix && other.sign === sign && other.comment?.isAlone === (comment && true)
+    const own = [head]
+    for (let next; (next = heads.get(row + own.length)) && isAlike(next);) own.push(next)
+    const after = row + own.length
+    const above = head.isAtEnd && comment?.isAlone ? typedOf(around.above(row), row - 1, -1).reverse() : []
+    const below = typedOf(around.below(after - 1, head), after, 1)
+    const parts = [...above, ...own, ...below]
+    const request = parts.flatMap((part) => part.text || []).join("\n")
+    // For aider, the word alone means "do what the notes say".
+    if (!request && !(sign && comment && isAiders(prefix))) {
+      miss(row, "it has no text")
+      continue
+    }
+    const [start, end] = [row - above.length, after + below.length]
+    firstFree = end
+    markers.push({
+      text: (request || head.source).replaceAll("\u00a0", " "),
+      question: sign === "?",
+      form: sign === "!" ? "bang" : !sign && comment ? "note" : undefined,
+      line: start + 1,
+      endLine: end,
+      source: parts.flatMap((part) => (part.text || part === head ? [part.source] : [])),
+      joined: [...above, ...below].flatMap((part) => (part.text ? [part.source] : [])),
+      anchor: [lines[start - 1], lines[end]].map((line = "") => line.slice(0, ANCHOR_CHARS)).join("\n"),
+      isInSentence: !heads.has(start - 1) && around.isInSentence(start, end - 1),
+    })
+  }
+  return { markers, misses: misses.sort((a, b) => a.line - b.line) }
 }
 
 /** The lines, trimmed, by which a write could bring a marker: new ones that start like one, and those of a new marker. */
@@ -136,11 +264,7 @@ export const linesBrought = (
   const fresh = (linesIn: (text: string) => Array<string>): Array<string> => gained(linesIn(before), linesIn(after))
   const startsLikeOne = (line: string): boolean => prefixes.some((prefix) => squeeze(line).startsWith(prefix))
   return [
-    ...fresh((text) =>
-      splitLines(text)
-        .map((line) => line.trim())
-        .filter(startsLikeOne),
-    ),
+    ...fresh((text) => trimmedLines(text).filter(startsLikeOne)),
     // Taking a code fence away makes markers of lines that were there.
     ...fresh((text) => parseMarkers(file, text, prefixes).markers.flatMap(({ source }) => source)),
   ]

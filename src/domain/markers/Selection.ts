@@ -12,6 +12,19 @@ export interface Selection {
 /** Workers may not touch these, whatever `exclude` says. */
 export const isPrivate = (path: string): boolean => /(^|\/)\.(git|pi)(\/|$)/i.test(path)
 
+/** What Vim, Emacs, nano, Kate, Helix, JetBrains' editors, VS Code's local history, `patch` and we leave beside a file. */
+const EDITORS_COPY =
+  /(^|\/)(#[^/]*#|\.#[^/]*|\.goutputstream-[^/]*|\.[^/]*\.sw[a-x]|\.history\/.*)$|(~|\.(bak|bck|orig|rej|tmp|swp|kate-swp|crswap|rouse-tmp|save(\.\d+)?)|___jb_\w+___)$/i
+const SECRET =
+  /(^|\/)(\.env[^/]*|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)[\w-]*|[^/]*\.(pem|key|ppk|p8|p12|pfx|jks|keystore))$/i
+const EXAMPLE = /(^|\/)\.env[^/]*\b(example|sample|template|dist)\b[^/]*$/i
+
+/** Whether a file's name says that it holds a secret. */
+export const isSecret = (path: string): boolean => SECRET.test(path) && !EXAMPLE.test(path)
+
+/** A private key under any name, also as a cloud's JSON file has it. */
+export const PRIVATE_KEY = /(^\s*|"private_key":\s*")-----BEGIN [A-Z ]*PRIVATE KEY/
+
 /** Besides common glob syntax, takes what llmiterate took: `\` as `/`, `{a, b}`, `**.ts`, and `[id]` as a name. */
 const spellings = (glob: string): ReadonlyArray<string> => {
   const pattern = glob
@@ -51,6 +64,8 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
     veto: (file) => {
       if (!matches(included, file, false)) return `no glob in include (${globs.include.join(", ")}) matches it`
       if (isPrivate(file)) return ".git and .pi are never watched"
+      if (EDITORS_COPY.test(file)) return "it is an editor's backup, swap or recovery file"
+      if (isSecret(file)) return "it may hold a secret"
       const glob = excludedBy(file, false)
       return glob && `the glob ${glob} in exclude matches it`
     },

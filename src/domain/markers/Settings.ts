@@ -14,6 +14,8 @@ export interface MarkerSettings {
   readonly markers: ReadonlyArray<string>
   readonly model: string | undefined
   readonly poll: boolean
+  /** A shell command. An empty one turns a global one off. */
+  readonly verify: string
   readonly tools: ReadonlyArray<string>
   readonly extensions: ReadonlyArray<string>
 }
@@ -29,6 +31,7 @@ const defaults: MarkerSettings = {
   markers: ["LLM", "PROMPT"],
   model: undefined,
   poll: false,
+  verify: "",
   tools: [...READING_TOOLS, "edit", "write"],
   extensions: [],
 }
@@ -48,6 +51,7 @@ export const readMarkerSection = (section: unknown, lastGood?: Partial<MarkerSet
       markers: { schema: Schema.NonEmptyArray(Name), expected: "a list of one or more words" },
       model: { schema: Schema.String.check(Schema.isPattern(/^[^/\s]+\/./)), expected: `"provider/id"` },
       poll: SWITCH,
+      verify: { schema: Schema.String, expected: "a shell command" },
       tools: { schema: Schema.NonEmptyArray(Name), expected: "a list of one or more tools" },
       extensions: { schema: Schema.Array(Name), expected: "a list of paths" },
     },
@@ -79,6 +83,7 @@ export const markerConfig = (outer: Section<MarkerSettings>, inner = readMarkerS
     include: usable("include"),
     exclude: usable("exclude"),
     markers: merged.markers.map(squeeze),
+    verify: merged.verify.trim(),
   }
   return { settings, problems }
 }

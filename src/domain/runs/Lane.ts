@@ -10,6 +10,8 @@ export interface WorkerLane {
   readonly model: string | undefined
   /** A marker's worker has only these. A background wake-up's has those of its host. */
   readonly marker?: { readonly tools: ReadonlyArray<string>; readonly extensions: ReadonlyArray<string> }
+  /** The file of an earlier worker's session, to go on with. It may start with `~`. */
+  readonly resume?: string | undefined
 }
 
 export type Lane = { readonly _tag: "Chat"; readonly session: string } | WorkerLane

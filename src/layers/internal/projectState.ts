@@ -3,7 +3,10 @@ import { createHash } from "node:crypto"
 import type * as Path from "effect/Path"
 
 export type ProjectState = Readonly<
-  Record<"folder" | "ledger" | "sessions" | "watchLock" | "watcher" | "written" | "undo", string>
+  Record<
+    "folder" | "ledger" | "sessions" | "watchLock" | "watcher" | "written" | "commands" | "undo" | "oldUndo",
+    string
+  >
 >
 
 /** The folder and the ledger's name are llmiterate's, so that its users keep their record of what ran. */
@@ -16,6 +19,8 @@ export const projectState = ({ join }: Path.Path, stateDir: string, project: str
     watchLock: join(folder, "watch.lock"),
     watcher: join(folder, "watcher.json"),
     written: join(folder, "written.jsonl"),
-    undo: join(folder, "undo.json"),
+    commands: join(folder, "commands"),
+    undo: join(folder, "undo"),
+    oldUndo: join(folder, "undo.json"),
   }
 }

@@ -4,19 +4,25 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import { markerLine } from "../../domain/markers/Board.ts"
+import { heldByGit } from "../../domain/markers/Classify.ts"
 import {
+  atPlace,
+  dismissed,
+  dismissible,
   fileAndLine,
   hasRun,
   isForeign,
+  isQuiet,
+  looksLikeText,
   type MarkerRecord,
   type MarkerState,
   MAX_AT_ONCE,
   queuedAgain,
   recognise,
   runnable,
+  withReply,
   withStatus,
 } from "../../domain/markers/Ledger.ts"
-import { parseMarkers } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { expandHome, isInside } from "../../domain/Peer.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
@@ -43,13 +49,36 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const rows = records.map((record) => ({ line: markerLine(record), value: fileAndLine(record) }))
     const chosen = place || (yield* ui.sheet({ title: "Run which marker?", rows }))
     if (chosen === undefined) return undefined
-    const wanted = chosen.replaceAll("\\", "/").replace(/^(@|\.\/)/, "")
-    const exact = records.filter((record) => fileAndLine(record) === wanted)
-    const [record, other] = exact.length > 0 ? exact : records.filter(({ file }) => file === wanted)
+    const [record, other] = atPlace(records, chosen)
     if (record === undefined || other !== undefined) {
       return `${brief(chosen)} is not one held or failed marker. Try ${records.slice(0, LISTED).map(fileAndLine).join(", ")}.`
     }
     return yield* Effect.as(jobs.runByHand(record), `Queued ${fileAndLine(record)}.`)
+  })
+
+  const dismiss = Effect.fnUntraced(function* (project: Project, place: string) {
+    const all = dismissible(yield* project.ledger)
+    const records = place ? atPlace(all, place) : all.filter((record) => !isQuiet(record))
+    if (records.length === 0) {
+      const places = all.slice(0, LISTED).map(fileAndLine).join(", ")
+      return place && places ? `${brief(place)} is no held marker or note. Try ${places}.` : "No marker is held."
+    }
+    yield* project.updateLedger((ledger) => dismissed(ledger, records))
+    return `Dismissed ${firstFew(records.map(fileAndLine), LISTED).join(", ")}.`
+  })
+
+  const reply = Effect.fnUntraced(function* (project: Project, text: string) {
+    const { last } = yield* project.ledger
+    if (!last) return "There is no job to reply to."
+    yield* project.updateLedger((ledger) => withReply(ledger, last, text))
+    return `Queued a reply to the job at ${fileAndLine(last)}.`
+  })
+
+  /** How many of the watched files a glob matches. */
+  const count = Effect.fnUntraced(function* ({ walker, settings }: Project, glob: string) {
+    const selection = select({ ...(yield* settings), include: [glob] })
+    const files = yield* walker.filesIn(yield* walker.walk("", { selection }), selection)
+    return files.length - (yield* walker.ignored(files)).size
   })
 
   /** Forgets all but the job that runs and those that wait for it. */
@@ -63,7 +92,9 @@ export const makeMarkerCommands = Effect.gen(function* () {
   /** The held markers that have never run, and whether git brought each. */
   const unrun = Effect.fnUntraced(function* (project: Project, { examiner }: Watch) {
     const ledger = yield* project.ledger
-    const records = withStatus(ledger, "held").filter((record) => !hasRun(record))
+    const records = withStatus(ledger, "held").filter(
+      (record) => !hasRun(record) && !record.isDismissed && record.form !== "note",
+    )
     const found: Array<{ record: MarkerRecord; fromGit: boolean }> = []
     for (const file of [...new Set(records.map((record) => record.file))].sort()) {
       if (yield* project.shared.innerWatcher(project.root, file)) continue
@@ -80,12 +111,17 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const sinceMs = yield* Clock.currentTimeMillis
     const { fileCount, found } = yield* Effect.gen(function* () {
       yield* project.show({ scanned: 0 })
-      const folders = yield* watch.scanner.walk("", { selection: select(yield* project.settings) })
-      return { ...(yield* watch.scanner.scan(folders, sinceMs, true)), found: yield* unrun(project, watch) }
+      const folders = yield* project.walker.walk("", { selection: select(yield* project.settings) })
+      return {
+        ...(yield* watch.scanner.scan([], folders, sinceMs, (scanned) => project.show({ scanned }))),
+        found: yield* unrun(project, watch),
+      }
     }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
 
     const fromGit = found.filter((one) => one.fromGit)
-    const doubtful = (found.length > MAX_AT_ONCE ? found : fromGit).map(({ record }) => record)
+    const doubtful = found
+      .filter((one) => found.length > MAX_AT_ONCE || one.fromGit || looksLikeText(one.record))
+      .map(({ record }) => record)
     const question = [
       ...firstFew(
         doubtful.map((record) => `${fileAndLine(record)} ${brief(record.text, 60)}`),
@@ -114,18 +150,27 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const file = pathFrom(paths, root, path)
     const veto = select(settings).veto(file) ?? ((yield* git.ignored(root, [file])).has(file) && "git ignores it")
     if (veto) return `${file} is not watched: ${veto}.`
-    const { text, flaw, markers } = yield* project.read(file)
+    const ledger = yield* project.shared.readLedger(root)
+    const { text, flaw, markers, misses } = yield* project.read(file, ledger)
     if (text === undefined) return `${file} is skipped: ${flaw ?? "it has gone"}.`
 
-    const ledger = yield* project.shared.readLedger(root)
     const known = recognise(ledger, file, markers)
+    const byGit =
+      known.size < markers.length
+        ? heldByGit(file, yield* project.earlier.provenance(file), settings.markers)
+        : undefined
     const fate = ({ status, reason }: MarkerState): string => (reason ? `${status}: ${brief(reason, 300)}` : status)
     const found = markers.map((marker) => {
-      const record = known.get(marker)
-      const state = record ? fate(record) : "not judged yet; that happens once a save of it has been quiet"
+      const record = known.get(marker) ?? byGit?.(marker)
+      const isIdleNote = marker.form === "note" && (record?.status ?? "held") === "held"
+      const state = isIdleNote
+        ? `is a plain comment, and no note${record ? `: ${brief(record.reason, 300)}` : ""}`
+        : record
+          ? fate(record)
+          : "not judged yet; that happens once a save of it has been quiet"
       return { line: marker.line, reason: `"${brief(marker.text, 40)}" ${state}` }
     })
-    const missed = parseMarkers(file, text, settings.markers).misses.map(({ line, reason }) => ({
+    const missed = misses.map(({ line, reason }) => ({
       line,
       reason: `not a marker: ${reason}`,
     }))
@@ -135,11 +180,13 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const earlier = ledger.entries.filter((record) => record.file === file && !record.present).slice(-LISTED)
     return [
       ...(flaw ? [`No job may change ${file}: ${flaw}.`] : []),
-      ...(lines.length === 0 ? [`${file} is watched, and no line starts with ${settings.markers.join(" or ")}.`] : []),
+      ...(lines.length === 0
+        ? [`${file} is watched, and no line or comment starts with ${settings.markers.join(" or ")}.`]
+        : []),
       ...firstFew(lines, MAX_WHY_LINES),
       ...earlier.map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
     ].join("\n")
   })
 
-  return { run, reset, scan, why }
+  return { run, dismiss, reply, count, reset, scan, why }
 })

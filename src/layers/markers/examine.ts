@@ -9,66 +9,81 @@ import {
   heldByGit,
   heldRelatives,
   predecessors,
+  type Save,
 } from "../../domain/markers/Classify.ts"
 import {
+  filesWithMarkers,
   type Finding,
+  hasRun,
   held,
+  isQuiet,
+  keyOf,
   type Ledger,
-  type MarkerRecord,
   type MarkerState,
+  shownWith,
   trackMarkers,
   unrecorded,
   withFindings,
+  withState,
+  withStatus,
 } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
+import { isRestless, type Unsettled } from "../../domain/markers/QuietTime.ts"
 import { select } from "../../domain/markers/Selection.ts"
+import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
-import { Git, type GitError } from "../../services/Git.ts"
+import type { GitError } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
 import type { Project } from "./project.ts"
 import type { Source } from "./sources.ts"
+import { CONCURRENCY } from "./walker.ts"
 
-/** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
-export const CONCURRENCY = 4
 const ANNOUNCED = 3
 
-/** For one file, gives the state of each of its new markers, or `undefined` to leave that marker for later. */
+/** For one file, gives the state of each of its new markers, or `undefined` to leave that marker out of the ledger. */
 type Classifier = (
   file: string,
   source: Source,
 ) => Effect.Effect<(marker: Marker) => Effect.Effect<MarkerState | undefined, Error>, Error>
+
+/** Given all that was found, says of each file whether to record it now. */
+type Acceptor = (findings: ReadonlyArray<Finding>) => Effect.Effect<(file: string) => boolean>
 
 export type Examiner = Effect.Success<ReturnType<typeof makeExaminer>>
 
 export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
-  const git = yield* Git
   const ui = yield* Ui
-  const { root, shared } = project
-
-  /** Where git fails, that is shown, and `.gitignore` files still count. */
-  const ignored = (paths: ReadonlyArray<string>): Effect.Effect<ReadonlySet<string>, GitError> =>
-    Effect.catchTag(git.ignored(root, paths), "GitError", ({ message }) =>
-      Effect.andThen(project.report(message), git.ignoredByFiles(root, paths)),
-    )
+  const { root, shared, earlier } = project
 
   const askGit = Effect.fnUntraced(function* (file: string) {
-    return heldByGit(file, yield* git.provenance(join(root, file)), (yield* project.settings).markers)
+    return heldByGit(file, yield* earlier.provenance(file), (yield* project.settings).markers)
   })
 
-  /** For files whose quiet time has ended. */
-  const classifySave: Classifier = Effect.fnUntraced(function* (file) {
-    const byGit = yield* askGit(file)
-    const written = yield* shared.writtenLines(root, file)
-    // Git was not asked about the markers that were there at the start, so it is asked now.
-    const stateOf = (one: MarkerRecord) =>
-      one.hold === "before" ? Effect.map(askGit(one.file), (held) => held(one)) : Effect.succeed(one)
-    return Effect.fnUntraced(function* (marker) {
-      const relatives = yield* Effect.forEach(heldRelatives(yield* project.ledger, marker), stateOf)
-      return classifySaved(marker, byGit, written, relatives)
+  const classifySave = (unsettled: ReadonlyMap<string, Unsettled>): Classifier =>
+    Effect.fnUntraced(function* (file, { text = "", modifiedMs }) {
+      const { markers: prefixes } = yield* project.settings
+      const provenance = yield* earlier.provenance(file)
+      const saved = unsettled.get(file)
+      const save: Save = {
+        file,
+        text,
+        prefixes,
+        before: earlier.kept(file) ?? earlier.fromGit(file, provenance),
+        records: (yield* project.ledger).entries.filter((record) => record.file === file),
+        committed: provenance.base,
+        byGit: heldByGit(file, provenance, prefixes),
+        writtenByAgent: yield* shared.writtenLines(root, file),
+        isRestless: saved !== undefined && isRestless(saved),
+      }
+      const calls = yield* shared.shellCalls(root)
+      return Effect.fnUntraced(function* (marker) {
+        const seen = saved?.fresh.find((one) => keyOf(one.marker) === keyOf(marker))
+        const commands = commandsDuring(calls, seen?.appeared ?? [{ fromMs: modifiedMs, untilMs: modifiedMs }])
+        return classifySaved(marker, save, { relatives: heldRelatives(yield* project.ledger, marker), commands })
+      })
     })
-  })
 
   const findingsIn = Effect.fnUntraced(function* (ledger: Ledger, file: string, source: Source, classify: Classifier) {
     const fresh = unrecorded(ledger, file, source.markers)
@@ -91,37 +106,84 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     }).pipe(Effect.catch((error) => Effect.succeed(all(held("unknown", error.message)))))
   })
 
-  /** Gives what it recorded, or `undefined` if `isCurrent` said at the end that the files have been saved again. */
+  /** Gives what it recorded. */
   const examine = Effect.fn("markers.examine")(function* (
     files: ReadonlyArray<string>,
     classify: Classifier,
-    isCurrent: Effect.Effect<boolean> = Effect.succeed(true),
+    accept: Acceptor,
   ) {
     const selection = select(yield* project.settings)
     const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
     const sources = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
-    const vetoed = yield* ignored(sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file))
+    const vetoed = yield* project.walker.ignored(
+      sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file),
+    )
     const counts = (file: string): boolean => !selection.veto(file) && !vetoed.has(file)
-    const tracked = (ledger: Ledger): Ledger =>
-      trackMarkers(ledger, new Map(sources.map(({ file, source }) => [file, counts(file) ? source.markers : []])))
-    const ledger = tracked(yield* project.ledger)
+    const tracked = (ledger: Ledger, some: typeof sources): Ledger =>
+      trackMarkers(ledger, new Map(some.map(({ file, source }) => [file, counts(file) ? source.markers : []])))
+    const ledger = tracked(yield* project.ledger, sources)
     const found = yield* Effect.forEach(
       sources.filter(({ file }) => counts(file)),
       ({ file, source }) => findingsIn(ledger, file, source, classify),
     )
-    if (!(yield* isCurrent)) return undefined
-    const findings = applyLimits(found.flat())
-    yield* project.updateLedger((now) => withFindings(tracked(now), findings))
+    const limited = applyLimits(found.flat())
+    const isAccepted = yield* accept(limited)
+    const accepted = sources.filter(({ file }) => isAccepted(file))
+    const findings = limited.filter(({ file }) => isAccepted(file))
+    const known = new Set(filesWithMarkers(yield* project.ledger, ""))
+    if (findings.length > 0 || accepted.some(({ file }) => known.has(file)))
+      yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
+    for (const { file, source } of accepted) {
+      if (source.text !== undefined) earlier.keep(file, source.text, source.markers.length > 0)
+      else if (source.flaw === undefined) earlier.forget(file)
+    }
     return findings
   }, project.exclusive)
 
+  /** For files whose quiet time has ended, or is about to. */
+  const examineSaved = (
+    unsettled: ReadonlyMap<string, Unsettled>,
+    accept: Acceptor,
+  ): Effect.Effect<Array<Finding>, GitError> => examine([...unsettled.keys()], classifySave(unsettled), accept)
+
+  /** For files that nobody was seen to save. `isUnsaved` says whether that still holds. */
+  const examineFound = (
+    files: ReadonlyArray<string>,
+    isUnsaved: (file: string) => boolean,
+  ): Effect.Effect<Array<Finding>, GitError> =>
+    examine(
+      files,
+      Effect.fnUntraced(function* (file, { markers }) {
+        const byGit = markers.some(({ form }) => form !== "note") ? yield* askGit(file) : undefined
+        return (marker) => Effect.succeed(marker.form === "note" ? undefined : (byGit?.(marker) ?? held("before")))
+      }),
+      () => Effect.succeed(isUnsaved),
+    )
+
+  /** Stops counting the held markers that have been committed since an earlier Pi found them. */
+  const quietenCommitted = Effect.gen(function* () {
+    const unrun = shownWith(yield* project.ledger, "held").filter((record) => !hasRun(record))
+    for (const [file, records] of Map.groupBy(unrun, (record) => record.file)) {
+      const byGit = yield* askGit(file)
+      const ids = records.filter((record) => byGit(record)?.hold === "committed").map(({ id }) => id)
+      if (ids.length > 0)
+        yield* project.updateLedger((now) =>
+          withState(
+            now,
+            ids.filter((id) => withStatus(now, "held").some((one) => one.id === id)),
+            held("committed"),
+          ),
+        )
+    }
+  })
+
   const announce = (findings: ReadonlyArray<Finding>): Effect.Effect<void> => {
     const lines = findings
-      .filter(({ state }) => state.status === "held")
+      .filter(({ marker, state }) => state.status === "held" && !isQuiet({ ...state, form: marker.form }))
       .map(({ file, marker, state }) => `${file}:${marker.line} "${brief(marker.text, 40)}": ${state.reason}`)
-    const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run or /llmiterate scan.`
+    const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run, scan or dismiss.`
     return lines.length > 0 ? ui.notify([title, ...firstFew(lines, ANNOUNCED)].join("\n"), "warning") : Effect.void
   }
 
-  return { ignored, askGit, classifySave, examine, announce }
+  return { askGit, examineSaved, examineFound, quietenCommitted, announce }
 })

@@ -2,29 +2,30 @@
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
-import { type FileEdit, inStyleOf, withWrite } from "../../domain/markers/Job.ts"
-import { isPrivate } from "../../domain/markers/Selection.ts"
+import { inStyleOf, withWrite } from "../../domain/markers/Job.ts"
+import { FileEdit } from "../../domain/markers/Revert.ts"
+import { isPrivate, isSecret, PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
 import { Git } from "../../services/Git.ts"
 import { Denied, type FileGuard } from "../../services/Worker.ts"
-import { pathFrom } from "../Files.ts"
+import { orMissing, pathFrom } from "../Files.ts"
 import { foldersAbove } from "../Git.ts"
 import type { Project } from "./project.ts"
-import type { Undo } from "./undo.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 const DEPENDENCIES = /^(?<parent>(?:[^/]+\/)*?)(?<name>node_modules|vendor|site-packages)(?:\/|$)/
-const ENV_FILE = /(^|\/)\.env[^/]*$/i
+const SECRET = "it may hold a secret"
 
 type Access = "read" | "write"
 
-export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: Undo) {
+export const makeGuards = Effect.fnUntraced(function* (project: Project) {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
-  const { realPathToBe } = yield* Files
+  const { containing, realPathToBe } = yield* Files
   const git = yield* Git
   const { root } = project
 
@@ -44,8 +45,7 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: U
 
   /** The files that git ignores, which may hold secrets. Installed dependencies are ignored too, but may be read. */
   const secretsAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
-    const dependencyOf = (file: string) =>
-      access === "read" && !ENV_FILE.test(file) ? DEPENDENCIES.exec(file)?.groups : undefined
+    const dependencyOf = (file: string) => (access === "read" ? DEPENDENCIES.exec(file)?.groups : undefined)
     const folders = files.flatMap((file) => {
       const { parent, name } = dependencyOf(file) ?? {}
       return name === undefined ? [] : [`${parent}${name}/`, ...(parent ? [parent] : [])]
@@ -61,6 +61,9 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: U
     return new Set(files.filter((file) => ignored.has(file) && !isInstalled(file)))
   })
 
+  const isFolder = (real: string): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(orMissing(fs.stat(real)), (info) => info?.type === "Directory")
+
   /** Why each of some real paths is out of bounds, for those that are. */
   const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, access: Access) {
     const found = new Map<string, string>()
@@ -69,32 +72,47 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: U
       const file = pathFrom(paths, root, real)
       if (!isInside(real, root)) found.set(real, "it is outside the project")
       else if (isPrivate(file)) found.set(real, ".git and .pi are off limits")
+      else if (isSecret(file) && !(yield* isFolder(real))) found.set(real, SECRET)
       else if (access === "write" && /(^|\/)\.gitignore$/i.test(file))
         found.set(real, "it decides what a worker may read")
       else if (file !== "") forGit.set(file, real)
     }
     const secret = yield* secretsAmong([...forGit.keys()], access)
     for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
+    for (const file of yield* containing(root, [...forGit.keys()], PRIVATE_KEY)) {
+      if (PRIVATE_KEY.test((yield* project.read(file)).text ?? "")) found.set(forGit.get(file) ?? file, SECRET)
+    }
     return found
-  })
-
-  const admit = Effect.fnUntraced(function* (path: string, access: Access) {
-    const real = yield* realPathToBe(path)
-    const reason = (yield* objections([real], access)).get(real)
-    return reason ? yield* new Denied({ path, reason }) : { real, file: pathFrom(paths, root, real) }
   })
 
   const denying = <A>(work: Effect.Effect<A, Error>, path: string): Effect.Effect<A, Denied> =>
     Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
 
   /** The guard of one job. `whyBarred` says why the job may not write now, if it may not. */
-  return (whyBarred: Effect.Effect<string | undefined>) => {
+  return (
+    whyBarred: Effect.Effect<string | undefined>,
+    writeJournal: (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>,
+  ) => {
     /** Each file as the model believes it to be: as it first saw it, with the job's own edits since. */
     const believed = new Map<string, string | undefined>()
     let edits: ReadonlyArray<FileEdit> = []
 
+    const refused = new Set<string>()
+
+    const admit = Effect.fnUntraced(function* (path: string, access: Access) {
+      const real = yield* realPathToBe(path)
+      // A link may have the secret's name, and lead to a file that has not.
+      const isLinkedSecret = isSecret(paths.basename(path)) && !(yield* isFolder(real))
+      const reason = isLinkedSecret ? SECRET : (yield* objections([real], access)).get(real)
+      if (!reason) return { real, file: pathFrom(paths, root, real) }
+      refused.add(isInside(path, root) ? pathFrom(paths, root, path) : path)
+      return yield* new Denied({ path, reason })
+    })
+
     const read = Effect.fnUntraced(function* (path: string) {
       const { real, file } = yield* admit(path, "read")
+      // Given a path that is missing, Pi's tools open another spelling of it, which has not been judged.
+      if (!(yield* fs.exists(real))) return yield* new Denied({ path, reason: "there is no such file (ENOENT)" })
       if (!believed.has(file)) believed.set(file, (yield* project.read(file)).text)
       return real
     })
@@ -112,9 +130,9 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: U
         const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
         const next = withWrite(edits, { file, before, after })
         yield* project.shared.noteWritten(real, Effect.succeed({ before: before ?? "", after }))
-        yield* undo.writeJournal(next)
+        yield* writeJournal(next)
         if (!(yield* project.replace(file, before, after)))
-          return yield* Effect.andThen(undo.writeJournal(edits), refuse(SAVED_MEANWHILE))
+          return yield* Effect.andThen(writeJournal(edits), refuse(SAVED_MEANWHILE))
         edits = next
         if (believed.get(file) === before) believed.set(file, after)
         yield* project.track(file)
@@ -132,6 +150,11 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, undo: U
         ),
       write: (path, text, base) => denying(write(path, text, base), path),
     }
-    return { guard, edits: () => edits, shown: (file: string, text: string) => void believed.set(file, text) }
+    return {
+      guard,
+      edits: () => edits,
+      refused: () => [...refused],
+      shown: (file: string, text: string) => void believed.set(file, text),
+    }
   }
 })

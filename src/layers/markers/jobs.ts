@@ -1,28 +1,12 @@
-// Offers the queued markers to the runner one at a time, and ends a job whose marker the user has changed.
+// Offers the queued markers to the runner, one at a time.
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberHandle from "effect/FiberHandle"
-import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import {
-  afterJob,
-  type Cancellation,
-  CANCELLED,
-  type FileEdit,
-  isPutOff,
-  isSuperseded,
-  markerPrompt,
-} from "../../domain/markers/Job.ts"
-import {
-  fileAndLine,
-  type MarkerRecord,
-  queuedAgain,
-  recognise,
-  withState,
-  withStatus,
-} from "../../domain/markers/Ledger.ts"
+import type { Cancellation } from "../../domain/markers/Job.ts"
+import { fileAndLine, type MarkerRecord, queuedAgain, withState, withStatus } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
@@ -30,7 +14,6 @@ import { runKey } from "../../domain/runs/HistoryRecord.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
 import { type Wait, waitOf } from "../../domain/runs/Outage.ts"
 import type { Outcome } from "../../domain/runs/Outcome.ts"
-import { brief, explain } from "../../domain/Text.ts"
 import { AgentFolder } from "../../services/AgentFolder.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import type { HistoryError } from "../../services/History.ts"
@@ -38,7 +21,7 @@ import { Peers } from "../../services/Peers.ts"
 import { Providers } from "../../services/Providers.ts"
 import { type Claim, Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
-import { makeGuards } from "./guard.ts"
+import { makeJobStarter, type RunningJob } from "./job.ts"
 import type { Project } from "./project.ts"
 import type { Undo } from "./undo.ts"
 
@@ -57,15 +40,6 @@ interface Next {
   readonly wait?: Wait | undefined
 }
 
-class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted", {
-  file: Schema.String,
-  reason: Schema.String,
-}) {
-  override get message(): string {
-    return `${this.file} was left alone: ${this.reason}.`
-  }
-}
-
 export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Undo) {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
@@ -73,19 +47,14 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   const providers = yield* Providers
   const runner = yield* Runner
   const ui = yield* Ui
-  const guardFor = yield* makeGuards(project, undo)
+  const startJob = yield* makeJobStarter(project, undo)
+  const closing = yield* Deferred.make<void>()
   const { root, jobsChanged } = project
   const holdWatch = yield* FiberHandle.make()
   const byHand = new Set<number>()
   let expected: Marker | undefined
   let toldOf: Brake["limit"] | undefined
-  let running:
-    | {
-        readonly file: string
-        readonly cancel: (why: Cancellation) => Effect.Effect<boolean>
-        readonly check: Effect.Effect<unknown>
-      }
-    | undefined
+  let running: RunningJob | undefined
 
   const queue = Effect.map(project.ledger, (ledger) => withStatus(ledger, "queued"))
 
@@ -103,20 +72,14 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     return line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] ?? {}
   })
 
-  const laneFor = Effect.fnUntraced(function* (isQuestion: boolean): Effect.fn.Return<WorkerLane> {
+  const laneFor = Effect.fnUntraced(function* ({
+    question,
+    replyTo,
+  }: Pick<MarkerRecord, "question" | "replyTo">): Effect.fn.Return<WorkerLane> {
     const { tools, extensions } = yield* project.settings
     const reading = tools.filter((tool) => READING_TOOLS.includes(tool))
-    const marker = { tools: !isQuestion ? tools : reading.length > 0 ? reading : ["read"], extensions }
-    return { _tag: "Worker", project: root, model: yield* project.model, marker }
-  })
-
-  const wasSuperseded = Effect.fnUntraced(function* (job: MarkerRecord, edits: ReadonlyArray<FileEdit>) {
-    const first = yield* project.read(job.file)
-    // An editor empties or removes a file for a moment as it saves.
-    const { text, flaw, markers } = first.text ? first : yield* Effect.delay(project.read(job.file), "1 second")
-    if ((text === undefined && flaw) || edits.some(({ after }) => after === text)) return false
-    const hasShell = (yield* project.settings).tools.includes("bash") && !job.question
-    return isSuperseded(job, yield* project.ledger, markers, hasShell)
+    const marker = { tools: !question ? tools : reading.length > 0 ? reading : ["read"], extensions }
+    return { _tag: "Worker", project: root, model: yield* project.model, marker, resume: replyTo }
   })
 
   const claim = Effect.fnUntraced(function* (
@@ -125,65 +88,17 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     cancelled: Deferred.Deferred<Cancellation>,
   ): Effect.fn.Return<Claim | undefined, HistoryError> {
     const { next, wait } = yield* nextInLine
-    if (!next || wait || !Equal.equals(lane, yield* laneFor(next.question))) return undefined
+    if (!next || wait || !Equal.equals(lane, yield* laneFor(next))) return undefined
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
     yield* project.updateLedger((ledger) => withState(ledger, [job.id], { status: "running", reason: "" }))
-    // A journal that cannot be read cannot be undone either, so nothing is lost by forgetting it.
-    const earlier = yield* Effect.orElseSucceed(undo.readJournal, () => [])
-
-    const cancel = (why: Cancellation): Effect.Effect<boolean> => Deferred.succeed(cancelled, why)
-    const check: Effect.Effect<string | undefined> = Effect.suspend(() => wasSuperseded(job, edits())).pipe(
-      Effect.flatMap((is) => (is ? Effect.as(cancel("superseded"), CANCELLED.superseded) : Effect.undefined)),
-    )
-    const { guard, edits, shown } = guardFor(job.question ? Effect.succeed("a question changes nothing") : check)
-    running = { file: job.file, cancel, check }
-
-    const prepare = Effect.gen(function* () {
-      const { text = "", flaw, markers } = yield* project.track(job.file)
-      const [marker] =
-        [...recognise(yield* project.ledger, job.file, markers)].find(([, { id }]) => id === job.id) ?? []
-      if (!marker) return undefined
-      // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
-      const reason = (yield* project.isSaved) ? !job.question && flaw : "the ledger cannot be saved"
-      if (reason) return yield* new JobNotStarted({ file: job.file, reason })
-      shown(job.file, text)
-      return { text: markerPrompt(job.file, text, marker, job) }
-    }).pipe(project.exclusive)
-
-    const finish = Effect.fnUntraced(function* (outcome: Outcome) {
+    const onEnd = (outcome: Outcome): void => {
       running = undefined
       if (outcome._tag !== "Unsent") byHand.delete(job.id)
-      const cancellation = (yield* Deferred.isDone(cancelled)) ? yield* Deferred.await(cancelled) : undefined
-      // Work for a half-typed request must not outlive it, and a retry must start from the files as they were.
-      const isTakenBack =
-        edits().length > 0 && (cancellation === "superseded" || isPutOff({ job, outcome, cancellation }))
-      const staying = !isTakenBack
-        ? edits()
-        : yield* undo
-            .rollBack(edits(), earlier)
-            .pipe(
-              Effect.catch((error) =>
-                Effect.as(project.report(`Cannot take a job's edits back: ${explain(error)}`), edits()),
-              ),
-            )
-      const end = { job, outcome, cancellation, edits: staying }
-      const { report } = afterJob(yield* project.ledger, end)
-      // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
-      if (outcome._tag !== "Aborted" || cancellation) yield* project.updateLedger((now) => afterJob(now, end).ledger)
-      return report
-    })
-
-    const isByHand = byHand.has(job.id)
-    const subject = {
-      run,
-      marker: fileAndLine(job),
-      project: root,
-      title: brief(job.text),
-      unattended: isByHand ? undefined : root,
     }
-    return { subject, isByHand, prepare, guard, finish }
+    running = startJob({ job, isByHand: byHand.has(job.id), cancelled, closing, onEnd })
+    return running.claim(run)
   })
 
   /** Returns when a marker is queued, or when none is expected any more. */
@@ -219,14 +134,25 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       return yield* Effect.raceFirst(jobsChanged.await, untilMs ? alarm.until(untilMs) : Effect.never)
     }
 
-    const lane = yield* laneFor(marker.question)
+    const lane = yield* laneFor(marker)
     const cancelled = yield* Deferred.make<Cancellation>()
-    yield* Effect.raceFirst(
-      runner.run({ lane, ready, claim: (newRunId) => claim(lane, newRunId(), cancelled) }),
-      Deferred.await(cancelled),
-    )
+    const runs = Effect.gen(function* () {
+      yield* runner.run({ lane, ready, claim: (newRunId) => claim(lane, newRunId(), cancelled) })
+      // A job is still running after its run if `verify` has failed.
+      for (let job; (job = running);) {
+        const { claim: again, session } = job
+        yield* runner.run({
+          lane: { ...lane, resume: session() },
+          claim: (newRunId) => Effect.succeed(again(newRunId())),
+        })
+      }
+    })
+    yield* Effect.raceFirst(runs, Deferred.await(cancelled))
+    if (running) yield* running.abandon
   })
   yield* Effect.forkScoped(project.supervisor.loop(pass, jobsChanged))
+  // This runs before the loop is interrupted, which would otherwise wait for `verify`.
+  yield* Effect.addFinalizer(() => Deferred.succeed(closing, undefined))
 
   return {
     expect: Effect.fnUntraced(function* (marker) {

@@ -5,15 +5,20 @@ import * as Path from "effect/Path"
 import * as Semaphore from "effect/Semaphore"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { type Board, offBoard } from "../../domain/markers/Board.ts"
+import { type Before, typedWithMarker } from "../../domain/markers/Classify.ts"
 import { emptyLedger, type Ledger, trackMarkers } from "../../domain/markers/Ledger.ts"
+import { parseMarkers } from "../../domain/markers/Marker.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { Files } from "../../services/Files.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { makeSupervisor } from "../internal/supervisor.ts"
+import { makeEarlier } from "./earlier.ts"
 import { makeSharedState } from "./shared.ts"
 import { makeSources, type Source } from "./sources.ts"
+import { makeWalker } from "./walker.ts"
 
 const MAX_PROBLEMS = 50
+const UNKNOWN: Before = { _tag: "Unknown" }
 
 export type Project = Effect.Success<ReturnType<typeof makeProject>>
 
@@ -23,6 +28,7 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
   const host = yield* PiHost
   const shared = yield* makeSharedState
   const sources = yield* makeSources
+  const earlier = yield* makeEarlier(root)
   const state = shared.stateOf(root)
   const config = yield* SubscriptionRef.make(initial)
   const board = yield* SubscriptionRef.make<Board>({ ...offBoard("", initial.problems), role: { _tag: "Starting" } })
@@ -58,13 +64,44 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
     yield* Effect.catchTag(save, "PlatformError", () => unsaved.open)
   })
 
-  const read = (file: string): Effect.Effect<Source> =>
-    Effect.flatMap(settings, (now) => sources.read(join(root, file), now))
+  /** Says which of the lines beside a file's markers were typed with them. */
+  const typedIn = Effect.fnUntraced(
+    function* (file: string, { entries }: Ledger) {
+      const records = entries.filter((record) => record.file === file)
+      // Until a file with known markers has been read once, git's version would make its older comments look new.
+      const before =
+        earlier.kept(file) ??
+        (records.some(({ present }) => present) ? UNKNOWN : earlier.fromGit(file, yield* earlier.provenance(file)))
+      return typedWithMarker(before, records, yield* shared.writtenLines(root, file))
+    },
+    (work, file, { entries }) =>
+      // The same fault holds any new marker in the file, and is shown as its reason.
+      Effect.catch(work, (error) =>
+        Effect.as(
+          Effect.logDebug(error),
+          typedWithMarker(
+            UNKNOWN,
+            entries.filter((record) => record.file === file),
+            new Set(),
+          ),
+        ),
+      ),
+  )
+
+  /** `known` is for a Pi on standby, which has no ledger of its own. */
+  const read = Effect.fnUntraced(function* (file: string, known?: Ledger): Effect.fn.Return<Source> {
+    const now = yield* settings
+    const source = yield* sources.read(join(root, file), now)
+    if (!source.markers.some(({ joined }) => joined.length > 0)) return source
+    return { ...source, ...parseMarkers(file, source.text ?? "", now.markers, yield* typedIn(file, known ?? ledger)) }
+  })
 
   return {
     root,
     state,
     shared,
+    earlier,
+    walker: yield* makeWalker(root, report),
     config,
     settings,
     /** The model that its jobs run on. */

@@ -1,8 +1,21 @@
-// Waits for the quiet time after saves. Each save is read once right away, so that a worker can start meanwhile.
+// Waits for each saved file's quiet time. A save is read once right away, so that a worker can start meanwhile.
+import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import { afterSave, type QuietTime } from "../../domain/markers/Classify.ts"
+import { type Finding, unrecorded } from "../../domain/markers/Ledger.ts"
+import type { Marker } from "../../domain/markers/Marker.ts"
+import {
+  afterRead,
+  afterSave,
+  companions,
+  isRestless,
+  jobsIn,
+  judgeAtMs,
+  quietEndMs,
+  readAtMs,
+  type Unsettled,
+} from "../../domain/markers/QuietTime.ts"
 import type { Examiner } from "./examine.ts"
 import type { Jobs } from "./jobs.ts"
 import type { Project } from "./project.ts"
@@ -13,65 +26,90 @@ export interface Saves {
   readonly has: (file: string) => boolean
 }
 
-/** Lets an editor finish writing before the first read. */
-const GATHER_MS = 25
-/** The last part of the quiet time, in which git is asked, so that the job need not wait for git afterwards. */
-const LEAD = 0.05
+/** The most files without a new marker that are examined, and so in memory, at once. */
+const BATCH = 200
 
 /** In milliseconds, by a clock that nobody sets. */
 const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
 
 export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, jobs: Jobs) {
   const stirred = yield* Latch.make()
-  /** The time of each save that has not been read yet. */
-  const unread = new Map<string, number>()
-  let reading: string | undefined
-  let quiet: QuietTime = { files: new Map(), endMs: 0 }
+  const unsettled = new Map<string, Unsettled>()
+  let expected: Marker | undefined
 
-  const setQuiet = (next: QuietTime): Effect.Effect<void> => {
-    if (next === quiet) return Effect.void
-    quiet = next
-    return jobs.expect([...next.files.values()].find(Boolean))
-  }
+  const expectNext = Effect.suspend(() => {
+    const [first] = [...unsettled.values()].flatMap(jobsIn)
+    return first === expected ? Effect.void : jobs.expect((expected = first))
+  })
 
-  const read = Effect.fnUntraced(function* (file: string) {
-    const endMs = (unread.get(file) ?? 0) + (yield* project.settings).debounceMs
-    // The file must count as saved throughout, or a scan would hold its marker as one that was there before.
-    reading = file
-    unread.delete(file)
-    const { markers } = yield* project.read(file)
-    yield* setQuiet(afterSave(quiet, yield* project.ledger, file, markers, endMs))
-    reading = undefined
+  const read = Effect.fnUntraced(function* ([file, saved]: readonly [string, Unsettled]) {
+    const { unread, ...rest } = unsettled.get(file) ?? saved
+    unsettled.set(file, rest)
+    const { markers, modifiedMs } = yield* project.read(file)
+    const appeared = [...Arr.fromNullishOr(unread), { fromMs: modifiedMs, untilMs: modifiedMs }]
+    const fresh = unrecorded(yield* project.ledger, file, markers)
+    const nowMs = yield* uptimeMs
+    unsettled.set(file, afterRead(unsettled.get(file) ?? rest, fresh, appeared, nowMs))
     yield* jobs.onSave(file)
   })
 
-  const forget = Effect.suspend(() => setQuiet({ ...quiet, files: new Map() }))
-  const staysQuiet = Effect.gen(function* () {
-    yield* Effect.sleep(Math.max(0, quiet.endMs - (yield* uptimeMs)))
-    return ![...quiet.files].some(([file, fresh]) => fresh && unread.has(file))
+  const judge = Effect.fnUntraced(function* (due: ReadonlyMap<string, Unsettled>, debounceMs: number) {
+    const others = [...unsettled].filter(([file]) => !due.has(file))
+    const files = new Map([...due, ...companions([...due.values()], others, debounceMs)])
+    const endMs = [...due.values()].reduce((last, saved) => Math.max(last, quietEndMs(saved, debounceMs)), 0)
+    const isUnchanged = (file: string): boolean => unsettled.get(file) === files.get(file)
+    let accepted: ReadonlySet<string> = new Set()
+
+    const accept = Effect.fnUntraced(function* (findings: ReadonlyArray<Finding>) {
+      yield* Effect.sleep(Math.max(0, endMs - (yield* uptimeMs)))
+      // A file that is looked at early is recorded only if that starts no job.
+      const withJobs = new Set(findings.filter(({ state }) => state.status === "queued").map(({ file }) => file))
+      const isReady = ([file, saved]: readonly [string, Unsettled]): boolean =>
+        isRestless(saved) || (isUnchanged(file) && (due.has(file) || !withJobs.has(file)))
+      accepted = new Set([...files].filter(isReady).map(([file]) => file))
+      return (file: string) => accepted.has(file)
+    })
+    const findings = yield* examiner.examineSaved(files, accept)
+    for (const file of accepted) {
+      const { lastSaveMs = 0, unread } = unsettled.get(file) ?? {}
+      if (unread) unsettled.set(file, afterSave(undefined, lastSaveMs, unread.untilMs))
+      else unsettled.delete(file)
+    }
+    yield* examiner.announce(findings)
   })
 
   const pass = Effect.gen(function* () {
-    const leadMs = (yield* project.settings).debounceMs * LEAD
-    const leftMs = quiet.endMs - leadMs - (yield* uptimeMs)
-    yield* quiet.files.size === 0 ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, leftMs))
-    if (unread.size > 0) yield* Effect.sleep(GATHER_MS)
-    yield* stirred.close
-    yield* Effect.forEach(Array.from(unread.keys()), read, { discard: true })
-    if (quiet.files.size === 0 || (yield* uptimeMs) < quiet.endMs - leadMs) return
-    const findings = yield* Effect.onError(
-      examiner.examine([...quiet.files.keys()], examiner.classifySave, staysQuiet),
-      () => forget,
+    const { debounceMs } = yield* project.settings
+    const dueBy = (timeOf: typeof readAtMs, nowMs: number) =>
+      [...unsettled].filter(([, saved]) => timeOf(saved, debounceMs) <= nowMs)
+    const startMs = yield* uptimeMs
+    // The notes that go with a job may have been saved a moment ago.
+    const hasJob = dueBy(judgeAtMs, startMs).some(([, saved]) => jobsIn(saved).length > 0)
+    const unread = hasJob ? [...unsettled].filter(([, saved]) => saved.unread) : dueBy(readAtMs, startMs)
+    yield* Effect.forEach(unread, read, { discard: true })
+    yield* expectNext
+
+    const quiet = dueBy(judgeAtMs, yield* uptimeMs)
+    const due = new Map(quiet.filter(([, saved], at) => at < BATCH || saved.fresh.length > 0))
+    if (due.size > 0) return yield* Effect.andThen(judge(due, debounceMs), expectNext)
+
+    const nextMs = [...unsettled.values()].reduce(
+      (first, saved) => Math.min(first, readAtMs(saved, debounceMs), judgeAtMs(saved, debounceMs)),
+      Infinity,
     )
-    if (findings !== undefined) yield* Effect.andThen(forget, examiner.announce(findings))
+    const leftMs = nextMs - (yield* uptimeMs)
+    yield* nextMs === Infinity ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, Math.ceil(leftMs)))
   })
-  yield* Effect.forkScoped(project.supervisor.loop(pass))
+  yield* Effect.forkScoped(project.supervisor.loop(pass, stirred))
 
   return {
     add: Effect.fnUntraced(function* (file) {
-      unread.set(file, yield* uptimeMs)
-      yield* stirred.open
+      const [nowMs, wallMs] = [yield* uptimeMs, yield* Clock.currentTimeMillis]
+      const saved = unsettled.get(file)
+      unsettled.set(file, afterSave(saved, nowMs, wallMs))
+      // A file that waits to be read has its alarm already.
+      if (!saved?.unread) yield* stirred.open
     }),
-    has: (file) => unread.has(file) || reading === file || quiet.files.has(file),
+    has: (file) => unsettled.has(file),
   } satisfies Saves
 })

@@ -1,113 +1,91 @@
-// Walks the included part of a project, and holds the markers there that nobody was seen to save.
+// Reads the files that nobody was seen to save, and holds the markers in them.
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import { filesWithMarkers, held } from "../../domain/markers/Ledger.ts"
+import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { keywords } from "../../domain/markers/Marker.ts"
-import { select, type Selection } from "../../domain/markers/Selection.ts"
-import { explain } from "../../domain/Text.ts"
+import { select } from "../../domain/markers/Selection.ts"
 import { Files } from "../../services/Files.ts"
-import { orMissing, RETRY_TWICE } from "../Files.ts"
-import { CONCURRENCY, type Examiner } from "./examine.ts"
+import { Git } from "../../services/Git.ts"
+import { foldersAbove } from "../Git.ts"
+import type { Examiner } from "./examine.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 
 /** Folders are read a few at a time, so that no list of every file is ever kept. */
 const BATCH = 50
-
-export interface Walk<E> {
-  readonly selection: Selection
-  /** Whether git ignores each folder met so far. Polling would otherwise ask again every second. */
-  readonly ignored?: Map<string, boolean>
-  /** Runs before a folder is listed, so that a watch on it misses nothing. */
-  readonly enter?: (folder: string) => Effect.Effect<void, E>
-}
+/** So many files are read whole, to know what they held before their next save. The rest, only if they may have a marker. */
+const REMEMBERED = 200
 
 export type Scanner = Effect.Success<ReturnType<typeof makeScanner>>
 
 export const makeScanner = Effect.fnUntraced(function* (project: Project, examiner: Examiner, saves: Saves) {
-  const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const { containing } = yield* Files
-  const { root } = project
+  const git = yield* Git
+  const { root, earlier, walker } = project
 
-  const entriesOf = (folder: string) =>
-    orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
-      Effect.retry(RETRY_TWICE),
-      Effect.catch((error) => Effect.as(project.report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
-      Effect.map((entries = []) => entries.map(({ name, type }) => ({ path: folder + name, type }))),
-    )
-
-  /** Gives the folders entered. Each ends in `/`, except the root, which is empty. Symbolic links are not followed. */
-  const walk = Effect.fnUntraced(function* <E = never>(
-    from: string,
-    { selection, ignored = new Map(), enter }: Walk<E>,
-  ) {
-    const subfolders = Effect.fnUntraced(function* (folder: string) {
-      if (enter) yield* enter(folder)
-      const entries = yield* entriesOf(folder)
-      return entries
-        .filter(({ path, type }) => type === "Directory" && selection.enters(path))
-        .map(({ path }) => `${path}/`)
-    })
-
-    // Level by level, so that git is asked once for each.
-    const levels: Array<Array<string>> = []
-    for (let level = [from]; level.length > 0;) {
-      const unasked = level.filter((folder) => folder !== "" && !ignored.has(folder))
-      const answer = yield* examiner.ignored(unasked)
-      for (const folder of unasked) ignored.set(folder, answer.has(folder))
-      const entered = level.filter((folder) => !ignored.get(folder))
-      levels.push(entered)
-      level = (yield* Effect.forEach(entered, subfolders, { concurrency: CONCURRENCY })).flat()
-    }
-    return levels.flat()
-  })
-
-  /** The included files directly in these folders. */
-  const filesIn = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, selection: Selection) {
-    const entries = (yield* Effect.forEach(folders, entriesOf, { concurrency: CONCURRENCY })).flat()
-    return entries
-      .filter(({ path, type }) => (type === "File" || type === "Unknown") && !selection.veto(path))
-      .map(({ path }) => path)
-  })
-
-  /** Reads every included file in the folders that a walk gave. One that has changed after `sinceMs` counts as saved. */
+  /** Reads `files`, and every included file in `folders`. One that has changed after `sinceMs` counts as saved. */
   const scan = Effect.fn("markers.scan")(function* (
+    files: ReadonlyArray<string>,
     folders: ReadonlyArray<string>,
     sinceMs: number,
-    showsProgress: boolean,
+    onProgress: (percent: number) => Effect.Effect<void> = () => Effect.void,
   ) {
     const settings = yield* project.settings
     const selection = select(settings)
-    const marked = new Set(folders[0] === undefined ? [] : filesWithMarkers(yield* project.ledger, folders[0]))
+    const marked = new Set<string>()
     let fileCount = 0
-    for (const [index, batch] of Arr.chunksOf(folders, BATCH).entries()) {
-      if (showsProgress) yield* project.show({ scanned: Math.floor((100 * index * BATCH) / folders.length) })
-      const files = yield* filesIn(batch, selection)
-      fileCount += files.length
-      for (const file of yield* containing(root, files, keywords(settings.markers))) {
-        if ((yield* project.read(file)).markers.length > 0) marked.add(file)
-      }
-    }
 
-    const findings = yield* examiner.examine(
-      [...marked].sort(),
-      Effect.fnUntraced(function* (file, { modifiedMs }) {
-        // A time in the future is a wrong clock, not a save.
-        if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
-        return () => Effect.succeed(saves.has(file) ? undefined : held("before"))
-      }),
-    )
-    return { findings: findings ?? [], fileCount }
+    const look = Effect.fnUntraced(function* (file: string) {
+      const { text, markers, modifiedMs } = yield* project.read(file)
+      // A time in the future is a wrong clock, not a save.
+      if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
+      if (saves.has(file)) return
+      if (markers.length > 0) marked.add(file)
+      else if (text !== undefined) earlier.keep(file, text, false)
+    })
+    const lookAt = Effect.fnUntraced(function* (batch: ReadonlyArray<string>) {
+      const [whole, rest] = Arr.splitAt(batch, Math.max(0, REMEMBERED - fileCount))
+      fileCount += batch.length
+      for (const file of [...whole, ...(yield* containing(root, rest, keywords(settings.markers)))]) yield* look(file)
+      for (const file of rest) if (!saves.has(file)) earlier.noteExists(file)
+    })
+
+    yield* lookAt(files.filter((file) => !selection.veto(file)))
+    for (const [index, batch] of Arr.chunksOf(folders, BATCH).entries()) {
+      yield* onProgress(Math.floor((100 * index * BATCH) / folders.length))
+      yield* lookAt(yield* walker.filesIn(batch, selection))
+    }
+    // The ledger's markers may have gone, or be in files that git does not report.
+    for (const file of new Set(filesWithMarkers(yield* project.ledger, ""))) {
+      if (!marked.has(file)) yield* look(file)
+      marked.add(file)
+    }
+    const findings = yield* examiner.examineFound([...marked].sort(), (file) => !saves.has(file))
+    return { findings, fileCount }
   })
 
-  const scanAndAnnounce = (folders: ReadonlyArray<string>, sinceMs: number): Effect.Effect<void> =>
-    project.supervisor.retry(
-      Effect.flatMap(scan(folders, sinceMs, false), ({ findings }) => examiner.announce(findings)),
-    )
+  /** Of the folders that a walk gave, reads only what git reports as changed: it can tell about the rest at any time. */
+  const scanChanged = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, sinceMs: number) {
+    const [top] = folders
+    const reported =
+      top === undefined
+        ? []
+        : yield* git
+            .changed(join(root, top))
+            .pipe(Effect.catchTag("GitError", ({ message }) => Effect.as(project.report(message), [""])))
+    const changed = new Set(reported.map((path) => `${top}${path}`))
+    const isChanged = (folder: string): boolean => ["", ...foldersAbove(folder), folder].some((one) => changed.has(one))
+    const files = [...changed].filter((path) => path !== "" && !path.endsWith("/"))
+    const { findings } = yield* scan(files, files.length < changed.size ? folders.filter(isChanged) : [], sinceMs)
+    yield* examiner.announce(findings)
+  })
 
-  return { walk, filesIn, scan, scanAndAnnounce }
+  return {
+    scan,
+    scanAndAnnounce: (folders: ReadonlyArray<string>, sinceMs: number): Effect.Effect<void> =>
+      project.supervisor.retry(scanChanged(folders, sinceMs)),
+  }
 })

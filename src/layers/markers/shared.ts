@@ -1,5 +1,6 @@
 // What Pis tell each other about a project's markers through its state folder: who watches, and what agents wrote.
 import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
@@ -9,6 +10,8 @@ import { emptyLedger, StoredLedger, upgradeLedger } from "../../domain/markers/L
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
+import { LONGEST_CALL_MS, ShellCall } from "../../domain/markers/ShellCall.ts"
+import { MINUTE_MS } from "../../domain/Time.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { Lock } from "../../services/Lock.ts"
@@ -20,6 +23,10 @@ const Strings = Schema.Array(Schema.String)
 const WatcherFile = Schema.fromJsonString(
   Schema.Struct({ pid: Schema.Int, include: Strings, exclude: Strings, markers: Strings }),
 )
+const StoredCall = Schema.fromJsonString(ShellCall)
+/** A call that has ended is kept until any marker that it wrote has been judged. */
+const CALL_KEPT_MS = 5 * MINUTE_MS
+const TIDY_EVERY = 50
 const Written = Schema.fromJsonString(Schema.Struct({ path: Schema.String, lines: Strings }))
 
 export const makeSharedState = Effect.gen(function* () {
@@ -30,6 +37,8 @@ export const makeSharedState = Effect.gen(function* () {
   const lock = yield* Lock
   const stateOf = (root: string): ProjectState => projectState(paths, stateDir, root)
   const textOf = (path: string): Effect.Effect<string | undefined, PlatformError> => orMissing(fs.readFileString(path))
+
+  let callCount = 0
 
   const readLedger = Effect.fnUntraced(function* (root: string) {
     const json = yield* textOf(stateOf(root).ledger)
@@ -83,5 +92,49 @@ export const makeSharedState = Effect.gen(function* () {
     return new Set(notes.flatMap((note) => (note.path === paths.join(root, file) ? note.lines : [])))
   })
 
-  return { stateOf, readLedger, publishWatcher, lockHolder, innerWatcher, noteWritten, writtenLines }
+  /** The shell calls that agents have made lately in a project. It deletes those that no longer matter. */
+  const shellCalls = Effect.fnUntraced(function* (root: string) {
+    const folder = stateOf(root).commands
+    const nowMs = yield* Clock.currentTimeMillis
+    const calls: Array<ShellCall> = []
+    for (const name of (yield* orMissing(fs.readDirectory(folder))) ?? []) {
+      const path = paths.join(folder, name)
+      // Each record of a call is a line of its own, so a torn one hides nothing.
+      const lines = (yield* textOf(path))?.split("\n") ?? []
+      const call = Arr.getSomes(lines.map((line) => Schema.decodeOption(StoredCall)(line))).at(-1)
+      if (!call) continue
+      if (nowMs - (call.untilMs ?? call.fromMs + LONGEST_CALL_MS) < CALL_KEPT_MS) calls.push(call)
+      else yield* fs.remove(path, { force: true })
+    }
+    return calls
+  })
+
+  /** Tells whoever watches at or above these real paths that an agent's command begins. Gives how to tell its end. */
+  const noteShellCall = Effect.fnUntraced(function* (places: ReadonlyArray<string>, call: ShellCall) {
+    const watchers = yield* Effect.forEach(places, (place) => watchersAbove(paths.join(place, "file")))
+    const roots = new Set(watchers.flat().map(({ root }) => root))
+    const name = `${pid}-${call.fromMs}-${++callCount}.jsonl`
+    const tell = Effect.fnUntraced(function* (record: ShellCall) {
+      for (const root of roots) {
+        const folder = stateOf(root).commands
+        yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+        yield* fs.writeFileString(paths.join(folder, name), `\n${JSON.stringify(record)}`, { flag: "a", mode: 0o600 })
+      }
+    })
+    yield* tell(call)
+    if (callCount % TIDY_EVERY === 1) yield* Effect.forEach(roots, shellCalls, { discard: true })
+    return Effect.flatMap(Clock.currentTimeMillis, (untilMs) => tell({ ...call, untilMs }))
+  })
+
+  return {
+    stateOf,
+    readLedger,
+    publishWatcher,
+    lockHolder,
+    innerWatcher,
+    noteWritten,
+    writtenLines,
+    shellCalls,
+    noteShellCall,
+  }
 })

@@ -5,7 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
-import { keywords, type Marker, parseMarkers } from "../../domain/markers/Marker.ts"
+import { type Marker, type NearMiss, parseMarkers } from "../../domain/markers/Marker.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
@@ -17,12 +17,13 @@ export interface Source {
   /** Why no job may change it. A missing file has no flaw. */
   readonly flaw?: string
   readonly markers: ReadonlyArray<Marker>
+  readonly misses: ReadonlyArray<NearMiss>
   readonly modifiedMs: number
 }
 
 const MAX_MARKERS = 500
 
-const MISSING: Source = { markers: [], modifiedMs: 0 }
+const MISSING: Source = { markers: [], misses: [], modifiedMs: 0 }
 const skipped = (flaw: string): Source => ({ ...MISSING, flaw })
 
 export const makeSources = Effect.gen(function* () {
@@ -42,12 +43,10 @@ export const makeSources = Effect.gen(function* () {
       const bytes = yield* fs.readFile(path)
       if (bytes.includes(0)) return skipped("it is binary, or UTF-16; only UTF-8 text is read")
       const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes)
-      const markers = keywords(prefixes).some((word) => text.includes(word))
-        ? parseMarkers(path, text, prefixes).markers
-        : []
+      const { markers, misses } = parseMarkers(path, text, prefixes)
       if (markers.length > MAX_MARKERS) return skipped(`more than ${MAX_MARKERS} of its lines look like markers`)
       const flaw = isUtf8(bytes) ? undefined : "it is not UTF-8, so an edit would damage it"
-      return { text, flaw, markers, modifiedMs: modifiedMs(info) }
+      return { text, flaw, markers, misses, modifiedMs: modifiedMs(info) }
     },
     (reading) => Effect.retry(reading, RETRY_TWICE),
     Effect.catch((error) =>

@@ -11,10 +11,10 @@ import { select } from "../../domain/markers/Selection.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Watcher, type WatchError } from "../../services/Watcher.ts"
 import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
-import { CONCURRENCY } from "./examine.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 import type { Scanner } from "./scan.ts"
+import { CONCURRENCY } from "./walker.ts"
 
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
@@ -33,12 +33,12 @@ export const watchTree = Effect.fnUntraced(function* (
   const watcher = yield* Watcher
   const ui = yield* Ui
   const { root, report, show } = project
-  const { walk, filesIn } = scanner
+  const { walk, filesIn } = project.walker
   const settings = yield* project.settings
   const selection = select(settings)
 
   const listen = Effect.gen(function* () {
-    const watches = yield* watcher.open
+    const watches = yield* watcher.openUnder(root)
     const scans = yield* FiberMap.make<string>()
     const folders = new Set<string>()
 
@@ -68,12 +68,12 @@ export const watchTree = Effect.fnUntraced(function* (
       yield* FiberMap.run(scans, folder, scanner.scanAndAnnounce(yield* sync(folder, true), sinceMs))
     })
 
-    const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
+    const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined, isWrite = false) {
       if (name === undefined) return yield* rescan(folder, beganMs)
       if (name === ".gitignore") return yield* rescan(folder, yield* Clock.currentTimeMillis)
       const path = folder + name
       if (!selection.veto(path)) yield* saves.add(path)
-      if (!selection.enters(path)) return
+      if (isWrite || !selection.enters(path)) return
       const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
       const isFolder = info?.type === "Directory"
       const isKnown = folders.has(`${path}/`)
@@ -94,7 +94,9 @@ export const watchTree = Effect.fnUntraced(function* (
         const absolute = event._tag === "Lost" ? event.error.folder : event.folder
         const folder = absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`
         if (!folders.has(folder)) continue
-        if (event._tag === "Changed") yield* changed(folder, event.name)
+        if (event._tag === "Changed") yield* changed(folder, event.name, event.isWrite)
+        // macOS tells that it is out of watches only afterwards. Without the root's watch, a recursive one has gone.
+        else if (OUT_OF_WATCHES.includes(event.error.code) || folder === "") return yield* event.error
         else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
       }
     }
@@ -133,7 +135,10 @@ export const watchTree = Effect.fnUntraced(function* (
 
   if (!settings.poll) {
     yield* Effect.catchTag(listen, "WatchError", ({ code }) =>
-      ui.notify(`The system is out of file watches (${code}), so markers are found by polling.`, "warning"),
+      ui.notify(
+        `${OUT_OF_WATCHES.includes(code) ? "The system is out of file watches" : "The file watch broke"} (${code}), so markers are found by polling.`,
+        "warning",
+      ),
     )
   }
   // Polling starts afresh after a change to a `.gitignore`, so that what this uncovers is held and not run.

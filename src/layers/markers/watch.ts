@@ -20,6 +20,7 @@ import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { HOUR_MS } from "../../domain/Time.ts"
+import { GitError } from "../../services/Git.ts"
 import { History } from "../../services/History.ts"
 import { Lock } from "../../services/Lock.ts"
 import { Peers } from "../../services/Peers.ts"
@@ -108,9 +109,11 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
       cutOff.map(({ id }) => id),
       { status: "failed", reason: CUT_OFF },
     )
+    // Notes are for the job that comes next, and not for one on another day.
+    const stale = isWaiting ? [] : withStatus(ledger, "noted").map(({ id }) => id)
     yield* project.updateLedger(() =>
       withState(
-        failed,
+        withState(failed, stale, held("before")),
         orphans.map(({ id }) => id),
         held("orphaned"),
       ),
@@ -145,7 +148,12 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
     })
     // Until this is published, no Pi tells us what its agent writes, and those markers would pass for the user's.
     yield* supervisor.retry(shared.publishWatcher(root, own))
-    return yield* supervisor.retry(watchTree(project, scanner, saves, yield* Clock.currentTimeMillis))
+    const beganMs = yield* Clock.currentTimeMillis
+    const reportGit = (work: Effect.Effect<void, GitError>): Effect.Effect<void> =>
+      Effect.catchTag(work, "GitError", ({ message }) => project.report(message))
+    yield* reportGit(project.earlier.begin)
+    yield* Effect.forkChild(reportGit(examiner.quietenCommitted))
+    return yield* supervisor.retry(watchTree(project, scanner, saves, beganMs))
   })
   yield* SubscriptionRef.changes(project.config).pipe(
     Stream.switchMap((config) => Stream.fromEffect(watchWith(config))),

@@ -1,0 +1,60 @@
+// What each file held before its latest saves: as it was last seen at rest or, failing that, as it was committed.
+import * as Effect from "effect/Effect"
+import * as Path from "effect/Path"
+import type { Before, Provenance } from "../../domain/markers/Classify.ts"
+import { Git, GitError } from "../../services/Git.ts"
+
+/** Past this, the texts that were kept longest ago are let go. */
+const MAX_KEPT_CHARS = 4_000_000
+
+export const makeEarlier = Effect.fnUntraced(function* (root: string) {
+  const { join } = yield* Path.Path
+  const git = yield* Git
+  const texts = new Map<string, string>()
+  /** The files whose text may be let go, oldest first. Those with markers are not among them. */
+  const spare = new Map<string, number>()
+  const existing = new Set<string>()
+  let spareChars = 0
+  let baseCommit: string | undefined
+
+  const forget = (file: string): void => {
+    spareChars -= spare.get(file) ?? 0
+    for (const each of [texts, spare, existing]) each.delete(file)
+  }
+
+  const keep = (file: string, text: string, hasMarkers: boolean): void => {
+    forget(file)
+    texts.set(file, text)
+    if (hasMarkers) return
+    spare.set(file, text.length)
+    spareChars += text.length
+    for (const oldest of spare.keys()) {
+      if (spareChars <= MAX_KEPT_CHARS) break
+      forget(oldest)
+      existing.add(oldest)
+    }
+  }
+
+  const provenance = (file: string): Effect.Effect<Provenance, GitError> =>
+    Effect.suspend(() => git.provenance(join(root, file), baseCommit))
+
+  const kept = (file: string): Before | undefined => {
+    const text = texts.get(file)
+    return text === undefined ? undefined : { _tag: "Text", text }
+  }
+
+  /** For a file whose text was not kept. */
+  const fromGit = (file: string, { base }: Provenance): Before =>
+    base !== undefined ? { _tag: "Text", text: base } : { _tag: existing.has(file) ? "Unknown" : "New" }
+
+  return {
+    /** Takes the present commit for the one at which watching began. */
+    begin: Effect.map(git.head(root), (commit) => void (baseCommit = commit)),
+    keep,
+    noteExists: (file: string): void => void existing.add(file),
+    forget,
+    provenance,
+    kept,
+    fromGit,
+  }
+})

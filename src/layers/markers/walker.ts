@@ -1,0 +1,74 @@
+// Lists the included folders and files of a project, leaving out the folders that git ignores.
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import type { Selection } from "../../domain/markers/Selection.ts"
+import { explain } from "../../domain/Text.ts"
+import { Git, GitError } from "../../services/Git.ts"
+import { orMissing, RETRY_TWICE } from "../Files.ts"
+
+/** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
+export const CONCURRENCY = 4
+
+export interface Walk<E> {
+  readonly selection: Selection
+  /** Whether git ignores each folder met so far. Polling would otherwise ask again every second. */
+  readonly ignored?: Map<string, boolean>
+  /** Runs before a folder is listed, so that a watch on it misses nothing. */
+  readonly enter?: (folder: string) => Effect.Effect<void, E>
+}
+
+export const makeWalker = Effect.fnUntraced(function* (root: string, report: (problem: string) => Effect.Effect<void>) {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const git = yield* Git
+
+  /** Where git fails, that is shown, and `.gitignore` files still count. */
+  const ignoredIn = (paths: ReadonlyArray<string>): Effect.Effect<ReadonlySet<string>, GitError> =>
+    Effect.catchTag(git.ignored(root, paths), "GitError", ({ message }) =>
+      Effect.andThen(report(message), git.ignoredByFiles(root, paths)),
+    )
+
+  const entriesOf = (folder: string) =>
+    orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
+      Effect.retry(RETRY_TWICE),
+      Effect.catch((error) => Effect.as(report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
+      Effect.map((entries = []) => entries.map(({ name, type }) => ({ path: folder + name, type }))),
+    )
+
+  /** Gives the folders entered. Each ends in `/`, except the root, which is empty. Symbolic links are not followed. */
+  const walk = Effect.fnUntraced(function* <E = never>(
+    from: string,
+    { selection, ignored = new Map(), enter }: Walk<E>,
+  ) {
+    const subfolders = Effect.fnUntraced(function* (folder: string) {
+      if (enter) yield* enter(folder)
+      const entries = yield* entriesOf(folder)
+      return entries
+        .filter(({ path, type }) => type === "Directory" && selection.enters(path))
+        .map(({ path }) => `${path}/`)
+    })
+
+    // Level by level, so that git is asked once for each.
+    const levels: Array<Array<string>> = []
+    for (let level = [from]; level.length > 0;) {
+      const unasked = level.filter((folder) => folder !== "" && !ignored.has(folder))
+      const answer = yield* ignoredIn(unasked)
+      for (const folder of unasked) ignored.set(folder, answer.has(folder))
+      const entered = level.filter((folder) => !ignored.get(folder))
+      levels.push(entered)
+      level = (yield* Effect.forEach(entered, subfolders, { concurrency: CONCURRENCY })).flat()
+    }
+    return levels.flat()
+  })
+
+  /** The included files directly in these folders. */
+  const filesIn = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, selection: Selection) {
+    const entries = (yield* Effect.forEach(folders, entriesOf, { concurrency: CONCURRENCY })).flat()
+    return entries
+      .filter(({ path, type }) => (type === "File" || type === "Unknown") && !selection.veto(path))
+      .map(({ path }) => path)
+  })
+
+  return { ignored: ignoredIn, walk, filesIn }
+})

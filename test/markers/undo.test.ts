@@ -1,0 +1,152 @@
+// Taking jobs back around later changes, by example and by property.
+import { describe, expect, it } from "@effect/vitest"
+import * as Arbitrary from "effect/Arbitrary"
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import { reverted } from "../../src/domain/markers/Revert.ts"
+import { markerIn } from "./prompt.ts"
+import { APP, markerWorld } from "./rig.ts"
+
+describe("one edit", () => {
+  const revert = (before: string | undefined, after: string, now: string | undefined) =>
+    Result.merge(Result.mapError(reverted({ file: "f", before, after }, now), (place) => `refused ${place}`))
+
+  it.each([
+    ["the lines on both sides changed", "a\nb\nc\n", "a\nB\nc\n", "x\nB\ny\n", "x\nb\ny\n"],
+    ["lines were added on both sides", "b\n", "B\n", "x\nB\ny\n", "x\nb\ny\n"],
+    ["the line above a deletion changed", "a\nb\nc\n", "a\nc\n", "x\nc\n", "x\nb\nc\n"],
+    ["a line follows one that had no end", "\ufeffa\r\nb", "\ufeffa\r\nB", "\ufeffa\r\nB\r\nx", "\ufeffa\r\nb\r\nx"],
+    ["part of it was undone by hand", "a\nb\nc\n", "A\nb\nC\n", "a\nb\nC\n", "a\nb\nc\n"],
+    ["its deletion was put back beside a change", "a\nb\nc\n", "a\nc\n", "x\nb\nc\n", "x\nb\nc\n"],
+    ["half of its deletion was put back", "a\nb\nc\nd\n", "a\nd\n", "x\nb\nd\n", "refused f:1-2"],
+    ["its line changed", "a\nb\n", "a\nB\n", "x\na\nY\nZ\n", "refused f:3-4"],
+    ["a line was added inside it", "a\n", "A\nB\n", "A\nx\nB\n", "refused f:2"],
+    ["a line was added where it deleted one", "a\nb\nc\n", "a\nc\n", "a\nx\nc\n", "refused f:2"],
+    ["its new file was added to", undefined, "A\n", "A\nx\n", "refused f:2"],
+    ["its file has gone", "a\n", "A\n", undefined, "refused f, which has gone"],
+  ])("when %s", (_, before, after, now, expected) => expect(revert(before, after, now)).toBe(expected))
+
+  const Fate = Schema.Literals(["kept", "job", "user", "job adds", "user adds", "job deletes", "user deletes"])
+  it.prop(
+    "is undone exactly, whatever the user did to the lines between those that it touched",
+    { fates: Arbitrary.array(Arbitrary.schema(Fate), { maxLength: 12 }), end: Schema.Literals(["\n", "\r\n"]) },
+    ({ fates, end }) => {
+      const text = (...who: Array<string>): string =>
+        fates
+          .flatMap((fate, n) => {
+            const [by = "", how] = fate.split(" ")
+            const changed = how === "deletes" ? [] : how === "adds" ? [`old ${n}`, `${by} ${n}`] : [`${by} ${n}`]
+            return [...(who.includes(by) ? changed : [`old ${n}`]), `between ${n}`]
+          })
+          .join(end)
+      expect(revert(text(), text("job"), text("job", "user"))).toBe(text("user"))
+    },
+    { arbitrary: { seed: 1, runs: 300 } },
+  )
+})
+
+const numbered = (count: number, line: (n: number) => string): string =>
+  Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("")
+
+it.effect("undo takes the job that is named, keeps later lines, and goes back twenty jobs", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "a.ts": "" })
+    const pi = yield* world.startPi()
+    for (let n = 0; n < 21; n++) yield* world.type("a.ts", `${yield* world.text("a.ts")}LLM job ${n}\nf(${n})\n`)
+    yield* world.type("a.ts", `mine()\n${yield* world.text("a.ts")}`)
+    expect(yield* pi.command("/llmiterate undo a.ts:1")).toContain(
+      "No job at a.ts:1 can be undone. Try a.ts:41, a.ts:39",
+    )
+    expect(yield* pi.command("/llmiterate undo a.ts:3")).toBe("Undid the job at a.ts:3, in a.ts.")
+    expect(yield* world.text("a.ts")).toContain("mine()\ndid(job 0)\nf(0)\nLLM job 1\nf(1)\ndid(job 2)")
+    for (let n = 0; n < 19; n++) yield* pi.command("/llmiterate undo")
+    expect(yield* pi.command("/llmiterate undo")).toBe("There is nothing to undo.")
+    yield* world.quiet
+    expect(yield* world.text("a.ts")).toBe(
+      `mine()\n${numbered(21, (n) => `${n ? `LLM job ${n}` : "did(job 0)"}\nf(${n})`)}`,
+    )
+    expect(world.jobs()).toHaveLength(21)
+  }),
+)
+
+it.effect.each(["the disk fails", "the user saves"])("nothing is half undone if %s at the second file", (what) =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "b.ts": "b\n" })
+    const pi = yield* world.startPi()
+    world.scripts.model = (turn) =>
+      Effect.tap(
+        world.oblige(turn),
+        world.edit(turn, "b.ts", () => "B\n"),
+      )
+    yield* world.type("a.ts", "LLM go\n")
+    world.scripts.disk = ({ path, writes }) => {
+      if (!writes || !path.includes(".b.ts.")) return Effect.undefined
+      return what === "the disk fails"
+        ? Effect.succeed("ENOSPC")
+        : Effect.as(world.save("b.ts", "B\nmine\n"), undefined)
+    }
+    expect(yield* pi.command("/llmiterate undo")).toMatch(/no space left|b\.ts, which was saved just now/)
+    expect(yield* world.text("a.ts")).toBe("did(go)\n")
+    world.scripts.disk = undefined
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts, b.ts.")
+  }),
+)
+
+it.effect("a damaged record is set aside, and the jobs around it can be undone", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    let record = ""
+    world.scripts.disk = ({ path }) => Effect.sync(() => void (record = path.endsWith("/2.json") ? path : record))
+    for (const name of ["a", "b"]) yield* world.type(`${name}.ts`, "LLM go\n")
+    yield* world.write(record, `{"version":1,"ed`)
+    expect(yield* pi.command("/llmiterate undo")).toContain("is damaged, so it cannot be undone")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
+  }),
+)
+
+describe("a pause in the middle of typing a marker", () => {
+  const paused = Effect.fnUntraced(function* (isOver: boolean) {
+    const world = yield* markerWorld({}, { "a.ts": "top()\nblock()\nend()\n", "b.ts": "b()\n" })
+    world.scripts.model = (turn) =>
+      markerIn(turn.text).text !== "remove the"
+        ? world.oblige(turn)
+        : world
+            .edit(turn, "a.ts", (text) => text.replace("block()\n", ""))
+            .pipe(
+              Effect.andThen(world.edit(turn, "b.ts", () => "")),
+              Effect.andThen(isOver ? Effect.succeed("Done.") : Effect.never),
+            )
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", "top()\nLLM remove the\nblock()\nend()\n")
+    expect(yield* world.text("a.ts")).toBe("top()\nLLM remove the\nend()\n")
+    return { world, pi }
+  })
+
+  it.effect.each([
+    ["runs, and the editor reloads", false, ""],
+    ["runs, and the editor does not reload", false, "block()\n"],
+    ["has ended, and the editor reloads", true, ""],
+  ] as const)("is taken back if its job %s", ([, isOver, block]) =>
+    Effect.gen(function* () {
+      const { world, pi } = yield* paused(isOver)
+      yield* world.type("a.ts", `top()\nLLM remove the logging\n${block}end()\n`)
+      yield* world.advance("1 second")
+      expect(yield* Effect.forEach(["a.ts", "b.ts"], world.text)).toEqual([
+        "top()\ndid(remove the logging)\nblock()\nend()\n",
+        "b()\n",
+      ])
+      expect(pi.screen.cards.map(({ text }) => text).join()).not.toContain("but for these")
+    }),
+  )
+
+  it.effect("is a finished job after a minute", () =>
+    Effect.gen(function* () {
+      const { world } = yield* paused(true)
+      yield* world.advance("1 minute")
+      yield* world.type("a.ts", "top()\nLLM remove the logging\nend()\n")
+      expect(yield* world.read(`${APP}/b.ts`)).toBe("")
+    }),
+  )
+})
