@@ -1,4 +1,5 @@
 // Measures what watching a large project costs Pi.
+import { appendFileSync, readFileSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import { Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
@@ -11,8 +12,10 @@ export interface MarkerFigures {
   readonly extraMb: Record<"unused" | "watching" | "scanning" | "rested", number>
   /** The longest that Pi's event loop was held, from its first reply on. */
   readonly stallMs: { readonly bare: number; readonly start: number; readonly scan: number; readonly jobs: number }
-  /** Processor time from Pi's first reply until it rests. */
+  /** Processor time, children included: from spawning Pi until it rests, less a bare Pi's, as a median; and in a scan. */
   readonly busyMs: { readonly start: number; readonly scan: number }
+  /** The share of a core, in percent, while a watched log is appended to 100 times a second. */
+  readonly appending: { readonly plain: number; readonly withMarker: number }
   /** From the end of the quiet time until the model has the request, for each job. */
   readonly latencyMs: ReadonlyArray<number>
 }
@@ -25,6 +28,35 @@ const DEBOUNCE_MS = 3000
 const REST_MS = 1000
 /** Long enough for V8 to give back what it no longer uses. */
 const COLLECT_MS = 45_000
+
+const APPEND_MS = 10_000
+const TICK_MS = 10
+
+/** What a process and the children that it has waited for have used. It needs Linux. */
+const processorMs = ({ pid }: Pi): number => {
+  const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]!.split(" ").slice(11, 15)
+  return TICK_MS * ticks.reduce((sum, each) => sum + Number(each), 0)
+}
+
+async function processorMsAtRest(pi: Pi): Promise<number> {
+  for (let last = -Infinity; ;) {
+    await sleep(REST_MS)
+    const now = processorMs(pi)
+    if (now - last <= TICK_MS) return now
+    last = now
+  }
+}
+
+/** The log starts at 200 KB. */
+async function shareWhileAppending(pi: Pi, path: string, firstLine: string): Promise<number> {
+  const line = "2027-03-01T10:00:00Z info request served in 12 ms\n"
+  appendFileSync(path, firstLine + line.repeat(4000))
+  const [beganMs, usedMs] = [performance.now(), processorMs(pi)]
+  const timer = setInterval(() => appendFileSync(path, line), 10)
+  await sleep(APPEND_MS)
+  clearInterval(timer)
+  return (100 * (processorMs(pi) - usedMs)) / (performance.now() - beganMs)
+}
 
 /** Does something, and reads the probe once Pi has gone quiet. */
 async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
@@ -62,11 +94,13 @@ export async function measureMarkers(extension: string): Promise<MarkerFigures> 
     }
 
     const starts = { bare: [] as Array<number>, unused: [] as Array<number>, watching: [] as Array<number> }
+    const used = { bare: [] as Array<number>, watching: [] as Array<number> }
     for (let round = 0; round < STARTS; round++) {
       for (const kind of ["bare", "unused", "watching"] as const) {
         const beganMs = performance.now()
         const pi = await start(kind)
         starts[kind].push(performance.now() - beganMs)
+        if (kind !== "unused") used[kind].push(await processorMsAtRest(pi))
         await pi.quit()
       }
     }
@@ -92,6 +126,10 @@ export async function measureMarkers(extension: string): Promise<MarkerFigures> 
     await pi.prompt("/probe-reset still")
     await sleep(COLLECT_MS)
     const rested = await during(pi)
+    await pi.prompt("/probe-reset still")
+    const log = (name: string): string => `${sandbox.project()}/src/p0/${name}.ts`
+    const plain = await shareWhileAppending(pi, log("plain"), "")
+    const withMarker = await shareWhileAppending(pi, log("marked"), "LLM client ready\n")
 
     return {
       startMs: { bare: median(starts.bare), unused: median(starts.unused), watching: median(starts.watching) },
@@ -102,7 +140,8 @@ export async function measureMarkers(extension: string): Promise<MarkerFigures> 
         rested: rested.peakMb - bare.peakMb,
       },
       stallMs: { bare: bare.stallMs, start: watching.stallMs, scan: scan.stallMs, jobs: jobs.stallMs },
-      busyMs: { start: watching.cpuMs, scan: scan.cpuMs },
+      busyMs: { start: median(used.watching) - median(used.bare), scan: scan.cpuMs },
+      appending: { plain, withMarker },
       latencyMs,
     }
   } finally {

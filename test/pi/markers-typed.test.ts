@@ -95,7 +95,7 @@ test("vim, nano, Prettier and autosave each give one job, on the finished text, 
   const pi = await project.start()
   const cwd = project.root
 
-  const commands = ["set backup swapfile", "normal A // LLM! from", "write", "normal A vim", "wq"]
+  const commands = ["set backup backupskip= swapfile", "normal A // LLM! from", "write", "normal A vim", "wq"]
   await sandbox.exec(["vim", "-Nu", "NONE", "-i", "NONE", "-es", ...commands.flatMap((one) => ["-c", one]), "vim.ts"], {
     cwd,
   })

@@ -117,7 +117,8 @@ posixTest(
   "a marker is held if a bash call that names it or its file is running, and otherwise runs",
   async ({ sandbox }) => {
     sandbox.model.script = obeying()
-    const project = await markerProject(sandbox, { "note.txt": "// LLM! copied\n" })
+    const project = await markerProject(sandbox)
+  project.save("note.txt", "// LLM! copied\n")
     const pi = await project.start()
     await useTool(pi, "bash", { command: "cat > b.ts <<EOF\nLLM add tests\nEOF" })
     await useTool(pi, "bash", { command: "f=c; echo '// LLM! by its text' > $f.ts" })
