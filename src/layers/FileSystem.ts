@@ -1,4 +1,4 @@
-// The real disk: Node's file system with the quirks of macOS and Windows evened out, and the two native operations.
+// The real disk: Node's file system with the quirks of macOS and Windows evened out, and the native operations.
 import * as Fs from "node:fs"
 import { realpath } from "node:fs/promises"
 import { promisify } from "node:util"
@@ -82,6 +82,17 @@ const containing: NativeFiles["containing"] = (root, files, pattern) =>
     return kept
   })
 
+/** Through `FileSystem`, listing 5,000 folders takes three times as long. */
+const subfolders: NativeFiles["subfolders"] = (root, folders) => {
+  const list = (folder: string): Promise<Array<string> | undefined> =>
+    new Promise((resolve) =>
+      Fs.readdir(`${root}/${folder}`, { withFileTypes: true }, (error, entries) =>
+        resolve(error ? undefined : entries.filter((entry) => entry.isDirectory()).map(({ name }) => name)),
+      ),
+    )
+  return Effect.promise(() => Promise.all(folders.map(list)))
+}
+
 export const FilesLive = Layer.effect(
   Files,
   Effect.gen(function* () {
@@ -99,6 +110,6 @@ export const FilesLive = Layer.effect(
       )
     }, Effect.uninterruptible)
 
-    return yield* makeFiles({ swap, containing })
+    return yield* makeFiles({ swap, subfolders, containing })
   }),
 )

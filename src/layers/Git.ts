@@ -1,10 +1,10 @@
 // Asks the real git, which may neither write nor fetch. Outside a repository, it applies `.gitignore` files itself.
 import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
-import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as IgnoreFile from "effect/IgnoreFile"
+import * as Iterable from "effect/Iterable"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
@@ -73,18 +73,25 @@ const make = Effect.gen(function* () {
 
   const isProgram = (path: string): Effect.Effect<boolean> =>
     Effect.match(fs.stat(path), { onSuccess: ({ type }) => type === "File", onFailure: () => false })
-  const program = yield* Effect.cached(Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram))
+  /** A stub in git's place, as macOS has without its developer tools, exits 1, which is also git's "none". */
+  const findProgram = Effect.gen(function* () {
+    const found = yield* Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram)
+    if (Option.isNone(found)) return found
+    const version = yield* spawner.string(ChildProcess.make(found.value, ["--version"]))
+    return version.startsWith("git") ? found : Option.none()
+  })
+  let program: Option.Option<string> | undefined
 
-  /** Gives `undefined` where there is no repository, or no git. A stub in git's place exits 1, and prints nothing. */
+  /** Gives `undefined` where there is no repository, or no git. Exit code 1 is git's "none". */
   const git = Effect.fnUntraced(
     function* (cwd: string, args: ReadonlyArray<string>, input: string = "") {
-      const found = yield* program
+      const found = (program ??= yield* findProgram)
       if (Option.isNone(found)) return undefined
       const child = yield* orMissing(
         spawner.spawn(
           ChildProcess.make(found.value, ["-c", "core.fsmonitor=false", ...args], {
             cwd,
-            env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", ...OFFLINE },
+            env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...OFFLINE },
             extendEnv: true,
             stdin: input ? Stream.encodeText(Stream.make(input)) : "ignore",
           }),
@@ -99,7 +106,7 @@ const make = Effect.gen(function* () {
         ],
         TOGETHER,
       )
-      if (code <= 1) return code === 0 || out ? out : undefined
+      if (code <= 1) return out
       return said.includes("not a git repository") ? undefined : yield* Effect.fail(brief(said, 200))
     },
     Effect.scoped,
@@ -110,30 +117,26 @@ const make = Effect.gen(function* () {
   const ignored = Effect.fn("Git.ignored")(function* (root: string, paths: ReadonlyArray<string>) {
     if (paths.length === 0) return new Set<string>()
     // Without `--no-index`, git takes seconds on a large tree and fails at a submodule. `./` makes a leading `:` plain text.
-    const asked = new Map(paths.map((path) => [`./${path.replace(/\/$/, "")}`, path]))
-    const args = ["check-ignore", "--no-index", "--verbose", "--non-matching", "--stdin", "-z"]
-    const out = yield* git(root, args, [...asked.keys()].join("\0"))
+    const asked = paths.map((path) => `./${path.endsWith("/") ? path.slice(0, -1) : path}`)
+    const out = yield* git(root, ["check-ignore", "--no-index", "--stdin", "-z"], asked.join("\0"))
     if (out === undefined) return yield* byFiles(root, paths)
-    // Each path comes back, after the file, the line and the pattern that decided it.
-    const matched = Arr.chunksOf(out.split("\0"), 4).flatMap(([, , pattern, path = ""]) =>
-      pattern && !pattern.startsWith("!") ? (asked.get(path) ?? []) : [],
-    )
-    if (matched.length === 0) return new Set<string>()
+    if (out === "") return new Set<string>()
+    const matched = new Set(fields(out))
     const tracked = fields(yield* git(root, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]))
     const kept = new Set(tracked.flatMap((file) => [file, ...foldersAbove(file)]))
-    return new Set(matched.filter((path) => !kept.has(path)))
+    return new Set(paths.filter((path, at) => matched.has(asked[at] ?? "") && !kept.has(path)))
   })
 
   const head = Effect.fnUntraced(function* (folder: string) {
-    return (yield* git(folder, ["rev-parse", "--quiet", "--verify", "HEAD"]))?.trim()
+    return (yield* git(folder, ["rev-parse", "--quiet", "--verify", "HEAD"]))?.trim() || undefined
   })
 
-  const changed = Effect.fn("Git.changed")(function* (folder: string) {
-    if ((yield* head(folder)) === undefined) return [""]
+  const changed = Effect.fn("Git.changed")(function* (folder: string, commit: string) {
     // Unlike `status`, this compares only sizes and times, and so reads no file.
-    const edited = yield* git(folder, ["diff-index", "--relative", "--raw", "--no-renames", "-z", "HEAD"])
+    const edited = yield* git(folder, ["diff-index", "--relative", "--raw", "--no-renames", "-z", commit, "--"])
+    if (edited === undefined) return [""]
     const untracked = yield* git(folder, ["ls-files", "--others", "--exclude-standard", "-z"])
-    const named = Arr.chunksOf(fields(edited), 2).map(([modes, path = ""]) =>
+    const named = Array.from(Iterable.chunksOf(fields(edited), 2), ([modes = "", path = ""]) =>
       modes.includes(SUBMODULE) ? `${path}/` : path,
     )
     return [...named, ...fields(untracked)]

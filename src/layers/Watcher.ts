@@ -29,7 +29,7 @@ const eachFolder = Effect.fnUntraced(function* (watch: Watch): Effect.fn.Return<
     watches.delete(folder)
   }
 
-  const add = (folder: string): void => {
+  const errorOfAdding = (folder: string): WatchError | undefined => {
     const earlier = watches.get(folder)
     watches.delete(folder)
     try {
@@ -42,6 +42,9 @@ const eachFolder = Effect.fnUntraced(function* (watch: Watch): Effect.fn.Return<
         Queue.offerUnsafe(events, { _tag: "Lost", error: toWatchError(folder, thrown) })
       })
       watches.set(folder, started)
+      return undefined
+    } catch (thrown) {
+      return toWatchError(folder, thrown)
     } finally {
       // Last, so that no change falls between the two watches.
       earlier?.close()
@@ -51,7 +54,8 @@ const eachFolder = Effect.fnUntraced(function* (watch: Watch): Effect.fn.Return<
   yield* Effect.addFinalizer(() => Effect.sync(() => watches.forEach((each) => each.close())))
   return {
     events,
-    add: (folder: string) => Effect.try({ try: () => add(folder), catch: (thrown) => toWatchError(folder, thrown) }),
+    add: (folder) => Effect.suspend(() => errorOfAdding(folder) ?? Effect.void),
+    addAll: (folders) => Effect.sync(() => folders.map(errorOfAdding).filter((error) => error !== undefined)),
     remove: (folder: string) => Effect.sync(() => remove(folder)),
   }
 })
@@ -73,6 +77,7 @@ const wholeTree = Effect.fnUntraced(function* (
   return {
     events,
     add: (folder) => Effect.sync(() => void folders.add(folder)),
+    addAll: (more) => Effect.sync(() => (more.forEach((folder) => folders.add(folder)), [])),
     remove: (folder) => Effect.sync(() => void folders.delete(folder)),
   }
 })

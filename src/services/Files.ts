@@ -17,10 +17,15 @@ export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFile
 
 export type JsonObject = Readonly<Record<string, unknown>>
 
-/** The two operations that need more of the system than `FileSystem` offers. */
+/** The operations that need more of the system, or more speed, than `FileSystem` offers. */
 export interface NativeFiles {
   /** Swaps two files in one step. Gives `false`, and changes nothing, where the system cannot. */
   readonly swap: (a: string, b: string) => Effect.Effect<boolean, PlatformError>
+  /** Quickly gives the names of the folders in each folder, or `undefined` for one that it could not list. */
+  readonly subfolders: (
+    root: string,
+    folders: ReadonlyArray<string>,
+  ) => Effect.Effect<ReadonlyArray<ReadonlyArray<string> | undefined>>
   /** Quickly keeps each file, named from `root`, that may match the pattern. It may keep others too. */
   readonly containing: (
     root: string,

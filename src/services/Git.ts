@@ -27,10 +27,10 @@ export class Git extends Context.Service<
     /** The commit that is checked out, if there is one. */
     readonly head: (folder: string) => Effect.Effect<string | undefined, GitError>
     /**
-     * The paths from `folder` that may differ from that commit, other than those ignored. One that ends in `/` or is
-     * empty stands for all that is below it, as where there is no repository.
+     * The paths from `folder` that may differ from `commit`, other than those ignored. One that ends in `/` or is
+     * empty stands for all that is below it, as for a repository inside this one.
      */
-    readonly changed: (folder: string) => Effect.Effect<ReadonlyArray<string>, GitError>
+    readonly changed: (folder: string, commit: string) => Effect.Effect<ReadonlyArray<string>, GitError>
     /** Takes an absolute path, and the commit that was checked out when watching began. */
     readonly provenance: (path: string, base: string | undefined) => Effect.Effect<Provenance, GitError>
   }

@@ -36,6 +36,8 @@ export type WatchEvent =
 export interface WatchSet {
   /** Watches the folder that is at this path now, in place of any earlier watch on the path. */
   readonly add: (folder: string) => Effect.Effect<void, WatchError>
+  /** The same for many at once. Gives the errors of those that it could not watch. */
+  readonly addAll: (folders: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<WatchError>>
   readonly remove: (folder: string) => Effect.Effect<void>
   readonly events: Queue.Dequeue<WatchEvent>
 }

@@ -65,7 +65,14 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
       gate.perform({ method: "swap", path: b, writes: true }, () => inodes.swap(a, b)).pipe(Effect.as(true))
     return {
       layer: Layer.mergeAll(
-        Layer.effect(Files, makeFiles({ swap, containing: (_root, files) => Effect.succeed(files) })),
+        Layer.effect(
+          Files,
+          makeFiles({
+            swap,
+            subfolders: () => Effect.succeed([]),
+            containing: (_root, files) => Effect.succeed(files),
+          }),
+        ),
         Layer.succeed(Lock, lock),
         Layer.succeed(Watcher, watcher),
       ).pipe(

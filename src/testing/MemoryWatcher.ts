@@ -1,4 +1,5 @@
 // Watches on in-memory folders. As with inotify, a watch stays with its folder through a rename, and dies with it.
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type * as Latch from "effect/Latch"
 import * as Queue from "effect/Queue"
@@ -58,12 +59,18 @@ export const makeMemoryWatcher = (
       watches.set(watch.inode, (watches.get(watch.inode) ?? new Set()).add(watch))
     }
     yield* Effect.addFinalizer(() => Effect.sync(() => byFolder.forEach(drop)))
+    const addOne = (folder: string): Effect.Effect<void, WatchError> =>
+      gate
+        .perform({ method: "watch", path: folder, writes: false }, () => add(folder))
+        .pipe(Effect.mapError((error) => new WatchError({ folder, code: errorCode(error.reason.cause) })))
     return {
       events,
-      add: (folder: string) =>
-        gate
-          .perform({ method: "watch", path: folder, writes: false }, () => add(folder))
-          .pipe(Effect.mapError((error) => new WatchError({ folder, code: errorCode(error.reason.cause) }))),
+      add: addOne,
+      addAll: (folders: ReadonlyArray<string>) =>
+        Effect.map(
+          Effect.forEach(folders, (folder) => Effect.result(addOne(folder))),
+          Arr.getFailures,
+        ),
       remove: (folder: string) => Effect.sync(() => remove(folder)),
     }
   })

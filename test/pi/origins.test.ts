@@ -118,7 +118,7 @@ posixTest(
   async ({ sandbox }) => {
     sandbox.model.script = obeying()
     const project = await markerProject(sandbox)
-  project.save("note.txt", "// LLM! copied\n")
+    project.save("note.txt", "// LLM! copied\n")
     const pi = await project.start()
     await useTool(pi, "bash", { command: "cat > b.ts <<EOF\nLLM add tests\nEOF" })
     await useTool(pi, "bash", { command: "f=c; echo '// LLM! by its text' > $f.ts" })

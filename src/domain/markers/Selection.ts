@@ -38,6 +38,13 @@ const spellings = (glob: string): ReadonlyArray<string> => {
 const rulesOf = (glob: string): Array<PathFilter.IncludeRule> =>
   spellings(glob).map((pattern) => PathFilter.include(pattern, { dot: true, subtree: "inherit" }))
 
+/** A text that is in every path that the glob matches. Nearly every path lacks it, and that is quick to see. */
+const fixedPart = (glob: string): string =>
+  glob
+    .trim()
+    .split(/[{[].*[}\]]|[*?/\\]/s)
+    .reduce((longest, part) => (part !== "." && part.length > longest.length ? part : longest), "")
+
 /** What is wrong with a glob, if anything. The others here take only globs that pass. */
 export const globProblem = (glob: string): string | undefined => {
   const [pattern = ""] = spellings(glob)
@@ -52,13 +59,15 @@ export const globProblem = (glob: string): string | undefined => {
 export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string>>): Selection => {
   const rules = globs.include.flatMap(rulesOf)
   const included = PathFilter.select(rules)
-  const vetoes = globs.exclude.map((glob) => ({ glob, filter: PathFilter.select(rulesOf(glob)) }))
+  const vetoes = globs.exclude.map((glob) => ({
+    glob,
+    part: fixedPart(glob),
+    filter: PathFilter.select(rulesOf(glob)),
+  }))
   const matches = (filter: PathFilter.PathFilter, path: string, directory: boolean): boolean =>
     !PathFilter.excludes(filter, path, { directory })
-  // Nearly every path passes, and one filter says so faster than one for each glob.
-  const anyVeto = PathFilter.select(globs.exclude.flatMap(rulesOf))
   const excludedBy = (path: string, directory: boolean): string | undefined =>
-    matches(anyVeto, path, directory) ? vetoes.find(({ filter }) => matches(filter, path, directory))?.glob : undefined
+    vetoes.find(({ part, filter }) => path.includes(part) && matches(filter, path, directory))?.glob
 
   return {
     veto: (file) => {

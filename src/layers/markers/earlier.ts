@@ -50,6 +50,11 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
   return {
     /** Takes the present commit for the one at which watching began. */
     begin: Effect.map(git.head(root), (commit) => void (baseCommit = commit)),
+    /** As `Git.changed`, since that commit. With none, everything has. */
+    changedIn: (folder: string): Effect.Effect<ReadonlyArray<string>, GitError> =>
+      Effect.suspend(() =>
+        baseCommit === undefined ? Effect.succeed([""]) : git.changed(join(root, folder), baseCommit),
+      ),
     keep,
     noteExists: (file: string): void => void existing.add(file),
     forget,

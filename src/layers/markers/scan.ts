@@ -2,12 +2,11 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Path from "effect/Path"
+import * as Iterable from "effect/Iterable"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { keywords } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Files } from "../../services/Files.ts"
-import { Git } from "../../services/Git.ts"
 import { foldersAbove } from "../Git.ts"
 import type { Examiner } from "./examine.ts"
 import type { Project } from "./project.ts"
@@ -21,9 +20,7 @@ const REMEMBERED = 200
 export type Scanner = Effect.Success<ReturnType<typeof makeScanner>>
 
 export const makeScanner = Effect.fnUntraced(function* (project: Project, examiner: Examiner, saves: Saves) {
-  const { join } = yield* Path.Path
   const { containing } = yield* Files
-  const git = yield* Git
   const { root, earlier, walker } = project
 
   /** Reads `files`, and every included file in `folders`. One that has changed after `sinceMs` counts as saved. */
@@ -54,7 +51,7 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     })
 
     yield* lookAt(files.filter((file) => !selection.veto(file)))
-    for (const [index, batch] of Arr.chunksOf(folders, BATCH).entries()) {
+    for (const [index, batch] of [...Iterable.chunksOf(folders, BATCH)].entries()) {
       yield* onProgress(Math.floor((100 * index * BATCH) / folders.length))
       yield* lookAt(yield* walker.filesIn(batch, selection))
     }
@@ -73,8 +70,8 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     const reported =
       top === undefined
         ? []
-        : yield* git
-            .changed(join(root, top))
+        : yield* earlier
+            .changedIn(top)
             .pipe(Effect.catchTag("GitError", ({ message }) => Effect.as(project.report(message), [""])))
     const changed = new Set(reported.map((path) => `${top}${path}`))
     const isChanged = (folder: string): boolean => ["", ...foldersAbove(folder), folder].some((one) => changed.has(one))

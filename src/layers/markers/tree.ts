@@ -6,11 +6,12 @@ import * as FiberMap from "effect/FiberMap"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
+import * as Result from "effect/Result"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Ui } from "../../services/Ui.ts"
-import { Watcher, type WatchError } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
+import { Watcher } from "../../services/Watcher.ts"
+import { modifiedMs, orMissing, pathFrom } from "../Files.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 import type { Scanner } from "./scan.ts"
@@ -37,28 +38,36 @@ export const watchTree = Effect.fnUntraced(function* (
   const settings = yield* project.settings
   const selection = select(settings)
 
+  /** As `paths.resolve`, which for thousands of folders costs megabytes. */
+  const absoluteOf = (folder: string): string => {
+    const path = folder ? `${root}/${folder.slice(0, -1)}` : root
+    return paths.sep === "/" ? path : paths.normalize(path)
+  }
+  const folderAt = (absolute: string): string => (absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`)
+
   const listen = Effect.gen(function* () {
     const watches = yield* watcher.openUnder(root)
     const scans = yield* FiberMap.make<string>()
     const folders = new Set<string>()
 
     /** Fails only when the system runs out of watches. */
-    const enter = (folder: string): Effect.Effect<void, WatchError> =>
-      watches.add(paths.resolve(root, folder)).pipe(
-        Effect.retry({ times: RETRY_TWICE.times }),
-        Effect.map(() => void folders.add(folder)),
-        Effect.catchIf(
-          ({ code }) => !OUT_OF_WATCHES.includes(code),
-          ({ code, message }) => (code === "ENOENT" ? Effect.void : report(message)),
-        ),
-      )
+    const enter = Effect.fnUntraced(function* (batch: ReadonlyArray<string>) {
+      for (const folder of batch) folders.add(folder)
+      for (const { folder } of yield* watches.addAll(batch.map(absoluteOf))) {
+        const result = yield* Effect.result(Effect.retry(watches.add(folder), { times: 1 }))
+        if (Result.isSuccess(result)) continue
+        folders.delete(folderAt(folder))
+        if (OUT_OF_WATCHES.includes(result.failure.code)) return yield* result.failure
+        if (result.failure.code !== "ENOENT") yield* report(result.failure.message)
+      }
+    })
 
     /** Makes the watches at and below a folder match what is there now. */
     const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
       const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
       for (const folder of stale) folders.delete(folder)
       const found = exists ? yield* walk(from, { selection, enter }) : []
-      for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(paths.resolve(root, folder))
+      for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(absoluteOf(folder))
       yield* show({ folders: folders.size })
       return found
     })
@@ -72,7 +81,7 @@ export const watchTree = Effect.fnUntraced(function* (
       if (name === undefined) return yield* rescan(folder, beganMs)
       if (name === ".gitignore") return yield* rescan(folder, yield* Clock.currentTimeMillis)
       const path = folder + name
-      if (!selection.veto(path)) yield* saves.add(path)
+      if (saves.has(path) || !selection.veto(path)) yield* saves.add(path)
       if (isWrite || !selection.enters(path)) return
       const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
       const isFolder = info?.type === "Directory"
@@ -92,7 +101,7 @@ export const watchTree = Effect.fnUntraced(function* (
       const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
       for (const event of events.values()) {
         const absolute = event._tag === "Lost" ? event.error.folder : event.folder
-        const folder = absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`
+        const folder = folderAt(absolute)
         if (!folders.has(folder)) continue
         if (event._tag === "Changed") yield* changed(folder, event.name, event.isWrite)
         // macOS tells that it is out of watches only afterwards. Without the root's watch, a recursive one has gone.

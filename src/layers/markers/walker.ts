@@ -1,26 +1,31 @@
 // Lists the included folders and files of a project, leaving out the folders that git ignores.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Iterable from "effect/Iterable"
 import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { explain } from "../../domain/Text.ts"
+import { Files } from "../../services/Files.ts"
 import { Git, GitError } from "../../services/Git.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
 
 /** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
 export const CONCURRENCY = 4
+/** So many folders are watched and listed between two of Pi's turns. */
+const BATCH = 64
 
 export interface Walk<E> {
   readonly selection: Selection
   /** Whether git ignores each folder met so far. Polling would otherwise ask again every second. */
   readonly ignored?: Map<string, boolean>
-  /** Runs before a folder is listed, so that a watch on it misses nothing. */
-  readonly enter?: (folder: string) => Effect.Effect<void, E>
+  /** Runs before folders are listed, so that a watch on them misses nothing. */
+  readonly enter?: (folders: ReadonlyArray<string>) => Effect.Effect<void, E>
 }
 
 export const makeWalker = Effect.fnUntraced(function* (root: string, report: (problem: string) => Effect.Effect<void>) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
+  const { subfolders } = yield* Files
   const git = yield* Git
 
   /** Where git fails, that is shown, and `.gitignore` files still count. */
@@ -41,12 +46,19 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
     from: string,
     { selection, ignored = new Map(), enter }: Walk<E>,
   ) {
-    const subfolders = Effect.fnUntraced(function* (folder: string) {
-      if (enter) yield* enter(folder)
-      const entries = yield* entriesOf(folder)
-      return entries
-        .filter(({ path, type }) => type === "Directory" && selection.enters(path))
-        .map(({ path }) => `${path}/`)
+    const subfoldersOf = Effect.fnUntraced(function* (folders: ReadonlyArray<string>) {
+      if (enter) yield* enter(folders)
+      const listed = yield* subfolders(root, folders)
+      const found: Array<string> = []
+      for (const [at, folder] of folders.entries()) {
+        if (listed[at]?.length === 0) continue
+        // The slow way tries again, and names the cause.
+        const paths =
+          listed[at]?.map((name) => folder + name) ??
+          (yield* entriesOf(folder)).filter(({ type }) => type === "Directory").map(({ path }) => path)
+        for (const path of paths) if (selection.enters(path)) found.push(`${path}/`)
+      }
+      return found
     })
 
     // Level by level, so that git is asked once for each.
@@ -57,7 +69,7 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
       for (const folder of unasked) ignored.set(folder, answer.has(folder))
       const entered = level.filter((folder) => !ignored.get(folder))
       levels.push(entered)
-      level = (yield* Effect.forEach(entered, subfolders, { concurrency: CONCURRENCY })).flat()
+      level = (yield* Effect.forEach(Iterable.chunksOf(entered, BATCH), subfoldersOf)).flat()
     }
     return levels.flat()
   })
