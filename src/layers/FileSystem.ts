@@ -82,16 +82,23 @@ const containing: NativeFiles["containing"] = (root, files, pattern) =>
     return kept
   })
 
-/** Through `FileSystem`, listing 5,000 folders takes three times as long. */
-const subfolders: NativeFiles["subfolders"] = (root, folders) => {
-  const list = (folder: string): Promise<Array<string> | undefined> =>
-    new Promise((resolve) =>
-      Fs.readdir(`${root}/${folder}`, { withFileTypes: true }, (error, entries) =>
-        resolve(error ? undefined : entries.filter((entry) => entry.isDirectory()).map(({ name }) => name)),
-      ),
+const WITH_TYPES = { withFileTypes: true } as const
+const isFolder = (entry: Fs.Dirent): boolean => entry.isDirectory()
+const nameOf = (entry: Fs.Dirent): string => entry.name
+
+/** Uses bare callbacks. For 5,000 folders, a promise for each costs megabytes, and `FileSystem` thrice the time. */
+const subfolders: NativeFiles["subfolders"] = (root, folders) =>
+  Effect.callback((resume) => {
+    const listed: Array<Array<string> | undefined> = []
+    let left = folders.length
+    if (left === 0) resume(Effect.succeed(listed))
+    folders.forEach((folder, at) =>
+      Fs.readdir(`${root}/${folder}`, WITH_TYPES, (error, entries) => {
+        listed[at] = error ? undefined : entries.filter(isFolder).map(nameOf)
+        if (--left === 0) resume(Effect.succeed(listed))
+      }),
     )
-  return Effect.promise(() => Promise.all(folders.map(list)))
-}
+  })
 
 export const FilesLive = Layer.effect(
   Files,

@@ -69,6 +69,13 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
   const excludedBy = (path: string, directory: boolean): string | undefined =>
     vetoes.find(({ part, filter }) => path.includes(part) && matches(filter, path, directory))?.glob
 
+  // Below `src`, the glob `src/**/*.ts` can match in any folder, so no matcher need be asked.
+  const openEnded = globs.include.flatMap((glob) => /^([\w/-]+\/|)\*\*\//.exec(glob)?.[1] ?? [])
+  const canHoldMatch = (folder: string): boolean =>
+    openEnded.some((start) => folder.startsWith(start)) ||
+    rules.some(({ matcher }) => matcher.matchesBelow?.(folder) ?? true) ||
+    matches(included, folder, true)
+
   return {
     veto: (file) => {
       if (!matches(included, file, false)) return `no glob in include (${globs.include.join(", ")}) matches it`
@@ -78,9 +85,6 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
       const glob = excludedBy(file, false)
       return glob && `the glob ${glob} in exclude matches it`
     },
-    enters: (folder) =>
-      (rules.some(({ matcher }) => matcher.matchesBelow?.(folder) ?? true) || matches(included, folder, true)) &&
-      !isPrivate(folder) &&
-      excludedBy(folder, true) === undefined,
+    enters: (folder) => canHoldMatch(folder) && !isPrivate(folder) && excludedBy(folder, true) === undefined,
   }
 }

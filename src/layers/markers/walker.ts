@@ -42,10 +42,7 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
     )
 
   /** Gives the folders entered. Each ends in `/`, except the root, which is empty. Symbolic links are not followed. */
-  const walk = Effect.fnUntraced(function* <E = never>(
-    from: string,
-    { selection, ignored = new Map(), enter }: Walk<E>,
-  ) {
+  const walk = Effect.fnUntraced(function* <E = never>(from: string, { selection, ignored, enter }: Walk<E>) {
     const subfoldersOf = Effect.fnUntraced(function* (folders: ReadonlyArray<string>) {
       if (enter) yield* enter(folders)
       const listed = yield* subfolders(root, folders)
@@ -64,10 +61,10 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
     // Level by level, so that git is asked once for each.
     const levels: Array<Array<string>> = []
     for (let level = [from]; level.length > 0;) {
-      const unasked = level.filter((folder) => folder !== "" && !ignored.has(folder))
+      const unasked = level.filter((folder) => folder !== "" && !ignored?.has(folder))
       const answer = yield* ignoredIn(unasked)
-      for (const folder of unasked) ignored.set(folder, answer.has(folder))
-      const entered = level.filter((folder) => !ignored.get(folder))
+      if (ignored) for (const folder of unasked) ignored.set(folder, answer.has(folder))
+      const entered = level.filter((folder) => !answer.has(folder) && !ignored?.get(folder))
       levels.push(entered)
       level = (yield* Effect.forEach(Iterable.chunksOf(entered, BATCH), subfoldersOf)).flat()
     }
