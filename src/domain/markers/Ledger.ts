@@ -1,5 +1,6 @@
 // The record of every marker seen in a project: what became of it, and why.
 import * as Arr from "effect/Array"
+import * as Equal from "effect/Equal"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { endRecord, type HistoryRecord } from "../runs/HistoryRecord.ts"
@@ -129,16 +130,13 @@ type Sighting = Pick<Marker, "text" | "question" | "form" | "anchor">
 /** What a marker is known by. A formatter that wraps it does not change this. */
 export const keyOf = (marker: Sighting): string => `${kindOf(marker)} ${squeeze(marker.text)}`
 
-const sightingOf = ({
+type Whereabouts = Pick<MarkerRecord, "text" | "line" | "anchor" | "joined">
+
+const sightingOf = ({ text, line, anchor, joined }: Whereabouts): Whereabouts => ({
   text,
   line,
   anchor,
-  joined,
-}: Marker): Pick<MarkerRecord, "text" | "line" | "anchor" | "joined"> => ({
-  text,
-  line,
-  anchor,
-  joined: joined.length > 0 ? joined : undefined,
+  joined: joined?.length ? joined : undefined,
 })
 
 /** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
@@ -190,12 +188,12 @@ export const trackMarkers = (ledger: Ledger, files: ReadonlyMap<string, Readonly
   const entries = ledger.entries.map((entry): MarkerRecord => {
     if (!files.has(entry.file) || !entry.present) return entry
     const marker = now.get(entry)
-    if (marker) return { ...entry, ...sightingOf(marker) }
+    if (marker) return Equal.equals(sightingOf(marker), sightingOf(entry)) ? entry : { ...entry, ...sightingOf(marker) }
     return entry.status === "queued"
       ? { ...entry, present: false, status: "skipped", reason: GONE_BEFORE_ITS_TURN }
       : { ...entry, present: false }
   })
-  return { ...ledger, entries }
+  return entries.every((entry, at) => entry === ledger.entries[at]) ? ledger : { ...ledger, entries }
 }
 
 export interface Finding {
@@ -205,6 +203,7 @@ export interface Finding {
 }
 
 export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
+  if (findings.length === 0) return ledger
   const added = findings.map(({ file, marker, state }, index): MarkerRecord => {
     const { question, form } = marker
     return { id: ledger.nextId + index, file, question, form, ...sightingOf(marker), present: true, ...state }

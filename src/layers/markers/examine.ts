@@ -12,7 +12,6 @@ import {
   type Save,
 } from "../../domain/markers/Classify.ts"
 import {
-  filesWithMarkers,
   type Finding,
   hasRun,
   held,
@@ -130,9 +129,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const isAccepted = yield* accept(limited)
     const accepted = sources.filter(({ file }) => isAccepted(file))
     const findings = limited.filter(({ file }) => isAccepted(file))
-    const known = new Set(filesWithMarkers(yield* project.ledger, ""))
-    if (findings.length > 0 || accepted.some(({ file }) => known.has(file)))
-      yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
+    yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
     for (const { file, source } of accepted) {
       if (source.text !== undefined) earlier.keep(file, source.text, source.markers.length > 0)
       else if (source.flaw === undefined) earlier.forget(file)

@@ -59,7 +59,9 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
 
   /** If the save fails, watching goes on and the loop above keeps trying, but no job starts. */
   const updateLedger = Effect.fnUntraced(function* (update: (ledger: Ledger) => Ledger) {
-    ledger = update(ledger)
+    const before = ledger
+    ledger = update(before)
+    if (ledger === before && !unsaved.isOpen()) return
     yield* Effect.andThen(show({}), jobsChanged.open)
     yield* Effect.catchTag(save, "PlatformError", () => unsaved.open)
   })

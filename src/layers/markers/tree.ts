@@ -20,6 +20,10 @@ import { CONCURRENCY } from "./walker.ts"
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
 const POLL_REST = 5
+/** After so many writes with less than this between them, as to a log, events are taken only a few times a second. */
+const BUSY_STREAK = 20
+const BUSY_GAP_MS = 40
+const BUSY_REST_MS = 250
 const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 
 /** Runs until it is interrupted. A file that has changed after `beganMs` counts as saved. */
@@ -96,9 +100,13 @@ export const watchTree = Effect.fnUntraced(function* (
     })
 
     yield* rescan("", beganMs)
-    while (true) {
+    for (let streak = 0; ;) {
+      const [waited, batch] = yield* Effect.timed(Queue.takeAll(watches.events))
+      const isBusy =
+        Duration.toMillis(waited) < BUSY_GAP_MS && batch.some((event) => "isWrite" in event && event.isWrite)
+      streak = isBusy ? streak + 1 : 0
       // One save gives several equal events.
-      const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
+      const events = new Map(batch.map((event) => [JSON.stringify(event), event]))
       for (const event of events.values()) {
         const absolute = event._tag === "Lost" ? event.error.folder : event.folder
         const folder = folderAt(absolute)
@@ -108,6 +116,7 @@ export const watchTree = Effect.fnUntraced(function* (
         else if (OUT_OF_WATCHES.includes(event.error.code) || folder === "") return yield* event.error
         else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
       }
+      if (streak > BUSY_STREAK) yield* Effect.sleep(BUSY_REST_MS)
     }
   }).pipe(Effect.scoped)
 
