@@ -7,11 +7,15 @@ export const sourceIn = (project: string): string => `${project}/main.ts`
 
 type Author = "user" | "git" | "agent" | "worker"
 
+/** The last makes a note. */
+const STARTS = ["LLM", "LLM", "LLM", "LLM!", "// LLM!", "code() // LLM!", "// LLM"] as const
+
 export const newMarker = (world: World, path: string, by: Author, pid?: number): { name: string; lines: string } => {
   const name = `mark${world.nextId()}`
   world.note({ type: "marked", name, path, by, pid })
+  const start = world.isCalm ? "LLM" : world.dice.pick(STARTS)
   // The line after it keeps it from joining the next marker.
-  return { name, lines: `LLM ${name}\nafter(${name})\n` }
+  return { name, lines: `${start} ${name}\nafter(${name})\n` }
 }
 
 export const typeMarker: Action = (world) => {
@@ -21,7 +25,12 @@ export const typeMarker: Action = (world) => {
 
 /** From a stale buffer, this brings back a marker that ran. */
 export const typeCode: Action = (world) =>
-  editAndSave(world, sourceIn(world.dice.pick(PROJECTS)), ({ text }) => `// note${world.nextId()}\n${text}`)
+  editAndSave(world, sourceIn(world.dice.pick(PROJECTS)), ({ text }) => {
+    // At the top, or right beside the lines that jobs change and undos put back.
+    const ends = Array.from(text.matchAll(/^after.*\n/gm), ({ 0: line, index }) => index + line.length)
+    const at = world.dice.pick([0, ...ends])
+    return `${text.slice(0, at)}// note${world.nextId()}\n${text.slice(at)}`
+  })
 
 export const pull: Action = (world) => {
   if (world.isSaving) return Effect.void
@@ -42,6 +51,8 @@ export const agentWrites = inSomePi((world, { pi, project }) => {
   return world.harness.fork(Effect.map(pi.write(path, lines), report))
 })
 
-export const undoOrCancel = inSomePi((world, { pi }) =>
-  world.harness.fork(pi.command(`/llmiterate ${world.dice.pick(["undo", "undo", "cancel", "reload"])}`)),
-)
+export const undoOrCancel = inSomePi(({ dice, harness }, { pi }) => {
+  const undo = (): string => dice.pick(["undo", "undo", `undo main.ts:${dice.between(1, 8)}`])
+  const commands = dice.pick([[undo()], [undo(), undo(), undo()], ["cancel"], ["reload"]])
+  return harness.fork(Effect.forEach(commands, (command) => pi.command(`/llmiterate ${command}`)))
+})

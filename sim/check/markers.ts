@@ -1,33 +1,48 @@
 // Promise 6: a marker runs once, only if the user typed it, and its edits can be undone.
 import { only } from "../Trace.ts"
+import { PROJECTS } from "../World.ts"
 import { EXCUSES } from "./excuses.ts"
 import { breach, type Rule, type Run } from "./Story.ts"
+import { lasting } from "./versions.ts"
 
 export const markersRunOnce: Rule = function* ({ trace, runs }) {
   const markers = new Map(only(trace, "marked").map((marked) => [marked.name, marked]))
   const ran = new Map<string, Run>()
   for (const sent of runs.filter(({ kind }) => kind === "marker")) {
     const { name } = sent
-    const marker = markers.get(name)
     const first = ran.get(name)
     const wasHeld = first?.end?.outcome === "aborted" && (first.recorded?.ending ?? "held") === "held"
     const isRetry = sent.saysRetry && (wasHeld || first?.end?.outcome === "unavailable")
     if (first && !isRetry) yield breach("marker twice", sent, `${name} ran again`)
     ran.set(name, sent)
-    if (marker?.by === "user") continue
-    const reportAt = only(trace, "reported").find((report) => report.name === name)?.at ?? Infinity
-    const faults = only(trace.slice(marker?.at, reportAt), "fault")
-    const wasRefused = marker?.by === "agent" && faults.some(({ pid }) => pid === marker.pid)
-    yield breach(
-      "marker origin",
-      sent,
-      `${name} ran, and it came from the ${marker?.by}`,
-      wasRefused && EXCUSES.unreported,
-    )
+    const notes = Array.from(sent.text.matchAll(/^\S+:\d+:\n```\n(mark\d+)$/gm), ([, note = ""]) => note)
+    for (const marker of [name, ...notes].map((one) => markers.get(one))) {
+      if (marker?.by === "user") continue
+      const reportAt = only(trace, "reported").find((report) => report.name === marker?.name)?.at ?? Infinity
+      const faults = only(trace.slice(marker?.at, reportAt), "fault")
+      const wasRefused = marker?.by === "agent" && faults.some(({ pid }) => pid === marker.pid)
+      const message = `${marker?.name} reached the model, and it came from the ${marker?.by}`
+      yield breach("marker origin", sent, message, wasRefused && EXCUSES.unreported)
+    }
+  }
+
+  // No job touches the line after somebody else's marker, so no undo may lose, double or move one.
+  const linesIn = (text: string): string =>
+    Array.from(text.matchAll(/^after\((mark\d+)\)$/gm), ([, name = ""]) => name)
+      .filter((name) => markers.get(name)?.by !== "worker")
+      .join()
+  for (const path of PROJECTS.map((project) => `${project}/main.ts`)) {
+    let lines = ""
+    for (const version of lasting(trace, path)) {
+      const now = linesIn(version.text)
+      if (version.pid !== undefined && now !== lines)
+        yield breach("undo", version, `pid ${version.pid} changed lines of ${path} that no job had written`)
+      lines = now
+    }
   }
 
   for (const explained of only(trace, "explained")) {
-    for (const [, name = ""] of explained.text.matchAll(/^LLM (mark\d+)$/gm)) {
+    for (const [, name = ""] of explained.text.matchAll(/(?:^LLM|LLM!) (mark\d+)$/gm)) {
       if (
         ran.get(name)?.wasTurnedAway === false ||
         new RegExp(`"${name}" (held|failed|cancelled)`).test(explained.reply)

@@ -143,3 +143,7 @@ describe("notes", () => {
     }),
   )
 })
+
+it.each(['"', "'", "`", "/*"])("a %s that runs on for megabytes is read", (opener) =>
+  expect(found("a.ts", `// LLM! x\nf(${opener}${"a".repeat(5e6)}`)).toEqual(["1 bang x"]),
+)

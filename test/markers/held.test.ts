@@ -108,3 +108,33 @@ it.effect("a killed Pi's job is cut off, and its queue is held", () =>
     expect(second.screen.notices.join()).toContain(`a.ts:1 "one" was cut off`)
   }),
 )
+
+it.effect(
+  "a ! that was carried out runs when it is typed again among other lines, and not when undo brings it back",
+  () =>
+    Effect.gen(function* () {
+      const world = yield* markerWorld()
+      yield* world.startPi()
+      for (const text of ["a()\n// LLM! doc\nb()\nc()\n", "z()\n// LLM! doc\nb()\nc()\n"])
+        yield* world.type("a.ts", text)
+      expect(world.jobs()).toEqual(["doc"])
+      yield* world.type("a.ts", "a()\nb()\nc()\n")
+      yield* world.type("a.ts", "a()\nb()\n// LLM! doc\nc()\n")
+      expect(world.jobs()).toEqual(["doc", "doc"])
+    }),
+)
+
+it.effect("one whose save is heard of late still gets its quiet time", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    yield* world.startPi()
+    yield* world.save("a.ts", "f()\n")
+    yield* world.advance("2900 millis")
+    yield* world.muteEvents(true)
+    yield* world.save("a.ts", "LLM ha\n")
+    yield* world.advance("1 second")
+    yield* world.muteEvents(false)
+    yield* world.type("a.ts", "LLM half\n")
+    expect(world.jobs()).toEqual(["half"])
+  }),
+)

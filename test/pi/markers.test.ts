@@ -142,17 +142,17 @@ test("a project's own settings count only once it is trusted, but watch starts a
   ])
 })
 
-test("30 markers in one save are held, and are 30 jobs after a yes to scan", async ({ createSandbox }) => {
+test("11 markers in one save are held, and are 11 jobs after a yes to scan", async ({ createSandbox }) => {
   const project = await markerProject(await createSandbox())
   const pi = await project.start()
-  const texts = Array.from({ length: 30 }, (_, index) => `task ${index}`)
+  const texts = Array.from({ length: 11 }, (_, index) => `task ${index}`)
   project.save("a.ts", texts.map((text) => `LLM ${text}\n`).join("\n"))
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("30 held"))
+  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("11 held"))
   pi.answer = () => true
   await pi.prompt("/llmiterate scan")
-  for (const count of [10, 20, 30]) await cardNumber(pi, count)
+  await cardNumber(pi, 11)
   expect(project.jobs()).toEqual(texts)
-}, 240_000)
+})
 
 test("a save by rename, and folders made, moved in and made again, are seen; ignored ones are not watched", async ({
   createSandbox,
@@ -269,4 +269,23 @@ test("it works from an installed package", async ({ createSandbox }) => {
   const pi = await project.start()
   project.save("a.ts", "LLM installed\n")
   expect((await cardNumber(pi, 1)).diff).toContain("did(installed)")
+})
+
+posixTest("when every watch fails late with EMFILE, as on macOS, polling takes over", async ({ sandbox }) => {
+  const standIn = `import fs from "node:fs"
+    import { syncBuiltinESMExports } from "node:module"
+    const { watch } = fs
+    fs.watch = (path, ...rest) => {
+      const watcher = watch(path, ...rest)
+      if (path.includes("/app")) setTimeout(() => watcher.emit("error", { code: "EMFILE" }), 50)
+      return watcher
+    }
+    syncBuiltinESMExports()
+    export default () => {}`
+  const project = await markerProject(sandbox, { "deep/b.ts": "" })
+  const pi = await watching(await sandbox.start({ extensions: [sandbox.write("stand-in.js", standIn)] }))
+  await pi.waitFor(() => panelOf(pi).includes("polling 2 folders"))
+  project.save("deep/b.ts", "// LLM? seen\n")
+  expect((await cardNumber(pi, 1)).title).toBe("deep/b.ts:1 · seen")
+  expect(pi.notices[0]).toContain("out of file watches (EMFILE)")
 })

@@ -14,12 +14,14 @@ import {
   NOTED,
   QUEUED,
 } from "./Ledger.ts"
-import { kindOf, type Marker, parseMarkers, requestLines, splitLines, squeeze, trimmedLines } from "./Marker.ts"
-import { mentions, rewords } from "./Prose.ts"
+import { keywords, kindOf, type Marker, parseMarkers, requestLines, squeeze, trimmedLines } from "./Marker.ts"
+import { mentions, rewordedIn } from "./Prose.ts"
 
 const MAX_REQUEST_LENGTH = 16 * 1024
 /** A new file with more lines than this beside its marker was generated, unpacked or pasted. */
 const MAX_NEW_LINES = 20
+/** Of the lines that a save replaced, so many are compared with each marker, besides those with a marker word. */
+const MAX_COMPARED = 1000
 
 /** What git knows of one file. Texts are as a checkout would write them. */
 export interface Provenance {
@@ -116,7 +118,7 @@ const flowed = (lines: ReadonlyArray<string>): string =>
   squeeze(lines.map((line) => line.replace(/^[^\p{L}\p{N}]+/u, "")).join(" "))
 
 /** Holds text that only looks like a marker. One with a sign was meant as one, unless not a word of it is new. */
-const heldAsText = (marker: Marker, save: Save): MarkerState | undefined => {
+const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) => {
   const { file, text, before, records, committed, prefixes, isRestless } = save
   const oldText = before._tag === "Text" ? before.text : ""
   const oldMarkers = parseMarkers(file, oldText, prefixes).markers
@@ -128,27 +130,43 @@ const heldAsText = (marker: Marker, save: Save): MarkerState | undefined => {
   }
   // The user may change a marker of their own as they like.
   const wasUsers = wasIn(records.filter((record) => record.status !== "held" || hasRun(record)))
-  const old = trimmedLines(oldText)
-  const replaced = gained(trimmedLines(text), old).filter((line) => !wasUsers(line))
-  const kind = kindOf(marker)
-  if (isRestless) return held("restless")
-  if (kind === "bang" || kind === "question")
-    return flowed(replaced).includes(flowed(marker.source)) ? held("rewrapped") : undefined
+  const wasQuiet = wasIn(records.filter(isQuiet))
+  const lines = trimmedLines(text.trimEnd())
+  const replaced = gained(lines, trimmedLines(oldText)).filter((line) => !wasUsers(line))
+  const hasKeyword = keywords(prefixes)
+  const originOf = rewordedIn(replaced.filter((line, at) => at < MAX_COMPARED || hasKeyword.test(line)))
+  const replacedFlow = flowed(replaced)
 
-  if (kind === "note" && old.some((line) => line.includes(marker.source[0] ?? ""))) return held("before")
-  const origin = replaced.find((line) => marker.source.some((own) => rewords(own, line)))
-  if (origin !== undefined) {
+  return (marker) => {
+    const kind = kindOf(marker)
+    const [head = ""] = marker.source
+    if (isRestless) return held("restless")
+    if (kind === "bang" || kind === "question")
+      return replacedFlow.includes(flowed(marker.source)) ? held("rewrapped") : undefined
+    if (kind === "note" && oldMarkers.some(({ source }) => source.includes(head))) return held("before")
+    const origin = originOf(head)
     // Whoever edits a sentence that was never announced does not want to hear of it now.
-    const isDismissed = committed?.includes(origin) || wasIn(records.filter(isQuiet))(origin)
-    return { ...held("reworded"), isDismissed }
+    if (origin) return { ...held("reworded"), isDismissed: committed?.includes(origin) || wasQuiet(origin) }
+    if (marker.isInSentence) return held("prose")
+    const otherLines = lines.length - (marker.endLine - marker.line + 1)
+    return kind === "bare" && before._tag === "New" && otherLines > MAX_NEW_LINES ? held("newFile") : undefined
   }
-  if (marker.isInSentence) return held("prose")
-  const otherLines = splitLines(text.trimEnd()).length - (marker.endLine - marker.line + 1)
-  return kind === "bare" && before._tag === "New" && otherLines > MAX_NEW_LINES ? held("newFile") : undefined
 }
 
-export const classifySaved = (marker: Marker, save: Save, suspects: Suspects): MarkerState =>
-  heldForWriter(marker, save, suspects) ?? heldAsText(marker, save) ?? (marker.form === "note" ? NOTED : QUEUED)
+/** A marker that waited to be tried again may have been missed for a moment, as its file was saved. */
+const queuedAfter = (records: ReadonlyArray<MarkerRecord>, marker: Marker): MarkerState => {
+  const earlier = records.findLast((record) => keyOf(record) === keyOf(marker))
+  return earlier?.status === "skipped" ? { ...QUEUED, isRetry: earlier.isRetry, tries: earlier.tries } : QUEUED
+}
+
+/** Gives the function that judges each new marker of a save. */
+export const classifierOf = (save: Save): ((marker: Marker, suspects: Suspects) => MarkerState) => {
+  const asText = heldAsText(save)
+  return (marker, suspects) =>
+    heldForWriter(marker, save, suspects) ??
+    asText(marker) ??
+    (marker.form === "note" ? NOTED : queuedAfter(save.records, marker))
+}
 
 /** Earlier markers with this text that were held or ran, and have left their file. Newest first. */
 export const predecessors = (ledger: Ledger, marker: Marker): Array<MarkerRecord> =>
@@ -164,8 +182,13 @@ export const heldAsReturned = (
   marker: Marker,
   goneFiles: ReadonlyArray<string>,
 ): MarkerState | undefined => {
-  const earlier = predecessors(ledger, marker).find(
-    (one) => one.file === file || (one.anchor === marker.anchor && goneFiles.includes(one.file)),
+  // An editor's undo puts a marker back where it was. Among other lines, a `!` that was carried out has been typed anew.
+  const isRetyped = ({ form, status, hold, anchor }: MarkerRecord): boolean =>
+    form !== undefined &&
+    (status === "done" || hold === "returned") &&
+    anchor.split("\n").every((line, side) => line !== marker.anchor.split("\n")[side])
+  const earlier = predecessors(ledger, marker).find((one) =>
+    one.file === file ? !isRetyped(one) : one.anchor === marker.anchor && goneFiles.includes(one.file),
   )
   const hash = hashOf(marker.text)
   const ranInLlmiterate = ledger.inherited.some(

@@ -32,13 +32,13 @@ const escaping = (quote: string): string => String.raw`${quote}(?:\\[^]|[^])*?(?
 /** As in `$#` and `https://`, a sign that touches the word before it starts no comment. */
 const spaced = (sign: string): string => String.raw`(?<!\S)${sign}`
 
-const DOUBLE = String.raw`"(?:\\.|[^"\\\n])*"`
+const DOUBLE = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`
 /** The apostrophe in "don't" opens no string, but the one in `f'…'` does. */
-const SINGLE = String.raw`'(?<=(?:^|\W)[bfrtuBEFNRU]{0,2}')(?:\\.|[^'\\\n])*'`
+const SINGLE = String.raw`'(?<=(?:^|\W)[bfrtuBEFNRU]{0,2}')[^'\\\n]*(?:\\.[^'\\\n]*)*'`
 const CHARACTER = String.raw`'(?:\\.[^'\n]{0,8}|[^\\\n])'`
 const QUOTES = [DOUBLE, SINGLE]
 const TRIPLES = [escaping('"""'), escaping("'''")]
-const TEMPLATE = "`(?:\\\\[^]|\\$\\{(?:[^}`]|`[^`]*`){0,300}\\}|[^`])*`?"
+const TEMPLATE = "`(?:[^`\\\\$]+|\\\\[^]|\\$\\{(?:[^}`]|`[^`]*`){0,300}\\}|[^`])*`?"
 const REGEX = String.raw`/(?<=(?:[=(,:;!&|?{[~]|=>|return)\s{0,40}/)(?:\\.|\[(?:\\.|[^\]\\\n]){0,200}\]|[^/\\[\n]){1,300}/`
 const heredoc = (opener: string): string => String.raw`${opener}['"]?(?<tag>[A-Z_]+)\b[^]*?(?:\n[ \t]*\k<tag>\b|${END})`
 
@@ -55,7 +55,7 @@ const UNKNOWN: Language = { line: [spaced("(?://|#)"), "^[ \\t]*(?:--|;|%)"], bl
 const LANGUAGES: Readonly<Record<string, Language>> = {
   "java kt kts scala sc swift m mm zig v sv sol proto fs fsx glsl hlsl wgsl d jsonc": C,
   "c h cc cpp cxx hh hpp cu ino": { ...C, literals: [between('R"(', ')"'), ...C.literals] },
-  cs: { ...C, literals: ['@"(?:""|[^"])*"', ...C.literals] },
+  cs: { ...C, literals: ['@"[^"]*(?:""[^"]*)*"', ...C.literals] },
   go: { ...C, literals: [between("`"), ...C.literals] },
   rs: { ...C, literals: [String.raw`\br(?<hashes>#*)"[^]*?(?:"\k<hashes>|${END})`, escaping('"'), CHARACTER] },
   "dart groovy gradle jenkinsfile json json5 prisma": { ...C, literals: HASH.literals },

@@ -25,12 +25,19 @@ export const goesOnIn = (line: string, next: string): boolean =>
   isOpenSentence(line) && wordsOf(line).length >= WRAPPED_WORDS && /^[(`"]?\p{Ll}/u.test(next)
 
 /**
- * Whether `line`, which starts with a marker word, says much of what `old` said. Where `old` had that word too, half of
- * the shorter line is enough, so that adding words or moving a line break still counts.
+ * Gives a function that finds the old line of which a line with a marker word says much again. Where the old line had
+ * that word too, half of the shorter one is enough, so that adding words or moving a line break still counts.
  */
-export const rewords = (line: string, old: string): boolean => {
-  const [words, oldWords] = [new Set(wordsOf(line)), new Set(wordsOf(old))]
-  const [keyword = ""] = words
-  const shared = [...words].filter((word) => oldWords.has(word)).length
-  return shared >= 2 && 2 * shared >= (oldWords.has(keyword) ? Math.min(words.size, oldWords.size) : words.size + 1)
+export const rewordedIn = (oldLines: ReadonlyArray<string>): ((line: string) => string | undefined) => {
+  const candidates = oldLines.map((text) => ({ text, oldWords: new Set(wordsOf(text)) }))
+  return (line) => {
+    const words = [...new Set(wordsOf(line))]
+    const [keyword = ""] = words
+    return candidates.find(({ oldWords }) => {
+      const shared = words.filter((word) => oldWords.has(word)).length
+      return (
+        shared >= 2 && 2 * shared >= (oldWords.has(keyword) ? Math.min(words.length, oldWords.size) : words.length + 1)
+      )
+    })?.text
+  }
 }

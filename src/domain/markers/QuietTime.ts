@@ -55,6 +55,9 @@ export const afterRead = (
   return { ...file, fresh, lastReadMs: nowMs, gainedMs: hasGained ? nowMs : file.gainedMs }
 }
 
+export const sightingOf = (file: Unsettled | undefined, marker: Marker): FreshMarker | undefined =>
+  file?.fresh.find((one) => one.marker.text === marker.text)
+
 /** The new markers that would each be a job. */
 export const jobsIn = ({ fresh }: Unsettled): Array<Marker> =>
   fresh.map(({ marker }) => marker).filter(({ form }) => form !== "note")

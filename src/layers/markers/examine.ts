@@ -4,7 +4,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import {
   applyLimits,
-  classifySaved,
+  classifierOf,
   heldAsReturned,
   heldByGit,
   heldRelatives,
@@ -16,7 +16,6 @@ import {
   hasRun,
   held,
   isQuiet,
-  keyOf,
   type Ledger,
   type MarkerState,
   shownWith,
@@ -27,7 +26,7 @@ import {
   withStatus,
 } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
-import { isRestless, type Unsettled } from "../../domain/markers/QuietTime.ts"
+import { isRestless, sightingOf, type Unsettled } from "../../domain/markers/QuietTime.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
@@ -76,11 +75,12 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
         writtenByAgent: yield* shared.writtenLines(root, file),
         isRestless: saved !== undefined && isRestless(saved),
       }
+      const classify = classifierOf(save)
       const calls = yield* shared.shellCalls(root)
       return Effect.fnUntraced(function* (marker) {
-        const seen = saved?.fresh.find((one) => keyOf(one.marker) === keyOf(marker))
+        const seen = sightingOf(saved, marker)
         const commands = commandsDuring(calls, seen?.appeared ?? [{ fromMs: modifiedMs, untilMs: modifiedMs }])
-        return classifySaved(marker, save, { relatives: heldRelatives(yield* project.ledger, marker), commands })
+        return classify(marker, { relatives: heldRelatives(yield* project.ledger, marker), commands })
       })
     })
 

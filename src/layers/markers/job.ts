@@ -187,11 +187,8 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
     /** With no run to end, there is no card. */
     const abandon = Effect.gen(function* () {
-      const { text } = yield* conclude(checked?.outcome ?? ABORTED)
-      yield* ui.notify(
-        `The job for ${fileAndLine(job)} has ended.\n${text}\n/llmiterate undo ${fileAndLine(job)}`,
-        "warning",
-      )
+      const { text, hints = [] } = yield* conclude(checked?.outcome ?? ABORTED)
+      yield* ui.notify([`The job for ${fileAndLine(job)} has ended.`, text, ...hints].join("\n"), "warning")
     })
 
     const isStopped = Effect.raceFirst(Deferred.await(cancelled), Deferred.await(closing))

@@ -14,6 +14,7 @@ import {
   judgeAtMs,
   quietEndMs,
   readAtMs,
+  sightingOf,
   type Unsettled,
 } from "../../domain/markers/QuietTime.ts"
 import type { Examiner } from "./examine.ts"
@@ -42,6 +43,14 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     return first === expected ? Effect.void : jobs.expect((expected = first))
   })
 
+  const add = Effect.fnUntraced(function* (file: string) {
+    const [nowMs, wallMs] = [yield* uptimeMs, yield* Clock.currentTimeMillis]
+    const saved = unsettled.get(file)
+    unsettled.set(file, afterSave(saved, nowMs, wallMs))
+    // A file that waits to be read has its alarm already.
+    if (!saved?.unread) yield* stirred.open
+  })
+
   const read = Effect.fnUntraced(function* ([file, saved]: readonly [string, Unsettled]) {
     const { unread, ...rest } = unsettled.get(file) ?? saved
     unsettled.set(file, rest)
@@ -62,6 +71,8 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
 
     const accept = Effect.fnUntraced(function* (findings: ReadonlyArray<Finding>) {
       yield* Effect.sleep(Math.max(0, endMs - (yield* uptimeMs)))
+      // A marker that no read has seen comes from a save that we have yet to hear of.
+      for (const { file, marker } of findings) if (!sightingOf(files.get(file), marker)) yield* add(file)
       // A file that is looked at early is recorded only if that starts no job.
       const withJobs = new Set(findings.filter(({ state }) => state.status === "queued").map(({ file }) => file))
       const isReady = ([file, saved]: readonly [string, Unsettled]): boolean =>
@@ -102,14 +113,5 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
   })
   yield* Effect.forkScoped(project.supervisor.loop(pass, stirred))
 
-  return {
-    add: Effect.fnUntraced(function* (file) {
-      const [nowMs, wallMs] = [yield* uptimeMs, yield* Clock.currentTimeMillis]
-      const saved = unsettled.get(file)
-      unsettled.set(file, afterSave(saved, nowMs, wallMs))
-      // A file that waits to be read has its alarm already.
-      if (!saved?.unread) yield* stirred.open
-    }),
-    has: (file) => unsettled.has(file),
-  } satisfies Saves
+  return { add, has: (file) => unsettled.has(file) } satisfies Saves
 })

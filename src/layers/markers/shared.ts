@@ -60,24 +60,25 @@ export const makeSharedState = Effect.gen(function* () {
     return { root, ...(yield* Schema.decodeEffect(WatcherFile)(json)) }
   })
 
-  /** The watchers of the folders above a real path, innermost first, stopping short of `limit`. */
-  const watchersAbove = Effect.fnUntraced(function* (path: string, limit?: string) {
-    const folders: Array<string> = []
-    for (let at = paths.dirname(path); at !== limit && !folders.includes(at); at = paths.dirname(at)) folders.push(at)
+  /** The watchers of these real paths and the folders above them, innermost first, stopping short of `limit`. */
+  const watchersFrom = Effect.fnUntraced(function* (places: ReadonlyArray<string>, limit?: string) {
+    const folders = new Set<string>()
+    for (const place of places)
+      for (let at = place; at !== limit && !folders.has(at); at = paths.dirname(at)) folders.add(at)
     return (yield* Effect.forEach(folders, lockHolder)).filter((watcher) => watcher !== undefined)
   })
 
   /** The Pi of a project inside `root`, if it watches the file too. The innermost one runs its markers. */
   const innerWatcher = Effect.fnUntraced(function* (root: string, file: string) {
     const path = paths.join(root, file)
-    return (yield* watchersAbove(path, root)).find(
+    return (yield* watchersFrom([paths.dirname(path)], root)).find(
       (watcher) => !select(watcher).veto(pathFrom(paths, watcher.root, path)),
     )
   })
 
   /** Tells whoever watches a file what an agent is about to make of it, so that no marker in it passes for the user's. */
   const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: Effect.Effect<Rewrite>) {
-    for (const { root, markers } of yield* watchersAbove(real)) {
+    for (const { root, markers } of yield* watchersFrom([paths.dirname(real)])) {
       const { before, after } = yield* rewrite
       const lines = linesBrought(real, before, after, markers)
       const note = `\n${JSON.stringify({ path: real, lines })}`
@@ -111,8 +112,7 @@ export const makeSharedState = Effect.gen(function* () {
 
   /** Tells whoever watches at or above these real paths that an agent's command begins. Gives how to tell its end. */
   const noteShellCall = Effect.fnUntraced(function* (places: ReadonlyArray<string>, call: ShellCall) {
-    const watchers = yield* Effect.forEach(places, (place) => watchersAbove(paths.join(place, "file")))
-    const roots = new Set(watchers.flat().map(({ root }) => root))
+    const roots = (yield* watchersFrom(places)).map(({ root }) => root)
     const name = `${pid}-${call.fromMs}-${++callCount}.jsonl`
     const tell = Effect.fnUntraced(function* (record: ShellCall) {
       for (const root of roots) {
