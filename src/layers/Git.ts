@@ -122,8 +122,8 @@ const make = Effect.gen(function* () {
     if (out === undefined) return yield* byFiles(root, paths)
     if (out === "") return new Set<string>()
     const matched = new Set(fields(out))
-    const tracked = fields(yield* git(root, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]))
-    const kept = new Set(tracked.flatMap((file) => [file, ...foldersAbove(file)]))
+    const indexed = fields(yield* git(root, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"]))
+    const kept = new Set(indexed.flatMap((file) => [file, ...foldersAbove(file)]))
     return new Set(paths.filter((path, at) => matched.has(asked[at] ?? "") && !kept.has(path)))
   })
 
@@ -142,6 +142,12 @@ const make = Effect.gen(function* () {
     return [...named, ...fields(untracked)]
   })
 
+  const tracked = Effect.fn("Git.tracked")(function* (root: string, lines: ReadonlyArray<string>) {
+    const args = ["grep", "--cached", "--fixed-strings", "--only-matching", "--no-color", "-Ihf", "-"]
+    const out = lines.length > 0 ? yield* git(root, args, lines.join("\n")) : undefined
+    return new Set(lines.filter((line) => out?.includes(line)))
+  })
+
   const isFresh = Effect.fnUntraced(function* (path: string) {
     const info = yield* orMissing(fs.stat(path))
     return info !== undefined && Math.abs((yield* Clock.currentTimeMillis) - modifiedMs(info)) < FRESH_MS
@@ -158,7 +164,7 @@ const make = Effect.gen(function* () {
       // `stash pop` and `restore --source` write only the working file, but git has had that very text. It may have
       // stored it with other line ends or through a filter, or as it is from before there was one.
       const text = yield* orMissing(fs.readFileString(path))
-      const hashOf = (flag: string) => git(folder, ["hash-object", flag, "--stdin"], text)
+      const hashOf = (flag: string) => git(folder, ["hash-object", flag, "--", name])
       const hashes = text ? yield* Effect.forEach(["--no-filters", `--path=${name}`], hashOf, TOGETHER) : []
 
       const start = baseCommit ?? "HEAD"
@@ -184,7 +190,7 @@ const make = Effect.gen(function* () {
     (run, path) => Effect.catchTag(run, "PlatformError", (cause) => new GitError({ folder: dirname(path), cause })),
   )
 
-  return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, provenance })
+  return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, tracked, provenance })
 })
 
 export const GitLive = Layer.effect(Git, make).pipe(Layer.provide(NodeChildProcessSpawner.layer))

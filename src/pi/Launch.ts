@@ -94,6 +94,9 @@ const make = Effect.gen(function* () {
     const active = pi?.getActiveTools() ?? []
     const toolsOff = BUILT_IN_TOOLS.filter((tool) => !active.includes(tool))
     const isTrusted = yield* trustInThisPi(project)
+    const sessions = resume === undefined ? [] : [expandHome(resume, home)]
+    // Given a missing file, Pi would start a new conversation in it.
+    for (const session of sessions) yield* fs.access(session)
     const own = marker
       ? [
           "--no-extensions",
@@ -121,7 +124,7 @@ const make = Effect.gen(function* () {
       "rpc",
       `--${WORKER_FLAG}=${marker ? "marker" : "background"}`,
       ...each("--model", [model]),
-      ...each("--session", resume === undefined ? [] : [expandHome(resume, home)]),
+      ...each("--session", sessions),
       ...each("-e", [join(packageDir, "src", "pi", "workerGuard.ts")]),
       ...each("--thinking", thinking === undefined || THINKING_SUFFIX.test(model) ? [] : [thinking]),
       ...each("--system-prompt", yield* inFull([args.systemPrompt])),

@@ -95,7 +95,8 @@ export const makeEditGuard = Effect.gen(function* () {
       if (toolName === "write") {
         const { path, content } = input
         if (!Predicate.isString(path) || !Predicate.isString(content)) throw new Error("it has no path and content")
-        return void (await agent.createWriteTool(cwd, { operations }).execute(toolCallId, { path, content }))
+        await agent.createWriteTool(cwd, { operations }).execute(toolCallId, { path, content })
+        return
       }
       // Another extension's tool may take an older form of Pi's arguments, which this brings up to date.
       const edit = agent.createEditTool(cwd, { operations })

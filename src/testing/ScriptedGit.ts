@@ -31,6 +31,17 @@ export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem
             ? Effect.succeed({ base: (commits[Number(base)] ?? committed).get(path), versions, merging })
             : new GitError({ folder: path, cause: error })
         })
-      return Git.of({ ignored, ignoredByFiles: ignored, head, changed: () => Effect.succeed([""]), provenance })
+      const tracked: Git["Service"]["tracked"] = (_root, lines) =>
+        Effect.sync(
+          () => new Set(lines.filter((line) => [...state.committed.values()].some((text) => text.includes(line)))),
+        )
+      return Git.of({
+        ignored,
+        ignoredByFiles: ignored,
+        head,
+        changed: () => Effect.succeed([""]),
+        tracked,
+        provenance,
+      })
     }),
   )

@@ -15,7 +15,11 @@ it.effect.each(["darwin", "win32"] as const)("%s has one recursive watch for any
     const started: Array<{ folder: string; recursive: unknown; tell: WatchListener<string>; watch: FSWatcher }> = []
     let closed = 0
     const watch: Watch = (folder, { recursive }, tell) => {
-      const handle = Object.assign(new EventEmitter(), { close: () => void closed++ }) as FSWatcher
+      const handle = Object.assign(new EventEmitter(), {
+        close: (): void => {
+          closed++
+        },
+      }) as FSWatcher
       started.push({ folder, recursive, tell, watch: handle })
       return handle
     }

@@ -1,6 +1,7 @@
 // The queue and its jobs, in the harness.
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import { vi } from "vitest"
 import { markerIn } from "./prompt.ts"
 import { APP, markerWorld } from "./rig.ts"
 
@@ -228,14 +229,10 @@ it.effect("the panel shows what a job is doing", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld()
     const pi = yield* world.startPi()
-    const shown = new Set<string | undefined>()
     world.scripts.model = (turn) => Effect.andThen(turn.use("read", `${APP}/b.ts`), Effect.never)
-    const { set } = pi.screen.panels
-    pi.screen.panels.set = (key, text) => (shown.add(text?.split("\n")[1]), set.call(pi.screen.panels, key, text))
+    const drawn = vi.spyOn(pi.screen.panels, "set")
     yield* world.type("a.ts", "LLM go")
-    expect([...shown]).toEqual(
-      expect.arrayContaining(["running a.ts:1 go · reading b.ts", "running a.ts:1 go · thinking"]),
-    )
+    expect(drawn.mock.calls.join()).toMatch(/running a\.ts:1 go · reading b\.ts[^]*running a\.ts:1 go · thinking/)
   }),
 )
 

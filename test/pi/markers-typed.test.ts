@@ -1,4 +1,5 @@
 // What people really type, and what they do about the result: with real Pi, real git, and real editors.
+import { appendFileSync, rmSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import { join } from "node:path"
 import { expect } from "vitest"
@@ -8,7 +9,7 @@ import { posixTest as test } from "../support/fixture.ts"
 import type { Script } from "../support/model.ts"
 import { CHECKOUT } from "../support/pi.ts"
 import { startTui } from "../support/tmux.ts"
-import { cardNumber, cardsOf, markerProject, obliging, panelOf, requestOf } from "./markers-rig.ts"
+import { cardNumber, cardsOf, markerProject, never, obliging, panelOf, requestOf } from "./markers-rig.ts"
 
 const PRETTIER = [process.execPath, join(CHECKOUT, "node_modules/prettier/bin/prettier.cjs"), "--write"]
 
@@ -84,6 +85,10 @@ test("notes in three files and one ! are one job, verified and replied to in one
   expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at d.ts:1, in a.ts."])
   await pi.prompt("/llmiterate undo")
   expect([texts(), (await cardsOf(pi)).length]).toEqual([Object.values(typed), 2])
+
+  rmSync(card.sessionFile!.replace("~", sandbox.home))
+  await pi.prompt("/llmiterate reply once more")
+  expect(await cardNumber(pi, 3)).toMatchObject({ tone: "error", text: expect.stringContaining("no such file") })
 })
 
 test("vim, nano, Prettier and autosave each give one job, on the finished text, in the real file", async ({
@@ -94,6 +99,12 @@ test("vim, nano, Prettier and autosave each give one job, on the finished text, 
   const project = await markerProject(sandbox, files, { include: ["**"], debounceMs: 1000 })
   const pi = await project.start()
   const cwd = project.root
+
+  // Neither an auto-save file of Emacs nor a log that keeps growing may get in the way.
+  project.save("#vim.ts#", "f() // LLM! from vim\n")
+  const log = project.save("dev.log", "LLM client ready\n")
+  const logging = setInterval(() => appendFileSync(log, "tick\n"), 10)
+  sandbox.defer(async () => clearInterval(logging))
 
   const commands = ["set backup backupskip= swapfile", "normal A // LLM! from", "write", "normal A vim", "wq"]
   await sandbox.exec(["vim", "-Nu", "NONE", "-i", "NONE", "-es", ...commands.flatMap((one) => ["-c", one]), "vim.ts"], {
@@ -195,4 +206,20 @@ test("five jobs are undone in any order, after a restart too, and an overlap und
   project.save("a.ts", whole)
   for (const command of [four, one, five, three]) await pi.prompt(command!)
   expect([project.read("a.ts"), project.read("b.ts"), project.jobs().length]).toEqual([typed + mine, "b()\n", 5])
+})
+
+test("what a job deletes in a pause of typing is put back, in an editor that saves and reloads", async ({
+  sandbox,
+}) => {
+  sandbox.model.script = (request) => {
+    if (requestOf(request).text !== "remove the") return obliging(request)
+    return request.last.role === "tool" ? never : editing(["a.ts", "block()\n", ""])
+  }
+  const project = await markerProject(sandbox, { "a.ts": "block()\nlog()\n" })
+  const pi = await project.start()
+  project.save("a.ts", "LLM remove the\nblock()\nlog()\n")
+  await pi.waitFor(() => sandbox.model.requests.length === 2)
+  project.save("a.ts", project.read("a.ts").replace("remove the", "remove the logging"))
+  await cardNumber(pi, 2)
+  expect(project.read("a.ts")).toBe("did(remove the logging)\n// checked\nblock()\nlog()\n")
 })

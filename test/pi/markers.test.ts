@@ -251,7 +251,8 @@ posixTest("a marker from any Pi's own tools is held, and a standby Pi takes over
 
 posixTest.for([40, 120])("the card, the panel and the footer fit %i columns", async (width, { createSandbox }) => {
   const sandbox = await createSandbox({ script: obliging })
-  const project = await markerProject(sandbox, { "old.ts": `LLM 古い \u001b[2J ${"long ".repeat(50)}\n` })
+  const project = await markerProject(sandbox)
+  project.save("old.ts", `LLM 古い \u001b[2J ${"long ".repeat(50)}\n`)
   const tui = await startTui(sandbox, { width, height: 50, tuiMode: "regular" })
   await tui.waitForText("llmiterate [1 held]")
   await tui.submit("/llmiterate")

@@ -69,7 +69,7 @@ test("a worker reads installed dependencies, and no secret that only looks like 
 
 posixTest("what git brings is held whatever its line ends or filters, and git fetches nothing", async ({ sandbox }) => {
   const attributes = "*.coded.ts filter=rot13\n"
-  const project = await markerProject(sandbox, { ".gitattributes": attributes })
+  const project = await markerProject(sandbox, { ".gitattributes": attributes, "unread.ts": "f() // LLM! copied\n" })
   for (const side of ["clean", "smudge"]) await project.git("config", `filter.rot13.${side}`, "tr A-Za-z N-ZA-Mn-za-m")
   await project.git("config", "core.autocrlf", "true")
   const commit = async (files: Record<string, string>): Promise<void> => {
@@ -77,7 +77,7 @@ posixTest("what git brings is held whatever its line ends or filters, and git fe
     await project.git("add", "--all")
     await project.git("commit", "--message=More")
   }
-  await commit({ "sub/a.ts": "LLM from CRLF\n", "sub/a.coded.ts": "// LLM! from a filter\n" })
+  await commit({ "sub/a.ts": "\ufeffLLM from CRLF\n", "sub/a.coded.ts": "// LLM! from a filter\n" })
   await commit({ "sub/a.ts": "f()\n", "sub/a.coded.ts": "f()\n", "sub/old.coded.ts": "// LLM! committed\n" })
   // As in a partial clone, with a remote that only leaves a trace.
   const trace = join(sandbox.root, "fetched")
@@ -87,11 +87,17 @@ posixTest("what git brings is held whatever its line ends or filters, and git fe
   const pi = await project.start()
   await project.git("restore", "--source=HEAD~", "sub/a.ts", "sub/a.coded.ts")
   project.save("sub/old.coded.ts", "mine()\n// LLM! committed\n")
-  for (const file of ["sub/a.ts", "sub/a.coded.ts"]) await pi.waitFor(() => panelOf(pi).includes(`held ${file}:1`))
+  project.save("bundle.ts", `// LLM! copied\n${"f()\n".repeat(30)}`)
+  for (const file of ["sub/a.ts", "sub/a.coded.ts", "bundle.ts"])
+    await pi.waitFor(() => panelOf(pi).includes(`held ${file}:1`))
   project.save("a.ts", "LLM? typed\n")
   await cardNumber(pi, 1)
-  expect([project.read("sub/a.ts"), project.jobs(), existsSync(trace)]).toEqual(["LLM from CRLF\r\n", ["typed"], false])
-  expect(pi.statuses.get("llmiterate")).toContain("2 held")
+  expect([project.read("sub/a.ts"), project.jobs(), existsSync(trace)]).toEqual([
+    "\ufeffLLM from CRLF\r\n",
+    ["typed"],
+    false,
+  ])
+  expect(pi.statuses.get("llmiterate")).toContain("3 held")
 })
 
 posixTest(
@@ -171,4 +177,29 @@ test("the model needs a yes to change marker settings, and another extension's e
   expect(pi.dialogs).toMatchObject(
     ["x", "y", "z"].map((to) => ({ message: `From: the defaults\nTo: {"verify":"${to}"}` })),
   )
+})
+
+test("at start, only uncommitted markers are announced, also below the repository's root and in one inside it", async ({
+  sandbox,
+}) => {
+  const committed = "// LLM! committed\n"
+  const project = await markerProject(sandbox, {
+    "web/AGENTS.md": "",
+    "web/clean.ts": committed,
+    "web/dirty.ts": committed,
+  })
+  for (const inner of ["web/module", "web/clone"]) {
+    project.save(`${inner}/a.ts`, committed)
+    for (const args of ["init", "add --all", "commit --message=Start"])
+      await project.git("-C", inner, ...args.split(" "))
+  }
+  await project.git("add", "web/module")
+  await project.git("commit", "--message=Module")
+  const files = ["clone/a.ts", "dirty.ts", "module/a.ts", "new/a.ts"]
+  for (const file of files) project.save(`web/${file}`, `${file === "new/a.ts" ? "" : committed}f()\n// LLM! mine\n`)
+  const pi = await watching(await sandbox.start({ cwd: join(project.root, "web") }))
+  await pi.waitFor(() => pi.notices.length > 0)
+  expect(panelOf(pi).match(/(?<=^held )[^:]+(?=:\d mine · it was there before)/gm)).toEqual(files)
+  expect(pi.statuses.get("llmiterate")).toContain("[4 held]")
+  await heldFor(pi, "clean.ts", "it was committed before")
 })

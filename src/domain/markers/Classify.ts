@@ -18,7 +18,6 @@ import { keywords, kindOf, type Marker, parseMarkers, requestLines, squeeze, tri
 import { mentions, rewordedIn } from "./Prose.ts"
 
 const MAX_REQUEST_LENGTH = 16 * 1024
-/** A new file with more lines than this beside its marker was generated, unpacked or pasted. */
 const MAX_NEW_LINES = 20
 /** Of the lines that a save replaced, so many are compared with each marker, besides those with a marker word. */
 const MAX_COMPARED = 1000
@@ -78,6 +77,10 @@ export const typedWithMarker = (
 /** JSX puts a comment in braces. */
 const withoutBraces = (line: string): string => line.replace(/^\{|\}$/g, "")
 
+/** Whether a marker came with a whole new file, which was probably generated, unpacked or copied. */
+export const isBulk = (before: Before, lineCount: number, { line, endLine }: Marker): boolean =>
+  before._tag === "New" && lineCount - (endLine - line + 1) > MAX_NEW_LINES
+
 /** A file that has been saved, and has been quiet since. */
 export interface Save {
   readonly file: string
@@ -89,6 +92,8 @@ export interface Save {
   readonly committed: string | undefined
   readonly byGit: HeldByGit
   readonly writtenByAgent: ReadonlySet<string>
+  /** For a file that `isBulk`, the lines of its markers that git has in other files. */
+  readonly copiedFromGit: ReadonlySet<string>
   /** It has not been quiet after all, and is judged because it may never be. */
   readonly isRestless: boolean
 }
@@ -109,7 +114,7 @@ const heldForWriter = (marker: Marker, save: Save, { relatives, commands }: Susp
     // A formatter may have wrapped the line since.
     (next !== undefined && [...save.writtenByAgent].some((line) => line.startsWith(`${head} ${next}`))) ||
     commands.some((command) => command === undefined || names.some((name) => mentions(command, name)))
-  const foreign = relatives.find((one) => one && isForeign(one))?.hold
+  const foreign = save.copiedFromGit.has(head) ? "git" : relatives.find((one) => one && isForeign(one))?.hold
   return save.byGit(marker) ?? (isAgents ? held("agent") : foreign && held(foreign === "committed" ? "git" : foreign))
 }
 
@@ -148,8 +153,7 @@ const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) =
     // Whoever edits a sentence that was never announced does not want to hear of it now.
     if (origin) return { ...held("reworded"), isDismissed: committed?.includes(origin) || wasQuiet(origin) }
     if (marker.isInSentence) return held("prose")
-    const otherLines = lines.length - (marker.endLine - marker.line + 1)
-    return kind === "bare" && before._tag === "New" && otherLines > MAX_NEW_LINES ? held("newFile") : undefined
+    return kind === "bare" && isBulk(before, lines.length, marker) ? held("newFile") : undefined
   }
 }
 

@@ -8,6 +8,7 @@ import {
   heldAsReturned,
   heldByGit,
   heldRelatives,
+  isBulk,
   predecessors,
   type Save,
 } from "../../domain/markers/Classify.ts"
@@ -25,12 +26,12 @@ import {
   withState,
   withStatus,
 } from "../../domain/markers/Ledger.ts"
-import type { Marker } from "../../domain/markers/Marker.ts"
+import { kindOf, type Marker, splitLines } from "../../domain/markers/Marker.ts"
 import { isRestless, sightingOf, type Unsettled } from "../../domain/markers/QuietTime.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
-import type { GitError } from "../../services/Git.ts"
+import { Git, type GitError } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
 import type { Project } from "./project.ts"
 import type { Source } from "./sources.ts"
@@ -52,6 +53,7 @@ export type Examiner = Effect.Success<ReturnType<typeof makeExaminer>>
 export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
+  const git = yield* Git
   const ui = yield* Ui
   const { root, shared, earlier } = project
 
@@ -60,19 +62,28 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   })
 
   const classifySave = (unsettled: ReadonlyMap<string, Unsettled>): Classifier =>
-    Effect.fnUntraced(function* (file, { text = "", modifiedMs }) {
+    Effect.fnUntraced(function* (file, { text = "", markers, modifiedMs }) {
       const { markers: prefixes } = yield* project.settings
       const provenance = yield* earlier.provenance(file)
       const saved = unsettled.get(file)
+      const before = earlier.kept(file) ?? earlier.fromGit(file, provenance)
+      const lineCount = splitLines(text.trimEnd()).length
+      const inBulk = markers.filter(
+        (marker) => ["bang", "question"].includes(kindOf(marker)) && isBulk(before, lineCount, marker),
+      )
       const save: Save = {
         file,
         text,
         prefixes,
-        before: earlier.kept(file) ?? earlier.fromGit(file, provenance),
+        before,
         records: (yield* project.ledger).entries.filter((record) => record.file === file),
         committed: provenance.base,
         byGit: heldByGit(file, provenance, prefixes),
         writtenByAgent: yield* shared.writtenLines(root, file),
+        copiedFromGit: yield* git.tracked(
+          root,
+          inBulk.flatMap(({ source }) => source.slice(0, 1)),
+        ),
         isRestless: saved !== undefined && isRestless(saved),
       }
       const classify = classifierOf(save)
@@ -131,7 +142,12 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const findings = limited.filter(({ file }) => isAccepted(file))
     yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
     for (const { file, source } of accepted) {
-      if (source.text !== undefined) earlier.keep(file, source.text, source.markers.length > 0)
+      if (source.text !== undefined)
+        earlier.keep(
+          file,
+          source.text,
+          source.markers.some(({ form }) => form !== "note"),
+        )
       else if (source.flaw === undefined) earlier.forget(file)
     }
     return findings
