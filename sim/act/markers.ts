@@ -53,6 +53,6 @@ export const agentWrites = inSomePi((world, { pi, project }) => {
 
 export const undoOrCancel = inSomePi(({ dice, harness }, { pi }) => {
   const undo = (): string => dice.pick(["undo", "undo", `undo main.ts:${dice.between(1, 8)}`])
-  const commands = dice.pick([[undo()], [undo(), undo(), undo()], ["cancel"], ["reload"]])
+  const commands = dice.pick<Array<string>>([[undo()], [undo(), undo(), undo()], ["cancel"], ["reload"]])
   return harness.fork(Effect.forEach(commands, (command) => pi.command(`/llmiterate ${command}`)))
 })

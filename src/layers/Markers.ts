@@ -256,13 +256,13 @@ const make = Effect.gen(function* () {
       const named = [cwd, ...pathsIn(line).map((path) => resolve(cwd, expandHome(path, home)))]
       // Most words with a slash are no path, and some cannot even be looked up.
       const places = yield* Effect.forEach(named, (path) => Effect.option(files.realPathToBe(path)))
-      const end = yield* shared.noteShellCall(Arr.getSomes(places), {
+      const { end } = yield* shared.noteShellCall(Arr.getSomes(places), {
         command: line,
         fromMs: yield* Clock.currentTimeMillis,
       })
-      return Effect.catch(end, Effect.logWarning)
+      return { end: Effect.catch(end, Effect.logWarning) }
     },
-    Effect.catch((error) => Effect.as(Effect.logWarning(error), Effect.void)),
+    Effect.catch((error) => Effect.as(Effect.logWarning(error), { end: Effect.void })),
   )
 
   return Markers.of({

@@ -217,7 +217,7 @@ export const makeEditGuard = Effect.gen(function* () {
       const reason = yield* guardWrite(call, pi, cwd)
       return reason === undefined ? undefined : { block: true, reason }
     }
-    const end = yield* toolRuns(textsIn(call.input).join("\n"), cwd)
+    const { end } = yield* toolRuns(textsIn(call.input).join("\n"), cwd)
     onEnd(pi, call.toolCallId, () => end)
     return undefined
   })

@@ -20,6 +20,6 @@ export class Markers extends Context.Service<
      */
     readonly toolWrites: (path: string, rewrite: Effect.Effect<Rewrite>) => Effect.Effect<void>
     /** The same for a command that the model's shell tool is about to run. Gives how to tell that it has ended. */
-    readonly toolRuns: (command: string, cwd: string) => Effect.Effect<Effect.Effect<void>>
+    readonly toolRuns: (command: string, cwd: string) => Effect.Effect<{ readonly end: Effect.Effect<void> }>
   }
 >()("pi-rouse/services/Markers") {}

@@ -150,7 +150,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (!SHELLS.includes(use.name)) return
       if (use.isDone) return yield* shellEnds.shift() ?? Effect.void
       const fromMs = (yield* Clock.currentTimeMillis) - NEWS_LAG_MS
-      shellEnds.push(yield* project.shared.noteShellCall([root], { fromMs }))
+      shellEnds.push((yield* project.shared.noteShellCall([root], { fromMs })).end)
     }, Effect.catch(Effect.logWarning))
 
     const takeBack = Effect.tap(

@@ -123,7 +123,7 @@ export const makeSharedState = Effect.gen(function* () {
     })
     yield* tell(call)
     if (callCount % TIDY_EVERY === 1) yield* Effect.forEach(roots, shellCalls, { discard: true })
-    return Effect.flatMap(Clock.currentTimeMillis, (untilMs) => tell({ ...call, untilMs }))
+    return { end: Effect.flatMap(Clock.currentTimeMillis, (untilMs) => tell({ ...call, untilMs })) }
   })
 
   return {
