@@ -58,3 +58,13 @@ it.effect("the card of a job that was taken back shows the edits that had to sta
     expect(pi.screen.cards[0]?.diff).toMatch(/^c\.ts\n[^]*\+1 half\(\)/)
   }),
 )
+
+it.effect("a job's line that the user has built on is not taken for gone when the job is taken back", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* worldWith({})
+    world.scripts.model = (turn) =>
+      world.oblige(turn).pipe(Effect.andThen(world.save("a.ts", "mine(did(go))\n")), Effect.andThen(Effect.fail("503")))
+    yield* world.type("a.ts", "LLM go\n")
+    expect(yield* pi.command("/llmiterate undo")).toContain("later changes overlap the job at a.ts:1")
+  }),
+)

@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
 import { gained } from "../Text.ts"
-import { type Marker, requestLines, squeeze, trimmedLines } from "./Marker.ts"
+import { type Marker, requestLines, splitLines, squeeze } from "./Marker.ts"
 
 /** What the worker's writes did to a file. If the user saves it in between, the later writes are another edit. */
 export const FileEdit = Schema.Struct({
@@ -79,13 +79,18 @@ export const reverted = (
   return Result.succeed((merged + lines.slice(next).join("")).slice(0, -eol.length))
 }
 
-/** Whether an editor that never loaded the edit has saved over it, so that only the marker differs from before. */
-export const isOverwritten = ({ before = "", after }: FileEdit, now: string, marker: Pick<Marker, "text">): boolean => {
-  const [old, edited, present] = [trimmedLines(before), trimmedLines(after), trimmedLines(now)]
-  const isMarkers = (line: string): boolean => requestLines(marker).some((own) => squeeze(line).includes(own))
-  const [added, missing] = [new Set(gained(old, present)), new Set(gained(present, old))]
+/** Whether an editor that never loaded the edit has saved over it: the file is as before, but for the marker's lines. */
+export const isOverwritten = ({ before = "" }: FileEdit, now: string, marker: Pick<Marker, "text">): boolean => {
+  const linesOf = (text: string): Array<string> => splitLines(text).map(squeeze).filter(Boolean)
+  const [old, present] = [linesOf(before), linesOf(now)]
+  const request = requestLines(marker)
+  /** What stands before the request on a line of the marker, such as `// LLM! `. */
+  const leadOf = (line: string): string | undefined => {
+    const own = request.find((one) => line.lastIndexOf(one) > 0)
+    return own && line.slice(0, line.lastIndexOf(own))
+  }
+  const leads = gained(present, old).map(leadOf)
   return (
-    !gained(old, edited).some((line) => line && added.has(line)) &&
-    gained(edited, old).every((line) => !missing.has(line) || isMarkers(line))
+    leads.every(Boolean) && gained(old, present).every((line) => leads.some((lead) => lead && line.startsWith(lead)))
   )
 }
