@@ -187,7 +187,7 @@ test("polling finds a save", async ({ createSandbox }) => {
   const pi = await project.start()
   project.save("new/b.ts", "LLM polled\n")
   expect((await cardNumber(pi, 1)).diff).toContain("did(polled)")
-  expect(panelOf(pi)).toContain("polling 2 folders")
+  await pi.waitFor(() => panelOf(pi).includes("polling 2 folders"))
 })
 
 test("a save during a job survives the worker's rewrite, and its marker runs next", async ({ createSandbox }) => {
