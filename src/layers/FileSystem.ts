@@ -1,4 +1,4 @@
-// The real disk: Node's file system with the quirks of macOS and Windows evened out, and the two native operations.
+// The real disk: Node's file system with the quirks of macOS and Windows evened out, and the native operations.
 import * as Fs from "node:fs"
 import { realpath } from "node:fs/promises"
 import { promisify } from "node:util"
@@ -55,18 +55,18 @@ const FLAGS = Fs.constants.O_RDONLY | Fs.constants.O_NONBLOCK | Fs.constants.O_N
 
 const [open, read, close] = [promisify(Fs.open), promisify(Fs.read), promisify(Fs.close)]
 
-const mayHold = async (path: string, words: ReadonlyArray<string>, buffer: Buffer): Promise<boolean> => {
+const mayHold = async (path: string, pattern: RegExp, buffer: Buffer): Promise<boolean> => {
   const fd = await open(path, FLAGS)
   try {
     const { bytesRead } = await read(fd, buffer, 0, buffer.length, 0)
-    return bytesRead === buffer.length || words.some((word) => buffer.subarray(0, bytesRead).includes(word))
+    return bytesRead === buffer.length || pattern.test(buffer.toString("utf8", 0, bytesRead))
   } finally {
     await close(fd)
   }
 }
 
 /** Uses bare descriptors and a few reused buffers. Through `FileSystem`, 50,000 files grow Pi's heap by 30 MB. */
-const containing: NativeFiles["containing"] = (root, files, words) =>
+const containing: NativeFiles["containing"] = (root, files, pattern) =>
   Effect.promise(async (signal) => {
     const kept: Array<string> = []
     const unread = files.values()
@@ -75,11 +75,29 @@ const containing: NativeFiles["containing"] = (root, files, words) =>
       for (const file of unread) {
         if (signal.aborted) return
         // A file that cannot be read is kept, and the full read that follows names the cause.
-        if (await mayHold(`${root}/${file}`, words, buffer).catch(() => true)) kept.push(file)
+        if (await mayHold(`${root}/${file}`, pattern, buffer).catch(() => true)) kept.push(file)
       }
     }
     await Promise.all(Array.from({ length: READERS }, reader))
     return kept
+  })
+
+const WITH_TYPES = { withFileTypes: true } as const
+const isFolder = (entry: Fs.Dirent): boolean => entry.isDirectory()
+const nameOf = (entry: Fs.Dirent): string => entry.name
+
+/** Uses bare callbacks. For 5,000 folders, a promise for each costs megabytes, and `FileSystem` thrice the time. */
+const subfolders: NativeFiles["subfolders"] = (root, folders) =>
+  Effect.callback((resume) => {
+    const listed: Array<Array<string> | undefined> = []
+    let left = folders.length
+    if (left === 0) resume(Effect.succeed(listed))
+    folders.forEach((folder, at) =>
+      Fs.readdir(`${root}/${folder}`, WITH_TYPES, (error, entries) => {
+        listed[at] = error ? undefined : entries.filter(isFolder).map(nameOf)
+        if (--left === 0) resume(Effect.succeed(listed))
+      }),
+    )
   })
 
 export const FilesLive = Layer.effect(
@@ -99,6 +117,6 @@ export const FilesLive = Layer.effect(
       )
     }, Effect.uninterruptible)
 
-    return yield* makeFiles({ swap, containing })
+    return yield* makeFiles({ swap, subfolders, containing })
   }),
 )

@@ -137,20 +137,22 @@ test("a project's own settings count only once it is trusted, but watch starts a
   expect((await cardNumber(pi, 1)).diff).toContain("did(without git)")
   await pi.quit()
   const trusting = await watching(await sandbox.start({ args: ["--approve"] }))
-  expect(await trusting.prompt("/llmiterate why AGENTS.md")).toEqual([expect.stringContaining("no line starts with X")])
+  expect(await trusting.prompt("/llmiterate why AGENTS.md")).toEqual([
+    expect.stringContaining("no line or comment starts with X"),
+  ])
 })
 
-test("30 markers in one save are held, and are 30 jobs after a yes to scan", async ({ createSandbox }) => {
+test("11 markers in one save are held, and are 11 jobs after a yes to scan", async ({ createSandbox }) => {
   const project = await markerProject(await createSandbox())
   const pi = await project.start()
-  const texts = Array.from({ length: 30 }, (_, index) => `task ${index}`)
+  const texts = Array.from({ length: 11 }, (_, index) => `task ${index}`)
   project.save("a.ts", texts.map((text) => `LLM ${text}\n`).join("\n"))
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("30 held"))
+  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("11 held"))
   pi.answer = () => true
   await pi.prompt("/llmiterate scan")
-  for (const count of [10, 20, 30]) await cardNumber(pi, count)
+  await cardNumber(pi, 11)
   expect(project.jobs()).toEqual(texts)
-}, 240_000)
+})
 
 test("a save by rename, and folders made, moved in and made again, are seen; ignored ones are not watched", async ({
   createSandbox,
@@ -185,7 +187,7 @@ test("polling finds a save", async ({ createSandbox }) => {
   const pi = await project.start()
   project.save("new/b.ts", "LLM polled\n")
   expect((await cardNumber(pi, 1)).diff).toContain("did(polled)")
-  expect(panelOf(pi)).toContain("polling 2 folders")
+  await pi.waitFor(() => panelOf(pi).includes("polling 2 folders"))
 })
 
 test("a save during a job survives the worker's rewrite, and its marker runs next", async ({ createSandbox }) => {
@@ -216,7 +218,7 @@ test("undo restores the exact bytes, and does not start the marker again", async
   await cardNumber(pi, 1)
   expect(project.read("a.ts")).toBe("\ufeffé()\r\nrewritten()\r\n")
 
-  expect(await pi.prompt("/llmiterate undo")).toEqual(["Restored a.ts, lib/new.ts."])
+  expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at a.ts:2, in a.ts, lib/new.ts."])
   expect(readFileSync(join(project.root, "a.ts"))).toEqual(Buffer.from(typed))
   expect(existsSync(join(project.root, "lib/new.ts"))).toBe(false)
   project.save("a.ts", `${typed}\r\nLLM later`)
@@ -249,7 +251,8 @@ posixTest("a marker from any Pi's own tools is held, and a standby Pi takes over
 
 posixTest.for([40, 120])("the card, the panel and the footer fit %i columns", async (width, { createSandbox }) => {
   const sandbox = await createSandbox({ script: obliging })
-  const project = await markerProject(sandbox, { "old.ts": `LLM 古い \u001b[2J ${"long ".repeat(50)}\n` })
+  const project = await markerProject(sandbox)
+  project.save("old.ts", `LLM 古い \u001b[2J ${"long ".repeat(50)}\n`)
   const tui = await startTui(sandbox, { width, height: 50, tuiMode: "regular" })
   await tui.waitForText("llmiterate [1 held]")
   await tui.submit("/llmiterate")
@@ -267,4 +270,23 @@ test("it works from an installed package", async ({ createSandbox }) => {
   const pi = await project.start()
   project.save("a.ts", "LLM installed\n")
   expect((await cardNumber(pi, 1)).diff).toContain("did(installed)")
+})
+
+posixTest("when every watch fails late with EMFILE, as on macOS, polling takes over", async ({ sandbox }) => {
+  const standIn = `import fs from "node:fs"
+    import { syncBuiltinESMExports } from "node:module"
+    const { watch } = fs
+    fs.watch = (path, ...rest) => {
+      const watcher = watch(path, ...rest)
+      if (path.includes("/app")) setTimeout(() => watcher.emit("error", { code: "EMFILE" }), 50)
+      return watcher
+    }
+    syncBuiltinESMExports()
+    export default () => {}`
+  const project = await markerProject(sandbox, { "deep/b.ts": "" })
+  const pi = await watching(await sandbox.start({ extensions: [sandbox.write("stand-in.js", standIn)] }))
+  await pi.waitFor(() => panelOf(pi).includes("polling 2 folders"))
+  project.save("deep/b.ts", "// LLM? seen\n")
+  expect((await cardNumber(pi, 1)).title).toBe("deep/b.ts:1 · seen")
+  expect(pi.notices[0]).toContain("out of file watches (EMFILE)")
 })

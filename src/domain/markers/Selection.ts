@@ -12,6 +12,19 @@ export interface Selection {
 /** Workers may not touch these, whatever `exclude` says. */
 export const isPrivate = (path: string): boolean => /(^|\/)\.(git|pi)(\/|$)/i.test(path)
 
+/** What Vim, Emacs, nano, Kate, Helix, JetBrains' editors, VS Code's local history, `patch` and we leave beside a file. */
+const EDITORS_COPY =
+  /(^|\/)(#[^/]*#|\.#[^/]*|\.goutputstream-[^/]*|\.[^/]*\.sw[a-x]|\.history\/.*)$|(~|\.(bak|bck|orig|rej|tmp|swp|kate-swp|crswap|rouse-tmp|save(\.\d+)?)|___jb_\w+___)$/i
+const SECRET =
+  /(^|\/)(\.env[^/]*|[._]netrc|\.(npmrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)[\w-]*|[^/]*\.(pem|key|ppk|p8|p12|pfx|jks|keystore))$/i
+const EXAMPLE = /(^|\/)\.env[^/]*\b(example|sample|template|dist)\b[^/]*$/i
+
+/** Whether a file's name says that it holds a secret. */
+export const isSecret = (path: string): boolean => SECRET.test(path) && !EXAMPLE.test(path)
+
+/** A private key under any name, also as a cloud's JSON file has it. */
+export const PRIVATE_KEY = /(^\s*|"private_key":\s*")-----BEGIN [A-Z ]*PRIVATE KEY/
+
 /** Besides common glob syntax, takes what llmiterate took: `\` as `/`, `{a, b}`, `**.ts`, and `[id]` as a name. */
 const spellings = (glob: string): ReadonlyArray<string> => {
   const pattern = glob
@@ -24,6 +37,13 @@ const spellings = (glob: string): ReadonlyArray<string> => {
 
 const rulesOf = (glob: string): Array<PathFilter.IncludeRule> =>
   spellings(glob).map((pattern) => PathFilter.include(pattern, { dot: true, subtree: "inherit" }))
+
+/** A text that is in every path that the glob matches. Nearly every path lacks it, and that is quick to see. */
+const fixedPart = (glob: string): string =>
+  glob
+    .trim()
+    .split(/[{[].*[}\]]|[*?/\\]/s)
+    .reduce((longest, part) => (part !== "." && part.length > longest.length ? part : longest), "")
 
 /** What is wrong with a glob, if anything. The others here take only globs that pass. */
 export const globProblem = (glob: string): string | undefined => {
@@ -39,24 +59,32 @@ export const globProblem = (glob: string): string | undefined => {
 export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string>>): Selection => {
   const rules = globs.include.flatMap(rulesOf)
   const included = PathFilter.select(rules)
-  const vetoes = globs.exclude.map((glob) => ({ glob, filter: PathFilter.select(rulesOf(glob)) }))
+  const vetoes = globs.exclude.map((glob) => ({
+    glob,
+    part: fixedPart(glob),
+    filter: PathFilter.select(rulesOf(glob)),
+  }))
   const matches = (filter: PathFilter.PathFilter, path: string, directory: boolean): boolean =>
     !PathFilter.excludes(filter, path, { directory })
-  // Nearly every path passes, and one filter says so faster than one for each glob.
-  const anyVeto = PathFilter.select(globs.exclude.flatMap(rulesOf))
   const excludedBy = (path: string, directory: boolean): string | undefined =>
-    matches(anyVeto, path, directory) ? vetoes.find(({ filter }) => matches(filter, path, directory))?.glob : undefined
+    vetoes.find(({ part, filter }) => path.includes(part) && matches(filter, path, directory))?.glob
+
+  // Below `src`, the glob `src/**/*.ts` can match in any folder, so no matcher need be asked.
+  const openEnded = globs.include.flatMap((glob) => /^([\w/-]+\/|)\*\*\//.exec(glob)?.[1] ?? [])
+  const canHoldMatch = (folder: string): boolean =>
+    openEnded.some((start) => folder.startsWith(start)) ||
+    rules.some(({ matcher }) => matcher.matchesBelow?.(folder) ?? true) ||
+    matches(included, folder, true)
 
   return {
     veto: (file) => {
       if (!matches(included, file, false)) return `no glob in include (${globs.include.join(", ")}) matches it`
       if (isPrivate(file)) return ".git and .pi are never watched"
+      if (EDITORS_COPY.test(file)) return "it is an editor's backup, swap or recovery file"
+      if (isSecret(file)) return "it may hold a secret"
       const glob = excludedBy(file, false)
       return glob && `the glob ${glob} in exclude matches it`
     },
-    enters: (folder) =>
-      (rules.some(({ matcher }) => matcher.matchesBelow?.(folder) ?? true) || matches(included, folder, true)) &&
-      !isPrivate(folder) &&
-      excludedBy(folder, true) === undefined,
+    enters: (folder) => canHoldMatch(folder) && !isPrivate(folder) && excludedBy(folder, true) === undefined,
   }
 }

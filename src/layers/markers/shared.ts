@@ -1,5 +1,6 @@
 // What Pis tell each other about a project's markers through its state folder: who watches, and what agents wrote.
 import * as Arr from "effect/Array"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
@@ -9,6 +10,8 @@ import { emptyLedger, StoredLedger, upgradeLedger } from "../../domain/markers/L
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
+import { LONGEST_CALL_MS, ShellCall } from "../../domain/markers/ShellCall.ts"
+import { MINUTE_MS } from "../../domain/Time.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { Lock } from "../../services/Lock.ts"
@@ -20,6 +23,10 @@ const Strings = Schema.Array(Schema.String)
 const WatcherFile = Schema.fromJsonString(
   Schema.Struct({ pid: Schema.Int, include: Strings, exclude: Strings, markers: Strings }),
 )
+const StoredCall = Schema.fromJsonString(ShellCall)
+/** A call that has ended is kept until any marker that it wrote has been judged. */
+const CALL_KEPT_MS = 5 * MINUTE_MS
+const TIDY_EVERY = 50
 const Written = Schema.fromJsonString(Schema.Struct({ path: Schema.String, lines: Strings }))
 
 export const makeSharedState = Effect.gen(function* () {
@@ -30,6 +37,8 @@ export const makeSharedState = Effect.gen(function* () {
   const lock = yield* Lock
   const stateOf = (root: string): ProjectState => projectState(paths, stateDir, root)
   const textOf = (path: string): Effect.Effect<string | undefined, PlatformError> => orMissing(fs.readFileString(path))
+
+  let callCount = 0
 
   const readLedger = Effect.fnUntraced(function* (root: string) {
     const json = yield* textOf(stateOf(root).ledger)
@@ -51,24 +60,25 @@ export const makeSharedState = Effect.gen(function* () {
     return { root, ...(yield* Schema.decodeEffect(WatcherFile)(json)) }
   })
 
-  /** The watchers of the folders above a real path, innermost first, stopping short of `limit`. */
-  const watchersAbove = Effect.fnUntraced(function* (path: string, limit?: string) {
-    const folders: Array<string> = []
-    for (let at = paths.dirname(path); at !== limit && !folders.includes(at); at = paths.dirname(at)) folders.push(at)
+  /** The watchers of these real paths and the folders above them, innermost first, stopping short of `limit`. */
+  const watchersFrom = Effect.fnUntraced(function* (places: ReadonlyArray<string>, limit?: string) {
+    const folders = new Set<string>()
+    for (const place of places)
+      for (let at = place; at !== limit && !folders.has(at); at = paths.dirname(at)) folders.add(at)
     return (yield* Effect.forEach(folders, lockHolder)).filter((watcher) => watcher !== undefined)
   })
 
   /** The Pi of a project inside `root`, if it watches the file too. The innermost one runs its markers. */
   const innerWatcher = Effect.fnUntraced(function* (root: string, file: string) {
     const path = paths.join(root, file)
-    return (yield* watchersAbove(path, root)).find(
+    return (yield* watchersFrom([paths.dirname(path)], root)).find(
       (watcher) => !select(watcher).veto(pathFrom(paths, watcher.root, path)),
     )
   })
 
   /** Tells whoever watches a file what an agent is about to make of it, so that no marker in it passes for the user's. */
   const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: Effect.Effect<Rewrite>) {
-    for (const { root, markers } of yield* watchersAbove(real)) {
+    for (const { root, markers } of yield* watchersFrom([paths.dirname(real)])) {
       const { before, after } = yield* rewrite
       const lines = linesBrought(real, before, after, markers)
       const note = `\n${JSON.stringify({ path: real, lines })}`
@@ -83,5 +93,48 @@ export const makeSharedState = Effect.gen(function* () {
     return new Set(notes.flatMap((note) => (note.path === paths.join(root, file) ? note.lines : [])))
   })
 
-  return { stateOf, readLedger, publishWatcher, lockHolder, innerWatcher, noteWritten, writtenLines }
+  /** The shell calls that agents have made lately in a project. It deletes those that no longer matter. */
+  const shellCalls = Effect.fnUntraced(function* (root: string) {
+    const folder = stateOf(root).commands
+    const nowMs = yield* Clock.currentTimeMillis
+    const calls: Array<ShellCall> = []
+    for (const name of (yield* orMissing(fs.readDirectory(folder))) ?? []) {
+      const path = paths.join(folder, name)
+      // Each record of a call is a line of its own, so a torn one hides nothing.
+      const lines = (yield* textOf(path))?.split("\n") ?? []
+      const call = Arr.getSomes(lines.map((line) => Schema.decodeOption(StoredCall)(line))).at(-1)
+      if (!call) continue
+      if (nowMs - (call.untilMs ?? call.fromMs + LONGEST_CALL_MS) < CALL_KEPT_MS) calls.push(call)
+      else yield* fs.remove(path, { force: true })
+    }
+    return calls
+  })
+
+  /** Tells whoever watches at or above these real paths that an agent's command begins. Gives how to tell its end. */
+  const noteShellCall = Effect.fnUntraced(function* (places: ReadonlyArray<string>, call: ShellCall) {
+    const roots = (yield* watchersFrom(places)).map(({ root }) => root)
+    const name = `${pid}-${call.fromMs}-${++callCount}.jsonl`
+    const tell = Effect.fnUntraced(function* (record: ShellCall) {
+      for (const root of roots) {
+        const folder = stateOf(root).commands
+        yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+        yield* fs.writeFileString(paths.join(folder, name), `\n${JSON.stringify(record)}`, { flag: "a", mode: 0o600 })
+      }
+    })
+    yield* tell(call)
+    if (callCount % TIDY_EVERY === 1) yield* Effect.forEach(roots, shellCalls, { discard: true })
+    return { end: Effect.flatMap(Clock.currentTimeMillis, (untilMs) => tell({ ...call, untilMs })) }
+  })
+
+  return {
+    stateOf,
+    readLedger,
+    publishWatcher,
+    lockHolder,
+    innerWatcher,
+    noteWritten,
+    writtenLines,
+    shellCalls,
+    noteShellCall,
+  }
 })

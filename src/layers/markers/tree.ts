@@ -6,19 +6,24 @@ import * as FiberMap from "effect/FiberMap"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
+import * as Result from "effect/Result"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Ui } from "../../services/Ui.ts"
-import { Watcher, type WatchError } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
-import { CONCURRENCY } from "./examine.ts"
+import { Watcher } from "../../services/Watcher.ts"
+import { modifiedMs, orMissing, pathFrom } from "../Files.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 import type { Scanner } from "./scan.ts"
+import { CONCURRENCY } from "./walker.ts"
 
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
 const POLL_REST = 5
+/** After so many writes with less than this between them, as to a log, events are taken only a few times a second. */
+const BUSY_STREAK = 20
+const BUSY_GAP_MS = 40
+const BUSY_REST_MS = 250
 const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 
 /** Runs until it is interrupted. A file that has changed after `beganMs` counts as saved. */
@@ -33,32 +38,40 @@ export const watchTree = Effect.fnUntraced(function* (
   const watcher = yield* Watcher
   const ui = yield* Ui
   const { root, report, show } = project
-  const { walk, filesIn } = scanner
+  const { walk, filesIn } = project.walker
   const settings = yield* project.settings
   const selection = select(settings)
 
+  /** As `paths.resolve`, which for thousands of folders costs megabytes. */
+  const absoluteOf = (folder: string): string => {
+    const path = folder ? `${root}/${folder.slice(0, -1)}` : root
+    return paths.sep === "/" ? path : paths.normalize(path)
+  }
+  const folderAt = (absolute: string): string => (absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`)
+
   const listen = Effect.gen(function* () {
-    const watches = yield* watcher.open
+    const watches = yield* watcher.openUnder(root)
     const scans = yield* FiberMap.make<string>()
     const folders = new Set<string>()
 
     /** Fails only when the system runs out of watches. */
-    const enter = (folder: string): Effect.Effect<void, WatchError> =>
-      watches.add(paths.resolve(root, folder)).pipe(
-        Effect.retry({ times: RETRY_TWICE.times }),
-        Effect.map(() => void folders.add(folder)),
-        Effect.catchIf(
-          ({ code }) => !OUT_OF_WATCHES.includes(code),
-          ({ code, message }) => (code === "ENOENT" ? Effect.void : report(message)),
-        ),
-      )
+    const enter = Effect.fnUntraced(function* (batch: ReadonlyArray<string>) {
+      for (const folder of batch) folders.add(folder)
+      for (const { folder } of yield* watches.addAll(batch.map(absoluteOf))) {
+        const result = yield* Effect.result(Effect.retry(watches.add(folder), { times: 1 }))
+        if (Result.isSuccess(result)) continue
+        folders.delete(folderAt(folder))
+        if (OUT_OF_WATCHES.includes(result.failure.code)) return yield* result.failure
+        if (result.failure.code !== "ENOENT") yield* report(result.failure.message)
+      }
+    })
 
     /** Makes the watches at and below a folder match what is there now. */
     const sync = Effect.fnUntraced(function* (from: string, exists: boolean) {
       const stale = folders.has(from) ? [...folders].filter((folder) => folder.startsWith(from)) : []
       for (const folder of stale) folders.delete(folder)
       const found = exists ? yield* walk(from, { selection, enter }) : []
-      for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(paths.resolve(root, folder))
+      for (const folder of stale) if (!folders.has(folder)) yield* watches.remove(absoluteOf(folder))
       yield* show({ folders: folders.size })
       return found
     })
@@ -68,12 +81,12 @@ export const watchTree = Effect.fnUntraced(function* (
       yield* FiberMap.run(scans, folder, scanner.scanAndAnnounce(yield* sync(folder, true), sinceMs))
     })
 
-    const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined) {
+    const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined, isWrite = false) {
       if (name === undefined) return yield* rescan(folder, beganMs)
       if (name === ".gitignore") return yield* rescan(folder, yield* Clock.currentTimeMillis)
       const path = folder + name
-      if (!selection.veto(path)) yield* saves.add(path)
-      if (!selection.enters(path)) return
+      if (saves.has(path) || !selection.veto(path)) yield* saves.add(path)
+      if (isWrite || !selection.enters(path)) return
       const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
       const isFolder = info?.type === "Directory"
       const isKnown = folders.has(`${path}/`)
@@ -87,16 +100,23 @@ export const watchTree = Effect.fnUntraced(function* (
     })
 
     yield* rescan("", beganMs)
-    while (true) {
+    for (let streak = 0; ;) {
+      const [waited, batch] = yield* Effect.timed(Queue.takeAll(watches.events))
+      const isBusy =
+        Duration.toMillis(waited) < BUSY_GAP_MS && batch.some((event) => "isWrite" in event && event.isWrite)
+      streak = isBusy ? streak + 1 : 0
       // One save gives several equal events.
-      const events = new Map((yield* Queue.takeAll(watches.events)).map((event) => [JSON.stringify(event), event]))
+      const events = new Map(batch.map((event) => [JSON.stringify(event), event]))
       for (const event of events.values()) {
         const absolute = event._tag === "Lost" ? event.error.folder : event.folder
-        const folder = absolute === root ? "" : `${pathFrom(paths, root, absolute)}/`
+        const folder = folderAt(absolute)
         if (!folders.has(folder)) continue
-        if (event._tag === "Changed") yield* changed(folder, event.name)
+        if (event._tag === "Changed") yield* changed(folder, event.name, event.isWrite)
+        // macOS tells that it is out of watches only afterwards. Without the root's watch, a recursive one has gone.
+        else if (OUT_OF_WATCHES.includes(event.error.code) || folder === "") return yield* event.error
         else if (yield* fs.exists(absolute).pipe(Effect.orElseSucceed(() => true))) yield* report(event.error.message)
       }
+      if (streak > BUSY_STREAK) yield* Effect.sleep(BUSY_REST_MS)
     }
   }).pipe(Effect.scoped)
 
@@ -133,7 +153,10 @@ export const watchTree = Effect.fnUntraced(function* (
 
   if (!settings.poll) {
     yield* Effect.catchTag(listen, "WatchError", ({ code }) =>
-      ui.notify(`The system is out of file watches (${code}), so markers are found by polling.`, "warning"),
+      ui.notify(
+        `${OUT_OF_WATCHES.includes(code) ? "The system is out of file watches" : "The file watch broke"} (${code}), so markers are found by polling.`,
+        "warning",
+      ),
     )
   }
   // Polling starts afresh after a change to a `.gitignore`, so that what this uncovers is held and not run.
