@@ -7,7 +7,13 @@ export default defineConfig({
     globalSetup: "test/support/require-node.ts",
     projects: [
       {
-        test: { name: "fast", include: ["test/**/*.test.ts"], exclude: ["test/pi/**"], testTimeout: 60_000 },
+        test: {
+          name: "fast",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/pi/**"],
+          testTimeout: 60_000,
+          maxWorkers: availableParallelism(),
+        },
       },
       {
         test: {

@@ -99,6 +99,9 @@ async function markers(packages: string): Promise<void> {
   line("Memory 45 s later", (figures) => extraMb(figures.extraMb.rested))
   line("Longest stall: at start, in a scan", ({ stallMs }) => `${ms(stallMs.start)}, ${ms(stallMs.scan)}`)
   line("Processor time: at start, in a scan", ({ busyMs }) => `${ms(busyMs.start)}, ${ms(busyMs.scan)}`)
+  line("A log grows 100 times a second: plain, with a marker", ({ appending }) =>
+    [appending.plain, appending.withMarker].map((share) => `${share.toFixed(1)}%`).join(", "),
+  )
   line("Quiet time's end to model request, first job", ({ latencyMs }) => ms(latencyMs[0]!))
   line("The same, later jobs", ({ latencyMs }) => ms(median(latencyMs.slice(1))))
 }

@@ -52,7 +52,7 @@ const replaceMarker = Effect.fnUntraced(function* (
   const base = world.files.get(path) ?? ""
   yield* think
   const more = !world.isCalm && world.dice.chance(0.2) ? newMarker(world, path, "worker").lines : ""
-  const text = base.replace(`LLM ${name}\n`, `did(${name})\n`) + more
+  const text = base.replace(new RegExp(`(// )?LLM!? ${name}\n`), `did(${name})\n`) + more
   yield* guard.write(path, text, world.dice.chance(0.7) ? base : undefined)
 })
 

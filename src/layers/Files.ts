@@ -122,11 +122,14 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
         Effect.catch(() => renameIfUnchanged(temp)),
       )
 
+    /** It may be the only copy of a save, so a passing fault must not decide what becomes of it. */
+    const readSwappedOut = (temp: string) => Effect.retry(fs.readFile(temp), RETRY_TWICE)
+
     /** Swaps back a save that our swap displaced. If a newer save has landed meanwhile, that one goes back instead. */
     const putBack = Effect.fnUntraced(function* (temp: string, displaced: Uint8Array) {
       for (let inPlace = bytes, save = displaced; ;) {
         yield* swap(temp, path)
-        const swappedOut = yield* fs.readFile(temp)
+        const swappedOut = yield* readSwappedOut(temp)
         if (sameBytes(swappedOut, inPlace)) return
         inPlace = save
         save = swappedOut
@@ -138,7 +141,7 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
       const swapped = yield* orMissing(swap(temp, path))
       if (!swapped) return yield* renameIfUnchanged(temp)
       // A save can land between the comparison and the swap. If one did, it is in `temp` now.
-      const displaced = yield* fs.readFile(temp).pipe(Effect.tapError(() => swap(temp, path)))
+      const displaced = yield* Effect.tapError(readSwappedOut(temp), () => swap(temp, path))
       if (sameBytes(displaced, expected)) return true
       return yield* Effect.as(putBack(temp, displaced), false)
     })

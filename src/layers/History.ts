@@ -102,7 +102,14 @@ const make = Effect.gen(function* () {
       yield* foldLines(state, bytes)
       state = { ...state, offset: size, size }
     }
+    const isLaunch = unwritten.some(({ type }) => type === "launched")
     unwritten = []
+    // Only this record keeps a command from running again after a power cut. The others are not worth the wait.
+    if (isLaunch)
+      yield* Effect.catch(
+        Effect.flatMap(fs.open(path, { flag: "a" }), (file) => file.sync),
+        Effect.logDebug,
+      )
     yield* announceWrite
     // A failed cut loses nothing, and the next append tries it again.
     if (size > MAX_HISTORY_BYTES) yield* Effect.catch(cut, Effect.logDebug)

@@ -235,17 +235,14 @@ const make = Effect.gen(function* () {
     yield* history.append([record])
     yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
     const report = yield* claim.finish(outcome, record)
-    if (report.isInterim) yield* history.append([{ v: 1, type: "read", atMs: record.atMs, runs: [claim.subject.run] }])
-    else if (outcome._tag !== "Unsent")
-      yield* PubSub.publish(events, {
-        warning,
-        lane,
-        isByHand: claim.isByHand,
-        start,
-        end: record,
-        outcome,
-        report,
-      })
+    const { isByHand, subject } = claim
+    const { atMs } = record
+    if (report.isInterim) return yield* history.append([{ v: 1, type: "read", atMs, runs: [subject.run] }])
+    const isRejected = record.ending === "done" && report.status === "failed"
+    const last = isRejected ? endRecord(start, atMs, { ...result, ending: "failed", detail: report.text }) : record
+    if (isRejected) yield* history.append([{ v: 1, type: "rejected", atMs, run: subject.run, detail: last.detail }])
+    if (outcome._tag !== "Unsent")
+      yield* PubSub.publish(events, { warning, lane, isByHand, start, end: last, outcome, report })
   })
 
   const run = Effect.fn("Runner.run")(function* <E>(job: Job<E>) {

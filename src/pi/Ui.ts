@@ -134,8 +134,14 @@ const make = Effect.gen(function* () {
           ? dialog((ctx) => showSheet(ctx.ui, modules, sheet, sheetMemory))
           : Effect.as(answer(sheetText(sheet)), undefined),
       ),
-    confirm: (title, message) =>
-      dialog((ctx, signal) => ctx.ui.confirm(printable(title), printable(message), { signal, timeout: CONFIRM_MS })),
+    confirm: (title, message, enter) =>
+      dialog(async (ctx, signal) => {
+        const options = { signal, timeout: CONFIRM_MS }
+        // Pi's own question starts on Yes.
+        return enter && ctx.mode === "tui"
+          ? (await ctx.ui.select(printable(`${title}\n${message}`), ["No", "Yes"], options)) === "Yes"
+          : ctx.ui.confirm(printable(title), printable(message), options)
+      }),
     ask: (title, placeholder) => dialog((ctx, signal) => ctx.ui.input(printable(title), placeholder, { signal })),
   })
 })

@@ -117,7 +117,7 @@ export const makeEditGuard = Effect.gen(function* () {
   const checkPlan = Effect.fnUntraced(function* (before: string, after: string) {
     const moment = { nowMs: yield* Clock.currentTimeMillis, zone }
     if (gainsPrivilege(before, after, moment)) {
-      return `Adding or changing "if" or "background" in the plan is not allowed. Use the wakeup tool, which has both options.`
+      return `An edit of the plan may not add or change "after", "if", "watch" or "background", or the times of a command. Use the wakeup tool.`
     }
     // A repeat that a run writes into the plan counts against `maxUnattendedRuns`, like one that it books with the tool.
     if (workerKind() || (yield* runner.hasChat))

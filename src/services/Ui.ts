@@ -34,8 +34,8 @@ export class Ui extends Context.Service<
     readonly card: (card: Card) => Effect.Effect<void>
     /** Shows a list, and gives the value of the row that the user picks, if any. */
     readonly sheet: (sheet: Sheet) => Effect.Effect<string | undefined>
-    /** Gives `undefined` where nobody can be asked, and `false` if nobody answers in five minutes. */
-    readonly confirm: (title: string, message: string) => Effect.Effect<boolean | undefined>
+    /** Gives `undefined` where nobody can be asked, and `false` if nobody answers in five minutes. `enter` is what Enter gives. */
+    readonly confirm: (title: string, message: string, enter?: "No") => Effect.Effect<boolean | undefined>
     readonly ask: (title: string, placeholder: string) => Effect.Effect<string | undefined>
   }
 >()("pi-rouse/services/Ui") {}

@@ -153,6 +153,21 @@ describe.each([["old"], [undefined]])("replacing a file that holds %s", (old) =>
   )
 })
 
+it.effect("a save stands although the read of what was swapped out fails once", () =>
+  Effect.gen(function* () {
+    const { fs, replace } = yield* setUp("old")
+    const faults = ["EMFILE"] as const
+    let reads = 0
+    yield* replace((_, operation) => {
+      const fault = operation.method === "readFile" && operation.path.endsWith("-tmp") && faults[reads++]
+      return fault
+        ? Effect.andThen(saves["in place"](fs, "saved"), Effect.fail(diskError(fault, operation)))
+        : Effect.void
+    })
+    expect(yield* fs.readFileString("/plan")).toBe("saved")
+  }),
+)
+
 it.effect("a full disk leaves the old file whole, and no other", () =>
   Effect.gen(function* () {
     const { fs, replace } = yield* setUp("old")

@@ -58,6 +58,10 @@ describe("verify", () => {
           text: expect.stringMatching(/verify failed \(exit \d+\): npm test\n```\n\d+ wrong/),
         },
       ])
+      expect(pi.screen.events.filter(({ type }) => type === "ended")).toMatchObject([{ ending: "failed" }])
+      expect(JSON.parse(yield* pi.command("/wakeup inbox --json")).runs).toMatchObject([
+        { ending: "failed", text: expect.stringContaining("verify failed") },
+      ])
     }),
   )
 
@@ -115,9 +119,12 @@ describe("reply", () => {
       yield* next.command(`/llmiterate reply "no", throw a "TypeError"`)
       expect(world.deliveries[1]).toMatchObject({
         text: expect.stringContaining(`\n"no", throw a "TypeError"\n`),
-        lane: { resume: pi.screen.cards[0]?.sessionFile },
+        lane: { resume: expect.stringContaining(`${pi.pid}-1.jsonl`) },
       })
-      expect(next.screen.cards).toMatchObject([{ title: `a.ts:1 · "no", throw a "TypeError"`, tone: "success" }])
+      expect(next.screen.cards).toMatchObject([
+        { title: "While you were away" },
+        { title: `a.ts:1 · "no", throw a "TypeError"`, tone: "success" },
+      ])
       yield* next.command("/llmiterate undo")
       expect(yield* world.text("a.ts")).toBe("did(go)\nrun(1)\n")
     }),

@@ -26,7 +26,6 @@ it.effect("a job starts when the last save has been quiet, and the footer follow
       text: "Done.",
       diff: "-1 LLM abc\n+1 did(abc)\n 2 \n 3 LLM next",
       facts: ["$0.25 · 1m", "/llmiterate undo a.ts:1"],
-      sessionFile: expect.any(String),
     })
   }),
 )

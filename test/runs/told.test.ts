@@ -10,7 +10,7 @@ it.effect("a held marker that cannot be put back has failed, and says why", () =
     const { world, pi } = yield* worldWith({ maxDailyUsd: 1 })
     world.scripts.model = Effect.fnUntraced(function* (turn) {
       yield* world.oblige(turn)
-      yield* world.save("a.ts", "did(work)\nmine()\n")
+      yield* world.save("a.ts", "mine(did(work))\n")
       return yield* runaway(1).script(turn)
     })
     yield* world.type("a.ts", "LLM work\n")
@@ -18,7 +18,7 @@ it.effect("a held marker that cannot be put back has failed, and says why", () =
     expect(pi.screen.cards).toMatchObject([
       { title: "a.ts:1 failed · work", text: expect.stringContaining("not tried again"), diff: expect.any(String) },
     ])
-    expect(yield* world.text("a.ts")).toBe("did(work)\nmine()\n")
+    expect(yield* world.text("a.ts")).toBe("mine(did(work))\n")
   }),
 )
 

@@ -54,6 +54,16 @@ describe("after", () => {
     }),
   )
 
+  it.effect("has its start flushed to disk before the command runs, so that a power cut cannot repeat it", () =>
+    Effect.gen(function* () {
+      const { machine, builds, pi } = yield* building()
+      machine.scripts.disk = ({ method, path }) =>
+        method === "sync" && path === HISTORY ? Effect.sync(() => void builds.push("flushed")) : Effect.undefined
+      yield* schedule(pi, "now | Deploy", { after: "make" })
+      expect(builds).toEqual(["flushed", "began make"])
+    }),
+  )
+
   it.effect.each(["kill", "quit"] as const)("is not started again after a %s, and says that it was cut off", (how) =>
     Effect.gen(function* () {
       const { machine, builds, pi } = yield* building()

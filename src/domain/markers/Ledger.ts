@@ -307,5 +307,5 @@ export const jobsAsHistory = ({ jobs }: Ledger, project: string, limitUsd: numbe
   jobs.flatMap(({ atMs, usd }, place) => {
     const subject = { run: `${hashOf(project)}-${atMs}.${place}`, marker: "marker", project, title: "A job of 0.1.0" }
     const start = { v: 1, type: "started", atMs, ...subject, unattended: project, limitUsd } as const
-    return [start, endRecord(subject, atMs, { ending: "done", usd })]
+    return [start, endRecord(subject, atMs, { ending: "done", usd, unseen: false })]
   })

@@ -286,6 +286,11 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     }
     case "ended":
       return endRun(history, record)
+    case "rejected": {
+      const run = history.runs.get(record.run)
+      if (run?.end) run.end = { ...run.end, ending: "failed", detail: record.detail }
+      return
+    }
     case "unavailable": {
       const start = history.runs.get(record.run ?? "")?.start
       return foldFailure(history.outages, record, start && runKey(start))

@@ -97,14 +97,14 @@ export const outageRecords = (
 export const releaseRecords = (outages: KnownOutages, atMs: number): Array<HistoryRecord> =>
   Array.from(outages.values(), ({ last: { model } }) => ({ v: 1, type: "available", atMs, model }))
 
-export interface Wait {
+export interface Backoff {
   readonly outage: Outage
   /** When to look again. */
   readonly untilMs: number
 }
 
 /** Why a run may not start now, if it may not. One that has not failed yet tries first, then the others in turn. */
-export const waitOf = (outage: Outage | undefined, key: string, nowMs: number): Wait | undefined => {
+export const backoffOf = (outage: Outage | undefined, key: string, nowMs: number): Backoff | undefined => {
   if (!outage) return undefined
   const { probe, tried, nextTryMs } = outage
   const untilMs = probe
@@ -119,7 +119,7 @@ export const mayTry = (outages: KnownOutages, start: RunStarted, nowMs: number):
   const sendMs = Math.max(nowMs, start.atMs)
   return outage?.probe && outage.probe.run === start.run
     ? !isBefore(outage.nextTryMs, outage, sendMs)
-    : !waitOf(outage, runKey(start), sendMs)
+    : !backoffOf(outage, runKey(start), sendMs)
 }
 
 const kindOf = ({ last }: Outage): string => (last.isLimit ? "usage limit" : "outage")

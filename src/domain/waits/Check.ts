@@ -60,7 +60,7 @@ export const checkFrom = (wait: Wait, result: CheckOutput, atMs: number, faultsB
 })
 
 /** The shell's own codes for "cannot run it" and "no such command". */
-export const cannotRun = ({ exitCode }: LastCheck): boolean => exitCode === 126 || exitCode === 127
+export const cannotRun = ({ exitCode }: Pick<LastCheck, "exitCode">): boolean => exitCode === 126 || exitCode === 127
 
 /** For the model. The fence keeps the output from passing for the rest of the text. */
 export const quotedOutput = (output: string, what = "The end of its output"): string =>

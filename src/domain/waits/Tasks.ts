@@ -49,7 +49,7 @@ export const waitTasks = (
       return [{ work: "command", entry, folder, mayBegin: isDue && !isAnothers && mayStart(entry.index) }]
     }
     // A network that is down would give a false result, and the run could not start anyway.
-    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.wait && mayStart(entry.index) }]
+    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.backoff && mayStart(entry.index) }]
     const isPresent = entry.project === undefined || placeOf(entry, snapshot) !== undefined
     const needsBaseline = entry.wait.kind === "watch" && isMine && status._tag === "Later" && isPresent
     return needsBaseline ? [{ work: "baseline", entry, folder, mayBegin: true }] : []

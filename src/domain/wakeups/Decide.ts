@@ -51,7 +51,7 @@ export interface Offer {
 const isByHand = (entry: Entry, { byHand, self }: LocalState): boolean =>
   !HashSet.isEmpty(byHand) && HashSet.has(byHand, runByHand(entry, self))
 
-const isReady = (status: EntryStatus): boolean => status._tag === "Due" && !status.wait && !status.isWaiting
+const isReady = (status: EntryStatus): boolean => status._tag === "Due" && !status.backoff && !status.isWaiting
 
 /** The snapshot at the moment that a run claimed now would start. */
 const lookAhead = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Snapshot => {
@@ -185,7 +185,9 @@ const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): numb
 /** When the next entry is to be claimed, falls due, ends its pause, or may try its provider again. */
 export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
   const later = all.find(({ _tag }) => _tag === "Later")
-  const others = all.map((status) => (status._tag === "Due" ? status.wait?.untilMs : pauseEndMs(status.entry)) ?? false)
+  const others = all.map(
+    (status) => (status._tag === "Due" ? status.backoff?.untilMs : pauseEndMs(status.entry)) ?? false,
+  )
   return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...others] : others)
 }
 

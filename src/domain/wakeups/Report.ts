@@ -54,7 +54,7 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
     case "Due": {
       const { launched } = waitState(entry, history)
       if (launched && status.isWaiting) return `its command has run for ${formatDuration(nowMs - launched.atMs, 2)}`
-      if (status.wait) return `waits: ${outageName(status.wait.outage)}`
+      if (status.backoff) return `waits: ${outageName(status.backoff.outage)}`
       if (status.isWaiting && entry.wait) return WAITS_FOR[entry.wait.kind]
       if (entry.background) return "waits for a worker"
       return `waits until ${deliverer?.id === me ? "this Pi" : `pid ${deliverer?.pid}`} is idle`

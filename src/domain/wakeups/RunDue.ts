@@ -13,7 +13,7 @@ const LEAD_MS = SECOND_MS
 const isUnfinished = (status: EntryStatus, me: string, isBusy: (entry: Entry) => boolean): boolean =>
   isBusy(status.entry) ||
   (status._tag === "Running" && status.peer?.id === me) ||
-  (status._tag === "Due" && status.deliverer?.id === me && !status.wait && !status.isWaiting)
+  (status._tag === "Due" && status.deliverer?.id === me && !status.backoff && !status.isWaiting)
 
 export interface DuePass {
   readonly mayStart: (index: number) => boolean

@@ -4,7 +4,7 @@ import { dueMs, type Entry } from "../plan/Entry.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
 import { type Outage, runKey } from "../runs/HistoryRecord.ts"
-import { outageOf, type Wait, waitOf } from "../runs/Outage.ts"
+import { outageOf, type Backoff, backoffOf } from "../runs/Outage.ts"
 import { expiryAfterWait, isWaiting, waitState } from "../waits/WaitState.ts"
 import { delivererOf, placeOf } from "./Routing.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -24,7 +24,7 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   /** With `autoClose` off, it waits until the `Unclosed` entry with this index is closed. */
   | { readonly _tag: "Behind"; readonly index: number }
   /** Only its wait, its provider, a busy chat or the lack of a worker can still delay it. */
-  | { readonly _tag: "Due"; readonly isWaiting: boolean; readonly wait: Wait | undefined }
+  | { readonly _tag: "Due"; readonly isWaiting: boolean; readonly backoff: Backoff | undefined }
 )
 
 export const outageFor = (entry: Entry, deliverer: Peer | undefined, { history }: Snapshot): Outage | undefined =>
@@ -74,12 +74,12 @@ export const statuses = (
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
-    const wait = waitOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs)
-    return { _tag: "Due", entry, deliverer, isWaiting: isWaiting(entry, history), wait }
+    const backoff = backoffOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs)
+    return { _tag: "Due", entry, deliverer, isWaiting: isWaiting(entry, history), backoff }
   })
 }
 
 /** The outages that these entries wait for. */
 export const outagesIn = (some: ReadonlyArray<EntryStatus>): Array<Outage> => [
-  ...new Set(some.flatMap((status) => (status._tag === "Due" && status.wait?.outage) || [])),
+  ...new Set(some.flatMap((status) => (status._tag === "Due" && status.backoff?.outage) || [])),
 ]

@@ -130,7 +130,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
       fromGit.length > 0 ? `Git brought ${fromGit.length}, so someone else may have written them.` : "Each is a job.",
     ]
     const agreed =
-      doubtful.length > 0 && (yield* ui.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n")))
+      doubtful.length > 0 && (yield* ui.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n"), "No"))
     const chosen = found.map(({ record }) => record).filter((record) => agreed || !doubtful.includes(record))
     yield* project.updateLedger((ledger) => queuedAgain(ledger, chosen))
     const left = found.length - chosen.length

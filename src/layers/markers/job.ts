@@ -23,9 +23,10 @@ import { ABORTED, type Outcome, type ToolUse } from "../../domain/runs/Outcome.t
 import type { RunReport } from "../../domain/runs/RunCard.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
+import { cannotRun } from "../../domain/waits/Check.ts"
 import { type Claim, Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
-import { cannotRun, Shell } from "../../services/Shell.ts"
+import { Shell } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
 import { makeGuards } from "./guard.ts"
 import type { Project } from "./project.ts"
@@ -92,7 +93,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       Effect.map(({ exitCode, output }) => ({
         command,
         output: stripVTControlCharacters(output),
-        ...(exitCode !== 0 && { failure: `exit ${exitCode}`, isFixable: !cannotRun(exitCode) }),
+        ...(exitCode !== 0 && { failure: `exit ${exitCode}`, isFixable: !cannotRun({ exitCode }) }),
       })),
       Effect.catchTag("ShellError", ({ message }) =>
         Effect.succeed({ command, failure: "it could not start", output: message }),

@@ -12,7 +12,7 @@ import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
 import { runKey } from "../../domain/runs/HistoryRecord.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
-import { type Wait, waitOf } from "../../domain/runs/Outage.ts"
+import { type Backoff, backoffOf } from "../../domain/runs/Outage.ts"
 import type { Outcome } from "../../domain/runs/Outcome.ts"
 import { AgentFolder } from "../../services/AgentFolder.ts"
 import { Alarm } from "../../services/Alarm.ts"
@@ -37,7 +37,7 @@ export interface Jobs {
 
 interface Next {
   readonly next?: MarkerRecord | undefined
-  readonly wait?: Wait | undefined
+  readonly backoff?: Backoff | undefined
 }
 
 export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Undo) {
@@ -67,9 +67,9 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     const nowMs = yield* Clock.currentTimeMillis
     const line = queued.map((next) => ({
       next,
-      wait: waitOf(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
+      backoff: backoffOf(outage, runKey({ project: root, marker: fileAndLine(next) }), nowMs),
     }))
-    return line.sort((a, b) => (a.wait?.untilMs ?? 0) - (b.wait?.untilMs ?? 0))[0] ?? {}
+    return line.sort((a, b) => (a.backoff?.untilMs ?? 0) - (b.backoff?.untilMs ?? 0))[0] ?? {}
   })
 
   const laneFor = Effect.fnUntraced(function* ({
@@ -87,8 +87,8 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     run: string,
     cancelled: Deferred.Deferred<Cancellation>,
   ): Effect.fn.Return<Claim | undefined, HistoryError> {
-    const { next, wait } = yield* nextInLine
-    if (!next || wait || !Equal.equals(lane, yield* laneFor(next))) return undefined
+    const { next, backoff } = yield* nextInLine
+    if (!next || backoff || !Equal.equals(lane, yield* laneFor(next))) return undefined
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
@@ -113,24 +113,24 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   )
 
   /** Shows what keeps the queue waiting, and gives one notice for each cause. */
-  const showHold = Effect.fnUntraced(function* (brake: Brake | undefined, wait: Wait | undefined) {
-    yield* project.show({ brake, outage: wait?.outage })
+  const showHold = Effect.fnUntraced(function* (brake: Brake | undefined, backoff: Backoff | undefined) {
+    yield* project.show({ brake, outage: backoff?.outage })
     if (brake && brake.limit !== toldOf) yield* ui.notify(`Markers wait in the queue: ${brake.reason}.`, "warning")
-    if (wait) yield* providers.tellOfWait(wait.outage)
+    if (backoff) yield* providers.tellOfWait(backoff.outage)
     toldOf = brake?.limit
-    yield* brake || wait
+    yield* brake || backoff
       ? FiberHandle.run(holdWatch, watchHolds, { onlyIfMissing: true })
       : FiberHandle.clear(holdWatch)
   })
 
   const pass = Effect.gen(function* () {
-    const { next, wait } = yield* nextInLine
+    const { next, backoff } = yield* nextInLine
     const marker = next ?? expected
     const brake =
       marker && !(next && byHand.has(next.id)) ? yield* runner.brake({ of: "markers", project: root }) : undefined
-    yield* showHold(next && brake, wait)
-    if (!marker || brake || wait) {
-      const untilMs = brake ? brake.untilMs : wait?.untilMs
+    yield* showHold(next && brake, backoff)
+    if (!marker || brake || backoff) {
+      const untilMs = brake ? brake.untilMs : backoff?.untilMs
       return yield* Effect.raceFirst(jobsChanged.await, untilMs ? alarm.until(untilMs) : Effect.never)
     }
 

@@ -52,7 +52,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
         all.map(({ index, action }) => `#${index} ${brief(action, 60)}`),
         8,
       ).join("\n")
-      const isSure = yield* ui.confirm(`Cancel ${plural(all.length, "entry", "entries")}?`, list)
+      const isSure = yield* ui.confirm(`Cancel ${plural(all.length, "entry", "entries")}?`, list, "No")
       if (isSure === undefined)
         return yield* new Refused({
           message: `Nobody can be asked here, so give the numbers: /wakeup cancel ${chosen.join(" ")}`,
