@@ -1,6 +1,6 @@
 // Bundles what Pi loads. Unbundled, Effect alone would add 200 ms to every start of Pi.
 import { randomUUID } from "node:crypto"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { mkdir, rename, rm, writeFile } from "node:fs/promises"
 import { basename } from "node:path"
 
@@ -42,12 +42,16 @@ try {
 
   // The harness shares nothing with that bundle: it must run on the very `effect` that the test imports. It takes in what
   // pi-ai knows of errors, so that a test needs no Pi. Pi's own git install has no pi-ai to take it from.
-  if (!isFromPi)
+  if (!isFromPi) {
     await build({
       ...COMMON,
       entryPoints: { testing: "src/testing/index.ts" },
-      external: ["effect", "@effect/*", "croner", ...(existsSync(`node_modules/${PI_AI}`) ? [] : [PI_AI])],
+      external: ["effect", ...(existsSync(`node_modules/${PI_AI}`) ? [] : [PI_AI])],
     })
+    const licences = ["effect", "croner"].map((name) => `# ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`)
+    const piAi = `# ${PI_AI}, in testing.js\n\nBy Mario Zechner, under the same MIT terms.\n`
+    await writeFile("dist/LICENSES.md", [...licences, piAi].join("\n"))
+  }
 } catch (error) {
   // Pi shows this to the user, who has no use for a stack.
   console.error(error.message)
