@@ -62,3 +62,19 @@ export const printMs = (count: number): Promise<Array<number>> =>
     })
     return times.map(median)
   })
+
+/** From spawn to exit, with one of the entries due in the background, on a model that answers at once. */
+export const runDueMs = (count: number): Promise<number> =>
+  inSandbox(async (sandbox) => {
+    ROUSE.fill(sandbox, count)
+    const print = (arg: string): Promise<string> =>
+      sandbox.exec(sandbox.piCommand({ args: ["-p", "-e", CHECKOUT, arg] }))
+    const [times] = await inTurn([ROUSE], 5, async () => {
+      await print("/wakeup --background now | Look")
+      const beganMs = performance.now()
+      const card = await print("--wakeup-run-due")
+      if (!card.includes("done in the background")) throw new Error(`Nothing ran: ${card}`)
+      return performance.now() - beganMs
+    })
+    return median(times!)
+  })

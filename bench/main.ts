@@ -1,16 +1,17 @@
-// `npm run bench [wakeups] [waits] [away] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [away] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
-import { installPackages } from "../test/support/install.ts"
+import { install, installFromTarball, installPackages } from "../test/support/install.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import * as Away from "./away.ts"
 import { measureYear } from "./harness.ts"
-import { type MarkerFigures, measureMarkers } from "./markers.ts"
+import { type MarkerFigures, measureMarkers, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
 import * as Waits from "./waits.ts"
 import * as Wakeups from "./wakeups.ts"
 
 const { BARE, ROUSE } = Wakeups
+const PEERS = ["pi-schedule-prompt@0.4.1", "@aliou/pi-processes@0.12.0", "@bugabinga/pi-ext-llmiterate@0.1.0"]
 
 const row = (...cells: Array<string>): void => console.log(`| ${cells.join(" | ")} |`)
 const head = (...cells: Array<string>): void =>
@@ -19,61 +20,69 @@ const ms = (value: number): string => `${value.toFixed(value < 20 ? 1 : 0)} ms`
 const extraMb = (value: number): string => `${value < 0 ? "" : "+"}${value.toFixed(1)} MB`
 const against = (value: number, base: number): string => `${ms(value)} (${(value / base).toFixed(2)}×)`
 
-async function wakeups(packages: string): Promise<void> {
-  const peer = Wakeups.schedulePrompt(join(packages, "pi-schedule-prompt"))
-  const all = [BARE, peer, ROUSE]
-  const each = async <A>(
-    some: Array<Wakeups.Contender>,
-    measure: (who: Wakeups.Contender) => Promise<A>,
-  ): Promise<Array<A>> => {
-    const results: Array<A> = []
-    for (const who of some) results.push(await measure(who))
-    return results
-  }
-  head("Wake-ups", "Bare Pi", "pi-schedule-prompt", "pi-rouse")
+async function each<Who, A>(some: ReadonlyArray<Who>, measure: (who: Who) => Promise<A>): Promise<Array<A>> {
+  const results: Array<A> = []
+  for (const who of some) results.push(await measure(who))
+  return results
+}
 
+const schedulePrompt = (packages: string): Wakeups.Contender =>
+  Wakeups.schedulePrompt(join(packages, "pi-schedule-prompt"))
+const processes = (packages: string): Wakeups.Contender => Wakeups.processes(join(packages, "@aliou", "pi-processes"))
+
+async function weight(packages: string): Promise<void> {
+  const all = [BARE, schedulePrompt(packages), processes(packages), ROUSE]
+  head("Weight", "Bare Pi", "pi-schedule-prompt", "pi-processes", "pi-rouse")
+  const [bare, ...bytes] = await each(all, Wakeups.requestBytes)
+  const added = bytes.map((sizes) => sizes.map((size, at) => size - bare![at]!).join(", "))
+  row("Bytes added to the 1st and 2nd request", "", ...added)
+  const [strictBare, ...strict] = await each(all, Wakeups.strictBytes)
+  row("The same, under strict sampling", "", ...strict.map((size) => String(size - strictBare!)))
   const starts = await Wakeups.startUpMs(all)
   row("Start-up, warm", ...starts.map((took, at) => (at === 0 ? ms(took) : against(took, starts[0]!))))
   const rests = await Wakeups.atRest(all)
   row("Longest stall afterwards", ...rests.map(({ stallMs }) => ms(stallMs)))
   row("Memory", ...rests.map(({ mb }, at) => (at === 0 ? `${mb.toFixed(0)} MB` : extraMb(mb - rests[0]!.mb))))
-  const [bare, ...bytes] = await each(all, Wakeups.requestBytes)
-  row(
-    "Bytes added to the 1st and 2nd request",
-    "",
-    ...bytes.map((sizes) => sizes.map((size, at) => size - bare![at]!).join(", ")),
-  )
+  const idle = await Promise.all([
+    ...all.map((who) => Wakeups.idle(who)),
+    Wakeups.idle(ROUSE, "standby"),
+    Wakeups.idle(ROUSE, "held"),
+  ])
+  const shares = idle.map(({ percent }) => `${percent.toFixed(3)}%`)
+  row("Idle with 500 entries, share of a core", ...shares.slice(0, all.length))
+  row("The same: standby, held by a provider", "", "", "", shares.slice(all.length).join(", "))
+  const reads = idle.slice(all.length - 1).map(({ planReads }) => planReads)
+  row("Reads of the plan: owner, standby, held", "", "", "", reads.join(", "))
+  const installs = PEERS.slice(0, 2).map((name) => (sandbox: Sandbox) => install(sandbox, `npm:${name}`))
+  const sizes = await each([...installs, installFromTarball], Wakeups.installedMb)
+  row("On disk", "", ...sizes.map((mb) => `${mb.toFixed(1)} MB`))
+}
+
+async function wakeups(packages: string): Promise<void> {
+  const peer = schedulePrompt(packages)
+  head("Wake-ups", "pi-schedule-prompt", "pi-rouse")
   const [theirs, ours] = await each([peer, ROUSE], Wakeups.latency)
-  row("Due time to model request", "", ms(theirs!.medianMs), against(ours!.medianMs, theirs!.medianMs))
-  row("Of those 21, not delivered", "", String(theirs!.missed), String(ours!.missed))
-  const idle = await Promise.all(all.map(Wakeups.idle))
-  row("Idle with 500 entries, share of a core", ...idle.map(({ percent }) => `${percent.toFixed(3)}%`))
-  row("Reads of the plan while idle", "", "", String(idle[2]!.planReads))
+  row("Due time to model request", ms(theirs!.medianMs), against(ours!.medianMs, theirs!.medianMs))
+  row("Of those 21, not delivered", String(theirs!.missed), String(ours!.missed))
 
   const at500 = await each([peer, ROUSE], (who) => Wakeups.withEntries(who, 500))
   const at5000 = await each([peer, ROUSE], (who) => Wakeups.withEntries(who, 5000))
   const full = await Wakeups.withEntries(ROUSE, 500, Wakeups.fillHistory)
-  row("Schedule, 500 entries", "", ...at500.map(({ scheduleMs }) => ms(scheduleMs)))
-  row("Schedule, 5,000 entries", "", ...at5000.map(({ scheduleMs }, at) => against(scheduleMs, at500[at]!.scheduleMs)))
-  row("Schedule, 500 entries and history at its bound", "", "", ms(full.scheduleMs))
-  row("List, 500 entries: bytes to the model", "", ...at500.map(({ listBytes }) => String(listBytes)))
-  row(
-    "Stall at start: 500, 5,000, 500 with full history",
-    "",
-    "",
-    [at500[1]!, at5000[1]!, full].map(({ stallMs }) => ms(stallMs)).join(", "),
-  )
+  row("Schedule, 500 entries", ...at500.map(({ scheduleMs }) => ms(scheduleMs)))
+  row("Schedule, 5,000 entries", ...at5000.map(({ scheduleMs }, at) => against(scheduleMs, at500[at]!.scheduleMs)))
+  row("Schedule, 500 entries and history at its bound", "", ms(full.scheduleMs))
+  row("List, 500 entries: bytes to the model", ...at500.map(({ listBytes }) => String(listBytes)))
+  const stalls = [at500[1]!, at5000[1]!, full].map(({ stallMs }) => ms(stallMs))
+  row("Stall at start: 500, 5,000, 500 with full history", "", stalls.join(", "))
 }
 
 async function waits(packages: string): Promise<void> {
-  const peer = Wakeups.processes(join(packages, "@aliou", "pi-processes"))
   head("Waits", "pi-processes", "pi-rouse")
-  const [bareMs, ...starts] = await Wakeups.startUpMs([BARE, peer, ROUSE])
-  row("Start-up, warm", ...starts.map((took) => against(took, bareMs!)))
-  const [bare, ...bytes] = await Promise.all([BARE, peer, ROUSE].map(Wakeups.requestBytes))
-  row("Bytes added to each request", ...bytes.map(([size]) => String(size! - bare![0]!)))
-  const theirs = await Waits.exitLatencyMs(peer, Waits.PROCESS)
+  const theirs = await Waits.exitLatencyMs(processes(packages), Waits.PROCESS)
   row("A command's exit to model request", ms(theirs), against(await Waits.exitLatencyMs(ROUSE, Waits.AFTER), theirs))
+  for (const mb of [10, 100]) row(`Longest stall while an after prints ${mb} MB`, "", ms(await Waits.floodStallMs(mb)))
+  for (const lines of [1000, 10_000])
+    row(`Longest stall as a watch finds news in ${lines} lines`, "", ms(await Waits.newsStallMs(lines)))
   for (const count of [200, 2000])
     row(`Longest stall with ${count} checks due`, "", ms(await Waits.checksStallMs(count)))
   for (const runs of [50, 500]) row(`Input tokens of ${runs} quiet runs`, "", String(await Waits.quietTokens(runs)))
@@ -87,12 +96,15 @@ async function away(): Promise<void> {
   const prints = [await Away.printMs(500), await Away.printMs(5000)]
   for (const [at, name] of Object.keys(Away.PRINT_RUNS).entries())
     row(name, ...prints.map((own) => against(own[at]!, own[0]!)))
+  row("--wakeup-run-due, one background run", ...(await each([500, 5000], Away.runDueMs)).map(ms))
 }
 
 async function markers(packages: string): Promise<void> {
-  const both = [await measureMarkers(join(packages, "@bugabinga", "pi-ext-llmiterate")), await measureMarkers(CHECKOUT)]
-  const line = (name: string, cell: (figures: MarkerFigures) => string): void => row(name, ...both.map(cell))
-  head("Markers, 50,000 files in 5,000 folders", "llmiterate", "pi-rouse")
+  const peer = join(packages, "@bugabinga", "pi-ext-llmiterate")
+  const sizes = [5000, 50_000].flatMap((files) => [peer, CHECKOUT].map((extension) => ({ extension, files })))
+  const all = await each(sizes, ({ extension, files }) => measureMarkers(extension, files))
+  const line = (name: string, cell: (figures: MarkerFigures) => string): void => row(name, ...all.map(cell))
+  head("Markers", "llmiterate, 5,000 files", "pi-rouse", "llmiterate, 50,000 files", "pi-rouse")
   line("Start-up, against bare Pi", ({ startMs }) => against(startMs.watching, startMs.bare))
   line("Peak memory, at start", (figures) => extraMb(figures.extraMb.watching))
   line("Peak memory, in a scan", (figures) => extraMb(figures.extraMb.scanning))
@@ -104,6 +116,8 @@ async function markers(packages: string): Promise<void> {
   )
   line("Quiet time's end to model request, first job", ({ latencyMs }) => ms(latencyMs[0]!))
   line("The same, later jobs", ({ latencyMs }) => ms(median(latencyMs.slice(1))))
+  const undos = await each([1000, 10_000], undoMs)
+  row("Undo in a file of 1,000 lines, and of 10,000", "", ms(undos[0]!), "", ms(undos[1]!))
 }
 
 async function harness(): Promise<void> {
@@ -114,16 +128,11 @@ async function harness(): Promise<void> {
 const asked = process.argv.slice(2)
 const scratch = await Sandbox.create({ loadPackage: false })
 try {
-  const packages = await installPackages(
-    scratch,
-    "pi-schedule-prompt@0.4.1",
-    "@aliou/pi-processes@0.12.0",
-    "@bugabinga/pi-ext-llmiterate@0.1.0",
-  )
+  const packages = await installPackages(scratch, ...PEERS)
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ wakeups, waits, away, markers, harness })) {
+  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, markers, harness })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

@@ -1,6 +1,7 @@
 // Measures what watching a large project costs Pi.
 import { appendFileSync, readFileSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
+import { cardNumber, markerProject, obliging } from "../test/pi/markers-rig.ts"
 import { Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
 import { median, PROBE, probe, type Reading } from "./probe.ts"
@@ -20,7 +21,6 @@ export interface MarkerFigures {
   readonly latencyMs: ReadonlyArray<number>
 }
 
-const FOLDERS = 5000
 const FILES_EACH = 10
 const STARTS = 7
 const JOBS = 3
@@ -71,9 +71,9 @@ async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
   }
 }
 
-async function plant(sandbox: Sandbox): Promise<void> {
+async function plant(sandbox: Sandbox, files: number): Promise<void> {
   const root = sandbox.project()
-  for (let index = 0; index < FOLDERS * FILES_EACH; index++) {
+  for (let index = 0; index < files; index++) {
     const folder = Math.floor(index / FILES_EACH)
     sandbox.write(`${root}/src/p${folder % 50}/m${folder}/f${index}.ts`, `export const value = ${index}\n`.repeat(40))
   }
@@ -83,10 +83,10 @@ async function plant(sandbox: Sandbox): Promise<void> {
 }
 
 /** `extension` is a path for Pi's `-e`: this checkout, or an unpacked llmiterate. */
-export async function measureMarkers(extension: string): Promise<MarkerFigures> {
+export async function measureMarkers(extension: string, files: number): Promise<MarkerFigures> {
   const sandbox = await Sandbox.create({ loadPackage: false })
   try {
-    await plant(sandbox)
+    await plant(sandbox, files)
     const probePath = sandbox.write("probe.js", PROBE)
     const start = (kind: keyof MarkerFigures["startMs"]): Promise<Pi> => {
       sandbox.configure({ llmiterate: { include: kind === "watching" ? ["src/**/*.ts"] : [] } })
@@ -144,6 +144,31 @@ export async function measureMarkers(extension: string): Promise<MarkerFigures> 
       appending: { plain, withMarker },
       latencyMs,
     }
+  } finally {
+    await sandbox.dispose()
+  }
+}
+
+/** From the command to its answer, for a job in a file of this many lines to which the user has added since. */
+export async function undoMs(lines: number): Promise<number> {
+  const sandbox = await Sandbox.create({ script: obliging })
+  try {
+    const code = Array.from({ length: lines }, (_, n) => `export const value${n} = ${n}\n`).join("")
+    const project = await markerProject(sandbox, { "a.ts": code })
+    const pi = await project.start()
+    const times: Array<number> = []
+    for (let job = 1; job <= JOBS; job++) {
+      project.save("a.ts", `${code}LLM job ${"again ".repeat(job)}now\n`)
+      await cardNumber(pi, job)
+      project.save("a.ts", `mine()\n${project.read("a.ts")}`)
+      const beganMs = performance.now()
+      await pi.prompt("/llmiterate undo")
+      times.push(performance.now() - beganMs)
+      if (project.read("a.ts").includes("did(")) throw new Error(`Nothing was undone: ${pi.notices.at(-1)}`)
+      project.save("a.ts", code)
+      await sleep(REST_MS)
+    }
+    return median(times)
   } finally {
     await sandbox.dispose()
   }

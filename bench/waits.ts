@@ -2,6 +2,7 @@
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { call, type Reply } from "../test/support/model.ts"
+import type { Sandbox } from "../test/support/pi.ts"
 import { median, probe } from "./probe.ts"
 import { callTool, type Contender, inSandbox, ROUSE } from "./wakeups.ts"
 
@@ -29,6 +30,29 @@ export const exitLatencyMs = (who: Contender, start: (n: number) => Reply): Prom
     }
     return median(delays)
   })
+
+/** The longest stall from `act` until the model has the prompt of an entry with this wait. */
+const stallUntilPromptMs = (wait: string, act: (sandbox: Sandbox) => unknown, prepare = act): Promise<number> =>
+  inSandbox(async (sandbox, open) => {
+    const pi = await open(ROUSE)
+    prepare(sandbox)
+    // Pi's own first request is slow, and is not what is measured here.
+    await pi.prompt("Hello")
+    await pi.prompt(`/wakeup ${wait} in 2s | Look`)
+    await pi.prompt("/probe-reset")
+    act(sandbox)
+    await pi.waitFor(() => sandbox.model.requests.length > 1)
+    return (await probe(pi)).stallMs
+  })
+
+export const floodStallMs = (mb: number): Promise<number> =>
+  stallUntilPromptMs(`--after "yes Compiling one more module | head -c ${mb}000000"`, () => {})
+
+export function newsStallMs(lines: number): Promise<number> {
+  const old = Array.from({ length: lines }, (_, n) => `Comment number ${n}\n`).join("")
+  const feed = (text: string) => (sandbox: Sandbox) => sandbox.project("app", { feed: text })
+  return stallUntilPromptMs(`--watch "cat feed"`, feed(`New\n${old}Newer\n`), feed(old))
+}
 
 /** The longest stall while this many repeats fall due together, each with a check that finds nothing. */
 export const checksStallMs = (count: number): Promise<number> =>

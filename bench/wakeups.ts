@@ -2,6 +2,7 @@
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { MAX_HISTORY_BYTES } from "../src/layers/History.ts"
+import { serveProvider } from "../test/pi/provider-rig.ts"
 import { call, type Reply } from "../test/support/model.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
@@ -122,6 +123,22 @@ export const requestBytes = (who: Contender): Promise<Array<number>> =>
     )
   })
 
+/** The instructions and the tools as Pi's Codex adapter sends them, which is with strict sampling where a tool asks for it. */
+export const strictBytes = (who: Contender): Promise<number> =>
+  inSandbox(async (sandbox, start) => {
+    const requests = await serveProvider(sandbox, "openai-codex-responses", () => ({ status: 400, body: {} }))
+    await (await start(who)).prompt("One")
+    const { instructions, tools } = JSON.parse(requests[0]!)
+    return Buffer.byteLength(JSON.stringify([instructions, tools]))
+  })
+
+/** What `pi install` leaves on disk, dependencies included. */
+export const installedMb = (install: (sandbox: Sandbox) => Promise<unknown>): Promise<number> =>
+  inSandbox(async (sandbox) => {
+    await install(sandbox)
+    return Number.parseInt(await sandbox.exec(["du", "-sk", join(sandbox.agentDir, "npm", "node_modules")])) / 1024
+  })
+
 export const callTool = async (sandbox: Sandbox, pi: Pi, reply: Reply): Promise<void> => {
   sandbox.model.script = ({ last }) => (last.text === "Go" ? reply : "OK")
   await pi.prompt("Go")
@@ -142,10 +159,17 @@ export const latency = (who: Contender): Promise<{ medianMs: number; missed: num
     return { medianMs: median(delays), missed: FIRINGS - delays.length }
   })
 
-export const idle = (who: Contender): Promise<{ percent: number; planReads: number }> =>
+/** `standby` is a second Pi beside the owner, and `held` an owner whose due entry waits for a usage limit. */
+export const idle = (who: Contender, role?: "standby" | "held"): Promise<{ percent: number; planReads: number }> =>
   inSandbox(async (sandbox, start) => {
     who.fill(sandbox, 500)
+    if (role === "standby") await (await start(who)).prompt("/wakeup check")
     const pi = await start(who)
+    if (role === "held") {
+      sandbox.model.script = () => ({ status: 429, headers: { "retry-after": "10800" } })
+      await pi.prompt("/wakeup now | Deploy")
+      await pi.waitFor(() => pi.statuses.get("wakeup")?.includes("usage limit"))
+    }
     await sleep(SETTLE_MS)
     await pi.prompt("/probe-reset still")
     const before = await probe(pi)

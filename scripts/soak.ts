@@ -1,48 +1,80 @@
-// `npm run soak`: four real Pis and an editor for two minutes, with `kill -9` and `SIGSTOP` at random.
-// It fails if an entry is lost, is sent twice without saying that it is a retry, or comes early or in another project.
-import { readFileSync, renameSync, writeFileSync } from "node:fs"
+// `npm run soak`: four real Pis and an editor for two minutes, with outages, prices, `kill -9` and `SIGSTOP` at random.
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { parseArgs } from "node:util"
+import { call, type ModelRequest, type Reply } from "../test/support/model.ts"
 import { Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
 import { waitFor } from "../test/support/wait.ts"
+import { faultsIn, LIMIT_USD, type Log, RESPONSE_USD } from "./soak-check.ts"
 
 const SECONDS = Number(parseArgs({ options: { seconds: { type: "string", default: "120" } } }).values.seconds)
 const MIN_ENTRIES = SECONDS * (500 / 120)
 const PROJECTS = ["north", "north", "south", "south"]
 
 const between = (low: number, high: number): number => low + Math.random() * (high - low)
+const anySlot = (): number => Math.floor(between(0, PROJECTS.length))
 
-const sandbox = await Sandbox.create({
-  settings: { wakeup: { maxUnattendedRuns: 1e6, maxDailyUsd: 1e6 } },
-  script: () => sleep(between(0, 150), "OK"),
-})
-const endMs = Date.now() + SECONDS * 1000
-const promised = new Map<string, { readonly dueMs: number; readonly project?: string }>()
-const counts = { kills: 0, stops: 0, saves: 0, staleSaves: 0, refused: 0 }
-const notes: Array<string> = []
+const log: Log = { promised: new Map(), notes: [], news: [], markers: [], answered: [], unlifted: [], killsMs: [] }
+const counts = { stops: 0, saves: 0, staleSaves: 0, refused: 0, after: 0, if: 0, background: 0, outages: 0, brakes: 0 }
+let outage: { readonly untilMs: number; readonly reply: Reply } | undefined
 let jobs = 0
+
+async function respond(request: ModelRequest): Promise<Reply> {
+  if (outage && Date.now() < outage.untilMs) return outage.reply
+  log.answered.push(request)
+  await sleep(between(0, 150))
+  const marker = /mark-\d+/.exec(request.last.role === "user" ? request.last.text : "")?.[0]
+  const edit = call("edit", { path: `${marker}.ts`, edits: [{ oldText: `// LLM! ${marker}`, newText: "done()" }] })
+  return { ...(marker ? edit : { text: "OK" }), costUsd: RESPONSE_USD }
+}
+
+const sandbox = await Sandbox.create({ script: respond })
+const allow = (maxDailyUsd: number): void => sandbox.configure({ wakeup: { maxUnattendedRuns: 1e6, maxDailyUsd } })
+allow(LIMIT_USD)
+sandbox.configure({ llmiterate: { include: ["*.ts"], debounceMs: 200 } })
+const feed = sandbox.write("feed", "old\n")
+const ran = sandbox.write("ran", "")
 
 const start = (project: string): Promise<Pi> => sandbox.start({ cwd: sandbox.project(project) })
 const pis = await Promise.all(PROJECTS.map(start))
-const repeat = async (lowMs: number, highMs: number, act: () => Promise<unknown>): Promise<void> => {
+/** A Pi that is killed meanwhile says nothing. */
+const type = (slot: number, line: string): Promise<string> =>
+  pis[slot]!.prompt(line).then(
+    (notices) => notices.join("\n"),
+    () => "",
+  )
+await type(0, `/wakeup --watch "cat ${feed}" every 2s | Read the news`)
+
+const endMs = Date.now() + SECONDS * 1000
+const repeat = async (lowMs: number, highMs: number, act: () => unknown): Promise<void> => {
   while (Date.now() < endMs) await Promise.all([act(), sleep(between(lowMs, highMs))])
 }
 
 /** Only what a Pi has confirmed is a promise. */
 async function schedule(slot: number): Promise<void> {
   const job = `job-${jobs++}`
-  const notices = await pis[slot]!.prompt(`/wakeup in ${Math.ceil(between(0, 5))}s | ${job}`).catch(() => [])
-  const due = /Scheduled #\d+ for (\S+)/.exec(notices.join("\n"))?.[1]
-  if (due) promised.set(job, { dueMs: Date.parse(due), project: PROJECTS[slot] })
-  else counts.refused++
+  const delayS = Math.ceil(between(0, 5))
+  const luck = Math.random()
+  const kind = luck < 0.1 ? "after" : luck < 0.2 ? "if" : luck < 0.23 ? "background" : undefined
+  const dueMs = Date.now() + delayS * 1000 + (kind === "if" ? 2000 : 0)
+  const options = {
+    after: `--after "echo ${job} >> ${ran}; sleep 0.5"`,
+    if: `--if "test $(date +%s) -ge ${Math.ceil(dueMs / 1000)}"`,
+    background: "--background",
+  }
+  const reply = await type(slot, `/wakeup ${kind ? options[kind] : ""} in ${delayS}s | ${job}`)
+  if (!reply.includes("Scheduled #")) return void counts.refused++
+  log.promised.set(job, { dueMs, project: PROJECTS[slot] })
+  if (kind) counts[kind]++
 }
 
 async function disturb(): Promise<void> {
-  const slot = Math.floor(between(0, pis.length))
+  const slot = anySlot()
   const pi = pis[slot]!
   if (Math.random() < 0.5) {
-    counts.kills++
+    log.killsMs.push(Date.now())
     pi.kill("SIGKILL")
     await pi.exited
     pis[slot] = await start(PROJECTS[slot]!)
@@ -57,7 +89,6 @@ async function disturb(): Promise<void> {
 /** Loads the plan, types a note and an entry, and saves a while later over whatever the Pis wrote meanwhile. */
 async function edit(): Promise<void> {
   const buffer = sandbox.read(sandbox.planPath)
-  if (!buffer) return
   await sleep(between(0, 1500))
   const [job, note] = [`job-${jobs++}`, `A note, number ${counts.saves++}.`]
   const dueMs = Math.ceil(Date.now() / 1000) * 1000 + 2000
@@ -66,26 +97,44 @@ async function edit(): Promise<void> {
   const target = Math.random() < 0.5 ? sandbox.planPath : `${sandbox.planPath}.swp`
   writeFileSync(target, text)
   if (target !== sandbox.planPath) renameSync(target, sandbox.planPath)
-  promised.set(job, { dueMs })
-  notes.push(note)
+  log.promised.set(job, { dueMs })
+  log.notes.push(note)
 }
 
-function verify(): Array<string> {
-  const sent = Map.groupBy(sandbox.model.requests, ({ last }) => /job-\d+/.exec(last.text)?.[0])
-  const plan = sandbox.read(sandbox.planPath)
-  const faults = notes.filter((note) => !plan.includes(note)).map((note) => `lost: ${note}`)
-  for (const [job, requests] of sent) {
-    if (requests.filter(({ last }) => !last.text.includes("This is a retry")).length > 1)
-      faults.push(`sent twice: ${job}`)
+function failProvider(): void {
+  const limit = { status: 429, headers: { "retry-after": "3" } }
+  outage = { untilMs: Date.now() + 2000, reply: counts.outages++ % 2 === 0 ? limit : { status: 503 } }
+}
+
+function addNews(): void {
+  log.news.push(`news-${log.news.length}.`)
+  appendFileSync(feed, `${log.news.at(-1)}\n`)
+}
+
+function saveMarker(): void {
+  const marker = `mark-${log.markers.length}`
+  log.markers.push(marker)
+  sandbox.write(join(sandbox.project(PROJECTS[anySlot()]), `${marker}.ts`), `// LLM! ${marker}\n`)
+}
+
+async function liftBrake(): Promise<void> {
+  const fromMs = Date.now()
+  await sleep(between(6000, 12_000))
+  log.unlifted.push({ fromMs, toMs: Date.now() })
+  if (pis.some(({ statuses }) => statuses.get("wakeup")?.includes("held: maxDailyUsd"))) counts.brakes++
+  await type(anySlot(), "/wakeup resume")
+}
+
+/** An entry whose Pi was killed three times is paused, and waits for the user. */
+async function drain(): Promise<void> {
+  allow(1e6)
+  const isDrained = async (): Promise<boolean> => {
+    for (const slot of [0, 2]) for (const line of ["/wakeup resume", "/wakeup resume all"]) await type(slot, line)
+    await sleep(2000)
+    const hasLastNews = log.answered.some(({ last }) => last.text.includes(log.news.at(-1)!))
+    return hasLastNews && !/^(\d+\.|-) \[[ ~]\].*job-/m.test(sandbox.read(sandbox.planPath))
   }
-  for (const [job, { dueMs, project }] of promised) {
-    const requests = sent.get(job) ?? []
-    if (requests.length === 0) faults.push(`lost: ${job}`)
-    if (requests.some(({ atMs }) => atMs < dueMs)) faults.push(`early: ${job}`)
-    if (project && requests.some(({ system }) => !system.includes(`# ${project}`)))
-      faults.push(`in another project: ${job}`)
-  }
-  return promised.size < MIN_ENTRIES ? [...faults, `only ${promised.size} entries`] : faults
+  await waitFor(isDrained, { timeoutMs: 240_000, context: () => sandbox.read(sandbox.planPath) })
 }
 
 try {
@@ -93,13 +142,28 @@ try {
     ...PROJECTS.map((_, slot) => repeat(200, 700, () => schedule(slot))),
     repeat(1000, 4000, disturb),
     repeat(500, 8000, edit),
+    repeat(15_000, 25_000, failProvider),
+    repeat(500, 3000, addNews),
+    repeat(3000, 7000, saveMarker),
+    repeat(0, 0, liftBrake),
   ])
-  const isDrained = (): boolean => !/^(\d+\.|-) \[[ ~]\]/m.test(sandbox.read(sandbox.planPath))
-  await waitFor(isDrained, { timeoutMs: 120_000, context: () => sandbox.read(sandbox.planPath) })
+  await drain()
 
-  const faults = verify()
-  const retries = sandbox.model.requests.filter(({ last }) => last.text.includes("This is a retry")).length
-  console.log({ entries: promised.size, requests: sandbox.model.requests.length, retries, ...counts, faults })
+  const faults = faultsIn(log, sandbox.read(sandbox.planPath), sandbox.read(ran))
+  if (log.promised.size < MIN_ENTRIES) faults.push(`only ${log.promised.size} entries`)
+  const prompts = (text: string): number =>
+    log.answered.filter(({ last }) => last.role === "user" && last.text.includes(text)).length
+  console.log({
+    entries: log.promised.size,
+    requests: sandbox.model.requests.length,
+    retries: prompts("This is a retry"),
+    kills: log.killsMs.length,
+    ...counts,
+    news: log.news.length,
+    markers: log.markers.length,
+    markerRuns: prompts("mark-"),
+    faults,
+  })
   process.exitCode = faults.length > 0 ? 1 : 0
 } finally {
   await sandbox.dispose()

@@ -12,17 +12,29 @@ import {
 } from "../support/install.ts"
 import { call } from "../support/model.ts"
 import type { Sandbox } from "../support/pi.ts"
+import { cardNumber, markerProject, obliging, watching } from "./markers-rig.ts"
 import { isCleared, obeying, received, useTool } from "./support.ts"
 
 for (const [source, install] of Object.entries({ "the tarball": installFromTarball, "a git URL": installFromGit })) {
-  posixTest(`installed from ${source}, it schedules and fires`, { timeout: 300_000 }, async ({ createSandbox }) => {
-    const sandbox = await createSandbox({ loadPackage: false, script: obeying() })
-    await install(sandbox)
-    const pi = await sandbox.start()
-    await useTool(pi, "wakeup", { action: "schedule", input: "in 1s | Check the build" })
-    await pi.waitFor(() => isCleared(sandbox))
-    expect(received(pi)).toEqual([expect.stringMatching(/^⏰ Wakeup! #0\nCheck the build/)])
-  })
+  posixTest(
+    `installed from ${source}, it schedules, fires and runs a marker`,
+    { timeout: 300_000 },
+    async ({ createSandbox }) => {
+      const sandbox = await createSandbox({ loadPackage: false, script: obeying() })
+      await install(sandbox)
+      const project = await markerProject(sandbox)
+      const pi = await sandbox.start()
+      await useTool(pi, "wakeup", { action: "schedule", input: "in 1s | Check the build" })
+      await pi.waitFor(() => isCleared(sandbox))
+      expect(received(pi)).toEqual([expect.stringMatching(/^⏰ Wakeup! #0\nCheck the build/)])
+      expect(globSync("npm/node_modules/{effect,esbuild,croner,@effect}", { cwd: sandbox.agentDir })).toEqual([])
+
+      sandbox.model.script = obliging
+      await watching(pi)
+      project.save("a.ts", "LLM installed\n")
+      expect((await cardNumber(pi, 1)).diff).toContain("did(installed)")
+    },
+  )
 }
 
 const skippingPrepare = {

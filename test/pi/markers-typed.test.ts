@@ -10,6 +10,7 @@ import type { Script } from "../support/model.ts"
 import { CHECKOUT } from "../support/pi.ts"
 import { startTui } from "../support/tmux.ts"
 import { cardNumber, cardsOf, markerProject, never, obliging, panelOf, requestOf } from "./markers-rig.ts"
+import { lastConversation } from "./support.ts"
 
 const PRETTIER = [process.execPath, join(CHECKOUT, "node_modules/prettier/bin/prettier.cjs"), "--write"]
 
@@ -86,7 +87,7 @@ test("notes in three files and one ! are one job, verified and replied to in one
   await pi.prompt("/llmiterate undo")
   expect([texts(), (await cardsOf(pi)).length]).toEqual([Object.values(typed), 2])
 
-  rmSync(card.sessionFile!.replace("~", sandbox.home))
+  rmSync(lastConversation(sandbox))
   await pi.prompt("/llmiterate reply once more")
   expect(await cardNumber(pi, 3)).toMatchObject({ tone: "error", text: expect.stringContaining("no such file") })
 })

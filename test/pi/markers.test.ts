@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } 
 import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest, test } from "../support/fixture.ts"
-import { installFromTarball } from "../support/install.ts"
 import { call } from "../support/model.ts"
 import { startTui } from "../support/tmux.ts"
 import { cardNumber, markerProject, never, obliging, panelOf, replace, requestOf, watching } from "./markers-rig.ts"
+import { lastConversation } from "./support.ts"
 
 test("two lines are one request, which a worker carries out, outside the chat", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: obliging })
@@ -23,7 +23,7 @@ test("two lines are one request, which a worker carries out, outside the chat", 
     diff: expect.stringContaining("-2 LLM open the window"),
   })
   expect(card.facts[0]).toContain("$0.0020")
-  expect(readFileSync(card.sessionFile!.replace("~", sandbox.home), "utf8")).toContain("open the window")
+  expect(readFileSync(lastConversation(sandbox), "utf8")).toContain("open the window")
   expect((await pi.state()).messageCount).toBe(0)
   expect((await pi.send({ type: "get_session_stats" })).cost).toBeCloseTo(0.002)
   expect(
@@ -261,15 +261,6 @@ posixTest.for([40, 120])("the card, the panel and the footer fit %i columns", as
   expect(await tui.waitForText("done a.ts:2")).toContain("watching 1 folder")
   await tui.waitForText("did(add input validation)")
   expect(await tui.isRunning()).toBe(true)
-})
-
-test("it works from an installed package", async ({ createSandbox }) => {
-  const sandbox = await createSandbox({ script: obliging, loadPackage: false })
-  await installFromTarball(sandbox)
-  const project = await markerProject(sandbox)
-  const pi = await project.start()
-  project.save("a.ts", "LLM installed\n")
-  expect((await cardNumber(pi, 1)).diff).toContain("did(installed)")
 })
 
 posixTest("when every watch fails late with EMFILE, as on macOS, polling takes over", async ({ sandbox }) => {

@@ -37,7 +37,7 @@ for (const tuiMode of ["regular", "fullscreen"] as const) {
         await tui.press("Enter")
         await tui.waitForText(/✓ #1 done · Nightly[^]*␛\[2J[^]*→ Discuss it here/)
         await tui.press("Escape")
-        await tui.waitForText("type to filter")
+        await tui.waitForText(/History · UTC *\n > night/)
         await close()
 
         await tui.submit("/wakeup")

@@ -47,6 +47,10 @@ export const records = (sandbox: Sandbox, type: string) =>
     .map((line) => JSON.parse(line))
     .filter((record) => record.type === type)
 
+/** The conversation of the latest run, as history names it. */
+export const lastConversation = (sandbox: Sandbox): string =>
+  records(sandbox, "ended").at(-1).sessionFile.replace("~", sandbox.home)
+
 export const endings = (sandbox: Sandbox) =>
   [...sandbox.read(join(sandbox.agentDir, "wakeup-history.jsonl")).matchAll(/"ending":"(\w+)"/g)].map(
     ([, ending]) => ending,

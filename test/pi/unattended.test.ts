@@ -4,7 +4,18 @@ import { join } from "node:path"
 import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { call } from "../support/model.ts"
-import { endings, extend, isCleared, obeying, plan, received, scheduleCall, useTool, wakeups } from "./support.ts"
+import {
+  endings,
+  extend,
+  isCleared,
+  lastConversation,
+  obeying,
+  plan,
+  received,
+  scheduleCall,
+  useTool,
+  wakeups,
+} from "./support.ts"
 
 test("a background entry leaves the chat's context untouched, and its cost shows in Pi's totals", async ({
   createSandbox,
@@ -27,11 +38,7 @@ test("a background entry leaves the chat's context untouched, and its cost shows
   const tools = wakeups(sandbox)[0]!.tools.map(({ name }) => name)
   expect([tools.includes("mine"), tools.includes("wakeup"), received(pi)]).toEqual([true, false, []])
   const card = (await pi.waitFor(() => pi.notices.find((one) => one.includes("#0 done in the background")))).split("\n")
-  expect([card[1], card[3]?.slice(0, 5), existsSync(card[4]!.replace("~", sandbox.home))]).toEqual([
-    "All green",
-    "$0.25",
-    true,
-  ])
+  expect([card[1], card[3]?.slice(0, 5), existsSync(lastConversation(sandbox))]).toEqual(["All green", "$0.25", true])
   expect((await pi.send({ type: "get_session_stats" })).cost).toBeCloseTo(0.254, 6)
   await pi.prompt("Hello")
   expect(sandbox.model.requests.at(-1)!.body).not.toContain("All green")

@@ -41,7 +41,7 @@ export async function unbuiltCopy(sandbox: Sandbox): Promise<string> {
   return copy
 }
 
-async function install(sandbox: Sandbox, source: string, env: Env = {}): Promise<string> {
+export async function install(sandbox: Sandbox, source: string, env: Env = {}): Promise<string> {
   await sandbox.exec(sandbox.piCommand({ args: ["install", source] }), { env: { ...npmEnv, ...env } })
   return source
 }

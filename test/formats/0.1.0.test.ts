@@ -1,4 +1,4 @@
-// Each folder here holds files as that release stored them. They are never rewritten, and must always open whole.
+// The folder of this name holds files as that release stored them. They are never rewritten, and must always open whole.
 import { createHash } from "node:crypto"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
