@@ -48,7 +48,9 @@ try {
       entryPoints: { testing: "src/testing/index.ts" },
       external: ["effect", ...(existsSync(`node_modules/${PI_AI}`) ? [] : [PI_AI])],
     })
-    const licences = ["effect", "croner"].map((name) => `# ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`)
+    const licences = ["effect", "croner"].map(
+      (name) => `# ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
+    )
     const piAi = `# ${PI_AI}, in testing.js\n\nBy Mario Zechner, under the same MIT terms.\n`
     await writeFile("dist/LICENSES.md", [...licences, piAi].join("\n"))
   }

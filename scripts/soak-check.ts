@@ -2,7 +2,7 @@
 import type { ModelRequest } from "../test/support/model.ts"
 
 export const RESPONSE_USD = 0.02
-export const LIMIT_USD = 1
+export const LIMIT_USD = 0.5
 /** Four chats, two background workers, and a marker's worker in each of two projects. */
 const MAX_RUNS = 8
 /** A Pi that is killed cannot record the responses of its chat and its workers. */

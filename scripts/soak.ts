@@ -17,7 +17,19 @@ const between = (low: number, high: number): number => low + Math.random() * (hi
 const anySlot = (): number => Math.floor(between(0, PROJECTS.length))
 
 const log: Log = { promised: new Map(), notes: [], news: [], markers: [], answered: [], unlifted: [], killsMs: [] }
-const counts = { stops: 0, saves: 0, staleSaves: 0, refused: 0, after: 0, if: 0, background: 0, outages: 0, brakes: 0 }
+const counts = {
+  stops: 0,
+  saves: 0,
+  staleSaves: 0,
+  refused: 0,
+  plain: 0,
+  after: 0,
+  if: 0,
+  background: 0,
+  outages: 0,
+  brakes: 0,
+}
+const refusals = new Set<string>()
 let outage: { readonly untilMs: number; readonly reply: Reply } | undefined
 let jobs = 0
 
@@ -65,9 +77,10 @@ async function schedule(slot: number): Promise<void> {
     background: "--background",
   }
   const reply = await type(slot, `/wakeup ${kind ? options[kind] : ""} in ${delayS}s | ${job}`)
-  if (!reply.includes("Scheduled #")) return void counts.refused++
-  log.promised.set(job, { dueMs, project: PROJECTS[slot] })
-  if (kind) counts[kind]++
+  const isPromised = reply.includes("Scheduled #")
+  if (isPromised) log.promised.set(job, { dueMs, project: PROJECTS[slot] })
+  else refusals.add(reply || "its Pi was killed")
+  counts[isPromised ? (kind ?? "plain") : "refused"]++
 }
 
 async function disturb(): Promise<void> {
@@ -162,6 +175,7 @@ try {
     news: log.news.length,
     markers: log.markers.length,
     markerRuns: prompts("mark-"),
+    refusals,
     faults,
   })
   process.exitCode = faults.length > 0 ? 1 : 0
