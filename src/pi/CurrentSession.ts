@@ -35,7 +35,7 @@ export class CurrentSession extends Context.Service<
     readonly events: PubSub.PubSub<HostEvent>
     /** Use the result in the same tick, since the session may have closed by the next. */
     readonly current: () => OpenSession | undefined
-    /** Runs now or, between two sessions, when the next opens. */
+    /** Runs now or, between two sessions, when the next opens. What Pi throws, as on a full disk, is only shown. */
     readonly whenOpen: (use: (open: OpenSession) => void) => Effect.Effect<void>
     /** Runs as each session opens, before the `Opened` event. */
     readonly onOpen: (use: (open: OpenSession) => void) => void
@@ -83,7 +83,7 @@ export const CurrentSessionLive = Layer.effect(
         const open = current()
         if (open) use(open)
         else waiting = [...waiting.slice(1 - MAX_WAITING), use]
-      })
+      }).pipe(Effect.catchDefect(Effect.logError))
 
     const open = Effect.fnUntraced(function* (opening: Opening, session: Session) {
       yield* FiberHandle.clear(abandonment)

@@ -70,24 +70,27 @@ const make = Effect.gen(function* () {
   let settings: ReturnType<ExtensionAPI["getSettings"]> = {}
   onOpen(({ pi }) => void (settings = pi.getSettings()))
 
-  const spawnShell = (script: string, cwd: string): ChildProcess => {
+  const spawnShell = async (script: string, cwd: string): Promise<ChildProcess> => {
     const { shell } = agent.getShellConfig(settings.shellPath && expandHome(settings.shellPath, home))
     // Pi keeps the programs that it has downloaded, such as ripgrep, in its own folder.
     const PATH = [join(agentDir, "bin"), process.env.PATH].filter(Boolean).join(delimiter)
-    return spawn(shell, ["-c", 'eval "$PI_ROUSE_SCRIPT"'], {
+    const child = spawn(shell, ["-c", 'eval "$PI_ROUSE_SCRIPT"'], {
       cwd,
       env: { ...process.env, PATH, PI_ROUSE_SCRIPT: script },
       stdio: ["ignore", "pipe", "pipe", IS_WINDOWS ? "ignore" : "pipe"],
       detached: !IS_WINDOWS,
       windowsHide: true,
     })
+    // A child that could not start may lack its pipes, and its error ends Pi unless something listens at once.
+    await once(child, "spawn")
+    return child
   }
 
   /** Starting a process holds Pi's thread for a few milliseconds, so Pi gets it back between two. */
   const start = Effect.fnUntraced(function* (script: string, cwd: string) {
     yield* fs.access(cwd)
     const child = yield* Effect.acquireRelease(
-      Effect.try({ try: () => spawnShell(script, cwd), catch: (cause) => ({ cause }) }),
+      Effect.tryPromise(() => spawnShell(script, cwd)),
       (started) =>
         Effect.sync(() => {
           end(started)

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
+import { constVoid } from "effect/Function"
 import { brief, printable, shellWord } from "../domain/Text.ts"
 import { EditorError } from "../services/Ui.ts"
 
@@ -27,8 +28,8 @@ export const notification = (title: string, text: string, env: NodeJS.ProcessEnv
 export const printLine = (text: string): Effect.Effect<void> =>
   Effect.callback((resume) => {
     const original: NodeJS.WriteStream = Object.getPrototypeOf(process.stdout)
-    // A reader that has gone, such as `head`, wants no more.
-    process.stdout.once("error", () => {})
+    // A reader that has gone, such as `head`, wants no more. One listener serves every line.
+    process.stdout.off("error", constVoid).on("error", constVoid)
     original.write.call(process.stdout, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
   })
 
