@@ -66,6 +66,19 @@ it.effect("a brake that a higher limit lifted does not come back with the old li
   }),
 )
 
+it.effect("a brake that a higher limit lifted is news when it next goes on", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* worldWith({})
+    world.scripts.model = costing(11)
+    for (const maxDailyUsd of [10, 20, 10]) {
+      yield* world.write(SETTINGS, JSON.stringify({ wakeup: { maxDailyUsd } }))
+      yield* pi.command("/wakeup now | Work")
+      yield* world.advance("2 days")
+    }
+    expect(pi.screen.events.filter(({ type }) => type === "held")).toHaveLength(2)
+  }),
+)
+
 it.effect("a run by hand that must wait for its project's worker says so", () =>
   Effect.gen(function* () {
     const { world, pi } = yield* worldWith({})

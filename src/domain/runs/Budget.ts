@@ -126,14 +126,22 @@ export const liftedKey = (record: Extract<HistoryRecord, { type: "attended" | "l
     ? SPENDING_KEY
     : countKey({ of: record.markers ? "markers" : "wake-ups", project: record.project })
 
+export const spendingKey = (limitUsd: number): string => SPENDING_KEY + limitUsd
+
 /** For a brake that no record lifts, which is then news once a day. */
 const dayOf = (nowMs: number): number => Math.floor(nowMs / DAY_MS)
 
-const spendingBrake = ({ history: { usage }, settings: { maxDailyUsd }, nowMs }: BudgetInput): Brake | undefined => {
+/** What runs have cost, if that has put the brake on. */
+export const usdOverLimit = (usage: Frozen<Usage>, limitUsd: number, nowMs: number): number | undefined => {
   const usd = Math.max(usage.peakUsd, spentUsd(usage, nowMs))
-  if (!reaches(usd, maxDailyUsd)) return undefined
+  return reaches(usd, limitUsd) ? usd : undefined
+}
+
+const spendingBrake = ({ history, settings: { maxDailyUsd }, nowMs }: BudgetInput): Brake | undefined => {
+  const usd = usdOverLimit(history.usage, maxDailyUsd, nowMs)
+  if (usd === undefined) return undefined
   const reason = `runs cost ${dollars(usd)} in 24 h, and maxDailyUsd is ${maxDailyUsd} (a flat-rate plan counts at list price). /wakeup resume lifts this`
-  return { limit: "maxDailyUsd", key: SPENDING_KEY + maxDailyUsd, reason }
+  return { limit: "maxDailyUsd", key: spendingKey(maxDailyUsd), reason }
 }
 
 const countBrake = ({ history, settings, nowMs }: BudgetInput, count: RunCount, own = 0): Brake | undefined => {

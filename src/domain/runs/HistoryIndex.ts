@@ -1,6 +1,17 @@
 // What history says, as a fold over its records. The fold works in place, and its readers get a view that cannot.
 import { hashOf } from "../Text.ts"
-import { charge, countEnd, countStart, emptyUsage, type Frozen, liftedKey, resetUsage, type Usage } from "./Budget.ts"
+import {
+  charge,
+  countEnd,
+  countStart,
+  emptyUsage,
+  type Frozen,
+  liftedKey,
+  resetUsage,
+  spendingKey,
+  type Usage,
+  usdOverLimit,
+} from "./Budget.ts"
 import {
   didNothing,
   type HistoryRecord,
@@ -231,6 +242,12 @@ const endRun = (history: HistoryFold, end: RunEnded): void => {
   endSlot(history, end, run)
 }
 
+/** A higher limit lifts the brake on spending with no record. A run that starts with it off makes it news again. */
+const forgetBrake = ({ told, usage }: HistoryFold, { limitUsd = 0, atMs }: RunStarted): void => {
+  const key = spendingKey(limitUsd)
+  if (told.has(key) && usdOverLimit(usage, limitUsd, atMs) === undefined) told.delete(key)
+}
+
 export const foldRecord = (history: HistoryFold, record: HistoryRecord): void => {
   switch (record.type) {
     case "saved": {
@@ -277,6 +294,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       addRun(history, record)
       if ("index" in record) countSend(entryFold(history, record), record, 1)
       foldStart(history.outages, record)
+      forgetBrake(history, record)
       return countStart(history.usage, record)
     case "spent": {
       const run = history.runs.get(record.run)
