@@ -5,12 +5,18 @@ import * as Equal from "effect/Equal"
 import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
-import type { Entry } from "../domain/plan/Entry.ts"
 import type { Plan } from "../domain/plan/Plan.ts"
 import { DAY_MS } from "../domain/Time.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
 import { firstSeen } from "../domain/waits/News.ts"
-import { type CheckVerdict, isBeingEdited, taskKey, type WaitTask } from "../domain/waits/Tasks.ts"
+import {
+  type CheckVerdict,
+  hasWait,
+  isBeingEdited,
+  taskKey,
+  type WaitingEntry,
+  type WaitTask,
+} from "../domain/waits/Tasks.ts"
 import { giveUpMs } from "../domain/waits/WaitState.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
@@ -23,9 +29,9 @@ import { makeWaitStore } from "./waits/store.ts"
 
 /** A task that has begun. */
 interface Begun {
-  /** As the plan has it now. */
+  /** As the scheduler last gave it. */
   task: WaitTask
-  readonly changed: Latch.Latch
+  readonly updated: Latch.Latch
   isBusy: boolean
   verdict?: CheckVerdict | undefined
 }
@@ -38,30 +44,38 @@ const make = Effect.gen(function* () {
   const checks = yield* makeChecks(store)
   const after = yield* makeAfter(store)
   const fibers = yield* FiberMap.make<string>()
-  const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
+  // As an answer, a fault also sets the exit code of `--wakeup-run-due`.
+  const supervisor = makeSupervisor((problem) => ui.answer(problem, "error"))
   const begun = new Map<string, Begun>()
   let sweptMs = 0
   /** An entry has one at most. */
   let byIndex = new Map<number, Begun>()
 
-  /** The entry's `until` may change while its command runs. */
-  const limitOf =
-    (mine: Begun) =>
-    (beganMs: number): Effect.Effect<void> =>
-      Effect.gen(function* () {
-        for (let isOver = false; !isOver;) {
-          yield* mine.changed.close
-          const reached = Effect.as(alarm.until(giveUpMs(mine.task.entry, beganMs)), true)
-          isOver = yield* Effect.raceFirst(reached, Effect.as(mine.changed.await, false))
-        }
-      })
+  /** Returns when a command that began at this time must end. The entry's `until` may change while it runs. */
+  const untilLimit = Effect.fnUntraced(function* (mine: Begun, beganMs: number) {
+    const reached = Effect.suspend(() => alarm.until(giveUpMs(mine.task.entry, beganMs)))
+    while (yield* Effect.raceFirst(Effect.as(reached, false), Effect.as(mine.updated.await, true)));
+  })
+
+  const rest = Effect.fnUntraced(function* (mine: Begun) {
+    if (!mine.isBusy) return
+    mine.isBusy = false
+    yield* announceWrite
+  })
+
+  /** What keeps a first check from beginning, such as an outage, keeps the later ones too. */
+  const untilAllowed = Effect.fnUntraced(function* (mine: Begun) {
+    while (!mine.task.mayBegin) yield* Effect.andThen(rest(mine), mine.updated.await)
+  })
 
   const work = Effect.fnUntraced(function* (key: string, mine: Begun) {
     const { task } = mine
-    const rest = Effect.suspend(() => (mine.isBusy ? ((mine.isBusy = false), announceWrite) : Effect.void))
     if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), Effect.logDebug)
-    if (task.work === "check") mine.verdict = yield* supervisor.retry(checks.untilResult(task, rest))
-    if (task.work === "command") yield* after(task, limitOf(mine), supervisor.retry)
+    if (task.work === "command") yield* after(task, (beganMs) => untilLimit(mine, beganMs), supervisor.retry)
+    if (task.work === "check") {
+      const checking = checks.untilResult(task, rest(mine), untilAllowed(mine))
+      mine.verdict = yield* supervisor.retry(Effect.tapError(checking, () => rest(mine)))
+    }
     // History has what came of these. If they are wanted again, as when another Pi's command dies, they begin again.
     if (task.work !== "baseline" && !mine.verdict) begun.delete(key)
     mine.isBusy = false
@@ -77,11 +91,12 @@ const make = Effect.gen(function* () {
     }
     for (const [key, task] of wanted) {
       const known = begun.get(key)
-      const isLimitNew = known?.task.entry.untilMs !== task.entry.untilMs
-      if (known) known.task = task
-      if (known && isLimitNew) yield* known.changed.open
+      if (known) {
+        known.task = task
+        yield* known.updated.release
+      }
       if (known || !task.mayBegin) continue
-      const mine: Begun = { task, changed: yield* Latch.make(), isBusy: true }
+      const mine: Begun = { task, updated: yield* Latch.make(), isBusy: true }
       begun.set(key, mine)
       yield* FiberMap.run(fibers, key, Effect.catchDefect(work(key, mine), Effect.logError))
     }
@@ -97,15 +112,11 @@ const make = Effect.gen(function* () {
     }),
     lastChecks: Effect.fnUntraced(function* (entries) {
       const found = new Map<number, LastCheck>()
-      const read = Effect.fnUntraced(function* ({ index, wait }: Entry) {
-        const check = wait && wait.kind !== "after" ? yield* store.readCheck(index, wait) : undefined
+      const read = Effect.fnUntraced(function* ({ index, wait }: WaitingEntry) {
+        const check = wait.kind === "after" ? undefined : yield* store.readCheck(index, wait)
         if (check) found.set(index, check)
       })
-      yield* Effect.forEach(
-        entries.filter(({ wait }) => wait),
-        read,
-        { concurrency: 8, discard: true },
-      )
+      yield* Effect.forEach(entries.filter(hasWait), read, { concurrency: 8, discard: true })
       return found
     }),
     follow,

@@ -30,7 +30,7 @@ export class Waits extends Context.Service<
     /** Begins those of these tasks that may begin, and ends every other, but for a command whose entry is being edited. */
     readonly follow: (tasks: ReadonlyArray<WaitTask>, plan: Plan) => Effect.Effect<void>
     readonly verdictOf: (entry: Entry) => CheckVerdict | undefined
-    /** Whether a task for this entry is under way, other than a one-off's checks after its first. */
+    /** Whether a task for this entry is under way, other than a one-off's checks after its first, or one that failed. */
     readonly isBusy: (entry: Entry) => boolean
     /** Deletes old logs, and the files of entries that are over, at most once a day. */
     readonly sweep: (plan: Plan) => Effect.Effect<void>

@@ -332,6 +332,29 @@ describe("--wakeup-run-due", () => {
     }),
   )
 
+  it.effect("makes a check of its own for an entry whose trial found nothing", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ shell: () => Effect.succeed({ exitCode: 1, output: "" }) })
+      yield* plan(machine, "--background --if ready now | Deploy")
+      machine.scripts.shell = () => Effect.succeed({ exitCode: 0, output: "" })
+      yield* machine.advance("1 minute")
+      const pi = yield* runDue(machine)
+      yield* machine.advance("5 seconds")
+      expect([pi.isAlive(), machine.deliveries.length]).toEqual([false, 1])
+    }),
+  )
+
+  it.effect("ends with an error if what a watch has seen cannot be kept", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      yield* plan(machine, "--background --watch news every 1h | Report")
+      yield* machine.advance("1 hour")
+      machine.scripts.disk = ({ path }) => Effect.succeed(path.includes("seen.json") ? "EIO" : undefined)
+      const pi = yield* runDue(machine)
+      expect([pi.isAlive(), pi.screen.errors]).toEqual([false, [expect.stringContaining("what a watch has seen")]])
+    }),
+  )
+
   it.effect("starts what falls due while it waits for a command, and holds nothing up while it sends events", () =>
     Effect.gen(function* () {
       const shell = (command: string) =>

@@ -243,6 +243,18 @@ describe("watch", () => {
     }),
   )
 
+  it.effect("does not bring old news back after a wait that ran out", () =>
+    Effect.gen(function* () {
+      const { machine, feed, pi } = yield* watching("a\n")
+      yield* schedule(pi, "now | Report", { watch: "cat feed" })
+      feed.text = "a\nb\n"
+      const again = { action: "change", index: 0, input: "in 1s", until: "in 1m" } as const
+      machine.scripts.model = (turn) => Effect.as(Effect.orDie(turn.tool(again)), "Done.")
+      yield* machine.advance("150 seconds")
+      expect(texts(machine).map((text) => text.includes("has new output"))).toEqual([true, false, false])
+    }),
+  )
+
   it.effect("is neither fired nor moved by a check that fails, and the user is told once", () =>
     Effect.gen(function* () {
       const { machine, feed, pi } = yield* watching("a\n")
@@ -359,6 +371,23 @@ describe("a check", () => {
         value: expect.stringMatching(/took over 10s.*use "after"[^]*compiling/),
       })
       expect(notices(pi).match(/run out of time.*/g)).toEqual([expect.stringContaining('use "after"')])
+    }),
+  )
+
+  it.effect("of a one-off is not made again while its provider is waited for", () =>
+    Effect.gen(function* () {
+      const { machine, feed, pi } = yield* watching("a\n")
+      yield* schedule(pi, "now | Report", { watch: "cat feed" })
+      machine.scripts.model = () =>
+        Effect.fail({ message: "Slow down", status: 429, headers: { "retry-after": "3600" } })
+      yield* schedule(pi, "now | Other")
+      const { checks } = feed
+      feed.text = "b\n"
+      yield* machine.advance("59 minutes")
+      expect(feed.checks).toBe(checks)
+      machine.scripts.model = () => Effect.succeed("Done.")
+      yield* machine.advance("2 minutes")
+      expect(quoted(machine)).toContain("b")
     }),
   )
 

@@ -15,7 +15,7 @@ export interface WaitTask {
   readonly work: "baseline" | "check" | "command"
   readonly entry: WaitingEntry
   readonly folder: string
-  /** Whether it may begin. If not, it only goes on if it has begun. */
+  /** Whether it may begin. If not, a command or a check that is under way goes on. */
   readonly mayBegin: boolean
 }
 
@@ -29,7 +29,7 @@ export const taskKey = ({ work, entry, folder }: Omit<WaitTask, "mayBegin">): st
     work === "check" && [entry.untilMs, entry.rule !== undefined, folder],
   ])
 
-const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== undefined
+export const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== undefined
 
 export const waitTasks = (
   snapshot: Snapshot,

@@ -23,7 +23,7 @@ import {
 } from "../../domain/waits/Check.ts"
 import { firstSeen, knownText, newsIn } from "../../domain/waits/News.ts"
 import type { CheckVerdict, WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
-import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord, type WaitResult } from "../../domain/waits/WaitState.ts"
+import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -58,7 +58,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return checkFrom(wait, result, yield* Clock.currentTimeMillis, faults)
   })
 
-  const check = Effect.fnUntraced(function* ({ entry, folder }: WaitTask, last: LastCheck | undefined) {
+  const makeCheck = Effect.fnUntraced(function* ({ entry, folder }: WaitTask, last: LastCheck | undefined) {
     const { index, wait } = entry
     const made = yield* permits.withPermit(runFor(CHECK_MS, wait, folder, last?.faults))
     yield* store.writeCheck(index, made)
@@ -71,7 +71,8 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
 
   const baseline = Effect.fnUntraced(function* (task: WaitTask) {
     const { index, wait } = task.entry
-    if (!(yield* store.readSeen(index, wait))) yield* store.writeSeen(index, firstSeen(yield* check(task, undefined)))
+    if (!(yield* store.readSeen(index, wait)))
+      yield* store.writeSeen(index, firstSeen(yield* makeCheck(task, undefined)))
   })
 
   const findNews = Effect.fnUntraced(function* ({ index, wait }: WaitingEntry, made: Check) {
@@ -80,8 +81,12 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     const { history } = yield* historyFile.read
     const text = knownText(seen, history.waits.get(index)?.answeredMs)
     const news = made.faults === 0 ? newsIn(text, made.stdout) : undefined
-    if (!news && text === undefined && made.faults === 0) yield* store.writeSeen(index, firstSeen(made))
-    if (!news) return undefined
+    if (!news) {
+      // History names only the last wait that was answered, so answered news must be in this file before the next.
+      const kept = text === undefined ? firstSeen(made) : { wait: seen.wait, text }
+      if (kept.text !== seen.text) yield* store.writeSeen(index, kept)
+      return undefined
+    }
     yield* store.writeSeen(index, { wait: seen.wait, text, next: { atMs: made.atMs, text: made.stdout } })
     const bytes = Buffer.from(news.text)
     const log = bytes.length > PROMPT_BYTES ? yield* store.openLog(store.logPath(index, made.atMs)) : undefined
@@ -89,35 +94,39 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return { result: news.result, output: plainEnd(news.text, PROMPT_BYTES), log: log?.path() }
   }, Effect.scoped)
 
-  /** Checks until there is a verdict, or a result in history. `onPause` runs after each check that a one-off must repeat. */
+  /** What this check lets its entry fire with, if anything. A watch's trial has no news, since it starts from that. */
+  const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: Check | LastCheck) {
+    const { atMs, exitCode, output } = check
+    if (entry.wait.kind === "if" && exitCode === 0) return { result: "held", output } as const
+    const news = entry.wait.kind === "watch" && "stdout" in check ? yield* findNews(entry, check) : undefined
+    const isGivenUp = polls(entry) && atMs >= giveUpMs(entry, entry.slotMs)
+    return news ?? (isGivenUp ? ({ result: "timeout", output } as const) : undefined)
+  })
+
+  /** Checks until there is a verdict, or a result in history. A one-off runs `onPause` and `beforeNext` between two. */
   const untilResult = Effect.fnUntraced(
     function* (
       task: WaitTask,
       onPause: Effect.Effect<void>,
+      beforeNext: Effect.Effect<void>,
     ): Effect.fn.Return<CheckVerdict | undefined, ShellError | WaitFileError | HistoryError> {
       const { entry } = task
       // The snapshot that asked for this check may be older than the last one's result.
       if (!isWaiting(entry, (yield* historyFile.read).history)) return undefined
-      const limitMs = giveUpMs(entry, entry.slotMs)
-      let last = yield* store.readCheck(entry.index, entry.wait)
+      const last = yield* store.readCheck(entry.index, entry.wait)
+      let check = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(task, last)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {
-        let made: Check | undefined
-        if (last?.trialOfMs === entry.slotMs) last = { ...last, trialOfMs: undefined }
-        else last = made = yield* check(task, last)
-        const { atMs, exitCode, output } = last
-        if (cannotRun(last))
+        const { atMs, exitCode, output } = check
+        if (cannotRun(check))
           return { _tag: "Broken", reason: `its condition exited ${exitCode}: ${brief(output, 200)}` }
-        const found: WaitResult | undefined =
-          entry.wait.kind === "watch"
-            ? made && (yield* findNews(entry, made))
-            : exitCode === 0
-              ? { result: "held", output }
-              : undefined
-        const result = found ?? (polls(entry) && atMs >= limitMs ? { result: "timeout", output } : undefined)
+        const result = yield* resultOf(entry, check)
         if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
         if (entry.rule) return { _tag: "Pass", atMs }
-        yield* onPause
-        yield* Effect.timeoutOption(alarm.until(limitMs), pauseMs)
+        // `--wakeup-run-due` exits at the pause. After a mere trial, no such run would ever make a check.
+        if (check !== last) yield* onPause
+        yield* Effect.timeoutOption(alarm.until(giveUpMs(entry, entry.slotMs)), pauseMs)
+        yield* beforeNext
+        check = yield* makeCheck(task, check)
       }
     },
     Effect.catchTag("ShellError", ({ message }) =>
