@@ -47,28 +47,20 @@ const BETWEEN_SESSIONS = Symbol.for("pi-rouse/runtimes")
 const shared: typeof globalThis & { [BETWEEN_SESSIONS]?: Array<ReturnType<typeof makeRuntime>> } = globalThis
 const betweenSessions = (shared[BETWEEN_SESSIONS] ??= [])
 
-const sessionOf = ({ pi, ctx, reason }: Opening): Session => {
-  const runsDue = (reason === "startup" && !ctx.hasUI && pi.getFlag(RUN_DUE_FLAG) === true) || undefined
+const deliveryOf = ({ ctx, reason }: Opening): Session["delivers"] => {
+  if (reason === undefined) return "none"
+  if (ctx.mode === "tui") return "all"
+  if (ctx.mode !== "rpc") return "none"
   const isChild = process.env.PI_ROUSE_PARENT !== String(process.pid)
-  const delivers =
-    reason === undefined
-      ? "none"
-      : runsDue
-        ? "own"
-        : ctx.mode === "tui"
-          ? "all"
-          : ctx.mode !== "rpc"
-            ? "none"
-            : isChild
-              ? "own"
-              : "all"
-  return {
-    id: ctx.sessionManager.getSessionId(),
-    cwd: ctx.cwd,
-    file: ctx.sessionManager.getSessionFile(),
-    delivers,
-    runsDue,
-  }
+  return isChild ? "own" : "all"
+}
+
+const sessionOf = (opening: Opening): Session => {
+  const { pi, ctx, reason } = opening
+  const runsDue = (reason === "startup" && !ctx.hasUI && pi.getFlag(RUN_DUE_FLAG) === true) || undefined
+  const delivers = runsDue ? "own" : deliveryOf(opening)
+  const { cwd, sessionManager } = ctx
+  return { id: sessionManager.getSessionId(), cwd, file: sessionManager.getSessionFile(), delivers, runsDue }
 }
 
 export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {

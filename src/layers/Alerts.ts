@@ -1,7 +1,7 @@
 // Sends each event everywhere that the settings say, without ever holding up its sender.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as FiberSet from "effect/FiberSet"
+import * as FiberMap from "effect/FiberMap"
 import * as Layer from "effect/Layer"
 import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
@@ -30,10 +30,10 @@ const make = Effect.gen(function* () {
   const settings = yield* Settings
   const shell = yield* Shell
   const ui = yield* Ui
-  const sending = yield* FiberSet.make()
+  const sending = yield* FiberMap.make<string | symbol, unknown, never>()
   const permits = yield* Semaphore.make(MAX_COMMANDS)
   let lastProblem: string | undefined
-  yield* Effect.addFinalizer(() => Effect.timeoutOption(FiberSet.awaitEmpty(sending), QUIT_MS))
+  yield* Effect.addFinalizer(() => Effect.timeoutOption(FiberMap.awaitEmpty(sending), QUIT_MS))
 
   /** It runs in the home folder, so that no project can supply the program that it names. */
   const runCommand = Effect.fnUntraced(function* (command: string, alert: Alert) {
@@ -61,7 +61,6 @@ const make = Effect.gen(function* () {
     if (notifyCommand?.trim()) yield* runCommand(notifyCommand, alert)
   })
 
-  const trying = new Set<string>()
   const deliverOnce = Effect.fnUntraced(
     function* (key: string, alert: Alert) {
       const toldBy = Effect.map(historyFile.read, ({ history }) => history.told.get(key))
@@ -75,24 +74,15 @@ const make = Effect.gen(function* () {
     Effect.catchTag("HistoryError", Effect.logDebug),
   )
 
-  const prepare = (work: Effect.Effect<unknown>): Effect.Effect<void> =>
-    Effect.asVoid(FiberSet.run(sending, Effect.catchDefect(work, Effect.logError)))
+  /** Does nothing while work with the same key is under way. */
+  const fork = (work: Effect.Effect<unknown>, key: string | symbol = Symbol()): Effect.Effect<void> =>
+    Effect.asVoid(FiberMap.run(sending, key, Effect.catchDefect(work, Effect.logError), { onlyIfMissing: true }))
 
   return Alerts.of({
-    send: (alert) => prepare(deliver(alert)),
-    sendOnce: (key, alert) =>
-      Effect.suspend(() => {
-        if (trying.has(key)) return Effect.void
-        trying.add(key)
-        return prepare(
-          Effect.ensuring(
-            deliverOnce(key, alert),
-            Effect.sync(() => trying.delete(key)),
-          ),
-        )
-      }),
-    prepare,
-    awaitSent: FiberSet.awaitEmpty(sending),
+    send: (alert) => fork(deliver(alert)),
+    sendOnce: (key, alert) => fork(deliverOnce(key, alert), key),
+    fork,
+    awaitSent: FiberMap.awaitEmpty(sending),
   })
 })
 

@@ -119,11 +119,10 @@ const make = Effect.gen(function* () {
     Effect.mapError((cause) => new PeersError({ folder, cause })),
   )
   const refresh = sync((peer) => peer)
-  const offer = (root: string | undefined): Effect.Effect<boolean> =>
-    Effect.andThen(
-      Effect.sync(() => (offeredRoot = root)),
-      nudge.open,
-    )
+  const offer = Effect.fnUntraced(function* (root: string | undefined) {
+    offeredRoot = root
+    yield* nudge.open
+  })
 
   const events = yield* host.subscribe
   yield* Effect.gen(function* () {
@@ -141,7 +140,7 @@ const make = Effect.gen(function* () {
     refresh,
     claim: Effect.asVoid(sync((peer, atMs) => ({ ...peer, stopped: false, claimedMs: atMs }))),
     stop: Effect.asVoid(sync((peer) => ({ ...peer, stopped: true, claimedMs: 0 }))),
-    offerToWatch: (root) => Effect.asVoid(Effect.acquireRelease(offer(root), () => offer(undefined))),
+    offerToWatch: (root) => Effect.acquireRelease(offer(root), () => offer(undefined)),
   })
 })
 

@@ -23,7 +23,8 @@ const make = Effect.gen(function* () {
   const historyFile = yield* History
   const ui = yield* Ui
   const outages = Effect.map(historyFile.read, ({ history }) => history.outages)
-  const toldMs = new Map<string, number>()
+  /** By outage name, when a run was last seen to wait for it. */
+  const waitedMs = new Map<string, number>()
   const timers = yield* FiberMap.make<string>()
 
   const alertIfOn = Effect.fnUntraced(
@@ -48,8 +49,8 @@ const make = Effect.gen(function* () {
     ),
     tellOfWait: Effect.fnUntraced(function* (outage) {
       const nowMs = yield* Clock.currentTimeMillis
-      const lastMs = toldMs.get(outageName(outage))
-      toldMs.set(outageName(outage), Math.max(nowMs, outage.sinceMs))
+      const lastMs = waitedMs.get(outageName(outage))
+      waitedMs.set(outageName(outage), Math.max(nowMs, outage.sinceMs))
       const alertMs = outage.sinceMs + ALERT_AFTER_MS
       yield* nowMs >= alertMs
         ? alertIfOn(outage)

@@ -177,12 +177,11 @@ const make = Effect.gen(function* () {
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
-    if (lane._tag === "Chat") run.session = yield* host.session
-    if (lane._tag === "Chat")
-      yield* Effect.acquireRelease(
-        Effect.sync(() => (inChat = run)),
-        () => Effect.sync(() => (inChat = undefined)),
-      )
+    if (lane._tag === "Chat") {
+      run.session = yield* host.session
+      yield* Effect.addFinalizer(() => Effect.sync(() => (inChat = undefined)))
+      inChat = run
+    }
     const send =
       lane._tag === "Chat"
         ? host.send(lane.session, prompt)
@@ -197,7 +196,7 @@ const make = Effect.gen(function* () {
   }, Effect.scoped)
 
   /** Whether an aborted run was a background wake-up that its Pi took with it, and not one that the user cancelled. */
-  const isCutShort = (start: RunStarted): Effect.Effect<boolean> =>
+  const isLostWithPi = (start: RunStarted): Effect.Effect<boolean> =>
     "index" in start && start.worker !== undefined
       ? Effect.match(history.read, {
           onSuccess: (read) => read.history.known.get(start.index)?.isOpen !== false,
@@ -228,7 +227,7 @@ const make = Effect.gen(function* () {
       sessionFile: progress && (worker?.sessionFile ?? session?.file),
       ...changesOf(progress?.edits ?? [], lane._tag === "Worker" ? lane.project : (session?.cwd ?? "")),
       // The user who has joined a turn has seen it.
-      unseen: progress?.isJoined ? false : (outcome._tag === "Aborted" && (yield* isCutShort(start))) || undefined,
+      unseen: progress?.isJoined ? false : (outcome._tag === "Aborted" && (yield* isLostWithPi(start))) || undefined,
       responded: outcome._tag === "Delayed" ? outcome.responded : undefined,
     }
     const record = endRecord(start, yield* Clock.currentTimeMillis, result)

@@ -71,17 +71,22 @@ const make = Effect.gen(function* () {
   const show = yield* makeDisplay
   const nudge = yield* Latch.make()
   /** For `--wakeup-run-due`, which ends at a fault that an open Pi would report and wait out. */
-  const dueOver = yield* Deferred.make<number, Refused>()
-  let dueSinceMs: number | undefined
+  const runDueEnd = yield* Deferred.make<number, Refused>()
+  let runDueSinceMs: number | undefined
   const supervisor = makeSupervisor((message) =>
     Effect.flatMap(host.session, (session) =>
-      session?.runsDue ? Effect.asVoid(Deferred.fail(dueOver, new Refused({ message }))) : ui.notify(message, "error"),
+      session?.runsDue
+        ? Effect.asVoid(Deferred.fail(runDueEnd, new Refused({ message })))
+        : ui.notify(message, "error"),
     ),
   )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
 
   const localState = (self: Peer): LocalState => ({ self, verdictOf: waits.verdictOf, byHand })
+
+  const andLookAgain = (change: () => unknown): Effect.Effect<void> =>
+    Effect.asVoid(Effect.andThen(Effect.sync(change), nudge.open))
 
   const jobFor = (mine: Offered): Job<StoreError> => ({
     lane: mine.offer.lane,
@@ -130,12 +135,7 @@ const make = Effect.gen(function* () {
       const run = supervisor.retry(runner.run(jobFor(mine)))
       yield* (offer.givesWay ? Effect.delay(run, GIVE_WAY_MS) : run).pipe(
         Effect.raceFirst(mine.cancel.await),
-        Effect.ensuring(
-          Effect.andThen(
-            Effect.sync(() => offered.delete(mine)),
-            nudge.open,
-          ),
-        ),
+        Effect.ensuring(andLookAgain(() => offered.delete(mine))),
         Effect.forkIn(scope, { startImmediately: true }),
       )
     }
@@ -149,10 +149,8 @@ const make = Effect.gen(function* () {
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
     if (!(yield* host.session)) {
-      yield* waits.follow(
-        waitTasks(snapshot, statuses(snapshot), () => false),
-        plan,
-      )
+      const underWay = waitTasks(snapshot, statuses(snapshot), () => false)
+      yield* waits.follow(underWay, plan)
       yield* keepOffering([], plan)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
@@ -164,9 +162,9 @@ const make = Effect.gen(function* () {
     const all = statuses(snapshot)
     yield* show(snapshot, all)
     yield* waits.sweep(plan)
-    const dueNow = (): DuePass | undefined =>
-      self.runsDue ? duePass(snapshot, all, (dueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
-    yield* waits.follow(waitTasks(snapshot, all, dueNow()?.mayStart), plan)
+    const runDuePass = (): DuePass | undefined =>
+      self.runsDue ? duePass(snapshot, all, (runDueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
+    yield* waits.follow(waitTasks(snapshot, all, runDuePass()?.mayStart), plan)
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)
@@ -175,15 +173,14 @@ const make = Effect.gen(function* () {
         wakeups.change((locked) => Effect.sync(() => decide(locked, localState(locked.self ?? self)))),
       )
     }
-    const due = dueNow()
-    yield* keepOffering(
-      offers.filter(({ index }) => due?.mayStart(index) ?? true),
-      plan,
-    )
+    // Asked again, since the waits that have just begun keep it too.
+    const due = runDuePass()
+    const allowed = due ? offers.filter(({ index }) => due.mayStart(index)) : offers
+    yield* keepOffering(allowed, plan)
     if (due && !due.isStaying && !nudge.isOpen()) {
       // Later Pis must not leave their work to this one, while it sees its last runs and events out.
       if (!self.stopped) return yield* peers.stop
-      if (offered.size === 0) return yield* Effect.andThen(Deferred.succeed(dueOver, restsUntilMs(all)), Effect.never)
+      if (offered.size === 0) return yield* Effect.andThen(Deferred.succeed(runDueEnd, restsUntilMs(all)), Effect.never)
     }
     const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
     yield* Effect.raceAllFirst([
@@ -202,14 +199,8 @@ const make = Effect.gen(function* () {
   yield* Effect.forkScoped(Effect.andThen(joined, Effect.all(loops, { concurrency: "unbounded" })))
 
   return Scheduler.of({
-    runDue: peers.refresh.pipe(Effect.andThen(Deferred.await(dueOver)), Effect.tap(alerts.awaitSent)),
-    runNow: (entry, self) =>
-      Effect.asVoid(
-        Effect.andThen(
-          Effect.sync(() => (byHand = HashSet.add(byHand, runByHand(entry, self)))),
-          nudge.open,
-        ),
-      ),
+    runDue: peers.refresh.pipe(Effect.andThen(Deferred.await(runDueEnd)), Effect.tap(alerts.awaitSent)),
+    runNow: (entry, self) => andLookAgain(() => (byHand = HashSet.add(byHand, runByHand(entry, self)))),
   })
 })
 

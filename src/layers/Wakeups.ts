@@ -82,10 +82,8 @@ const make = Effect.gen(function* () {
     if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
     yield* historyFile.append(log)
     if (plan !== snapshot.plan) yield* announceWrite
-    const text = firstFew(
-      notices.map(({ text }) => text),
-      10,
-    ).join("\n")
+    const lines = notices.map(({ text }) => text)
+    const text = firstFew(lines, 10).join("\n")
     if (text) yield* ui.notify(text, notices.every(({ isInfo }) => isInfo) ? "info" : "warning")
     for (const { paused } of notices)
       if (paused) yield* alerts.send(entryAlert("paused", paused, home, "is paused", paused.paused ?? ""))

@@ -67,11 +67,8 @@ const make = Effect.gen(function* () {
   const piProgram = Effect.gen(function* () {
     const folder = agent.getPackageDir()
     const { bin } = yield* decodeManifest(yield* files.readJson(join(folder, "package.json")))
-    return isCompiled
-      ? []
-      : Object.values(bin)
-          .slice(0, 1)
-          .map((cli) => join(folder, cli))
+    const [cli] = Object.values(bin)
+    return isCompiled || cli === undefined ? [] : [join(folder, cli)]
   }).pipe(Effect.mapError(() => new WorkerError({ fault: "NoPi" })))
 
   /** The worker starts in another folder, so a relative path is made a full one. Anything else stays as it is. */

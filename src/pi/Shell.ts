@@ -13,12 +13,12 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
+import { keepBothEnds, keepEnd } from "../domain/Output.ts"
 import { expandHome } from "../domain/Peer.ts"
 import { shellWord } from "../domain/Text.ts"
 import { Environment } from "../services/Environment.ts"
 import { Shell, ShellError, type ShellOptions } from "../services/Shell.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
-import { keepBothEnds, keepEnd } from "./output.ts"
 
 const END_BYTES = 4000
 const HALF_STDOUT_BYTES = 256 * 1024

@@ -8,15 +8,11 @@ import { MINUTE_MS, parseZone } from "../domain/Time.ts"
 const FRESH_MS = 1000
 
 /** The IANA name that a `TZ` or a file stands for. A link to a zone's file has the name in its target. */
-const nameIn = (tz: string): string | undefined =>
-  tz.startsWith("/")
-    ? /\/zoneinfo[^/]*\/(.+)/.exec(
-        Result.getOrElse(
-          Result.try(() => realpathSync(tz)),
-          () => tz,
-        ),
-      )?.[1]
-    : tz
+const nameIn = (tz: string): string | undefined => {
+  if (!tz.startsWith("/")) return tz
+  const target = Result.try(() => realpathSync(tz)).pipe(Result.getOrElse(() => tz))
+  return /\/zoneinfo[^/]*\/(.+)/.exec(target)?.[1]
+}
 
 /** With no name, this gives Node's own guess. */
 const canonical = (name: string | undefined): string | undefined =>

@@ -11,7 +11,7 @@ export class Alerts extends Context.Service<
     /** For what every Pi can see: of all Pis, now and later, only the first to use this key sends it. */
     readonly sendOnce: (key: string, alert: Alert) => Effect.Effect<void>
     /** Runs this beside the caller, as work that `awaitSent` waits for. */
-    readonly prepare: (work: Effect.Effect<void>) => Effect.Effect<void>
+    readonly fork: (work: Effect.Effect<void>) => Effect.Effect<void>
     readonly awaitSent: Effect.Effect<void>
   }
 >()("pi-rouse/services/Alerts") {}

@@ -8,6 +8,7 @@ const MAX_FILES = 50
 
 /** `folder` is where the run took place, and files in it are named from there. */
 export const changesOf = (edits: ReadonlyArray<ToolUse>, folder: string): Pick<RunResult, "files" | "diff"> => {
+  if (edits.length === 0) return {}
   const nameOf = ({ path = "" }: ToolUse): string =>
     (isInside(path, folder) ? path.slice(folder.length + 1) : path).replace(/^@?(\.[\\/])?/, "")
   const byFile = [...Map.groupBy(edits, nameOf)]
@@ -16,13 +17,6 @@ export const changesOf = (edits: ReadonlyArray<ToolUse>, folder: string): Pick<R
     .join("\n")
   const diff =
     whole.length > MAX_DETAIL_LENGTH ? `${whole.slice(0, whole.lastIndexOf("\n", MAX_DETAIL_LENGTH) + 1)}…` : whole
-  return byFile.length === 0
-    ? {}
-    : {
-        files: firstFew(
-          byFile.map(([file]) => file),
-          MAX_FILES,
-        ),
-        diff: diff || undefined,
-      }
+  const files = byFile.map(([file]) => file)
+  return { files: firstFew(files, MAX_FILES), diff: diff || undefined }
 }

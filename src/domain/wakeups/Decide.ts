@@ -14,7 +14,7 @@ import type { CheckVerdict } from "../waits/Tasks.ts"
 import { expiryAfterWait, waitState } from "../waits/WaitState.ts"
 import { wakeupPrompt } from "./Prompt.ts"
 import { endNotice, isUntidy, pausedFor } from "./Reconcile.ts"
-import { placeOf } from "./Routing.ts"
+import { placeOf, workerFolder } from "./Routing.ts"
 import type { Notice, PlanChange, Snapshot } from "./Snapshot.ts"
 import { QUIET_MS } from "./StaleSave.ts"
 import { countsOf, type EntryStatus, statuses } from "./Status.ts"
@@ -75,7 +75,7 @@ const offersIn = (line: ReadonlyArray<readonly [Entry, Peer]>, snapshot: Snapsho
       if (isFirst) offers.push({ index, lane: { _tag: "Chat", session: peer.session }, givesWay: false })
       continue
     }
-    const project = placeOf(entry, snapshot)?.folder ?? peer.project ?? peer.cwd
+    const project = workerFolder(entry, peer, snapshot)
     if (taken.has(project)) continue
     if (!isMine) wantedByOthers.add(project)
     else if (taken.size < maxWorkers || isByHand(entry, local)) {

@@ -104,12 +104,8 @@ export const done = (snapshot: Snapshot, index: number | undefined, by: Asker): 
       entry.runId === undefined
         ? delivererOf(entry, snapshot)?.id === me
         : peerRunning(entry.runId, snapshot.peers)?.id === me && !entry.background
-    return Result.succeed(
-      finish(
-        plan.open.filter((entry) => entry.status === "running" && isHere(entry)),
-        snapshot,
-      ),
-    )
+    const running = plan.open.filter((entry) => entry.status === "running" && isHere(entry))
+    return Result.succeed(finish(running, snapshot))
   }
   if (isOver(snapshot, index)) return Result.succeed({ result: `#${index} is already closed.` })
   return Result.map(findEntry(snapshot, index), (entry) =>
@@ -139,12 +135,8 @@ export const amended = (entry: Entry, { nowMs }: Snapshot, result: string): Plan
 export const pause = (snapshot: Snapshot, index: number, by: Asker, until?: string): Edit =>
   Result.gen(function* () {
     const entry = yield* findOpen(snapshot, index)
-    if (until === undefined)
-      return amended(
-        { ...entry, paused: by === "model" ? "by the agent" : "by the user" },
-        snapshot,
-        `Paused ${name(entry)}.`,
-      )
+    const paused = by === "model" ? "by the agent" : "by the user"
+    if (until === undefined) return amended({ ...entry, paused }, snapshot, `Paused ${name(entry)}.`)
     const endMs = yield* parseUntil(until, snapshot, DAY_START)
     const end = formatBoth(endMs, snapshot.zone())
     if (endMs <= snapshot.nowMs) return yield* Result.fail(`"until" (${end}) is in the past. Give a later one.`)
@@ -219,15 +211,13 @@ export const allFor = (verb: BulkVerb, snapshot: Snapshot, origin: Origin): Arra
 
 /** The user's same edit of several entries. If one cannot be made, none is. */
 export const each = (snapshot: Snapshot, verb: BulkVerb, indexes: ReadonlyArray<number>, until?: string): Edit =>
-  Result.map(
-    Result.all(indexes.map((index) => ({ cancel, pause, resume })[verb](snapshot, index, "user", until))),
-    (changes) => ({
-      result:
-        firstFew(
-          changes.map(({ result }) => result),
-          20,
-        ).join("\n") || `This project has nothing to ${verb}.`,
+  Result.gen(function* () {
+    const edit = { cancel, pause, resume }[verb]
+    const changes = yield* Result.all(indexes.map((index) => edit(snapshot, index, "user", until)))
+    const replies = changes.map(({ result }) => result)
+    return {
+      result: firstFew(replies, 20).join("\n") || `This project has nothing to ${verb}.`,
       put: changes.flatMap(({ put = [] }) => put),
       log: changes.flatMap(({ log = [] }) => log),
-    }),
-  )
+    }
+  })

@@ -10,16 +10,20 @@ import { privilegesOf } from "./Schedule.ts"
 const commandTimes = ({ wait, slotMs, rule, zone, times, untilMs }: Entry): Array<string> =>
   wait ? [JSON.stringify([wait, slotMs, rule?.text, zone, times, untilMs])] : []
 
+const entriesIn = (text: string, moment: Moment): Array<Entry> => {
+  const { open, drafts } = parsePlan(text, moment)
+  return [...open, ...drafts.map(({ entry }) => entry)]
+}
+
 /** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
 const privilegesIn = (text: string, moment: Moment): Array<string> => {
-  const { open, drafts } = parsePlan(text, moment)
   const lines = text.split(/\r\n?|\n/).flatMap((line) => {
     const part = partOf(line)
     return part._tag === "Field" && (isWaitKind(part.name) || part.name === "background")
       ? [`${part.name}: ${part.value}`]
       : []
   })
-  const entries = [...open, ...drafts.map(({ entry }) => entry)]
+  const entries = entriesIn(text, moment)
   return [...entries.flatMap(privilegesOf), ...entries.flatMap(commandTimes), ...lines]
 }
 
@@ -28,12 +32,8 @@ export const gainsPrivilege = (before: string, after: string, moment: Moment): b
 
 /** The entries that an edit adds, or gives another time, rule or action. */
 export const entriesChanged = (before: string, after: string, moment: Moment): Array<Entry> => {
-  const entriesIn = (text: string): Array<Entry> => {
-    const { open, drafts } = parsePlan(text, moment)
-    return [...open, ...drafts.map(({ entry }) => entry)]
-  }
   const terms = ({ slotMs, rule, action }: Entry): string => JSON.stringify([slotMs, rule?.text, action])
-  const entries = entriesIn(after)
-  const fresh = new Set(gained(entriesIn(before).map(terms), entries.map(terms)))
+  const entries = entriesIn(after, moment)
+  const fresh = new Set(gained(entriesIn(before, moment).map(terms), entries.map(terms)))
   return entries.filter((entry) => fresh.has(terms(entry)))
 }

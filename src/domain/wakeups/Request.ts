@@ -188,12 +188,7 @@ export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Ar
     if (typed.includes("|")) return []
     if (word.startsWith("-")) return Object.entries(OPTIONS).map(([name, text]) => [`--${name}`, text])
     if (verb === "") return Object.entries(WAKEUP_VERBS)
-    if (verb === "preview")
-      return [
-        ["1d", "A day"],
-        ["7d", "A week"],
-        ["30d", "A month"],
-      ]
+    if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })
     if (verb === "inbox") return [["clear", "Mark all as seen"]]
     if (["schedule", "continue", "edit"].includes(verb) || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
     return open

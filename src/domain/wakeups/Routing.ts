@@ -6,6 +6,10 @@ import type { Snapshot } from "./Snapshot.ts"
 export const placeOf = (entry: Entry, { places }: Snapshot): Place | undefined =>
   entry.project === undefined ? undefined : places.get(entry.project)
 
+/** Where a background entry runs if this Pi hosts it. */
+export const workerFolder = (entry: Entry, host: Peer, snapshot: Snapshot): string =>
+  placeOf(entry, snapshot)?.folder ?? host.project ?? host.cwd
+
 /** Whether a Pi that works in `cwd` is in this place's project or, for a folder in no project, in that folder. */
 const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
   pi.project === place.project && isInside(pi.cwd, place.project ?? place.folder)

@@ -22,8 +22,8 @@ export interface DuePass {
 }
 
 /**
- * It stays for what was due at `sinceMs`, and for its commands. Meanwhile it also starts what else falls due, since a later Pi would leave
- * that to it. After that it starts nothing new, or a frequent repeat would keep it for ever.
+ * It stays for what was due at `sinceMs`, and for its commands. Meanwhile it also starts what else falls due, since a
+ * later Pi would leave that to it. After that it starts nothing new, or a frequent repeat would keep it for ever.
  */
 export const duePass = (
   { me, history, plan }: Snapshot,
@@ -36,12 +36,11 @@ export const duePass = (
   const isComing = all.some(
     ({ _tag, entry, deliverer }) => _tag === "Later" && isOwed(entry) && (deliverer?.id ?? me) === me,
   )
-  const isOwing = isComing || unfinished.some(isOwed)
-  const isStaying = isOwing || unfinished.some((entry) => waitState(entry, history).launched?.by === me)
+  const hasWork = isComing || unfinished.some((entry) => isOwed(entry) || waitState(entry, history).launched?.by === me)
   const owed = new Set(all.filter(({ entry }) => isOwed(entry)).map(({ entry }) => entry.index))
   return {
-    mayStart: (index) => isStaying || owed.has(index),
-    isStaying: isStaying || unfinished.some(isBusy) || plan.drafts.length > 0,
+    mayStart: (index) => hasWork || owed.has(index),
+    isStaying: hasWork || unfinished.some(isBusy) || plan.drafts.length > 0,
   }
 }
 

@@ -88,7 +88,7 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   ]
 }
 
-const isCutShort = (old: Entry, entry: Entry, { history }: Snapshot): boolean => {
+const endsItsCommand = (old: Entry, entry: Entry, { history }: Snapshot): boolean => {
   const { launched, waited } = waitState(old, history)
   return old.status !== "done" && launched !== undefined && !waited && !waitState(entry, history).launched
 }
@@ -107,7 +107,7 @@ export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: O
     `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
     // Quote the old entry, so that a model which gave an index by mistake can put it back.
     old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
-    old && isCutShort(old, entry, snapshot) && "Its command was running, and is ended.",
+    old && endsItsCommand(old, entry, snapshot) && "Its command was running, and is ended.",
     ...terms(twin ?? entry, named, nowMs),
     ...destination(entry, origin, snapshot),
   ]

@@ -36,7 +36,7 @@ export const RunNewsLive = Layer.effectDiscard(
       const isNews = event.isByHand || !(didNothing(event.end) || event.end.quiet)
       if (event.lane._tag === "Worker" && isNews) yield* ui.card(runCard(event))
       if (event.warning) yield* ui.notify(event.warning, "warning")
-      yield* alerts.prepare(alert(event))
+      yield* alerts.fork(alert(event))
     })
     yield* Effect.forkScoped(Stream.runForEach(runner.events, tell), { startImmediately: true })
   }),

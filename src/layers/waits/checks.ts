@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
+import { keepEnd } from "../../domain/Output.ts"
 import { polls } from "../../domain/plan/Entry.ts"
 import type { Wait } from "../../domain/plan/Wait.ts"
 import { entryAlert } from "../../domain/runs/Alert.ts"
@@ -48,12 +49,11 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const permits = yield* Semaphore.make(MAX_AT_ONCE)
 
   const runFor = Effect.fn("Waits.check")(function* (limitMs: number, wait: Wait, folder: string, faults?: number) {
-    let printed = Buffer.alloc(0)
-    const onOutput = (bytes: Uint8Array) =>
-      Effect.sync(() => void (printed = Buffer.concat([printed, bytes]).subarray(-CHECK_BYTES)))
+    const printed = keepEnd(CHECK_BYTES)
+    const onOutput = (bytes: Uint8Array) => Effect.sync(() => printed.add(bytes))
     const result = yield* Effect.timeoutOrElse(shell.run(wait.command, folder, { onOutput }), {
       duration: limitMs,
-      orElse: () => Effect.succeed({ output: printed.toString(), stdout: "", hasStderr: false }),
+      orElse: () => Effect.succeed({ output: printed.text(), stdout: "", hasStderr: false }),
     })
     return checkFrom(wait, result, yield* Clock.currentTimeMillis, faults)
   })

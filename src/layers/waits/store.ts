@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
+import { keepEnd } from "../../domain/Output.ts"
 import type { Plan } from "../../domain/plan/Plan.ts"
 import { type Wait, waitMark } from "../../domain/plan/Wait.ts"
 import { DAY_MS, iso } from "../../domain/Time.ts"
@@ -62,26 +63,25 @@ export const makeWaitStore = Effect.gen(function* () {
   const openLog = Effect.fnUntraced(function* (path: string) {
     const opening = Effect.andThen(makeFolder(logs), fs.open(path, { flag: "w", mode: 0o600 }))
     let file = yield* Effect.catch(opening, (error) => Effect.as(Effect.logDebug(error), undefined))
-    let [total, end] = [0, Buffer.alloc(0)]
+    const end = keepEnd(LOG_END_BYTES)
     const append = (bytes: Uint8Array): Effect.Effect<void> =>
       file && bytes.length > 0
         ? Effect.catch(file.writeAll(bytes), (error) => ((file = undefined), Effect.logDebug(error)))
         : Effect.void
     yield* Effect.addFinalizer(() => {
-      const last = end.subarray(-Math.min(end.length, total - MAX_LOG_BYTES))
-      const left = total - MAX_LOG_BYTES - last.length
-      const gap = Buffer.from(left > 0 ? `\n[${left} bytes are left out here]\n` : "")
-      return total > MAX_LOG_BYTES ? append(Buffer.concat([gap, last])) : Effect.void
+      const excess = end.total() - MAX_LOG_BYTES
+      if (excess <= 0) return Effect.void
+      const gap = excess > LOG_END_BYTES ? `\n[${excess - LOG_END_BYTES} bytes are left out here]\n` : ""
+      return append(Buffer.concat([Buffer.from(gap), end.bytes().subarray(-excess)]))
     })
     return {
       write: (bytes: Uint8Array): Effect.Effect<void> =>
         Effect.suspend(() => {
-          const room = Math.max(0, MAX_LOG_BYTES - total)
-          total += bytes.length
-          end = Buffer.concat([end, bytes.subarray(-LOG_END_BYTES)]).subarray(-LOG_END_BYTES)
+          const room = Math.max(0, MAX_LOG_BYTES - end.total())
+          end.add(bytes)
           return append(bytes.subarray(0, room))
         }),
-      end: (): string => end.toString(),
+      end: end.text,
       /** Its path, unless the disk has refused it. */
       path: (): string | undefined => file && path,
     }

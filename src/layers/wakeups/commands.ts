@@ -48,10 +48,8 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     const all = indexes === "all" ? allFor(verb, yield* wakeups.freshSnapshot, yield* requests.originOf(session)) : []
     const chosen = indexes === "all" ? all.map(({ index }) => index) : indexes
     if (verb === "cancel" && all.length > 0) {
-      const list = firstFew(
-        all.map(({ index, action }) => `#${index} ${brief(action, 60)}`),
-        8,
-      ).join("\n")
+      const lines = all.map(({ index, action }) => `#${index} ${brief(action, 60)}`)
+      const list = firstFew(lines, 8).join("\n")
       const isSure = yield* ui.confirm(`Cancel ${plural(all.length, "entry", "entries")}?`, list, "No")
       if (isSure === undefined)
         return yield* new Refused({

@@ -12,14 +12,14 @@ export const makeDisplay = Effect.gen(function* () {
   const alerts = yield* Alerts
   const providers = yield* Providers
   const ui = yield* Ui
-  let told: ReadonlyMap<string, string> | undefined
+  let shown: ReadonlyMap<string, string> | undefined
 
   /** Gives each lasting notice once. */
   const notify = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
     const notices = lastingNotices(snapshot, all)
-    const news = [...notices].filter(([key]) => !told?.has(key)).map(([, text]) => text)
-    const lines = [told || snapshot.self?.runsDue ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
-    told = notices
+    const news = [...notices].filter(([key]) => !shown?.has(key)).map(([, text]) => text)
+    const lines = [shown || snapshot.self?.runsDue ? undefined : greeting(snapshot, all), ...news].filter(Boolean)
+    shown = notices
     if (lines.length > 0) yield* ui.notify(lines.join("\n"), news.length > 0 ? "warning" : "info")
   })
 
@@ -35,9 +35,8 @@ export const makeDisplay = Effect.gen(function* () {
         entryAlert("waiting", entry, home, "waits for its folder", `${entry.project} is missing.`),
       )
     yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
-    for (const { entry } of self?.runsDue
-      ? all.filter(({ _tag, entry }) => _tag === "Stranded" && !entry.background)
-      : [])
+    const forChat = self?.runsDue ? all.filter(({ _tag, entry }) => _tag === "Stranded" && !entry.background) : []
+    for (const { entry } of forChat)
       yield* once(
         `due ${entry.index} ${entry.slotMs}`,
         entryAlert("due", entry, home, "is due, and waits for Pi", entry.action),

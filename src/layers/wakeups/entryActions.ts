@@ -8,7 +8,7 @@ import { savedRecord, type WakeupStarted } from "../../domain/runs/HistoryRecord
 import { SECOND_MS } from "../../domain/Time.ts"
 import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/Edits.ts"
 import type { ToolRequest } from "../../domain/wakeups/Request.ts"
-import { placeOf } from "../../domain/wakeups/Routing.ts"
+import { placeOf, workerFolder } from "../../domain/wakeups/Routing.ts"
 import { addressOf } from "../../domain/wakeups/Schedule.ts"
 import { freeIndex } from "../../domain/wakeups/StaleSave.ts"
 import { peerRunningEntry } from "../../domain/wakeups/Status.ts"
@@ -36,7 +36,7 @@ export const makeEntryActions = Effect.gen(function* () {
         message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
       })
     }
-    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self.project ?? snapshot.self.cwd
+    const folder = workerFolder(entry, snapshot.self, snapshot)
     const isFree = entry.background ? !busyFolders(snapshot, snapshot.peers).includes(folder) : yield* host.isIdle
     yield* scheduler.runNow(entry, snapshot.self)
     return isFree
@@ -46,12 +46,12 @@ export const makeEntryActions = Effect.gen(function* () {
 
   const moveHere = Effect.fnUntraced(function* (index: number, session: Session) {
     const origin = yield* requests.originOf(session)
-    return yield* wakeups.change((snapshot) =>
-      Effect.map(orRefuse(findOpen(snapshot, index)), (entry) =>
+    return yield* wakeups.edit((snapshot) =>
+      Result.map(findOpen(snapshot, index), (entry) =>
         amended({ ...entry, ...addressOf(origin, snapshot) }, snapshot, `#${index} now comes to this conversation.`),
       ),
     )
-  }, Effect.scoped)
+  })
 
   const snooze = Effect.fnUntraced(function* (index: number, when: string, session: Session) {
     const snapshot = yield* wakeups.snapshot
@@ -66,22 +66,17 @@ export const makeEntryActions = Effect.gen(function* () {
   /** Adds the work of a past run to the plan again, as a one-off that is due now. */
   const repeatRun = Effect.fnUntraced(function* ({ worker, model }: WakeupStarted, action: string, session: Session) {
     const origin = yield* requests.originOf(session)
-    const index = yield* Effect.scoped(
-      wakeups.change((snapshot) => {
-        const where =
-          worker === undefined
-            ? addressOf(origin, snapshot)
-            : { background: true, model, project: shortenHome(worker, snapshot.home) }
-        const slotMs = snapshot.nowMs - (snapshot.nowMs % SECOND_MS)
-        const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, ...where }
-        return Effect.succeed({
-          result: entry.index,
-          put: [entry],
-          log: [savedRecord(entry, snapshot.nowMs, true, true)],
-        })
-      }),
-    )
-    return `It runs again as #${index}.`
+    return yield* wakeups.edit((snapshot) => {
+      const { home, nowMs } = snapshot
+      const where =
+        worker === undefined
+          ? addressOf(origin, snapshot)
+          : { background: true, model, project: shortenHome(worker, home) }
+      const slotMs = nowMs - (nowMs % SECOND_MS)
+      const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, ...where }
+      const log = [savedRecord(entry, nowMs, true, true)]
+      return Result.succeed({ result: `It runs again as #${entry.index}.`, put: [entry], log })
+    })
   })
 
   return { asUser, runNow, moveHere, snooze, skip: skipNext, repeatRun }

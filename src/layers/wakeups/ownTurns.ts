@@ -57,9 +57,7 @@ export const makeOwnTurns = Effect.gen(function* () {
   const typed = Effect.fnUntraced(function* (session: Session) {
     inARow = 0
     // The scheduler reports a plan that cannot be read.
-    const plan = yield* Effect.catchTag(store.read, "PlanError", (error) =>
-      Effect.as(Effect.logDebug(error), undefined),
-    )
+    const plan = yield* Effect.orElseSucceed(store.read, () => undefined)
     const [entry] = plan ? continuations(plan, session.id) : []
     return entry && (yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })).reply
   })

@@ -7,9 +7,10 @@ export interface KeptOutput {
   readonly text: () => string
 }
 
-export const keepEnd = (most: number): KeptOutput => {
+export const keepEnd = (most: number): KeptOutput & { readonly bytes: () => Buffer } => {
   const pieces: Array<Uint8Array> = []
   let [total, kept] = [0, 0]
+  const end = (): Buffer => Buffer.concat(pieces).subarray(-most)
   return {
     add: (bytes) => {
       pieces.push(bytes)
@@ -18,7 +19,8 @@ export const keepEnd = (most: number): KeptOutput => {
       while (kept - (pieces[0]?.length ?? 0) >= most) kept -= pieces.shift()?.length ?? 0
     },
     total: () => total,
-    text: () => Buffer.concat(pieces).subarray(-most).toString(),
+    bytes: end,
+    text: () => end().toString(),
   }
 }
 
