@@ -273,3 +273,33 @@ it.effect("a worker can neither read nor write a secret, and the card lists thos
     expect(pi.screen.cards[0]?.facts).toContain(`Refused: ${closed.join(", ")}`)
   }),
 )
+
+const PEM = `${["-----BEGIN", "PRIVATE", "KEY-----"].join(" ")}\n${"Ab0+".repeat(16)}\n`
+
+it.effect.each([
+  ["after a certificate", `-----BEGIN CERTIFICATE-----\nAb0+\n-----END CERTIFICATE-----\n${PEM}`],
+  ["indented in YAML", `tls: |\n${PEM.replace(/^/gm, "  ")}`],
+  ["in a string", `const tls = ${JSON.stringify(PEM)}`],
+  ["in a file over maxFileBytes", PEM + "x".repeat(1000)],
+  ["in a binary file", `${PEM}\0`],
+  ["in a file that cannot be checked", PEM, "EIO"],
+] as const)("a worker cannot read a private key %s", ([, text, fault]) =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({ maxFileBytes: 1000 }, { deploy: text })
+    const pi = yield* world.startPi()
+    world.scripts.disk = ({ method, path }) =>
+      Effect.succeed(path.endsWith("/deploy") && /^(open|readFile)$/.test(method) ? fault : undefined)
+    world.scripts.model = ({ guard }) => Effect.as(Effect.exit(guard!.read(`${APP}/deploy`)), "Done.")
+    yield* world.type("a.ts", "LLM go")
+    expect(pi.screen.cards[0]?.facts).toContain("Refused: deploy")
+  }),
+)
+
+it.effect.each(["!", "?"])("a private key beside a marker with %s is not sent in the prompt", (sign) =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", `const tls = \`${PEM}\`\n// LLM${sign} go\n`)
+    expect([world.jobs(), pi.panel()]).toEqual([[], expect.stringContaining("it holds a private key")])
+  }),
+)

@@ -22,8 +22,11 @@ const EXAMPLE = /(^|\/)\.env[^/]*\b(example|sample|template|dist)\b[^/]*$/i
 /** Whether a file's name says that it holds a secret. */
 export const isSecret = (path: string): boolean => SECRET.test(path) && !EXAMPLE.test(path)
 
-/** A private key under any name, also as a cloud's JSON file has it. */
-export const PRIVATE_KEY = /(^\s*|"private_key":\s*")-----BEGIN [A-Z ]*PRIVATE KEY/
+const KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY"
+/** A header that starts the file or a cloud's JSON field, or that the key itself follows. Docs may name a header alone. */
+export const PRIVATE_KEY = new RegExp(
+  String.raw`(^\s*|"private_key":\s*")${KEY_HEADER}|${KEY_HEADER}[^]{0,200}?[A-Za-z0-9+/]{60}`,
+)
 
 /** Besides common glob syntax, takes what llmiterate took: `\` as `/`, `{a, b}`, `**.ts`, and `[id]` as a name. */
 const spellings = (glob: string): ReadonlyArray<string> => {

@@ -4,6 +4,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
 import { inStyleOf, withWrite } from "../../domain/markers/Job.ts"
 import { FileEdit } from "../../domain/markers/Revert.ts"
 import { isPrivate, isSecret, PRIVATE_KEY } from "../../domain/markers/Selection.ts"
@@ -19,6 +20,8 @@ import type { Project } from "./project.ts"
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 const DEPENDENCIES = /^(?<parent>(?:[^/]+\/)*?)(?<name>node_modules|vendor|site-packages)(?:\/|$)/
 const SECRET = "it may hold a secret"
+/** So much of a file is searched for a private key. */
+const SEARCHED_BYTES = 1_000_000
 
 type Access = "read" | "write"
 
@@ -64,10 +67,21 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
   const isFolder = (real: string): Effect.Effect<boolean, PlatformError> =>
     Effect.map(orMissing(fs.stat(real)), (info) => info?.type === "Directory")
 
+  /** It reads the file itself, since a worker can also read those that are skipped for markers. */
+  const keyObjection = Effect.fnUntraced(
+    function* (real: string) {
+      if ((yield* orMissing(fs.stat(real)))?.type !== "File") return undefined
+      const text = yield* Stream.mkString(Stream.decodeText(fs.stream(real, { bytesToRead: SEARCHED_BYTES })))
+      return PRIVATE_KEY.test(text) ? SECRET : undefined
+    },
+    Effect.catch((error) => Effect.succeed(`it cannot be read (${explain(error)})`)),
+  )
+
   /** Why each of some real paths is out of bounds, for those that are. */
   const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, access: Access) {
     const found = new Map<string, string>()
-    const forGit = new Map<string, string>()
+    /** The real path of each file whose name gives no reason. */
+    const rest = new Map<string, string>()
     for (const real of reals) {
       const file = pathFrom(paths, root, real)
       if (!isInside(real, root)) found.set(real, "it is outside the project")
@@ -75,12 +89,13 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       else if (isSecret(file) && !(yield* isFolder(real))) found.set(real, SECRET)
       else if (access === "write" && /(^|\/)\.gitignore$/i.test(file))
         found.set(real, "it decides what a worker may read")
-      else if (file !== "") forGit.set(file, real)
+      else if (file !== "") rest.set(file, real)
     }
-    const secret = yield* secretsAmong([...forGit.keys()], access)
-    for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
-    for (const file of yield* containing(root, [...forGit.keys()], PRIVATE_KEY)) {
-      if (PRIVATE_KEY.test((yield* project.read(file)).text ?? "")) found.set(forGit.get(file) ?? file, SECRET)
+    const ignored = yield* secretsAmong([...rest.keys()], access)
+    const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], PRIVATE_KEY))
+    for (const [file, real] of rest) {
+      const reason = ignored.has(file) ? "git ignores it" : mayHoldKey.has(file) && (yield* keyObjection(real))
+      if (reason) found.set(real, reason)
     }
     return found
   })

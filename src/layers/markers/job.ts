@@ -18,6 +18,7 @@ import {
 import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPrompt.ts"
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
 import { FileEdit } from "../../domain/markers/Revert.ts"
+import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import type { RunEnded } from "../../domain/runs/HistoryRecord.ts"
 import { ABORTED, type Outcome, type ToolUse } from "../../domain/runs/Outcome.ts"
 import type { RunReport } from "../../domain/runs/RunCard.ts"
@@ -126,18 +127,21 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       | { readonly outcome: Outcome; readonly edits: ReadonlyArray<FileEdit>; readonly verification: Verification }
       | undefined
 
+    const notStarted = (reason: string): JobNotStarted => new JobNotStarted({ file: job.file, reason })
+
     const prepare = Effect.gen(function* () {
       if (checked) return { text: fixPrompt(checked.verification) }
       // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
-      if (!(yield* project.isSaved))
-        return yield* new JobNotStarted({ file: job.file, reason: "the ledger cannot be saved" })
+      if (!(yield* project.isSaved)) return yield* notStarted("the ledger cannot be saved")
       if (job.replyTo) return { text: replyPrompt(job) }
       if (!job.question) preface ??= yield* undo.takeBackHalfTyped(job)
       const { text = "", flaw, markers } = yield* project.track(job.file)
       const ledger = yield* project.ledger
       const [marker] = [...recognise(ledger, job.file, markers)].find(([, { id }]) => id === job.id) ?? []
       if (!marker) return undefined
-      if (flaw && !job.question) return yield* new JobNotStarted({ file: job.file, reason: flaw })
+      if (flaw && !job.question) return yield* notStarted(flaw)
+      // The prompt quotes the file without asking the guard.
+      if (PRIVATE_KEY.test(text)) return yield* notStarted("it holds a private key")
       shown(job.file, text)
       notes = job.form === "bang" ? withStatus(ledger, "noted") : []
       return { text: markerPrompt(job, text, marker, notes) }
