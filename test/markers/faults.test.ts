@@ -99,3 +99,47 @@ it.effect("watching recovers when .gitignore cannot be read for a while", () =>
     expect([faults > 8, world.jobs()]).toEqual([true, ["go"]])
   }),
 )
+
+it.effect("a marker that is run by hand waits while history cannot be written, and then runs", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "a.ts": "LLM old" })
+    const pi = yield* world.startPi()
+    let faults = 0
+    world.scripts.disk = ({ path, writes }) =>
+      Effect.succeed(writes && path.endsWith("history.jsonl") && ++faults < 300 ? "ENOSPC" : undefined)
+    yield* pi.command("/llmiterate run a.ts:1")
+    expect([world.jobs(), pi.panel()]).toEqual([[], expect.stringContaining("ENOSPC")])
+    world.scripts.disk = undefined
+    yield* world.advance("1 minute")
+    expect(world.jobs()).toEqual(["old"])
+  }),
+)
+
+it.effect("a write that fails is not among the edits to undo", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", "LLM first\n")
+    world.scripts.disk = failing("open", ".b.ts.rouse-tmp")
+    yield* world.type("b.ts", "LLM second\n")
+    yield* world.type("b.ts", "mine()\n")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
+  }),
+)
+
+it.effect("a queued marker whose file cannot be read fails with the cause, and can be run again", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    world.scripts.model = (turn) => Effect.delay(world.oblige(turn), "1 minute")
+    yield* world.type("a.ts", "LLM first\n")
+    yield* world.type("b.ts", "LLM second\n")
+    world.scripts.disk = failing("readFile", "b.ts")
+    yield* world.type("b.ts", "LLM second\nf()\n")
+    yield* world.advance("1 minute")
+    expect(pi.panel()).toMatch(/failed b\.ts:1 second · .*cannot be read/)
+    world.scripts.disk = undefined
+    yield* pi.command("/llmiterate run b.ts:1")
+    expect(world.jobs()).toEqual(["first", "second"])
+  }),
+)

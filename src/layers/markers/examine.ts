@@ -124,7 +124,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   ) {
     const selection = select(yield* project.settings)
     const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
-    const sources = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
+    const all = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
+    const sources = all.filter(({ source }) => !source.isUnreadable)
     const vetoed = yield* project.walker.ignored(
       sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file),
     )

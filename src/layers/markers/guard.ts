@@ -146,8 +146,13 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
         const next = withWrite(edits, { file, before, after })
         yield* project.shared.noteWritten(real, Effect.succeed({ before: before ?? "", after }))
         yield* writeJournal(next)
-        if (!(yield* project.replace(file, before, after)))
-          return yield* Effect.andThen(writeJournal(edits), refuse(SAVED_MEANWHILE))
+        yield* project.replace(file, before, after).pipe(
+          Effect.filterOrFail(
+            (isReplaced) => isReplaced,
+            () => refuse(SAVED_MEANWHILE),
+          ),
+          Effect.tapError(() => writeJournal(edits)),
+        )
         edits = next
         if (believed.get(file) === before) believed.set(file, after)
         yield* project.track(file)

@@ -135,7 +135,8 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (!(yield* project.isSaved)) return yield* notStarted("the ledger cannot be saved")
       if (job.replyTo) return { text: replyPrompt(job) }
       if (!job.question) preface ??= yield* undo.takeBackHalfTyped(job)
-      const { text = "", flaw, markers } = yield* project.track(job.file)
+      const { text = "", flaw, isUnreadable, markers } = yield* project.track(job.file)
+      if (flaw && isUnreadable) return yield* notStarted(flaw)
       const ledger = yield* project.ledger
       const [marker] = [...recognise(ledger, job.file, markers)].find(([, { id }]) => id === job.id) ?? []
       if (!marker) return undefined

@@ -126,8 +126,9 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   const pass = Effect.gen(function* () {
     const { next, backoff } = yield* nextInLine
     const marker = next ?? expected
-    const brake =
-      marker && !(next && byHand.has(next.id)) ? yield* runner.brake({ of: "markers", project: root }) : undefined
+    // Asked even for a job run by hand: while history fails, the runner would turn that away as fast as it is offered.
+    const brakeOn = marker && (yield* runner.brake({ of: "markers", project: root }))
+    const brake = next && byHand.has(next.id) ? undefined : brakeOn
     yield* showHold(next && brake, backoff)
     if (!marker || brake || backoff) {
       const untilMs = brake ? brake.untilMs : backoff?.untilMs

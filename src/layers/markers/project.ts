@@ -98,6 +98,13 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
     return { ...source, ...parseMarkers(file, source.text ?? "", now.markers, yield* typedIn(file, known ?? ledger)) }
   })
 
+  /** Reads a file, and follows its known markers to where they are now. */
+  const track = Effect.fnUntraced(function* (file: string) {
+    const source = yield* read(file)
+    if (!source.isUnreadable) yield* updateLedger((now) => trackMarkers(now, new Map([[file, source.markers]])))
+    return source
+  })
+
   return {
     root,
     state,
@@ -119,9 +126,7 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
     /** Opens when the queue of jobs may have changed. */
     jobsChanged,
     read,
-    /** Reads a file, and follows its known markers to where they are now. */
-    track: (file: string) =>
-      Effect.tap(read(file), ({ markers }) => updateLedger((now) => trackMarkers(now, new Map([[file, markers]])))),
+    track,
     replace: (file: string, expected: string | undefined, text: string) =>
       sources.replace(join(root, file), expected, text),
     /** Whoever reads a file in order to change the ledger does both inside this, so no older view overtakes a newer. */

@@ -16,6 +16,8 @@ export interface Source {
   readonly text?: string
   /** Why no job may change it. A missing file has no flaw. */
   readonly flaw?: string
+  /** Reading it failed, which says nothing of whether its markers are still there. */
+  readonly isUnreadable?: boolean
   readonly markers: ReadonlyArray<Marker>
   readonly misses: ReadonlyArray<NearMiss>
   readonly modifiedMs: number
@@ -25,6 +27,10 @@ const MAX_MARKERS = 500
 
 const MISSING: Source = { markers: [], misses: [], modifiedMs: 0 }
 const skipped = (flaw: string): Source => ({ ...MISSING, flaw })
+const unreadable = (error: PlatformError): Source => ({
+  ...skipped(`it cannot be read (${explain(error)})`),
+  isUnreadable: true,
+})
 
 export const makeSources = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -49,9 +55,7 @@ export const makeSources = Effect.gen(function* () {
       return { text, flaw, markers, misses, modifiedMs: modifiedMs(info) }
     },
     (reading) => Effect.retry(reading, RETRY_TWICE),
-    Effect.catch((error) =>
-      Effect.succeed(error.reason._tag === "NotFound" ? MISSING : skipped(`it cannot be read (${explain(error)})`)),
-    ),
+    Effect.catch((error) => Effect.succeed(error.reason._tag === "NotFound" ? MISSING : unreadable(error))),
   )
 
   /** Gives `false`, and changes nothing, unless the file still holds `expected`. With none, it must not exist yet. */
