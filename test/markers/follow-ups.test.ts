@@ -145,4 +145,18 @@ describe("reply", () => {
       expect(world.deliveries.at(-1)?.lane?.marker?.tools).not.toContain("edit")
     }),
   )
+
+  it.effect("that was still queued when its Pi ended is given back by the next", () =>
+    Effect.gen(function* () {
+      const { world, pi } = yield* checked([])
+      yield* world.type("a.ts", "LLM go\n")
+      world.scripts.model = () => Effect.never
+      yield* world.type("b.ts", "LLM slow\n")
+      yield* pi.command("/llmiterate reply round it instead")
+      yield* pi.quit
+      const next = yield* world.startPi()
+      expect(next.screen.notices.join()).toContain("A reply to the job at a.ts:1 was not sent: round it instead")
+      expect(next.screen.notices.join()).not.toContain("now held")
+    }),
+  )
 })

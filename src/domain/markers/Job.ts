@@ -179,12 +179,9 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   const { status, reason } = finalState(end)
   const { file, line, question } = job
   const isAnswered = outcome._tag === "Answered" && cancellation !== "superseded"
-  const used = withState(before, isAnswered ? notes.map(({ id }) => id) : [], {
-    status: "done",
-    reason: `it went to ${fileAndLine(job)}`,
-  })
+  const used = withState(before, isAnswered ? notes : [], { status: "done", reason: `it went to ${fileAndLine(job)}` })
   const last = session === undefined || cancellation === "superseded" ? before.last : { file, line, question, session }
-  const ledger = { ...withState(used, [job.id], { status, reason }), last }
+  const ledger = { ...withState(used, [job], { status, reason }), last }
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
   const lines = [

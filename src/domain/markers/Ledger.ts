@@ -4,7 +4,7 @@ import * as Equal from "effect/Equal"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { endRecord, type HistoryRecord } from "../runs/HistoryRecord.ts"
-import { hashOf } from "../Text.ts"
+import { brief, hashOf } from "../Text.ts"
 import { kindOf, type Marker, squeeze } from "./Marker.ts"
 
 const ABSENT_KEPT = 500
@@ -213,9 +213,10 @@ export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): 
   return { ...ledger, nextId: ledger.nextId + added.length, entries }
 }
 
-export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: MarkerState): Ledger => {
+/** Moves the records to the end of the ledger, and so of the queue. */
+export const withState = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>, state: MarkerState): Ledger => {
   const byId = new Map(ledger.entries.map((entry) => [entry.id, entry]))
-  const marked = Arr.flatMapNullishOr(ids, (id) => byId.get(id)).map((entry) => ({
+  const marked = Arr.flatMapNullishOr(records, ({ id }) => byId.get(id)).map((entry) => ({
     ...entry,
     hold: undefined,
     isDismissed: undefined,
@@ -223,7 +224,7 @@ export const withState = (ledger: Ledger, ids: ReadonlyArray<number>, state: Mar
     tries: undefined,
     ...state,
   }))
-  for (const id of ids) byId.delete(id)
+  for (const { id } of records) byId.delete(id)
   return { ...ledger, entries: [...byId.values(), ...marked] }
 }
 
@@ -281,11 +282,36 @@ export const runnable = (ledger: Ledger): Array<MarkerRecord> =>
 export const queuedAgain = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>): Ledger => {
   const statuses = new Map(runnable(ledger).map(({ id, status }) => [id, status]))
   const unchanged = records.filter(({ id, status }) => status !== "queued" && statuses.get(id) === status)
-  return withState(
-    ledger,
-    unchanged.map(({ id }) => id),
-    QUEUED,
-  )
+  return withState(ledger, unchanged, QUEUED)
+}
+
+/**
+ * Accounts for what the last watcher left unfinished, and says so. A queue that `isWaiting` for a brake or a provider
+ * goes on. Any other would edit files, unasked, as soon as Pi opens.
+ */
+export const afterTakeover = (
+  before: Ledger,
+  isWaiting: boolean,
+): { readonly ledger: Ledger; readonly notices: ReadonlyArray<string> } => {
+  const cutOff = withStatus(before, "running")
+  const queued = isWaiting ? [] : withStatus(before, "queued")
+  const orphans = queued.filter(({ replyTo }) => !replyTo)
+  // A reply is in no file, so it cannot be held. The notice gives its text back.
+  const replies = queued.filter(({ replyTo }) => replyTo)
+  let ledger = withState({ ...before, jobs: [] }, cutOff, { status: "failed", reason: CUT_OFF })
+  // Notes are for the job that comes next, and not for one on another day.
+  ledger = withState(ledger, isWaiting ? [] : withStatus(before, "noted"), held("before"))
+  ledger = withState(ledger, orphans, held("orphaned"))
+  ledger = withState(ledger, replies, { status: "skipped", reason: HOLD_REASONS.orphaned })
+  const notices = [
+    ...cutOff.map(
+      (job) =>
+        `The job for ${fileAndLine(job)} "${brief(job.text, 40)}" was cut off, and may have done part of its work.`,
+    ),
+    ...(orphans.length > 0 ? ["Markers that were still queued are now held: see /llmiterate run."] : []),
+    ...replies.map((reply) => `A reply to the job at ${fileAndLine(reply)} was not sent: ${reply.text}`),
+  ]
+  return { ledger, notices }
 }
 
 /** The records that `file:line` names or, failing that, a file alone. */

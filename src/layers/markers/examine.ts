@@ -179,15 +179,10 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const unrun = shownWith(yield* project.ledger, "held").filter((record) => !hasRun(record))
     for (const [file, records] of Map.groupBy(unrun, (record) => record.file)) {
       const byGit = yield* askGit(file)
-      const ids = records.filter((record) => byGit(record)?.hold === "committed").map(({ id }) => id)
-      if (ids.length > 0)
-        yield* project.updateLedger((now) =>
-          withState(
-            now,
-            ids.filter((id) => withStatus(now, "held").some((one) => one.id === id)),
-            held("committed"),
-          ),
-        )
+      const ids = new Set(records.filter((record) => byGit(record)?.hold === "committed").map(({ id }) => id))
+      // The user may have run one while git was asked.
+      const stillHeld = (now: Ledger) => withStatus(now, "held").filter(({ id }) => ids.has(id))
+      if (ids.size > 0) yield* project.updateLedger((now) => withState(now, stillHeld(now), held("committed")))
     }
   })
 

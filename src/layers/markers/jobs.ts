@@ -92,7 +92,7 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
-    yield* project.updateLedger((ledger) => withState(ledger, [job.id], { status: "running", reason: "" }))
+    yield* project.updateLedger((ledger) => withState(ledger, [job], { status: "running", reason: "" }))
     const onEnd = (outcome: Outcome): void => {
       running = undefined
       if (outcome._tag !== "Unsent") byHand.delete(job.id)

@@ -7,18 +7,10 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import {
-  CUT_OFF,
-  emptyLedger,
-  fileAndLine,
-  held,
-  jobsAsHistory,
-  withState,
-  withStatus,
-} from "../../domain/markers/Ledger.ts"
+import { afterTakeover, emptyLedger, jobsAsHistory, withStatus } from "../../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
-import { brief, explain } from "../../domain/Text.ts"
+import { explain } from "../../domain/Text.ts"
 import { HOUR_MS } from "../../domain/Time.ts"
 import { GitError } from "../../services/Git.ts"
 import { History } from "../../services/History.ts"
@@ -96,36 +88,13 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
       yield* fs.remove(state.written, { force: true })
     yield* history.append(jobsAsHistory(ledger, root, (yield* settings.wakeup).maxDailyUsd))
 
-    // A queue that waits for a brake or a provider goes on. Any other would edit files, unasked, as soon as Pi opens.
-    const queued = withStatus(ledger, "queued")
     const isWaiting =
-      queued.some(({ tries }) => tries !== undefined) ||
-      (yield* providers.outageOf(yield* project.model)) ||
-      (yield* runner.brake({ of: "markers", project: root }))
-    const orphans = isWaiting ? [] : queued
-    const cutOff = withStatus(ledger, "running")
-    const failed = withState(
-      { ...ledger, jobs: [] },
-      cutOff.map(({ id }) => id),
-      { status: "failed", reason: CUT_OFF },
-    )
-    // Notes are for the job that comes next, and not for one on another day.
-    const stale = isWaiting ? [] : withStatus(ledger, "noted").map(({ id }) => id)
-    yield* project.updateLedger(() =>
-      withState(
-        withState(failed, stale, held("before")),
-        orphans.map(({ id }) => id),
-        held("orphaned"),
-      ),
-    )
-    const notices = [
-      ...cutOff.map(
-        (job) =>
-          `The job for ${fileAndLine(job)} "${brief(job.text, 40)}" was cut off, and may have done part of its work.`,
-      ),
-      ...(orphans.length > 0 ? ["Markers that were still queued are now held: see /llmiterate run."] : []),
-      ...problems,
-    ]
+      withStatus(ledger, "queued").some(({ tries }) => tries !== undefined) ||
+      (yield* providers.outageOf(yield* project.model)) !== undefined ||
+      (yield* runner.brake({ of: "markers", project: root })) !== undefined
+    const taken = afterTakeover(ledger, isWaiting)
+    yield* project.updateLedger(() => taken.ledger)
+    const notices = [...taken.notices, ...problems]
     if (notices.length > 0) yield* ui.notify(notices.join("\n"), "warning")
     return problems
   })
