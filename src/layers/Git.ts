@@ -54,6 +54,9 @@ const fields = (out: string | undefined): Array<string> => out?.split("\0").filt
 /** A partial clone fetches any object that it is asked for and lacks, and so does LFS. Old gits heed only the second. */
 const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none", GIT_LFS_SKIP_SMUDGE: "1" }
 
+/** A worker can write files that look like a bare repository, and its `config` could name a filter for git to run. */
+const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
+
 /** Where git may be. Given a bare name, Windows would look in the project first, and so would a `.` in `PATH`. */
 export const gitCandidates = (paths: Path.Path, searchPath = ""): Array<string> => {
   const [delimiter, name] = paths.sep === "\\" ? [";", "git.exe"] : [":", "git"]
@@ -89,7 +92,7 @@ const make = Effect.gen(function* () {
       if (Option.isNone(found)) return undefined
       const child = yield* orMissing(
         spawner.spawn(
-          ChildProcess.make(found.value, ["-c", "core.fsmonitor=false", ...args], {
+          ChildProcess.make(found.value, [...NO_PROGRAMS, ...args], {
             cwd,
             env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...OFFLINE },
             extendEnv: true,
