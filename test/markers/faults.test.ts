@@ -143,3 +143,24 @@ it.effect("a queued marker whose file cannot be read fails with the cause, and c
     expect(world.jobs()).toEqual(["first", "second"])
   }),
 )
+
+it.effect("a ledger is not set aside because one read of it fails", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", "LLM go")
+    yield* pi.quit
+    world.scripts.disk = failing("readFile", "state.json", 1)
+    expect((yield* world.startPi()).panel()).toContain("done a.ts:1 go")
+  }),
+)
+
+it.effect("a new folder is watched though the first look at it fails", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    yield* world.startPi()
+    world.scripts.disk = failing("lstat", "/new", 1)
+    yield* world.type("new/a.ts", "LLM go")
+    expect(world.jobs()).toEqual(["go"])
+  }),
+)

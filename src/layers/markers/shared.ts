@@ -16,7 +16,7 @@ import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { Lock } from "../../services/Lock.ts"
 import type { Rewrite } from "../../services/Markers.ts"
-import { orMissing, pathFrom } from "../Files.ts"
+import { orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
 import { projectState, type ProjectState } from "../internal/projectState.ts"
 
 const Strings = Schema.Array(Schema.String)
@@ -41,7 +41,7 @@ export const makeSharedState = Effect.gen(function* () {
   let callCount = 0
 
   const readLedger = Effect.fnUntraced(function* (root: string) {
-    const json = yield* textOf(stateOf(root).ledger)
+    const json = yield* Effect.retry(textOf(stateOf(root).ledger), RETRY_TWICE)
     return json === undefined ? emptyLedger : upgradeLedger(yield* Schema.decodeEffect(StoredLedger)(json))
   })
 

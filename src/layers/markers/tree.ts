@@ -11,7 +11,7 @@ import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Watcher } from "../../services/Watcher.ts"
-import { modifiedMs, orMissing, pathFrom } from "../Files.ts"
+import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 import type { Scanner } from "./scan.ts"
@@ -87,7 +87,10 @@ export const watchTree = Effect.fnUntraced(function* (
       const path = folder + name
       if (saves.has(path) || !selection.veto(path)) yield* saves.add(path)
       if (isWrite || !selection.enters(path)) return
-      const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(Effect.catch(Effect.logDebug))
+      const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(
+        Effect.retry(RETRY_TWICE),
+        Effect.catch(Effect.logDebug),
+      )
       const isFolder = info?.type === "Directory"
       const isKnown = folders.has(`${path}/`)
       // A known folder may have been replaced or only touched, so a file in it counts as saved only if its time says so.
