@@ -145,7 +145,7 @@ const make = Effect.gen(function* () {
     return [...named, ...fields(untracked)]
   })
 
-  const tracked = Effect.fn("Git.tracked")(function* (root: string, lines: ReadonlyArray<string>) {
+  const trackedLines = Effect.fn("Git.trackedLines")(function* (root: string, lines: ReadonlyArray<string>) {
     const args = ["grep", "--cached", "--fixed-strings", "--only-matching", "--no-color", "-Ihf", "-"]
     const out = lines.length > 0 ? yield* git(root, args, lines.join("\n")) : undefined
     return new Set(lines.filter((line) => out?.includes(line)))
@@ -193,7 +193,7 @@ const make = Effect.gen(function* () {
     (run, path) => Effect.catchTag(run, "PlatformError", (cause) => new GitError({ folder: dirname(path), cause })),
   )
 
-  return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, tracked, provenance })
+  return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, trackedLines, provenance })
 })
 
 export const GitLive = Layer.effect(Git, make).pipe(Layer.provide(NodeChildProcessSpawner.layer))

@@ -77,7 +77,11 @@ const wholeTree = Effect.fnUntraced(function* (
   return {
     events,
     add: (folder) => Effect.sync(() => void folders.add(folder)),
-    addAll: (more) => Effect.sync(() => (more.forEach((folder) => folders.add(folder)), [])),
+    addAll: (more) =>
+      Effect.sync(() => {
+        for (const folder of more) folders.add(folder)
+        return []
+      }),
     remove: (folder) => Effect.sync(() => void folders.delete(folder)),
   }
 })

@@ -32,7 +32,7 @@ export class Git extends Context.Service<
      */
     readonly changed: (folder: string, commit: string) => Effect.Effect<ReadonlyArray<string>, GitError>
     /** Those of the lines that are in any tracked file. It reads them all, so it is slow in a large project. */
-    readonly tracked: (root: string, lines: ReadonlyArray<string>) => Effect.Effect<ReadonlySet<string>, GitError>
+    readonly trackedLines: (root: string, lines: ReadonlyArray<string>) => Effect.Effect<ReadonlySet<string>, GitError>
     /** Takes an absolute path, and the commit that was checked out when watching began. */
     readonly provenance: (path: string, base: string | undefined) => Effect.Effect<Provenance, GitError>
   }

@@ -31,7 +31,7 @@ export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem
             ? Effect.succeed({ base: (commits[Number(base)] ?? committed).get(path), versions, merging })
             : new GitError({ folder: path, cause: error })
         })
-      const tracked: Git["Service"]["tracked"] = (_root, lines) =>
+      const trackedLines: Git["Service"]["trackedLines"] = (_root, lines) =>
         Effect.sync(
           () => new Set(lines.filter((line) => [...state.committed.values()].some((text) => text.includes(line)))),
         )
@@ -40,7 +40,7 @@ export const scriptedGit = (state: GitState): Layer.Layer<Git, never, FileSystem
         ignoredByFiles: ignored,
         head,
         changed: () => Effect.succeed([""]),
-        tracked,
+        trackedLines,
         provenance,
       })
     }),

@@ -59,16 +59,8 @@ const TONES: Record<MarkerRecord["status"], Tone> = {
 const standby = (pid: number): string => `standby · pid ${pid}`
 
 /** In brackets, because Pi puts only a space before the next item of the footer. */
-export const markerFooter = ({
-  role,
-  folders,
-  ledger,
-  waiting,
-  brake,
-  outage,
-  scanned,
-  problems,
-}: Board): FooterItem | undefined => {
+export const markerFooter = (board: Board): FooterItem | undefined => {
+  const { role, folders, ledger, waiting, brake, outage, scanned, problems } = board
   if (role._tag === "Off" || role._tag === "Starting") return undefined
   if (role._tag === "Standby") return { text: `llmiterate [${standby(role.pid)}]`, tone: "dim" }
   const count = (status: MarkerRecord["status"]): string => {
@@ -87,13 +79,8 @@ export const markerFooter = ({
     count("noted"),
     problems.length > 0 && plural(problems.length, "problem"),
   ].filter(Boolean)
-  const tone = count("failed")
-    ? "error"
-    : running || waiting
-      ? "accent"
-      : parts.some((part) => part !== count("noted"))
-        ? "warning"
-        : "dim"
+  const idleTone = parts.some((part) => part !== count("noted")) ? "warning" : "dim"
+  const tone = count("failed") ? "error" : running || waiting ? "accent" : idleTone
   const text = `llmiterate [${parts.join(" · ") || (folders > 0 ? "watching" : "starting")}]`
   return outage ? outageFooter(text, outage) : { text, tone }
 }
@@ -105,7 +92,7 @@ export const markerLine = (entry: MarkerRecord): Line => [
   toned("dim", entry.reason && ` · ${brief(entry.reason, 200)}`),
 ]
 
-const some = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
+const firstRows = (lines: ReadonlyArray<Line>, what: string): ReadonlyArray<Line> =>
   lines.length > ROWS + 1 ? [...lines.slice(0, ROWS), [toned("dim", `… ${lines.length - ROWS} more ${what}`)]] : lines
 
 /** Shows only a few markers of each kind, to fit above the editor. `/llmiterate run` lists them all. */
@@ -131,11 +118,11 @@ export const markerPanel = (
     ...(role._tag === "Off" ? [[toned("muted", role.reason)]] : []),
     ...(brake ? [[toned("warning", `The queue is held: ${brake.reason}.`)]] : []),
     ...(outage ? [[toned("warning", `The queue waits: ${outageName(outage)} (${outage.last.cause})`)]] : []),
-    ...some(
+    ...firstRows(
       problems.map((problem) => [toned("warning", brief(problem, 300))]),
       "problems",
     ),
-    ...open.flatMap(({ status, entries }) => some(entries.map(markerLine), status)),
+    ...open.flatMap(({ status, entries }) => firstRows(entries.map(markerLine), status)),
     ...recent.slice(-ROWS).reverse().map(markerLine),
   ]
 }

@@ -5,7 +5,7 @@ import {
   hasRun,
   held,
   isForeign,
-  isQuiet,
+  isSilent,
   keyOf,
   type Ledger,
   type MarkerRecord,
@@ -14,7 +14,7 @@ import {
   NOTED,
   QUEUED,
 } from "./Ledger.ts"
-import { keywords, kindOf, type Marker, parseMarkers, requestLines, squeeze, trimmedLines } from "./Marker.ts"
+import { hasSign, keywords, kindOf, type Marker, parseMarkers, requestLines, squeeze, trimmedLines } from "./Marker.ts"
 import { mentions, rewordedIn } from "./Prose.ts"
 
 const MAX_REQUEST_LENGTH = 16 * 1024
@@ -34,7 +34,7 @@ export interface Provenance {
 
 type Request = Pick<Marker, "text" | "question" | "form">
 
-export type HeldByGit = (marker: Request) => MarkerState | undefined
+type HeldByGit = (marker: Request) => MarkerState | undefined
 
 const linesOf = (marker: Request): Array<string> => requestLines(marker).map((line) => `${kindOf(marker)} ${line}`)
 
@@ -99,7 +99,7 @@ export interface Save {
 }
 
 /** Who else may have written one marker. */
-export interface Suspects {
+interface Suspects {
   /** The states of its `heldRelatives`: copying or changing somebody else's marker does not make it the user's. */
   readonly relatives: ReadonlyArray<MarkerState | undefined>
   /** What agents were running in a shell when it appeared. `undefined` is a command whose text is not known. */
@@ -135,7 +135,7 @@ const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) =
   }
   // The user may change a marker of their own as they like.
   const wasUsers = wasIn(records.filter((record) => record.status !== "held" || hasRun(record)))
-  const wasQuiet = wasIn(records.filter(isQuiet))
+  const wasSilent = wasIn(records.filter(isSilent))
   const lines = trimmedLines(text.trimEnd())
   const replaced = gained(lines, trimmedLines(oldText)).filter((line) => !wasUsers(line))
   const hasKeyword = keywords(prefixes)
@@ -146,12 +146,11 @@ const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) =
     const kind = kindOf(marker)
     const [head = ""] = marker.source
     if (isRestless) return held("restless")
-    if (kind === "bang" || kind === "question")
-      return replacedFlow.includes(flowed(marker.source)) ? held("rewrapped") : undefined
+    if (hasSign(marker)) return replacedFlow.includes(flowed(marker.source)) ? held("rewrapped") : undefined
     if (kind === "note" && oldMarkers.some(({ source }) => source.includes(head))) return held("before")
     const origin = originOf(head)
     // Whoever edits a sentence that was never announced does not want to hear of it now.
-    if (origin) return { ...held("reworded"), isDismissed: committed?.includes(origin) || wasQuiet(origin) }
+    if (origin) return { ...held("reworded"), isDismissed: committed?.includes(origin) || wasSilent(origin) }
     if (marker.isInSentence) return held("prose")
     return kind === "bare" && isBulk(before, lines.length, marker) ? held("newFile") : undefined
   }

@@ -27,15 +27,7 @@ export interface MarkerCommand {
 
 const isVerb = (word: string): word is keyof typeof MARKER_VERBS => Object.hasOwn(MARKER_VERBS, word)
 
-const TAKES_ARGUMENT: ReadonlyArray<MarkerCommand["verb"]> = [
-  "run",
-  "why",
-  "watch",
-  "unwatch",
-  "dismiss",
-  "reply",
-  "undo",
-]
+const TAKES_ARGUMENT = ["run", "why", "watch", "unwatch", "dismiss", "reply", "undo"]
 
 export const parseMarkerCommand = (args: string): Result.Result<MarkerCommand, string> => {
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? []

@@ -17,7 +17,7 @@ import {
   withState,
 } from "./Ledger.ts"
 import type { Marker } from "./Marker.ts"
-import { FileEdit, MAX_EDITS } from "./Revert.ts"
+import { type FileEdit, MAX_EDITS } from "./Revert.ts"
 
 const LINE_CHARS = 300
 const DIFF_LINES = 200
@@ -49,10 +49,8 @@ const diffLines = ({ before = "", after }: FileEdit): Array<string> => {
       const [prefix, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
       if (_tag !== "Insert") oldLine++
       if (_tag !== "Delete") newLine++
-      return `${prefix}${String(line).padStart(width)} ${text
-        .replace(/^\ufeff/, "")
-        .trimEnd()
-        .slice(0, LINE_CHARS)}`
+      const shown = text.replace(/^\ufeff/, "").trimEnd()
+      return `${prefix}${String(line).padStart(width)} ${shown.slice(0, LINE_CHARS)}`
     })
     return index === 0 ? lines : [` ${" ".repeat(width)} ...`, ...lines]
   })

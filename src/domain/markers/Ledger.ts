@@ -71,7 +71,7 @@ export const looksLikeText = ({ hold }: MarkerState): boolean =>
   hold === "reworded" || hold === "rewrapped" || hold === "prose" || hold === "newFile" || hold === "restless"
 
 /** Whether it is held without a word: not announced, counted or shown in the panel. */
-export const isQuiet = ({ status, hold, isDismissed, form }: MarkerState & Pick<Marker, "form">): boolean =>
+export const isSilent = ({ status, hold, isDismissed, form }: MarkerState & Pick<Marker, "form">): boolean =>
   status === "held" && (hold === "committed" || isDismissed === true || form === "note")
 
 export const hasRun = ({ status, hold }: MarkerState): boolean =>
@@ -125,14 +125,14 @@ export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmitera
 export const upgradeLedger = (stored: typeof StoredLedger.Type): Ledger =>
   stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
 
-type Sighting = Pick<Marker, "text" | "question" | "form" | "anchor">
+type Identity = Pick<Marker, "text" | "question" | "form" | "anchor">
 
 /** What a marker is known by. A formatter that wraps it does not change this. */
-export const keyOf = (marker: Sighting): string => `${kindOf(marker)} ${squeeze(marker.text)}`
+export const keyOf = (marker: Identity): string => `${kindOf(marker)} ${squeeze(marker.text)}`
 
 type Whereabouts = Pick<MarkerRecord, "text" | "line" | "anchor" | "joined">
 
-const sightingOf = ({ text, line, anchor, joined }: Whereabouts): Whereabouts => ({
+const whereaboutsOf = ({ text, line, anchor, joined }: Whereabouts): Whereabouts => ({
   text,
   line,
   anchor,
@@ -140,7 +140,7 @@ const sightingOf = ({ text, line, anchor, joined }: Whereabouts): Whereabouts =>
 })
 
 /** Pairs markers with earlier sightings of the same text: those among the same code first, then the rest in order. */
-const pairWithKnown = <A extends Sighting>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
+const pairWithKnown = <A extends Identity>(markers: ReadonlyArray<Marker>, known: ReadonlyArray<A>): Map<Marker, A> => {
   const pairs = new Map<Marker, A>()
   const free = Map.groupBy(known, keyOf)
   for (const exact of [true, false]) {
@@ -161,10 +161,10 @@ export const recognise = (
   file: string,
   markers: ReadonlyArray<Marker>,
 ): Map<Marker, MarkerRecord> => {
-  const present = ledger.entries.filter((entry) => entry.present && entry.file === file)
+  const present = recordsIn(ledger, file).filter((entry) => entry.present)
   // If two markers had the same text and surroundings and one has gone, take it to be the one whose job runs.
   const isReplaced = (entry: MarkerRecord): boolean => {
-    const count = (all: ReadonlyArray<Sighting>): number =>
+    const count = (all: ReadonlyArray<Identity>): number =>
       all.filter((other) => keyOf(other) === keyOf(entry) && other.anchor === entry.anchor).length
     return entry.status === "running" && count(present) > Math.max(1, count(markers))
   }
@@ -188,7 +188,8 @@ export const trackMarkers = (ledger: Ledger, files: ReadonlyMap<string, Readonly
   const entries = ledger.entries.map((entry): MarkerRecord => {
     if (!files.has(entry.file) || !entry.present) return entry
     const marker = now.get(entry)
-    if (marker) return Equal.equals(sightingOf(marker), sightingOf(entry)) ? entry : { ...entry, ...sightingOf(marker) }
+    if (marker)
+      return Equal.equals(whereaboutsOf(marker), whereaboutsOf(entry)) ? entry : { ...entry, ...whereaboutsOf(marker) }
     return entry.status === "queued"
       ? { ...entry, present: false, status: "skipped", reason: GONE_BEFORE_ITS_TURN }
       : { ...entry, present: false }
@@ -206,7 +207,7 @@ export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): 
   if (findings.length === 0) return ledger
   const added = findings.map(({ file, marker, state }, index): MarkerRecord => {
     const { question, form } = marker
-    return { id: ledger.nextId + index, file, question, form, ...sightingOf(marker), present: true, ...state }
+    return { id: ledger.nextId + index, file, question, form, ...whereaboutsOf(marker), present: true, ...state }
   })
   const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
   const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]
@@ -228,6 +229,10 @@ export const withState = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>, 
   return { ...ledger, entries: [...byId.values(), ...marked] }
 }
 
+export const recordsIn = (ledger: Pick<Ledger, "entries">, file: string): Array<MarkerRecord> =>
+  ledger.entries.filter((entry) => entry.file === file)
+
+/** A marker that has left its file counts only while its job runs. A queued reply never was in one. */
 export const withStatus = (ledger: Ledger, status: MarkerRecord["status"]): Array<MarkerRecord> =>
   ledger.entries.filter(
     (entry) =>
@@ -236,7 +241,7 @@ export const withStatus = (ledger: Ledger, status: MarkerRecord["status"]): Arra
 
 /** Those of a status that the footer counts and the panel lists. */
 export const shownWith = (ledger: Ledger, status: MarkerRecord["status"]): Array<MarkerRecord> =>
-  withStatus(ledger, status).filter((entry) => !isQuiet(entry))
+  withStatus(ledger, status).filter((entry) => !isSilent(entry))
 
 /** What `/llmiterate dismiss` can forget. */
 export const dismissible = (ledger: Ledger): Array<MarkerRecord> => [

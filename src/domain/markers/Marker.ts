@@ -69,6 +69,9 @@ export const requestLines = ({ text }: Pick<Marker, "text">): Array<string> => t
 export const kindOf = ({ question, form }: Pick<Marker, "question" | "form">): "question" | "bang" | "note" | "bare" =>
   question ? "question" : (form ?? "bare")
 
+/** Whether it has a `!` or a `?`, which ordinary text never has by chance. */
+export const hasSign = ({ question, form }: Marker): boolean => question || form === "bang"
+
 /** One that is listed with its sign, as `AI!`, is read as aider reads it. */
 const isAiders = (prefix: string): boolean => /.[!?]$/.test(prefix)
 const unsigned = (prefix: string): string => (isAiders(prefix) ? prefix.slice(0, -1) : prefix)

@@ -8,7 +8,7 @@ export interface Period {
   readonly untilMs: number
 }
 
-export interface FreshMarker {
+interface FreshMarker {
   readonly marker: Marker
   /** When it was saved, by the file's events and by the file's own time. Either may be wrong. */
   readonly appeared: ReadonlyArray<Period>
@@ -55,7 +55,7 @@ export const afterRead = (
   return { ...file, fresh, lastReadMs: nowMs, gainedMs: hasGained ? nowMs : file.gainedMs }
 }
 
-export const sightingOf = (file: Unsettled | undefined, marker: Marker): FreshMarker | undefined =>
+export const findFresh = (file: Unsettled | undefined, marker: Marker): FreshMarker | undefined =>
   file?.fresh.find((one) => one.marker.text === marker.text)
 
 /** The new markers that would each be a job. */

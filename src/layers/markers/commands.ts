@@ -12,13 +12,14 @@ import {
   fileAndLine,
   hasRun,
   isForeign,
-  isQuiet,
+  isSilent,
   looksLikeText,
   type MarkerRecord,
   type MarkerState,
   MAX_AT_ONCE,
   queuedAgain,
   recognise,
+  recordsIn,
   runnable,
   withReply,
   withStatus,
@@ -58,7 +59,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
 
   const dismiss = Effect.fnUntraced(function* (project: Project, place: string) {
     const all = dismissible(yield* project.ledger)
-    const records = place ? atPlace(all, place) : all.filter((record) => !isQuiet(record))
+    const records = place ? atPlace(all, place) : all.filter((record) => !isSilent(record))
     if (records.length === 0) {
       const places = all.slice(0, LISTED).map(fileAndLine).join(", ")
       return place && places ? `${brief(place)} is no held marker or note. Try ${places}.` : "No marker is held."
@@ -170,21 +171,18 @@ export const makeMarkerCommands = Effect.gen(function* () {
           : "not judged yet; that happens once a save of it has been quiet"
       return { line: marker.line, reason: `"${brief(marker.text, 40)}" ${state}` }
     })
-    const missed = misses.map(({ line, reason }) => ({
-      line,
-      reason: `not a marker: ${reason}`,
-    }))
+    const missed = misses.map(({ line, reason }) => ({ line, reason: `not a marker: ${reason}` }))
     const lines = [...found, ...missed]
       .sort((a, b) => a.line - b.line)
       .map((one) => `${file}:${one.line} ${one.reason}`)
-    const earlier = ledger.entries.filter((record) => record.file === file && !record.present).slice(-LISTED)
+    const earlier = recordsIn(ledger, file).filter(({ present }) => !present)
     return [
       ...(flaw ? [`No job may change ${file}: ${flaw}.`] : []),
       ...(lines.length === 0
         ? [`${file} is watched, and no line or comment starts with ${settings.markers.join(" or ")}.`]
         : []),
       ...firstFew(lines, MAX_WHY_LINES),
-      ...earlier.map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
+      ...earlier.slice(-LISTED).map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
     ].join("\n")
   })
 

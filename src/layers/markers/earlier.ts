@@ -2,7 +2,8 @@
 import * as Effect from "effect/Effect"
 import * as Path from "effect/Path"
 import type { Before, Provenance } from "../../domain/markers/Classify.ts"
-import { Git, GitError } from "../../services/Git.ts"
+import { Git, type GitError } from "../../services/Git.ts"
+import type { Source } from "./sources.ts"
 
 /** Past this, the texts that were kept longest ago are let go. */
 const MAX_KEPT_CHARS = 4_000_000
@@ -22,10 +23,13 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
     for (const each of [texts, spare, existing]) each.delete(file)
   }
 
-  const keep = (file: string, text: string, hasMarkers: boolean): void => {
+  /** Takes a file as it is at rest. One that is missing is forgotten, and one that is skipped changes nothing. */
+  const remember = (file: string, { text, flaw, markers }: Source): void => {
+    if (text === undefined && flaw) return
     forget(file)
+    if (text === undefined) return
     texts.set(file, text)
-    if (hasMarkers) return
+    if (markers.some(({ form }) => form !== "note")) return
     spare.set(file, text.length)
     spareChars += text.length
     for (const oldest of spare.keys()) {
@@ -55,9 +59,8 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
       Effect.suspend(() =>
         baseCommit === undefined ? Effect.succeed([""]) : git.changed(join(root, folder), baseCommit),
       ),
-    keep,
+    remember,
     noteExists: (file: string): void => void existing.add(file),
-    forget,
     provenance,
     kept,
     fromGit,

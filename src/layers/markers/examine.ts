@@ -16,9 +16,10 @@ import {
   type Finding,
   hasRun,
   held,
-  isQuiet,
+  isSilent,
   type Ledger,
   type MarkerState,
+  recordsIn,
   shownWith,
   trackMarkers,
   unrecorded,
@@ -26,8 +27,8 @@ import {
   withState,
   withStatus,
 } from "../../domain/markers/Ledger.ts"
-import { kindOf, type Marker, splitLines } from "../../domain/markers/Marker.ts"
-import { isRestless, sightingOf, type Unsettled } from "../../domain/markers/QuietTime.ts"
+import { hasSign, type Marker, splitLines } from "../../domain/markers/Marker.ts"
+import { isRestless, findFresh, type Unsettled } from "../../domain/markers/QuietTime.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
@@ -40,10 +41,7 @@ import { CONCURRENCY } from "./walker.ts"
 const ANNOUNCED = 3
 
 /** For one file, gives the state of each of its new markers, or `undefined` to leave that marker out of the ledger. */
-type Classifier = (
-  file: string,
-  source: Source,
-) => Effect.Effect<(marker: Marker) => Effect.Effect<MarkerState | undefined, Error>, Error>
+type Classifier = (file: string, source: Source) => Effect.Effect<(marker: Marker) => MarkerState | undefined, Error>
 
 /** Given all that was found, says of each file whether to record it now. */
 type Acceptor = (findings: ReadonlyArray<Finding>) => Effect.Effect<(file: string) => boolean>
@@ -65,35 +63,34 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     Effect.fnUntraced(function* (file, { text = "", markers, modifiedMs }) {
       const { markers: prefixes } = yield* project.settings
       const provenance = yield* earlier.provenance(file)
+      const ledger = yield* project.ledger
       const saved = unsettled.get(file)
       const before = earlier.kept(file) ?? earlier.fromGit(file, provenance)
       const lineCount = splitLines(text.trimEnd()).length
-      const inBulk = markers.filter(
-        (marker) => ["bang", "question"].includes(kindOf(marker)) && isBulk(before, lineCount, marker),
-      )
+      const inBulk = markers.filter((marker) => hasSign(marker) && isBulk(before, lineCount, marker))
+      const heads = inBulk.flatMap(({ source }) => source.slice(0, 1))
       const save: Save = {
         file,
         text,
         prefixes,
         before,
-        records: (yield* project.ledger).entries.filter((record) => record.file === file),
+        records: recordsIn(ledger, file),
         committed: provenance.base,
         byGit: heldByGit(file, provenance, prefixes),
         writtenByAgent: yield* shared.writtenLines(root, file),
-        copiedFromGit: yield* git.tracked(
-          root,
-          inBulk.flatMap(({ source }) => source.slice(0, 1)),
-        ),
+        copiedFromGit: yield* git.trackedLines(root, heads),
         isRestless: saved !== undefined && isRestless(saved),
       }
       const classify = classifierOf(save)
       const calls = yield* shared.shellCalls(root)
-      return Effect.fnUntraced(function* (marker) {
-        const seen = sightingOf(saved, marker)
+      return (marker) => {
+        const seen = findFresh(saved, marker)
         const commands = commandsDuring(calls, seen?.appeared ?? [{ fromMs: modifiedMs, untilMs: modifiedMs }])
-        return classify(marker, { relatives: heldRelatives(yield* project.ledger, marker), commands })
-      })
+        return classify(marker, { relatives: heldRelatives(ledger, marker), commands })
+      }
     })
+
+  const isGone = (file: string) => Effect.map(fs.exists(join(root, file)), (exists) => !exists)
 
   const findingsIn = Effect.fnUntraced(function* (ledger: Ledger, file: string, source: Source, classify: Classifier) {
     const fresh = unrecorded(ledger, file, source.markers)
@@ -105,11 +102,9 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
       const stateOf = yield* classify(file, source)
       const findings: Array<Finding> = []
       for (const marker of fresh) {
-        const state = yield* stateOf(marker)
-        const earlierFiles = predecessors(ledger, marker).map((earlier) => earlier.file)
-        const gone = yield* Effect.filter(earlierFiles, (one) =>
-          Effect.map(fs.exists(join(root, one)), (exists) => !exists),
-        )
+        const state = stateOf(marker)
+        const formerFiles = predecessors(ledger, marker).map((record) => record.file)
+        const gone = yield* Effect.filter(formerFiles, isGone)
         if (state) findings.push({ file, marker, state: heldAsReturned(ledger, file, marker, gone) ?? state })
       }
       return findings
@@ -126,15 +121,14 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
     const all = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
     const sources = all.filter(({ source }) => !source.isUnreadable)
-    const vetoed = yield* project.walker.ignored(
-      sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file),
-    )
-    const counts = (file: string): boolean => !selection.veto(file) && !vetoed.has(file)
+    const marked = sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file)
+    const ignored = yield* project.walker.ignored(marked)
+    const isWatched = (file: string): boolean => !selection.veto(file) && !ignored.has(file)
     const tracked = (ledger: Ledger, some: typeof sources): Ledger =>
-      trackMarkers(ledger, new Map(some.map(({ file, source }) => [file, counts(file) ? source.markers : []])))
+      trackMarkers(ledger, new Map(some.map(({ file, source }) => [file, isWatched(file) ? source.markers : []])))
     const ledger = tracked(yield* project.ledger, sources)
     const found = yield* Effect.forEach(
-      sources.filter(({ file }) => counts(file)),
+      sources.filter(({ file }) => isWatched(file)),
       ({ file, source }) => findingsIn(ledger, file, source, classify),
     )
     const limited = applyLimits(found.flat())
@@ -142,15 +136,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const accepted = sources.filter(({ file }) => isAccepted(file))
     const findings = limited.filter(({ file }) => isAccepted(file))
     yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
-    for (const { file, source } of accepted) {
-      if (source.text !== undefined)
-        earlier.keep(
-          file,
-          source.text,
-          source.markers.some(({ form }) => form !== "note"),
-        )
-      else if (source.flaw === undefined) earlier.forget(file)
-    }
+    for (const { file, source } of accepted) earlier.remember(file, source)
     return findings
   }, project.exclusive)
 
@@ -169,13 +155,13 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
       files,
       Effect.fnUntraced(function* (file, { markers }) {
         const byGit = markers.some(({ form }) => form !== "note") ? yield* askGit(file) : undefined
-        return (marker) => Effect.succeed(marker.form === "note" ? undefined : (byGit?.(marker) ?? held("before")))
+        return (marker) => (marker.form === "note" ? undefined : (byGit?.(marker) ?? held("before")))
       }),
       () => Effect.succeed(isUnsaved),
     )
 
   /** Stops counting the held markers that have been committed since an earlier Pi found them. */
-  const quietenCommitted = Effect.gen(function* () {
+  const silenceCommitted = Effect.gen(function* () {
     const unrun = shownWith(yield* project.ledger, "held").filter((record) => !hasRun(record))
     for (const [file, records] of Map.groupBy(unrun, (record) => record.file)) {
       const byGit = yield* askGit(file)
@@ -188,11 +174,11 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
 
   const announce = (findings: ReadonlyArray<Finding>): Effect.Effect<void> => {
     const lines = findings
-      .filter(({ marker, state }) => state.status === "held" && !isQuiet({ ...state, form: marker.form }))
+      .filter(({ marker, state }) => state.status === "held" && !isSilent({ ...state, form: marker.form }))
       .map(({ file, marker, state }) => `${file}:${marker.line} "${brief(marker.text, 40)}": ${state.reason}`)
     const title = `${plural(lines.length, "marker")} held, not run. Use /llmiterate run, scan or dismiss.`
     return lines.length > 0 ? ui.notify([title, ...firstFew(lines, ANNOUNCED)].join("\n"), "warning") : Effect.void
   }
 
-  return { askGit, examineSaved, examineFound, quietenCommitted, announce }
+  return { askGit, examineSaved, examineFound, silenceCommitted, announce }
 })

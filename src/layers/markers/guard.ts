@@ -6,7 +6,7 @@ import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { inStyleOf, withWrite } from "../../domain/markers/Job.ts"
-import { FileEdit } from "../../domain/markers/Revert.ts"
+import type { FileEdit } from "../../domain/markers/Revert.ts"
 import { isPrivate, isSecret, PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
@@ -15,6 +15,7 @@ import { Git } from "../../services/Git.ts"
 import { Denied, type FileGuard } from "../../services/Worker.ts"
 import { orMissing, pathFrom } from "../Files.ts"
 import { foldersAbove } from "../Git.ts"
+import type { Recorder } from "./journal.ts"
 import type { Project } from "./project.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
@@ -47,7 +48,7 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
   })
 
   /** The files that git ignores, which may hold secrets. Installed dependencies are ignored too, but may be read. */
-  const secretsAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
+  const ignoredAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
     const dependencyOf = (file: string) => (access === "read" ? DEPENDENCIES.exec(file)?.groups : undefined)
     const folders = files.flatMap((file) => {
       const { parent, name } = dependencyOf(file) ?? {}
@@ -91,7 +92,7 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
         found.set(real, "it decides what a worker may read")
       else if (file !== "") rest.set(file, real)
     }
-    const ignored = yield* secretsAmong([...rest.keys()], access)
+    const ignored = yield* ignoredAmong([...rest.keys()], access)
     const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], PRIVATE_KEY))
     for (const [file, real] of rest) {
       const reason = ignored.has(file) ? "git ignores it" : mayHoldKey.has(file) && (yield* keyObjection(real))
@@ -104,15 +105,11 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
     Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
 
   /** The guard of one job. `whyBarred` says why the job may not write now, if it may not. */
-  return (
-    whyBarred: Effect.Effect<string | undefined>,
-    writeJournal: (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>,
-  ) => {
+  return (whyBarred: Effect.Effect<string | undefined>, writeJournal: Recorder) => {
     /** Each file as the model believes it to be: as it first saw it, with the job's own edits since. */
     const believed = new Map<string, string | undefined>()
-    let edits: ReadonlyArray<FileEdit> = []
-
     const refused = new Set<string>()
+    let edits: ReadonlyArray<FileEdit> = []
 
     const admit = Effect.fnUntraced(function* (path: string, access: Access) {
       const real = yield* realPathToBe(path)
@@ -174,7 +171,8 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       guard,
       edits: () => edits,
       refused: () => [...refused],
-      shown: (file: string, text: string) => void believed.set(file, text),
+      /** For a text that the prompt has quoted. */
+      noteSeen: (file: string, text: string) => void believed.set(file, text),
     }
   }
 })

@@ -17,7 +17,7 @@ import {
 } from "../../domain/markers/Job.ts"
 import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPrompt.ts"
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
-import { FileEdit } from "../../domain/markers/Revert.ts"
+import type { FileEdit } from "../../domain/markers/Revert.ts"
 import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import type { RunEnded } from "../../domain/runs/HistoryRecord.ts"
 import { ABORTED, type Outcome, type ToolUse } from "../../domain/runs/Outcome.ts"
@@ -33,7 +33,7 @@ import { makeGuards } from "./guard.ts"
 import type { Project } from "./project.ts"
 import type { Undo } from "./undo.ts"
 
-export interface JobOptions {
+interface JobOptions {
   readonly job: MarkerRecord
   readonly isByHand: boolean
   readonly cancelled: Deferred.Deferred<Cancellation>
@@ -50,8 +50,8 @@ export interface RunningJob {
   /** The worker's session, once a run has had one. */
   readonly session: () => string | undefined
   readonly cancel: (why: Cancellation) => Effect.Effect<boolean>
-  /** Cancels it if the user has changed its marker. */
-  readonly check: Effect.Effect<unknown>
+  /** Gives the reason, if the user has changed its marker. */
+  readonly cancelIfSuperseded: Effect.Effect<string | undefined>
   /** Ends it between two runs. */
   readonly abandon: Effect.Effect<void>
 }
@@ -109,12 +109,13 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
   return ({ job, isByHand, cancelled, closing, onEnd }: JobOptions): RunningJob => {
     const cancel = (why: Cancellation): Effect.Effect<boolean> => Deferred.succeed(cancelled, why)
-    const check: Effect.Effect<string | undefined> = Effect.suspend(() => wasSuperseded(job, edits())).pipe(
-      Effect.flatMap((is) => (is ? Effect.as(cancel("superseded"), CANCELLED.superseded) : Effect.undefined)),
-    )
+    const cancelIfSuperseded: RunningJob["cancelIfSuperseded"] = Effect.gen(function* () {
+      if (!(yield* wasSuperseded(job, edits()))) return undefined
+      return yield* Effect.as(cancel("superseded"), CANCELLED.superseded)
+    })
     const writeJournal = undo.journal.recorderFor(job)
-    const { guard, edits, refused, shown } = guardFor(
-      job.question ? Effect.succeed("a question changes nothing") : check,
+    const { guard, edits, refused, noteSeen } = guardFor(
+      job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded,
       writeJournal,
     )
     const costs: Array<number> = []
@@ -143,7 +144,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (flaw && !job.question) return yield* notStarted(flaw)
       // The prompt quotes the file without asking the guard.
       if (PRIVATE_KEY.test(text)) return yield* notStarted("it holds a private key")
-      shown(job.file, text)
+      noteSeen(job.file, text)
       notes = job.form === "bang" ? withStatus(ledger, "noted") : []
       return { text: markerPrompt(job, text, marker, notes) }
     }).pipe(project.exclusive)
@@ -208,13 +209,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       checked = { outcome, edits: edits(), verification }
       if (!verification.isFixable || session === undefined || costs.length > MAX_FIXES) return false
       // A history that cannot be read would not admit the run either.
-      return (
-        isByHand ||
-        (yield* Effect.match(runner.brake({ of: "markers", project: root }), {
-          onSuccess: (brake) => !brake,
-          onFailure: () => false,
-        }))
-      )
+      return isByHand || !(yield* Effect.orElseSucceed(runner.brake({ of: "markers", project: root }), () => true))
     })
 
     const finish = Effect.fnUntraced(function* (outcome: Outcome, end: RunEnded): Effect.fn.Return<RunReport> {
@@ -240,6 +235,6 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       finish,
     })
 
-    return { file: job.file, claim, session: () => session, cancel, check, abandon }
+    return { file: job.file, claim, session: () => session, cancel, cancelIfSuperseded, abandon }
   }
 })

@@ -160,8 +160,12 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       expected = marker
       yield* Effect.andThen(project.show({ waiting: marker }), jobsChanged.open)
     }),
-    runByHand: (record) => project.updateLedger((ledger) => (byHand.add(record.id), queuedAgain(ledger, [record]))),
+    runByHand: Effect.fnUntraced(function* (record) {
+      byHand.add(record.id)
+      yield* project.updateLedger((ledger) => queuedAgain(ledger, [record]))
+    }),
     cancel: Effect.suspend(() => running?.cancel("byUser") ?? Effect.succeed(false)),
-    onSave: (file) => Effect.suspend(() => (running?.file === file ? project.exclusive(running.check) : Effect.void)),
+    onSave: (file) =>
+      Effect.suspend(() => (running?.file === file ? project.exclusive(running.cancelIfSuperseded) : Effect.void)),
   } satisfies Jobs
 })

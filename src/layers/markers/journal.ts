@@ -24,18 +24,19 @@ const JournalEntry = Schema.Struct({
   wroteMs: Schema.Finite,
   edits: Schema.Array(FileEdit),
 })
-export type JournalEntry = typeof JournalEntry.Type
+type JournalEntry = typeof JournalEntry.Type
 
 /** `number` counts up from job to job. */
-export type Journalled = Omit<JournalEntry, "version" | "edits"> & { readonly number: number }
+type Journalled = Omit<JournalEntry, "version" | "edits"> & { readonly number: number }
 
-export class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
+/** Records all of one job's edits so far. */
+export type Recorder = (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>
+
+class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
   override get message(): string {
     return `A job's record of its edits is damaged, so it cannot be undone. It is kept as ${this.path}`
   }
 }
-
-export type Journal = Effect.Success<ReturnType<typeof makeJournal>>
 
 export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Project) {
   const fs = yield* FileSystem.FileSystem
@@ -51,10 +52,8 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
         Effect.andThen(fs.rename(path, `${path}.damaged`), new JournalError({ path: `${path}.damaged` })),
       ),
     )
-  const orReport = <A, R>(
-    read: Effect.Effect<A, PlatformError | JournalError, R>,
-  ): Effect.Effect<A | undefined, PlatformError, R> =>
-    Effect.catchTag(read, "JournalError", ({ message }) => Effect.as(report(message), undefined))
+  const decodeOrReport = <A>(path: string, schema: Schema.Codec<A, unknown>) =>
+    Effect.catchTag(decode(path, schema), "JournalError", ({ message }) => Effect.as(report(message), undefined))
 
   const store = Effect.fnUntraced(function* ({ number, ...job }: Journalled, edits: ReadonlyArray<FileEdit>) {
     if (edits.length === 0) return yield* fs.remove(pathOf(number), { force: true })
@@ -70,12 +69,12 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
     const numbers = names.filter((name) => /^\d+\.json$/.test(name)).map((name) => Number.parseInt(name))
     const jobs: Array<Journalled> = []
     for (const number of numbers.sort((a, b) => a - b)) {
-      const entry = yield* orReport(decode(pathOf(number), JournalEntry))
+      const entry = yield* decodeOrReport(pathOf(number), JournalEntry)
       if (entry) jobs.push({ number, ...Struct.omit(entry, ["version", "edits"]) })
     }
     // 0.1.0 kept only the last job's edits, and not where its marker was.
     if (!(yield* fs.exists(state.oldUndo))) return jobs
-    const edits = (yield* orReport(decode(state.oldUndo, Schema.Array(FileEdit)))) ?? []
+    const edits = (yield* decodeOrReport(state.oldUndo, Schema.Array(FileEdit))) ?? []
     const old = edits.slice(0, 1).map(({ file }) => ({ number: nextNumber(jobs), file, line: 1, wroteMs: 0 }))
     for (const job of old) yield* store(job, edits)
     yield* fs.remove(state.oldUndo, { force: true })
@@ -99,12 +98,7 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
       Effect.tapError(() => Effect.sync(() => (index = undefined))),
     )
 
-  /** Gives how one job records all its edits so far. */
-  const recorderFor = ({
-    id,
-    file,
-    line,
-  }: MarkerRecord): ((edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>) => {
+  const recorderFor = ({ id, file, line }: MarkerRecord): Recorder => {
     let number: number | undefined
     return Effect.fnUntraced(function* (edits) {
       number ??= nextNumber(yield* jobs)

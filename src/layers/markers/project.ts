@@ -6,7 +6,7 @@ import * as Semaphore from "effect/Semaphore"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { type Board, offBoard } from "../../domain/markers/Board.ts"
 import { type Before, typedWithMarker } from "../../domain/markers/Classify.ts"
-import { emptyLedger, type Ledger, trackMarkers } from "../../domain/markers/Ledger.ts"
+import { emptyLedger, type Ledger, type MarkerRecord, recordsIn, trackMarkers } from "../../domain/markers/Ledger.ts"
 import { parseMarkers } from "../../domain/markers/Marker.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { Files } from "../../services/Files.ts"
@@ -29,7 +29,7 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
   const shared = yield* makeSharedState
   const sources = yield* makeSources
   const earlier = yield* makeEarlier(root)
-  const state = shared.stateOf(root)
+  const state = shared.pathsOf(root)
   const config = yield* SubscriptionRef.make(initial)
   const board = yield* SubscriptionRef.make<Board>({ ...offBoard("", initial.problems), role: { _tag: "Starting" } })
   const saving = yield* Semaphore.make(1)
@@ -67,35 +67,25 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
   })
 
   /** Says which of the lines beside a file's markers were typed with them. */
-  const typedIn = Effect.fnUntraced(
-    function* (file: string, { entries }: Ledger) {
-      const records = entries.filter((record) => record.file === file)
-      // Until a file with known markers has been read once, git's version would make its older comments look new.
-      const before =
-        earlier.kept(file) ??
-        (records.some(({ present }) => present) ? UNKNOWN : earlier.fromGit(file, yield* earlier.provenance(file)))
-      return typedWithMarker(before, records, yield* shared.writtenLines(root, file))
-    },
-    (work, file, { entries }) =>
-      // The same fault holds any new marker in the file, and is shown as its reason.
-      Effect.catch(work, (error) =>
-        Effect.as(
-          Effect.logDebug(error),
-          typedWithMarker(
-            UNKNOWN,
-            entries.filter((record) => record.file === file),
-            new Set(),
-          ),
-        ),
-      ),
-  )
+  const typedIn = Effect.fnUntraced(function* (file: string, records: ReadonlyArray<MarkerRecord>) {
+    // Until a file with known markers has been read once, git's version would make its older comments look new.
+    const before =
+      earlier.kept(file) ??
+      (records.some(({ present }) => present) ? UNKNOWN : earlier.fromGit(file, yield* earlier.provenance(file)))
+    return typedWithMarker(before, records, yield* shared.writtenLines(root, file))
+  })
 
   /** `known` is for a Pi on standby, which has no ledger of its own. */
   const read = Effect.fnUntraced(function* (file: string, known?: Ledger): Effect.fn.Return<Source> {
     const now = yield* settings
     const source = yield* sources.read(join(root, file), now)
     if (!source.markers.some(({ joined }) => joined.length > 0)) return source
-    return { ...source, ...parseMarkers(file, source.text ?? "", now.markers, yield* typedIn(file, known ?? ledger)) }
+    const records = recordsIn(known ?? ledger, file)
+    // The same fault holds any new marker in the file, and is shown as its reason.
+    const isTyped = yield* Effect.orElseSucceed(typedIn(file, records), () =>
+      typedWithMarker(UNKNOWN, records, new Set()),
+    )
+    return { ...source, ...parseMarkers(file, source.text ?? "", now.markers, isTyped) }
   })
 
   /** Reads a file, and follows its known markers to where they are now. */

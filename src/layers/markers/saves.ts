@@ -14,7 +14,7 @@ import {
   judgeAtMs,
   quietEndMs,
   readAtMs,
-  sightingOf,
+  findFresh,
   type Unsettled,
 } from "../../domain/markers/QuietTime.ts"
 import type { Examiner } from "./examine.ts"
@@ -72,7 +72,7 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     const accept = Effect.fnUntraced(function* (findings: ReadonlyArray<Finding>) {
       yield* Effect.sleep(Math.max(0, endMs - (yield* uptimeMs)))
       // A marker that no read has seen comes from a save that we have yet to hear of.
-      for (const { file, marker } of findings) if (!sightingOf(files.get(file), marker)) yield* add(file)
+      for (const { file, marker } of findings) if (!findFresh(files.get(file), marker)) yield* add(file)
       // A file that is looked at early is recorded only if that starts no job.
       const withJobs = new Set(findings.filter(({ state }) => state.status === "queued").map(({ file }) => file))
       const isReady = ([file, saved]: readonly [string, Unsettled]): boolean =>

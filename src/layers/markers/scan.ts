@@ -36,12 +36,13 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     let fileCount = 0
 
     const look = Effect.fnUntraced(function* (file: string) {
-      const { text, markers, modifiedMs } = yield* project.read(file)
+      const source = yield* project.read(file)
+      const { text, markers, modifiedMs } = source
       // A time in the future is a wrong clock, not a save.
       if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
       if (saves.has(file)) return
       if (markers.length > 0) marked.add(file)
-      else if (text !== undefined) earlier.keep(file, text, false)
+      else if (text !== undefined) earlier.remember(file, source)
     })
     const lookAt = Effect.fnUntraced(function* (batch: ReadonlyArray<string>) {
       const [whole, rest] = Arr.splitAt(batch, Math.max(0, REMEMBERED - fileCount))
@@ -64,25 +65,24 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     return { findings, fileCount }
   })
 
-  /** Of the folders that a walk gave, reads only what git reports as changed: it can tell about the rest at any time. */
-  const scanChanged = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, sinceMs: number) {
-    const [top] = folders
-    const reported =
-      top === undefined
-        ? []
-        : yield* earlier
-            .changedIn(top)
-            .pipe(Effect.catchTag("GitError", ({ message }) => Effect.as(project.report(message), [""])))
-    const changed = new Set(reported.map((path) => `${top}${path}`))
-    const isChanged = (folder: string): boolean => ["", ...foldersAbove(folder), folder].some((one) => changed.has(one))
-    const files = [...changed].filter((path) => path !== "" && !path.endsWith("/"))
-    const { findings } = yield* scan(files, files.length < changed.size ? folders.filter(isChanged) : [], sinceMs)
-    yield* examiner.announce(findings)
-  })
+  /** Where git fails, everything counts as changed. */
+  const changedIn = (folder: string): Effect.Effect<ReadonlyArray<string>> =>
+    Effect.catchTag(earlier.changedIn(folder), "GitError", ({ message }) => Effect.as(project.report(message), [""]))
 
-  return {
-    scan,
-    scanAndAnnounce: (folders: ReadonlyArray<string>, sinceMs: number): Effect.Effect<void> =>
-      project.supervisor.retry(scanChanged(folders, sinceMs)),
-  }
+  /** Of the folders that a walk gave, reads only what git reports as changed: it can tell about the rest at any time. */
+  const scanChanged = Effect.fnUntraced(
+    function* (folders: ReadonlyArray<string>, sinceMs: number) {
+      const [top] = folders
+      const reported = top === undefined ? [] : yield* changedIn(top)
+      const changed = new Set(reported.map((path) => `${top}${path}`))
+      const isChanged = (folder: string): boolean =>
+        ["", ...foldersAbove(folder), folder].some((one) => changed.has(one))
+      const files = [...changed].filter((path) => path !== "" && !path.endsWith("/"))
+      const { findings } = yield* scan(files, files.length < changed.size ? folders.filter(isChanged) : [], sinceMs)
+      yield* examiner.announce(findings)
+    },
+    (work) => project.supervisor.retry(work),
+  )
+
+  return { scan, scanChanged }
 })

@@ -35,13 +35,13 @@ export const makeSharedState = Effect.gen(function* () {
   const { pid, stateDir } = yield* Environment
   const files = yield* Files
   const lock = yield* Lock
-  const stateOf = (root: string): ProjectState => projectState(paths, stateDir, root)
+  const pathsOf = (root: string): ProjectState => projectState(paths, stateDir, root)
   const textOf = (path: string): Effect.Effect<string | undefined, PlatformError> => orMissing(fs.readFileString(path))
 
   let callCount = 0
 
   const readLedger = Effect.fnUntraced(function* (root: string) {
-    const json = yield* Effect.retry(textOf(stateOf(root).ledger), RETRY_TWICE)
+    const json = yield* Effect.retry(textOf(pathsOf(root).ledger), RETRY_TWICE)
     return json === undefined ? emptyLedger : upgradeLedger(yield* Schema.decodeEffect(StoredLedger)(json))
   })
 
@@ -50,11 +50,11 @@ export const makeSharedState = Effect.gen(function* () {
     root: string,
     { include, exclude, markers }: MarkerSettings,
   ): Effect.Effect<void, PlatformError> =>
-    files.writeAtomically(stateOf(root).watcher, Buffer.from(JSON.stringify({ pid, include, exclude, markers })))
+    files.writeAtomically(pathsOf(root).watcher, Buffer.from(JSON.stringify({ pid, include, exclude, markers })))
 
   /** The Pi that holds this project's watch lock, if any. It need not be a peer: it may have another agent folder. */
   const lockHolder = Effect.fnUntraced(function* (root: string) {
-    const { watcher, watchLock } = stateOf(root)
+    const { watcher, watchLock } = pathsOf(root)
     const json = yield* textOf(watcher)
     if (json === undefined || !(yield* lock.isHeld(watchLock))) return undefined
     return { root, ...(yield* Schema.decodeEffect(WatcherFile)(json)) }
@@ -82,20 +82,20 @@ export const makeSharedState = Effect.gen(function* () {
       const { before, after } = yield* rewrite
       const lines = linesBrought(real, before, after, markers)
       const note = `\n${JSON.stringify({ path: real, lines })}`
-      if (lines.length > 0) yield* fs.writeFileString(stateOf(root).written, note, { flag: "a", mode: 0o600 })
+      if (lines.length > 0) yield* fs.writeFileString(pathsOf(root).written, note, { flag: "a", mode: 0o600 })
     }
   })
 
   /** The trimmed lines that agents wrote to a file while it was watched. */
   const writtenLines = Effect.fnUntraced(function* (root: string, file: string) {
-    const lines = (yield* textOf(stateOf(root).written))?.split("\n") ?? []
+    const lines = (yield* textOf(pathsOf(root).written))?.split("\n") ?? []
     const notes = Arr.getSomes(lines.map((line) => Schema.decodeOption(Written)(line)))
     return new Set(notes.flatMap((note) => (note.path === paths.join(root, file) ? note.lines : [])))
   })
 
   /** The shell calls that agents have made lately in a project. It deletes those that no longer matter. */
   const shellCalls = Effect.fnUntraced(function* (root: string) {
-    const folder = stateOf(root).commands
+    const folder = pathsOf(root).commands
     const nowMs = yield* Clock.currentTimeMillis
     const calls: Array<ShellCall> = []
     for (const name of (yield* orMissing(fs.readDirectory(folder))) ?? []) {
@@ -116,7 +116,7 @@ export const makeSharedState = Effect.gen(function* () {
     const name = `${pid}-${call.fromMs}-${++callCount}.jsonl`
     const tell = Effect.fnUntraced(function* (record: ShellCall) {
       for (const root of roots) {
-        const folder = stateOf(root).commands
+        const folder = pathsOf(root).commands
         yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
         yield* fs.writeFileString(paths.join(folder, name), `\n${JSON.stringify(record)}`, { flag: "a", mode: 0o600 })
       }
@@ -127,7 +127,7 @@ export const makeSharedState = Effect.gen(function* () {
   })
 
   return {
-    stateOf,
+    pathsOf,
     readLedger,
     publishWatcher,
     lockHolder,

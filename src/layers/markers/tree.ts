@@ -78,7 +78,7 @@ export const watchTree = Effect.fnUntraced(function* (
 
     // A scan is forked, because it takes seconds in a large project and saves must be seen meanwhile.
     const rescan = Effect.fnUntraced(function* (folder: string, sinceMs: number) {
-      yield* FiberMap.run(scans, folder, scanner.scanAndAnnounce(yield* sync(folder, true), sinceMs))
+      yield* FiberMap.run(scans, folder, scanner.scanChanged(yield* sync(folder, true), sinceMs))
     })
 
     const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined, isWrite = false) {
@@ -143,7 +143,7 @@ export const watchTree = Effect.fnUntraced(function* (
     })
 
     let [took, last] = yield* Effect.timed(round)
-    yield* scanner.scanAndAnnounce(last.folders, sinceMs)
+    yield* scanner.scanChanged(last.folders, sinceMs)
     while (true) {
       yield* Effect.sleep(Math.max(POLL_MS, Duration.toMillis(took) * POLL_REST))
       const before = last

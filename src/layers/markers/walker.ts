@@ -6,7 +6,7 @@ import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
-import { Git, GitError } from "../../services/Git.ts"
+import { Git, type GitError } from "../../services/Git.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
 
 /** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
@@ -14,7 +14,7 @@ export const CONCURRENCY = 4
 /** So many folders are watched and listed between two of Pi's turns. */
 const BATCH = 64
 
-export interface Walk<E> {
+interface Walk<E> {
   readonly selection: Selection
   /** Whether git ignores each folder met so far. Polling would otherwise ask again every second. */
   readonly ignored?: Map<string, boolean>

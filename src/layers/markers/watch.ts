@@ -12,7 +12,7 @@ import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
 import { HOUR_MS } from "../../domain/Time.ts"
-import { GitError } from "../../services/Git.ts"
+import type { GitError } from "../../services/Git.ts"
 import { History } from "../../services/History.ts"
 import { Lock } from "../../services/Lock.ts"
 import { Peers } from "../../services/Peers.ts"
@@ -121,7 +121,7 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
     const reportGit = (work: Effect.Effect<void, GitError>): Effect.Effect<void> =>
       Effect.catchTag(work, "GitError", ({ message }) => project.report(message))
     yield* reportGit(project.earlier.begin)
-    yield* Effect.forkChild(reportGit(examiner.quietenCommitted))
+    yield* Effect.forkChild(reportGit(examiner.silenceCommitted))
     return yield* supervisor.retry(watchTree(project, scanner, saves, beganMs))
   })
   yield* SubscriptionRef.changes(project.config).pipe(
