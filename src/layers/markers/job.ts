@@ -33,7 +33,7 @@ import { makeGuards } from "./guard.ts"
 import type { Project } from "./project.ts"
 import type { Undo } from "./undo.ts"
 
-interface JobOptions {
+export interface JobOptions {
   readonly job: MarkerRecord
   readonly isByHand: boolean
   readonly cancelled: Deferred.Deferred<Cancellation>

@@ -27,12 +27,12 @@ const JournalEntry = Schema.Struct({
 type JournalEntry = typeof JournalEntry.Type
 
 /** `number` counts up from job to job. */
-type Journalled = Omit<JournalEntry, "version" | "edits"> & { readonly number: number }
+export type Journalled = Omit<JournalEntry, "version" | "edits"> & { readonly number: number }
 
 /** Records all of one job's edits so far. */
 export type Recorder = (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>
 
-class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
+export class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
   override get message(): string {
     return `A job's record of its edits is damaged, so it cannot be undone. It is kept as ${this.path}`
   }

@@ -14,7 +14,7 @@ export const CONCURRENCY = 4
 /** So many folders are watched and listed between two of Pi's turns. */
 const BATCH = 64
 
-interface Walk<E> {
+export interface Walk<E> {
   readonly selection: Selection
   /** Whether git ignores each folder met so far. Polling would otherwise ask again every second. */
   readonly ignored?: Map<string, boolean>
