@@ -4,8 +4,9 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
 import { inStyleOf, withWrite } from "../../domain/markers/Job.ts"
-import { FileEdit } from "../../domain/markers/Revert.ts"
+import type { FileEdit } from "../../domain/markers/Revert.ts"
 import { isPrivate, isSecret, PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
@@ -14,11 +15,14 @@ import { Git } from "../../services/Git.ts"
 import { Denied, type FileGuard } from "../../services/Worker.ts"
 import { orMissing, pathFrom } from "../Files.ts"
 import { foldersAbove } from "../Git.ts"
+import type { Recorder } from "./journal.ts"
 import type { Project } from "./project.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 const DEPENDENCIES = /^(?<parent>(?:[^/]+\/)*?)(?<name>node_modules|vendor|site-packages)(?:\/|$)/
 const SECRET = "it may hold a secret"
+/** So much of a file is searched for a private key. */
+const SEARCHED_BYTES = 1_000_000
 
 type Access = "read" | "write"
 
@@ -44,7 +48,7 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
   })
 
   /** The files that git ignores, which may hold secrets. Installed dependencies are ignored too, but may be read. */
-  const secretsAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
+  const ignoredAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
     const dependencyOf = (file: string) => (access === "read" ? DEPENDENCIES.exec(file)?.groups : undefined)
     const folders = files.flatMap((file) => {
       const { parent, name } = dependencyOf(file) ?? {}
@@ -64,10 +68,21 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
   const isFolder = (real: string): Effect.Effect<boolean, PlatformError> =>
     Effect.map(orMissing(fs.stat(real)), (info) => info?.type === "Directory")
 
+  /** It reads the file itself, since a worker can also read those that are skipped for markers. */
+  const keyObjection = Effect.fnUntraced(
+    function* (real: string) {
+      if ((yield* orMissing(fs.stat(real)))?.type !== "File") return undefined
+      const text = yield* Stream.mkString(Stream.decodeText(fs.stream(real, { bytesToRead: SEARCHED_BYTES })))
+      return PRIVATE_KEY.test(text) ? SECRET : undefined
+    },
+    Effect.catch((error) => Effect.succeed(`it cannot be read (${explain(error)})`)),
+  )
+
   /** Why each of some real paths is out of bounds, for those that are. */
   const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, access: Access) {
     const found = new Map<string, string>()
-    const forGit = new Map<string, string>()
+    /** The real path of each file whose name gives no reason. */
+    const rest = new Map<string, string>()
     for (const real of reals) {
       const file = pathFrom(paths, root, real)
       if (!isInside(real, root)) found.set(real, "it is outside the project")
@@ -75,12 +90,13 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       else if (isSecret(file) && !(yield* isFolder(real))) found.set(real, SECRET)
       else if (access === "write" && /(^|\/)\.gitignore$/i.test(file))
         found.set(real, "it decides what a worker may read")
-      else if (file !== "") forGit.set(file, real)
+      else if (file !== "") rest.set(file, real)
     }
-    const secret = yield* secretsAmong([...forGit.keys()], access)
-    for (const [file, real] of forGit) if (secret.has(file)) found.set(real, "git ignores it")
-    for (const file of yield* containing(root, [...forGit.keys()], PRIVATE_KEY)) {
-      if (PRIVATE_KEY.test((yield* project.read(file)).text ?? "")) found.set(forGit.get(file) ?? file, SECRET)
+    const ignored = yield* ignoredAmong([...rest.keys()], access)
+    const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], PRIVATE_KEY))
+    for (const [file, real] of rest) {
+      const reason = ignored.has(file) ? "git ignores it" : mayHoldKey.has(file) && (yield* keyObjection(real))
+      if (reason) found.set(real, reason)
     }
     return found
   })
@@ -89,15 +105,11 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
     Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
 
   /** The guard of one job. `whyBarred` says why the job may not write now, if it may not. */
-  return (
-    whyBarred: Effect.Effect<string | undefined>,
-    writeJournal: (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>,
-  ) => {
+  return (whyBarred: Effect.Effect<string | undefined>, writeJournal: Recorder) => {
     /** Each file as the model believes it to be: as it first saw it, with the job's own edits since. */
     const believed = new Map<string, string | undefined>()
-    let edits: ReadonlyArray<FileEdit> = []
-
     const refused = new Set<string>()
+    let edits: ReadonlyArray<FileEdit> = []
 
     const admit = Effect.fnUntraced(function* (path: string, access: Access) {
       const real = yield* realPathToBe(path)
@@ -131,8 +143,13 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
         const next = withWrite(edits, { file, before, after })
         yield* project.shared.noteWritten(real, Effect.succeed({ before: before ?? "", after }))
         yield* writeJournal(next)
-        if (!(yield* project.replace(file, before, after)))
-          return yield* Effect.andThen(writeJournal(edits), refuse(SAVED_MEANWHILE))
+        yield* project.replace(file, before, after).pipe(
+          Effect.filterOrFail(
+            (isReplaced) => isReplaced,
+            () => refuse(SAVED_MEANWHILE),
+          ),
+          Effect.tapError(() => writeJournal(edits)),
+        )
         edits = next
         if (believed.get(file) === before) believed.set(file, after)
         yield* project.track(file)
@@ -154,7 +171,8 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       guard,
       edits: () => edits,
       refused: () => [...refused],
-      shown: (file: string, text: string) => void believed.set(file, text),
+      /** For a text that the prompt has quoted. */
+      noteSeen: (file: string, text: string) => void believed.set(file, text),
     }
   }
 })

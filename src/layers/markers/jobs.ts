@@ -92,7 +92,7 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
-    yield* project.updateLedger((ledger) => withState(ledger, [job.id], { status: "running", reason: "" }))
+    yield* project.updateLedger((ledger) => withState(ledger, [job], { status: "running", reason: "" }))
     const onEnd = (outcome: Outcome): void => {
       running = undefined
       if (outcome._tag !== "Unsent") byHand.delete(job.id)
@@ -126,8 +126,9 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
   const pass = Effect.gen(function* () {
     const { next, backoff } = yield* nextInLine
     const marker = next ?? expected
-    const brake =
-      marker && !(next && byHand.has(next.id)) ? yield* runner.brake({ of: "markers", project: root }) : undefined
+    // Asked even for a job run by hand: while history fails, the runner would turn that away as fast as it is offered.
+    const brakeOn = marker && (yield* runner.brake({ of: "markers", project: root }))
+    const brake = next && byHand.has(next.id) ? undefined : brakeOn
     yield* showHold(next && brake, backoff)
     if (!marker || brake || backoff) {
       const untilMs = brake ? brake.untilMs : backoff?.untilMs
@@ -159,8 +160,12 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       expected = marker
       yield* Effect.andThen(project.show({ waiting: marker }), jobsChanged.open)
     }),
-    runByHand: (record) => project.updateLedger((ledger) => (byHand.add(record.id), queuedAgain(ledger, [record]))),
+    runByHand: Effect.fnUntraced(function* (record) {
+      byHand.add(record.id)
+      yield* project.updateLedger((ledger) => queuedAgain(ledger, [record]))
+    }),
     cancel: Effect.suspend(() => running?.cancel("byUser") ?? Effect.succeed(false)),
-    onSave: (file) => Effect.suspend(() => (running?.file === file ? project.exclusive(running.check) : Effect.void)),
+    onSave: (file) =>
+      Effect.suspend(() => (running?.file === file ? project.exclusive(running.cancelIfSuperseded) : Effect.void)),
   } satisfies Jobs
 })

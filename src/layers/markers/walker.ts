@@ -6,7 +6,7 @@ import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
-import { Git, GitError } from "../../services/Git.ts"
+import { Git, type GitError } from "../../services/Git.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
 
 /** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
