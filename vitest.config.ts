@@ -1,32 +1,23 @@
-// Two projects: `fast`, and `pi`, which starts real Pi processes.
+// Three projects: `quick`, `pi`, which starts real Pi processes, and `apart`, for what is long or mocks a module.
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
+
+const APART = ["test/sim/*.test.ts", "test/wakeups/years.test.ts", "test/layers/no-addon.test.ts"]
 
 export default defineConfig({
   test: {
     globalSetup: "test/support/require-node.ts",
+    // Loading every module again for each file would take a fifth of the time.
+    isolate: false,
+    // A test may run several Pis, so more workers than cores only slow each other down.
+    maxWorkers: Math.min(availableParallelism(), 4),
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000 } },
     projects: [
-      {
-        test: {
-          name: "fast",
-          include: ["test/**/*.test.ts"],
-          exclude: ["test/pi/**"],
-          testTimeout: 60_000,
-          maxWorkers: availableParallelism(),
-        },
-      },
-      {
-        test: {
-          name: "pi",
-          include: ["test/pi/**/*.test.ts"],
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 30_000 } },
-          // A test may run several Pis, so these wait for the fast tests and take no more than the cores there are.
-          sequence: { groupOrder: 1 },
-          maxWorkers: Math.min(availableParallelism(), 4),
-        },
-      },
+      { extends: true, test: { name: "apart", include: APART, isolate: true } },
+      { extends: true, test: { name: "pi", include: ["test/pi/**/*.test.ts"] } },
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/pi/**", ...APART] } },
     ],
   },
 })

@@ -73,8 +73,11 @@ const make = Effect.gen(function* () {
     if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), Effect.logDebug)
     if (task.work === "command") yield* after(task, (beganMs) => untilLimit(mine, beganMs), supervisor.retry)
     if (task.work === "check") {
-      const checking = checks.untilResult(task, rest(mine), untilAllowed(mine))
-      mine.verdict = yield* supervisor.retry(Effect.tapError(checking, () => rest(mine)))
+      mine.verdict = yield* checks.untilResult(task, {
+        onPause: rest(mine),
+        beforeNext: untilAllowed(mine),
+        retry: (step) => supervisor.retry(Effect.tapError(step, () => rest(mine))),
+      })
     }
     // History has what came of these. If they are wanted again, as when another Pi's command dies, they begin again.
     if (task.work !== "baseline" && !mine.verdict) begun.delete(key)

@@ -164,3 +164,16 @@ it.effect("a new folder is watched though the first look at it fails", () =>
     expect(world.jobs()).toEqual(["go"])
   }),
 )
+
+it.effect("a saved file that stays unreadable is named in the panel", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    world.scripts.disk = failing("readFile", "a.ts")
+    yield* world.type("a.ts", "LLM go")
+    expect([pi.status(), pi.panel()]).toEqual([
+      "llmiterate [1 problem]",
+      expect.stringContaining("a.ts is skipped: it cannot be read"),
+    ])
+  }),
+)

@@ -12,8 +12,8 @@ test.for(["", "--background "])("a loop %sends itself when the tests pass", asyn
     last.role !== "tool" ? tests : last.text.includes("pass") ? "They pass.\nALL_DONE" : "Not yet."
   const pi = await sandbox.start()
   await pi.prompt(`/wakeup ${flag}every 1s from now | Keep going until the tests pass`)
-  await pi.waitFor(() => isCleared(sandbox))
-  expect([wakeups(sandbox).length, pi.notices.join()]).toEqual([2, expect.stringContaining("its goal is met")])
+  await pi.waitFor(() => pi.notices.join().includes("its goal is met"))
+  expect([wakeups(sandbox).length, isCleared(sandbox)]).toEqual([2, true])
 })
 
 test.for(Object.entries(REPLIES))(

@@ -1,5 +1,5 @@
 // `after` and `watch` with real processes.
-import { chmodSync, statSync } from "node:fs"
+import { chmodSync, globSync, statSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import { expect } from "vitest"
 import { posixTest as test } from "../support/fixture.ts"
@@ -47,6 +47,8 @@ test("a command is gone after cancel, quit and kill -9, even if it ignores SIGTE
       `/wakeup --after "trap '' TERM; echo so far; timeout 600 sleep 600 & echo $! >> ${how}; wait" now | Job ${how}`,
     )
     const pid = await pi.waitFor(() => inProject(sandbox, how))
+    const logs = () => globSync(join(sandbox.agentDir, "wakeup", "logs", `${index}-*`))
+    await pi.waitFor(() => logs().some((log) => sandbox.read(log) === "so far\n"))
     if (how === "cancel") await pi.prompt(`/wakeup cancel ${index}`)
     else if (how === "quit") await pi.quit()
     else pi.kill()

@@ -445,3 +445,17 @@ describe("an entry", () => {
     ).toBe(true)
   })
 })
+
+it.effect("a watch whose file cannot be written keeps its news, and does not run its command again meanwhile", () =>
+  Effect.gen(function* () {
+    const { machine, feed, pi } = yield* watching("old\n")
+    yield* schedule(pi, "every 1d | Look", { watch: "cat feed" })
+    feed.text = "old\nnew\n"
+    machine.scripts.disk = ({ writes, path }) =>
+      Effect.succeed(writes && path.includes(".seen.") ? "ENOSPC" : undefined)
+    yield* machine.advance("25 hours")
+    machine.scripts.disk = undefined
+    yield* machine.advance("5 seconds")
+    expect([feed.checks, quoted(machine)]).toEqual([2, ["new"]])
+  }),
+)

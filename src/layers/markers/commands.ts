@@ -54,7 +54,9 @@ export const makeMarkerCommands = Effect.gen(function* () {
     if (record === undefined || other !== undefined) {
       return `${brief(chosen)} is not one held or failed marker. Try ${records.slice(0, LISTED).map(fileAndLine).join(", ")}.`
     }
-    return yield* Effect.as(jobs.runByHand(record), `Queued ${fileAndLine(record)}.`)
+    return (yield* jobs.runByHand(record))
+      ? `Queued ${fileAndLine(record)}.`
+      : `${fileAndLine(record)} has run or gone meanwhile.`
   })
 
   const dismiss = Effect.fnUntraced(function* (project: Project, place: string) {

@@ -120,6 +120,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const selection = select(yield* project.settings)
     const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
     const all = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
+    for (const { file, source } of all)
+      if (source.isUnreadable) yield* project.report(`${file} is skipped: ${source.flaw}`)
     const sources = all.filter(({ source }) => !source.isUnreadable)
     const marked = sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file)
     const ignored = yield* project.walker.ignored(marked)

@@ -6,7 +6,14 @@ import * as Equal from "effect/Equal"
 import * as FiberHandle from "effect/FiberHandle"
 import * as Stream from "effect/Stream"
 import type { Cancellation } from "../../domain/markers/Job.ts"
-import { fileAndLine, type MarkerRecord, queuedAgain, withState, withStatus } from "../../domain/markers/Ledger.ts"
+import {
+  fileAndLine,
+  type MarkerRecord,
+  queuedAgain,
+  runnable,
+  withState,
+  withStatus,
+} from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { READING_TOOLS } from "../../domain/markers/Settings.ts"
 import type { Brake } from "../../domain/runs/Budget.ts"
@@ -28,8 +35,8 @@ import type { Undo } from "./undo.ts"
 export interface Jobs {
   /** A marker whose quiet time has not ended yet, if there is one. A worker starts for it meanwhile. */
   readonly expect: (marker: Marker | undefined) => Effect.Effect<void>
-  /** Queues a marker ahead of the others, and despite a brake. */
-  readonly runByHand: (record: MarkerRecord) => Effect.Effect<void>
+  /** Queues a marker ahead of the others, and despite a brake. Gives `false` if it has run or gone meanwhile. */
+  readonly runByHand: (record: MarkerRecord) => Effect.Effect<boolean>
   /** Gives `false` if no job runs. */
   readonly cancel: Effect.Effect<boolean>
   readonly onSave: (file: string) => Effect.Effect<void>
@@ -161,8 +168,11 @@ export const makeJobs = Effect.fnUntraced(function* (project: Project, undo: Und
       yield* Effect.andThen(project.show({ waiting: marker }), jobsChanged.open)
     }),
     runByHand: Effect.fnUntraced(function* (record) {
+      if (!runnable(yield* project.ledger).some(({ id, status }) => id === record.id && status === record.status))
+        return false
       byHand.add(record.id)
       yield* project.updateLedger((ledger) => queuedAgain(ledger, [record]))
+      return yield* Effect.as(jobsChanged.open, true)
     }),
     cancel: Effect.suspend(() => running?.cancel("byUser") ?? Effect.succeed(false)),
     onSave: (file) =>

@@ -28,15 +28,23 @@ import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/wa
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import { Environment } from "../../services/Environment.ts"
-import { History, HistoryError } from "../../services/History.ts"
+import { History } from "../../services/History.ts"
 import { Shell, ShellError } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
-import { WaitFileError } from "../../services/Waits.ts"
+import type { Supervisor } from "../internal/supervisor.ts"
 import type { WaitStore } from "./store.ts"
 
 const MAX_AT_ONCE = 8
 const MAX_PAUSE_MS = 30 * SECOND_MS
 const PAUSE_GROWTH = 1.5
+
+interface Pacing {
+  /** A one-off runs these two between its checks. */
+  readonly onPause: Effect.Effect<void>
+  readonly beforeNext: Effect.Effect<void>
+  /** Repeats what the disk has refused, so that the command need not run again for that. */
+  readonly retry: Supervisor["retry"]
+}
 
 export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const { home } = yield* Environment
@@ -103,23 +111,22 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return news ?? (isGivenUp ? ({ result: "timeout", output } as const) : undefined)
   })
 
-  /** Checks until there is a verdict, or a result in history. A one-off runs `onPause` and `beforeNext` between two. */
+  /** Checks until there is a verdict, or a result in history. */
   const untilResult = Effect.fnUntraced(
     function* (
       task: WaitTask,
-      onPause: Effect.Effect<void>,
-      beforeNext: Effect.Effect<void>,
-    ): Effect.fn.Return<CheckVerdict | undefined, ShellError | WaitFileError | HistoryError> {
+      { onPause, beforeNext, retry }: Pacing,
+    ): Effect.fn.Return<CheckVerdict | undefined, ShellError> {
       const { entry } = task
       // The snapshot that asked for this check may be older than the last one's result.
-      if (!isWaiting(entry, (yield* historyFile.read).history)) return undefined
+      if (!isWaiting(entry, (yield* retry(historyFile.read)).history)) return undefined
       const last = yield* store.readCheck(entry.index, entry.wait)
       let check = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(task, last)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {
         const { atMs, exitCode, output } = check
         if (cannotRun(check))
           return { _tag: "Broken", reason: `its condition exited ${exitCode}: ${brief(output, 200)}` }
-        const result = yield* resultOf(entry, check)
+        const result = yield* retry(resultOf(entry, check))
         if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
         if (entry.rule) return { _tag: "Pass", atMs }
         // `--wakeup-run-due` exits at the pause. After a mere trial, no such run would ever make a check.

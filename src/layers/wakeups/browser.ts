@@ -81,10 +81,9 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
   const runAgain = ({ start, end }: PastRun, origin: Origin, snapshot: Snapshot, session: Session): Act | undefined => {
     if (!start || !end) return undefined
     const isHere = start.project === undefined || start.project === (origin.project ?? origin.folder)
+    // Another marker may be on its line by now, so the user picks it from the list, by its text.
     if ("marker" in start)
-      return isHere && end.ending !== "done"
-        ? Effect.map(markers.command(`run ${start.marker}`), (answer) => answer ?? "")
-        : undefined
+      return isHere && end.ending !== "done" ? Effect.map(markers.command("run"), (answer) => answer ?? "") : undefined
     const entry = snapshot.plan.open.find(({ index }) => index === start.index)
     if (entry) return runEntry(entry, origin, snapshot)
     const action = actionOf(start, snapshot.history)
