@@ -11,6 +11,8 @@ export default defineConfig({
     isolate: false,
     // A test may run several Pis, so more workers than cores only slow each other down.
     maxWorkers: Math.min(availableParallelism(), 4),
+    // The harness makes many short-lived objects.
+    execArgv: ["--max-semi-space-size=64"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000 } },
