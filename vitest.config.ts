@@ -2,7 +2,11 @@
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 
-const APART = ["test/sim/*.test.ts", "test/wakeups/years.test.ts", "test/layers/no-addon.test.ts"]
+const APART = [
+  "test/sim/*.test.ts",
+  "test/wakeups/{years,properties,formatter,unattended}.test.ts",
+  "test/layers/{Lock,no-addon}.test.ts",
+]
 
 export default defineConfig({
   test: {
