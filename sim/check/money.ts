@@ -1,6 +1,6 @@
 // Promise 5: unattended work of every kind stops at its limits, and only the user lets it go on.
 import { DAY, type Event, type EventOf, HOUR, type Limits, MINUTE, only, SECOND } from "../Trace.ts"
-import { breach, type Rule, type Run, type Story } from "./Story.ts"
+import { breach, requestsFor, type Rule, type Run, type Story } from "./Story.ts"
 
 type Spent = EventOf<"spent">
 
@@ -41,9 +41,10 @@ export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
 }
 
 export const runsAreLimited: Rule = function* (story) {
-  const isRoutine = ({ name }: Run): boolean => {
+  const isRoutine = ({ name, at }: Run): boolean => {
     const { periodMs = 0, isChained } = story.jobs.get(name) ?? {}
-    return periodMs >= HOUR && !isChained
+    // Once the user has given it a time, it is theirs.
+    return periodMs >= HOUR && (!isChained || requestsFor(story, "move", name, at).length > 0)
   }
   const counted = story.runs.filter((run) => !run.isAsked && !isRoutine(run) && !run.wasTurnedAway)
   for (const run of counted) {

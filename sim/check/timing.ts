@@ -54,11 +54,15 @@ export const checkedAtItsTurn: Rule = function* ({ trace, turns, jobs, revisions
           )
         : undefined
     const endedMs = launch?.records.findLast(({ type }) => type === "waited")?.atMs
-    if (endedMs !== undefined && wallMs - endedMs > lateMs)
+    if (endedMs !== undefined && wallMs - Math.max(endedMs, claim.line.slotMs) > lateMs)
       yield breach("late", turn, `${name} was sent long after its command`)
     if (endedMs !== undefined) continue
     // A repeat is judged by its latest slot. For a one-off with a condition, `until` only ends the wait.
-    const behindMs = (wallMs - claim.line.slotMs) % (periodMs ?? Infinity)
+    // A daily one goes back to its time of day after a slot that was moved.
+    const behindMs = Math.min(
+      (wallMs - claim.line.slotMs) % (periodMs ?? Infinity),
+      periodMs === DAY ? (wallMs + DAY - (job.slotMs % DAY)) % DAY : Infinity,
+    )
     if (behindMs > lateMs) yield breach("late", turn, `${name} was sent ${behindMs} ms late`)
     if (wallMs >= untilMs + SECOND && (periodMs || !job.wait))
       yield breach("late", turn, `${name} was sent after ${iso(untilMs)}`)

@@ -236,3 +236,31 @@ it.effect("a typed line does not run again from an old buffer, even if the recor
     expect(machine.deliveries).toHaveLength(1)
   }),
 )
+
+it.effect("a typed line that has run stays over when the record of its adoption is written late", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    yield* machine.write(PLAN, planOf(0, "- [ ] 2027-03-01T10:01:00Z | Once"))
+    yield* machine.advance("10 seconds")
+    const buffer = yield* machine.read(PLAN)
+    yield* machine.advance("2 minutes")
+    const history = yield* machine.read(HISTORY)
+    yield* machine.write(HISTORY, `${history}${/.*"type":"adopted".*/.exec(history)![0]}\n`)
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("2 minutes")
+    expect(machine.deliveries).toHaveLength(1)
+  }),
+)
+
+it.effect("a typed line that has run stays over when a formatter gives its number to a new line", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    yield* machine.write(PLAN, planOf(0, "1. [ ] in 40s | Once"))
+    yield* machine.advance("2 minutes")
+    yield* machine.write(PLAN, planOf(0, "0. [ ] in 40s | Once", "1. [ ] 2027-03-01T10:03:00Z | Another"))
+    yield* machine.advance("5 minutes")
+    expect(actions(machine)).toEqual(["Once", "Another"])
+  }),
+)

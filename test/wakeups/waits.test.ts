@@ -459,3 +459,63 @@ it.effect("a watch whose file cannot be written keeps its news, and does not run
     expect([feed.checks, quoted(machine)]).toEqual([2, ["new"]])
   }),
 )
+
+describe("a stale save that brings back the earlier time of an after", () => {
+  it.effect("does not run its command again, and gives the result that it had", () =>
+    Effect.gen(function* () {
+      const { machine, builds, pi } = yield* building()
+      yield* schedule(pi, "now | Fix it", { after: "make" })
+      yield* pi.command("/wakeup pause 0")
+      const buffer = (yield* machine.read(PLAN)).replace(/ *- paused.*\n/, "")
+      yield* machine.advance("11 minutes")
+      yield* pi.command("/wakeup #0 now")
+      yield* machine.advance("1 minute")
+      yield* machine.write(PLAN, buffer)
+      yield* machine.advance("1 hour")
+      expect([builds, texts(machine)]).toEqual([
+        ["began make", "began make", "ended"],
+        [expect.stringContaining("exited with code 2")],
+      ])
+    }),
+  )
+
+  it.effect("fires in another Pi, although the one that had begun the command lives on", () =>
+    Effect.gen(function* () {
+      const { machine, builds, pi } = yield* building()
+      yield* machine.start()
+      yield* schedule(pi, "now | Fix it", { after: "make" })
+      const buffer = yield* machine.read(PLAN)
+      yield* pi.command("/wakeup #0 in 1d")
+      yield* pi.command("/wakeup-stop")
+      yield* machine.write(PLAN, buffer)
+      yield* machine.advance("1 minute")
+      expect([builds, texts(machine)]).toEqual([["began make", "ended"], [expect.stringContaining("was cut off")]])
+    }),
+  )
+})
+
+it.effect("an after that ends while the clock is set back is not skipped as late", () =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* building()
+    yield* schedule(pi, "now | Fix it", { after: "make", late: "5m" })
+    yield* machine.setClock("2027-03-01T09:00:00Z")
+    yield* machine.advance("2 hours")
+    expect(quoted(machine)).toEqual(["compiling\n1 error"])
+  }),
+)
+
+it.effect("of two results that Pis record for one slot, the first counts", () =>
+  Effect.gen(function* () {
+    const { machine, feed, pi } = yield* watching("old\n")
+    machine.scripts.model = () => Effect.fail("400 Bad request")
+    yield* schedule(pi, "every 1h | Look", { watch: "cat feed" })
+    feed.text = "old\nnew\n"
+    yield* machine.advance("1 hour")
+    const history = yield* machine.read(HISTORY)
+    const first = JSON.parse(/.*"type":"waited".*/.exec(history)![0])
+    yield* machine.write(HISTORY, `${history}${JSON.stringify({ ...first, atMs: first.atMs - 1 })}\n`)
+    machine.scripts.model = () => Effect.succeed("Done.")
+    yield* machine.advance("3 hours")
+    expect(quoted(machine)).toEqual(["new", "new"])
+  }),
+)

@@ -15,10 +15,12 @@ import {
 import {
   didNothing,
   type HistoryRecord,
+  type Launched,
   type RunEnded,
   runKey,
   type RunStarted,
   type Traits,
+  type Waited,
   type WaitHistory,
   type WakeupEnded,
   type WakeupStarted,
@@ -83,6 +85,8 @@ export interface HistoryFold {
   readonly told: Map<string, number>
   /** By index. */
   readonly waits: Map<number, WaitHistory>
+  /** Every start of an `after` and its result, by `slotKey`, since a stale save can bring an earlier slot back. */
+  readonly commands: Map<string, WaitHistory>
   readonly usage: Usage
   readonly outages: Outages
   /** The latest try of each piece of work that only an outage has met so far, by `runKey`. */
@@ -106,6 +110,7 @@ export const emptyHistory = (): HistoryFold => ({
   unseen: new Map(),
   told: new Map(),
   waits: new Map(),
+  commands: new Map(),
   usage: emptyUsage(),
   outages: new Map(),
   delayed: new Map(),
@@ -156,7 +161,9 @@ const moveTo = (entry: EntryFold, slotMs: number): void => {
   entry.lastSlotMs = slotMs
 }
 
-const retime = (entry: EntryFold, slotMs: number): void => {
+const retime = (entry: EntryFold, { slotMs, isNew }: { slotMs: number; isNew?: boolean | undefined }): void => {
+  // A new entry that has run already was recorded late, and its slot must not be opened again.
+  if (isNew && entry.runs.length > 0) return void entry.given.add(slotMs)
   if (entry.lastOver?.ending === "cancelled") entry.given.clear()
   entry.given.add(slotMs)
   entry.over.delete(slotMs)
@@ -213,6 +220,19 @@ const markRepeated = ({ delayed }: HistoryFold, end: RunEnded, run: Run): void =
 const noteWait = ({ waits }: HistoryFold, index: number, news: WaitHistory): void =>
   void waits.set(index, { ...waits.get(index), ...news })
 
+export const slotKey = ({ index, slotMs, wait }: Pick<Launched, "index" | "slotMs" | "wait">): string =>
+  `${index} ${slotMs} ${wait}`
+
+/** Two Pis may both record a slot's launch, or its result. The first of each counts. */
+const foldWait = (history: HistoryFold, record: Launched | Waited): void => {
+  const key = slotKey(record)
+  const command = history.commands.get(key)
+  const latest = history.waits.get(record.index)?.[record.type]
+  if (command?.[record.type] || (latest && slotKey(latest) === key)) return
+  if (command || record.type === "launched") history.commands.set(key, { ...command, [record.type]: record })
+  noteWait(history, record.index, { [record.type]: record })
+}
+
 /** What an answer settles beyond its slot: the news that the prompt had, and perhaps the repeat's goal. */
 const noteAnswer = (history: HistoryFold, end: WakeupEnded, { start, isRetimed }: Run): void => {
   if (start && "waitedMs" in start && start.waitedMs) noteWait(history, end.index, { answeredMs: start.waitedMs })
@@ -255,9 +275,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       if (record.isNew && history.saved.has(record.index)) return
       const entry = entryFold(history, record)
       remember(history, record)
-      // A new entry that has run already was recorded late, and its slot must not be opened again.
-      if (record.isNew && entry.runs.length > 0) entry.given.add(record.slotMs)
-      else if (record.retimed) retime(entry, record.slotMs)
+      if (record.retimed || (record.isNew && entry.runs.length > 0)) retime(entry, record)
       // A `booked` record follows if a wake-up's turn gave it this time.
       if (record.retimed) history.booked.delete(record.index)
       entry.failedInARow = 0
@@ -269,7 +287,7 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     case "adopted": {
       const entry = entryFold(history, record)
       remember(history, record)
-      retime(entry, record.slotMs)
+      retime(entry, record)
       if (history.bookedMarks.has(record.mark)) history.booked.add(record.index)
       if (record.isNew) entry.issued = { to: "line", mark: record.mark }
       history.adopted.set(record.source, [...(history.adopted.get(record.source) ?? []).slice(-20), record])
@@ -282,13 +300,9 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     case "booked":
       history.booked.add(record.index)
       return void history.bookedMarks.add(record.mark)
-    case "launched": {
-      const { slotMs, wait } = history.waits.get(record.index)?.launched ?? {}
-      if (slotMs !== record.slotMs || wait !== record.wait) noteWait(history, record.index, { launched: record })
-      return
-    }
+    case "launched":
     case "waited":
-      return noteWait(history, record.index, { waited: record })
+      return foldWait(history, record)
     case "started":
       if (history.runs.has(record.run ?? "")) return
       addRun(history, record)
@@ -329,7 +343,10 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
       record.booked?.forEach((index) => history.booked.add(index))
       for (const [key, outage] of record.outages ?? []) history.outages.set(key, outage)
       for (const key of record.told ?? []) if (!history.told.has(key)) history.told.set(key, 0)
-      for (const [index, waits] of record.waits ?? []) history.waits.set(index, waits)
+      for (const [index, waits] of record.waits ?? []) {
+        for (const one of [waits.launched, waits.waited]) if (one) foldWait(history, one)
+        history.waits.set(index, waits)
+      }
       return resetUsage(history.usage, record)
   }
 }

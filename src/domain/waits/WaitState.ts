@@ -1,7 +1,7 @@
 // How far the wait of an entry's present slot has got, as history tells it, and how that is put in words.
 import { type Entry, expiry } from "../plan/Entry.ts"
 import { type Wait, waitMark } from "../plan/Wait.ts"
-import type { HistoryIndex } from "../runs/HistoryIndex.ts"
+import { type HistoryIndex, slotKey } from "../runs/HistoryIndex.ts"
 import type { Launched, Waited } from "../runs/HistoryRecord.ts"
 import { DAY_MS, formatDuration } from "../Time.ts"
 import { quotedOutput } from "./Check.ts"
@@ -17,12 +17,12 @@ export interface WaitState {
 /** What is recorded for another slot, or another command, does not count. */
 export const waitState = (
   { index, slotMs, wait }: Pick<Entry, "index" | "slotMs" | "wait">,
-  { waits }: HistoryIndex,
+  { waits, commands }: HistoryIndex,
 ): WaitState => {
-  const { launched, waited } = (wait && waits.get(index)) ?? {}
-  const isItsOwn = (record: Launched | Waited | undefined): boolean =>
-    wait !== undefined && record?.slotMs === slotMs && record.wait === waitMark(wait)
-  return { launched: isItsOwn(launched) ? launched : undefined, waited: isItsOwn(waited) ? waited : undefined }
+  if (!wait) return {}
+  const key = slotKey({ index, slotMs, wait: waitMark(wait) })
+  const { waited } = waits.get(index) ?? {}
+  return commands.get(key) ?? { waited: waited && slotKey(waited) === key ? waited : undefined }
 }
 
 /** A retry of which history has lost all record has waited already, and its command must not run again. */
@@ -34,7 +34,10 @@ export const isWaiting = (entry: Entry, history: HistoryIndex): boolean => {
 /** As `expiry`. Once an `after` has started, `until` only ends it, and `late` counts from its end. */
 export const expiryAfterWait = (entry: Entry, { launched, waited }: WaitState, nowMs: number): string | undefined => {
   if (!launched) return expiry(entry, nowMs)
-  return waited && expiry({ ...entry, slotMs: waited.atMs, rule: undefined, untilMs: undefined }, nowMs)
+  return (
+    waited &&
+    expiry({ ...entry, slotMs: Math.max(waited.atMs, entry.slotMs), rule: undefined, untilMs: undefined }, nowMs)
+  )
 }
 
 /** When a wait that began at `fromMs` is given up. A repeat's `until` is for all of its slots, so it cannot lengthen one. */

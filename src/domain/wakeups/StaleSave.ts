@@ -37,12 +37,14 @@ const adoptedRecord = (item: Item, entry: Entry, atMs: number, isNew: boolean): 
   isNew,
 })
 
-/** Items to which the user gave the next number, not knowing that we had given it out meanwhile. */
+/** Items with a number that has gone to another entry since their buffer was loaded: we gave it out, or that has run. */
 const misnumbered = ({ plan, history }: Snapshot): Array<Item> =>
   [...plan.numbered].flatMap(([index, item]) => {
-    const issued = isNewerThanSave(plan, index) ? history.entries.get(index)?.issued : undefined
-    const mark = issued && hashOf(entryAt(plan, index)?.action ?? "")
-    return mark === issued?.mark || mark === history.saved.get(index)?.mark ? [] : [item]
+    const past = isNewerThanSave(plan, index) ? history.entries.get(index) : undefined
+    if (!past || (!past.issued && past.runs.length === 0)) return []
+    const owners = past.issued ? [past.issued, history.saved.get(index)] : (history.known.get(index)?.versions ?? [])
+    const mark = hashOf(entryAt(plan, index)?.action ?? "")
+    return owners.some((owner) => owner?.mark === mark) ? [] : [item]
   })
 
 /**

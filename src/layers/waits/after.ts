@@ -63,9 +63,13 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     if (!launched || waited) return
     const isOurs = launched.by === peers.id
     if (!isOurs && (!before.launched || live.some(({ id }) => id === launched.by))) return
-    const result: WaitResult = before.launched
-      ? { result: "lost", output: plainEnd(yield* store.readLogEnd(launched.log), PROMPT_BYTES), log: launched.log }
-      : yield* runToEnd(task, launched, limit(launched.atMs))
-    yield* historyFile.append([waitedRecord(entry, yield* Clock.currentTimeMillis, result)])
+    const record = (result: WaitResult): Effect.Effect<void> =>
+      Effect.flatMap(Clock.currentTimeMillis, (atMs) => historyFile.append([waitedRecord(entry, atMs, result)]))
+    const recordLost = Effect.flatMap(store.readLogEnd(launched.log), (end) =>
+      record({ result: "lost", output: plainEnd(end, PROMPT_BYTES), log: launched.log }),
+    )
+    if (before.launched) return yield* recordLost
+    // If the entry is moved away and back, other Pis would otherwise wait for a command that has been ended.
+    yield* record(yield* Effect.onInterrupt(runToEnd(task, launched, limit(launched.atMs)), () => recordLost))
   })
 })

@@ -83,10 +83,13 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
       yield* store.writeSeen(index, firstSeen(yield* makeCheck(task, undefined)))
   })
 
-  const findNews = Effect.fnUntraced(function* ({ index, wait }: WaitingEntry, made: Check) {
+  const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, made: Check) {
+    const { index, wait } = entry
     const seen = yield* store.readSeen(index, wait)
     if (!seen) return yield* Effect.as(store.writeSeen(index, firstSeen(made)), undefined)
     const { history } = yield* historyFile.read
+    // Another Pi may have found the news meanwhile, and what it has kept belongs to the result that counts.
+    if (!isWaiting(entry, history)) return undefined
     const text = knownText(seen, history.waits.get(index)?.answeredMs)
     const news = made.faults === 0 ? newsIn(text, made.stdout) : undefined
     if (!news) {
