@@ -50,7 +50,8 @@ const make = Effect.gen(function* () {
       return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, call), attend(session))
     }
     yield* attend(session)
-    if (name === "llmiterate") return yield* markers.command(args)
+    // Whoever works only with markers may never send a message.
+    if (name === "llmiterate") return yield* Effect.andThen(inbox.typed(session, "markers"), markers.command(args))
     if (name === "wakeup") return yield* wakeups.wakeup(yield* orRefuse(command), call)
     return yield* name === "wakeup-start" ? wakeups.start(session) : wakeups.stop
   })

@@ -83,7 +83,7 @@ const make = Effect.gen(function* () {
   const openProject = Effect.fnUntraced(function* (root: string, config: MarkerConfig): Effect.fn.Return<OpenProject> {
     const scope = yield* Scope.fork(parent)
     const inProject = Effect.provideContext(Context.add(services, Scope.Scope, scope))
-    const project = yield* inProject(makeProject(root, config))
+    const project = yield* inProject(makeProject(root, config, Effect.asVoid(nudge.open)))
     const watching = yield* Deferred.make<Watch>()
     const boards = SubscriptionRef.changes(project.board)
     const supervisor = makeSupervisor((problem) => {
@@ -126,7 +126,7 @@ const make = Effect.gen(function* () {
       yield* ui.notify(loaded.problems.join("\n"), "warning")
     if (off || current?.root !== root || shown.board.role._tag === "Off") yield* close
     const kept = current?.open
-    if (kept && (restart || !isSame)) yield* SubscriptionRef.set(kept.project.config, loaded)
+    if (kept && (isNews || !isSame)) yield* SubscriptionRef.set(kept.project.config, loaded)
     if (off) yield* draw({ root, board: offBoard(off, loaded.problems) })
     current = {
       ...loaded,
@@ -184,9 +184,8 @@ const make = Effect.gen(function* () {
     const session = yield* host.session
     if (!session) return NO_SESSION
     const { verb, argument } = parsed
-    // A command can come before the event that tells of its session.
-    const known = yield* exclusive(Effect.sync(() => current))
-    const { root, folder, off, open } = known?.session.id === session.id ? known : yield* follow(session, false)
+    // A command can come before the event that tells of its session, or after a change of the settings.
+    const { root, folder, off, open } = yield* follow(session, false)
     switch (verb) {
       case "toggle":
       case "show":
@@ -265,8 +264,15 @@ const make = Effect.gen(function* () {
     Effect.catch((error) => Effect.as(Effect.logWarning(error), { end: Effect.void })),
   )
 
+  const placeOf = Effect.fnUntraced(function* (marker: string, title: string) {
+    const records = current?.open ? runnable(yield* current.open.project.ledger) : []
+    const record = records.find(({ file, text }) => marker.startsWith(`${file}:`) && brief(text) === title)
+    return record && fileAndLine(record)
+  })
+
   return Markers.of({
     command,
+    placeOf,
     complete,
     // A failure is only shown, because the model's edit must not fail on account of markers.
     toolWrites: (path, rewrite) =>

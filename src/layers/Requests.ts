@@ -104,7 +104,7 @@ const make = Effect.gen(function* () {
       const stored = storeEntry(scheduled, origin, snapshot, isByRun)
       if (!trial || !wait) return stored
       if (stored.put) yield* waits.keepTrial(index, wait, trial)
-      return { ...stored, result: `${stored.result}\n${trialText(wait, trial)}` }
+      return { ...stored, result: `${stored.result}\n${trialText(wait, trial, caller.by === "model")}` }
     })
     return yield* Effect.scoped(wakeups.change(store))
   })

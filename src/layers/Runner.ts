@@ -237,11 +237,10 @@ const make = Effect.gen(function* () {
     const { isByHand, subject } = claim
     const { atMs } = record
     if (report.isInterim) return yield* history.append([{ v: 1, type: "read", atMs, runs: [subject.run] }])
-    const isRejected = record.ending === "done" && report.status === "failed"
-    const last = isRejected ? endRecord(start, atMs, { ...result, ending: "failed", detail: report.text }) : record
-    if (isRejected) yield* history.append([{ v: 1, type: "rejected", atMs, run: subject.run, detail: last.detail }])
+    const { summary } = report
+    if (summary) yield* history.append([{ v: 1, type: "concluded", atMs, run: subject.run, ...summary }])
     if (outcome._tag !== "Unsent")
-      yield* PubSub.publish(events, { warning, lane, isByHand, start, end: last, outcome, report })
+      yield* PubSub.publish(events, { warning, lane, isByHand, start, end: { ...record, ...summary }, outcome, report })
   })
 
   const run = Effect.fn("Runner.run")(function* <E>(job: Job<E>) {

@@ -66,9 +66,13 @@ const make = Effect.gen(function* () {
     const whyEmpty = isDistrusted
       ? "Pi does not trust this project, so its .pi/settings.json does not count."
       : (global.unread[0] ?? "Nothing is watched until there is a glob: try /llmiterate watch src/**")
+    // `watch` works at once in a project that is not trusted yet, and the user would expect the same of other keys.
+    const unused =
+      isDistrusted && include.length > 0 ? Object.keys(own.section.values).filter((key) => key !== "include") : []
+    const distrust = `Pi does not trust this project, so llmiterate.${unused.join(", ")} in .pi/settings.json is not used. Restart Pi, and trust it.`
     return {
       settings: { ...settings, include, extensions },
-      problems: [...own.unread, ...problems],
+      problems: [...own.unread, ...problems, ...(unused.length > 0 ? [distrust] : [])],
       isUnread: global.unread.length + own.unread.length > 0,
       off: !settings.enabled ? "The setting llmiterate.enabled is false." : include.length === 0 ? whyEmpty : undefined,
     }

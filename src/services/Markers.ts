@@ -13,6 +13,8 @@ export class Markers extends Context.Service<
   {
     /** Takes what follows `/llmiterate`, and gives the answer. A `scan` goes on after this returns. */
     readonly command: (args: string) => Effect.Effect<string | void, Error>
+    /** Where the marker of a past job is now, if it is still in its file and can run. */
+    readonly placeOf: (marker: string, title: string) => Effect.Effect<string | undefined>
     readonly complete: (args: string) => Effect.Effect<ReadonlyArray<Completion>>
     /**
      * Tells whichever Pi watches this file that the model's `edit` or `write` tool is writing it, so that the markers

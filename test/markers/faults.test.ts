@@ -123,7 +123,7 @@ it.effect("a write that fails is not among the edits to undo", () =>
     world.scripts.disk = failing("open", ".b.ts.rouse-tmp")
     yield* world.type("b.ts", "LLM second\n")
     yield* world.type("b.ts", "mine()\n")
-    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts. It was: first")
   }),
 )
 

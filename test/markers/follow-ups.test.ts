@@ -160,3 +160,63 @@ describe("reply", () => {
     }),
   )
 })
+
+it.effect("the inbox and the event have all the changes of a job that verify sent back", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* checked([1, 1, 1])
+    yield* world.type("a.ts", "LLM go\n")
+    expect(pi.screen.events).toMatchObject([{ ending: "failed", files: ["a.ts"] }])
+    expect(JSON.parse(yield* pi.command("/wakeup inbox --json")).runs).toMatchObject([
+      { files: ["a.ts"], text: expect.stringContaining("3 runs, $3.00 in all") },
+    ])
+  }),
+)
+
+it.effect("a failed job can be run again from history only while its own marker is there", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* checked([127, 0])
+    yield* world.type("a.ts", "LLM go\n")
+    const [{ id }] = JSON.parse(yield* pi.command("/wakeup history --json")).runs
+    pi.screen.answers.push(id)
+    expect(yield* pi.command("/wakeup history")).not.toContain("Run it again")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts. It was: go")
+    expect(pi.panel()).toContain("failed a.ts:1 go · undone")
+    yield* world.type("a.ts", "moved()\nLLM go\n")
+    pi.screen.answers.push(id, "Run it again")
+    expect(yield* pi.command("/wakeup history")).toContain("Queued a.ts:2.")
+  }),
+)
+
+it.effect("a command about markers marks their runs as seen", () =>
+  Effect.gen(function* () {
+    const { world, pi } = yield* checked([])
+    yield* pi.command("/wakeup --background now | LLM-free")
+    yield* world.type("a.ts", "LLM go\n")
+    expect(pi.footer("inbox")).toBe("[2 new]")
+    yield* pi.command("/llmiterate why a.ts:1")
+    expect([pi.footer("inbox"), pi.screen.notices.at(-1)]).toEqual(["[1 new]", expect.stringContaining(`"go" done`)])
+  }),
+)
+
+it.effect("changed settings apply to the next save, with no reload", () =>
+  Effect.gen(function* () {
+    const { world, commands } = yield* checked([0])
+    yield* world.save(
+      "../.pi/agent/settings.json",
+      `{"llmiterate": {"include": ["*.ts"], "markers": ["AI!"], "verify": "make"}}`,
+    )
+    yield* world.type("a.ts", "// make it blue ai!\n")
+    yield* world.quiet
+    expect([world.jobs(), commands]).toEqual([["make it blue"], [`make in ${APP}`]])
+  }),
+)
+
+it.effect("a verify that does not count, since the project is not trusted yet, is named before the job", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.start({ cwd: APP, isTrusted: false })
+    yield* world.save(".pi/settings.json", `{"llmiterate": {"verify": "npm test"}}`)
+    yield* world.save("a.ts", "LLM go\n")
+    expect(pi.screen.notices).toEqual([expect.stringMatching(/does not trust.*llmiterate\.verify.*is not used/)])
+  }),
+)

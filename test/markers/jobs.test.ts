@@ -190,7 +190,7 @@ it.effect("cancel ends the job, undo takes back its part, and run offers it agai
     yield* world.type("my file.ts", "LLM go")
     expect(yield* pi.command("/llmiterate undo")).toContain("A job is running")
     yield* pi.command("/llmiterate cancel")
-    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at my file.ts:1, in my file.ts.")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at my file.ts:1, in my file.ts. It was: go")
     yield* world.quiet
     expect([world.jobs(), yield* world.text("my file.ts")]).toEqual([["go"], "LLM go"])
     expect(yield* pi.command("/llmiterate run a.ts:1")).toContain("Try my file.ts:1")

@@ -38,7 +38,7 @@ it.effect.each(["changed", "deleted"])(
       yield* how === "changed" ? world.save("b.ts", "b()") : world.files((fs) => fs.remove(`${APP}/b.ts`))
       yield* world.quiet
       expect(yield* world.text("c.ts")).toBe("c()")
-      expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
+      expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts. It was: first")
     }),
 )
 

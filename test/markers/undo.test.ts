@@ -58,7 +58,7 @@ it.effect("undo takes the job that is named, keeps later lines, and goes back tw
     expect(yield* pi.command("/llmiterate undo a.ts:1")).toContain(
       "No job at a.ts:1 can be undone. Try a.ts:41, a.ts:39",
     )
-    expect(yield* pi.command("/llmiterate undo a.ts:3")).toBe("Undid the job at a.ts:3, in a.ts.")
+    expect(yield* pi.command("/llmiterate undo a.ts:3")).toBe("Undid the job at a.ts:3, in a.ts. It was: job 1")
     expect(yield* world.text("a.ts")).toContain("mine()\ndid(job 0)\nf(0)\nLLM job 1\nf(1)\ndid(job 2)")
     for (let n = 0; n < 19; n++) yield* pi.command("/llmiterate undo")
     expect(yield* pi.command("/llmiterate undo")).toBe("There is nothing to undo.")
@@ -89,7 +89,7 @@ it.effect.each(["the disk fails", "the user saves"])("nothing is half undone if 
     expect(yield* pi.command("/llmiterate undo")).toMatch(/no space left|b\.ts, which was saved just now/)
     expect(yield* world.text("a.ts")).toBe("did(go)\n")
     world.scripts.disk = undefined
-    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts, b.ts.")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts, b.ts. It was: go")
   }),
 )
 
@@ -102,7 +102,7 @@ it.effect("a damaged record is set aside, and the jobs around it can be undone",
     for (const name of ["a", "b"]) yield* world.type(`${name}.ts`, "LLM go\n")
     yield* world.write(record, `{"version":1,"ed`)
     expect(yield* pi.command("/llmiterate undo")).toContain("is damaged, so it cannot be undone")
-    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts.")
+    expect(yield* pi.command("/llmiterate undo")).toBe("Undid the job at a.ts:1, in a.ts. It was: go")
   }),
 )
 

@@ -218,7 +218,9 @@ test("undo restores the exact bytes, and does not start the marker again", async
   await cardNumber(pi, 1)
   expect(project.read("a.ts")).toBe("\ufeffé()\r\nrewritten()\r\n")
 
-  expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at a.ts:2, in a.ts, lib/new.ts."])
+  expect(await pi.prompt("/llmiterate undo")).toEqual([
+    expect.stringContaining("Undid the job at a.ts:2, in a.ts, lib/new.ts. It was:"),
+  ])
   expect(readFileSync(join(project.root, "a.ts"))).toEqual(Buffer.from(typed))
   expect(existsSync(join(project.root, "lib/new.ts"))).toBe(false)
   project.save("a.ts", `${typed}\r\nLLM later`)

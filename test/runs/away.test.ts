@@ -108,7 +108,7 @@ describe("an event", () => {
       yield* pi.command("/wakeup cancel 0")
       yield* pi.quit
       expect(phone).toMatchObject([{ type: "ended", index: 1, ending: "interrupted" }])
-      expect((yield* machine.start()).footer("wakeup-counts")).toBe("1 new")
+      expect((yield* machine.start()).footer("inbox")).toBe("[1 new]")
     }),
   )
 
@@ -191,15 +191,15 @@ describe("the inbox", () => {
           "3 runs · $1.50 · /wakeup inbox",
         ].join("\n"),
       ])
-      expect(pi.footer("wakeup-counts")).toBe("1 needs you · 2 new")
+      expect(pi.footer("inbox")).toBe("[1 needs you · 2 new]")
       yield* pi.openSession()
       yield* pi.type("Good morning")
       yield* fillHistory(machine)
       yield* schedule(pi, "in 1w | Other")
-      expect([pi.screen.cards.length, pi.footer("wakeup-counts")]).toEqual([1, "1 needs you"])
+      expect([pi.screen.cards.length, pi.footer("inbox")]).toEqual([1, "[1 needs you]"])
       pi.screen.answers.push(...(yield* runIds(pi, "inbox")))
       expect(yield* pi.command("/wakeup inbox")).toMatch(/Which key\?\n.*due 10:00, started 10:00, in ~\/app/)
-      expect(pi.footer("wakeup-counts")).toBeUndefined()
+      expect(pi.footer("inbox")).toBeUndefined()
     }),
   )
 
@@ -212,11 +212,11 @@ describe("the inbox", () => {
       const pi = yield* machine.start()
       const lines = cardText(pi.screen.cards[0]!).split("\n")
       yield* pi.type("Good morning")
-      expect([lines.length, lines[1], lines.at(-1), pi.footer("wakeup-counts")]).toEqual([
+      expect([lines.length, lines[1], lines.at(-1), pi.footer("inbox")]).toEqual([
         14,
         expect.stringContaining("#3 needs you"),
         expect.stringContaining("7 not shown"),
-        "1 needs you · 7 new",
+        "[1 needs you · 7 new]",
       ])
     }),
   )
@@ -227,9 +227,9 @@ describe("the inbox", () => {
       const [here, there] = [yield* machine.start(), yield* machine.start({ cwd: "~/api" })]
       yield* schedule(there, "now | Look")
       yield* here.type("Hello")
-      expect(here.footer("wakeup-counts")).toBe("1 new")
+      expect(here.footer("inbox")).toBe("[1 new]")
       yield* here.command("/wakeup inbox clear")
-      expect([there.footer("wakeup-counts"), yield* runIds(here, "inbox")]).toEqual([undefined, []])
+      expect([there.footer("inbox"), yield* runIds(here, "inbox")]).toEqual([undefined, []])
     }),
   )
 

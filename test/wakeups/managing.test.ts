@@ -22,10 +22,7 @@ it.effect("several numbers are changed together or not at all, and all is this p
     const { pi, other } = yield* started
     expect(yield* pi.command("/wakeup cancel 0 9")).toContain("no entry #9")
     yield* pi.command("/wakeup pause #0, 2")
-    expect([yield* standing(pi), pi.footer("wakeup-counts")]).toEqual([
-      ["0 paused", "1 pending", "2 paused"],
-      "2 paused",
-    ])
+    expect([yield* standing(pi), pi.footer("inbox")]).toEqual([["0 paused", "1 pending", "2 paused"], "[2 paused]"])
     yield* pi.command("/wakeup pause all until friday")
     yield* pi.command("/wakeup resume all")
     expect(yield* pi.command("/wakeup cancel all")).toMatch(/Cancel 3 entries\?[^]*Nothing was cancelled/)

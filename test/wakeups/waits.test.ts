@@ -469,11 +469,12 @@ describe("a stale save that brings back the earlier time of an after", () => {
       const buffer = (yield* machine.read(PLAN)).replace(/ *- paused.*\n/, "")
       yield* machine.advance("11 minutes")
       yield* pi.command("/wakeup #0 now")
-      yield* machine.advance("1 minute")
+      yield* pi.command("/wakeup pause 0")
+      yield* machine.advance("11 minutes")
       yield* machine.write(PLAN, buffer)
       yield* machine.advance("1 hour")
       expect([builds, texts(machine)]).toEqual([
-        ["began make", "began make", "ended"],
+        ["began make", "began make"],
         [expect.stringContaining("exited with code 2")],
       ])
     }),

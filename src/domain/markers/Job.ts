@@ -1,6 +1,8 @@
 // A marker's job: the edits that it makes, when it is superseded, and what becomes of the marker.
 import * as TextDiff from "effect/TextDiff"
+import { bounded } from "../runs/Changes.ts"
 import { MAX_TRIES } from "../runs/HistoryIndex.ts"
+import { MAX_DETAIL_LENGTH, type Summary } from "../runs/HistoryRecord.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import type { RunReport } from "../runs/RunCard.ts"
 import { brief, codeBlock, dollars, firstFew } from "../Text.ts"
@@ -189,13 +191,22 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     stays && "The marker is still there.",
     isPutOff(end) && "It is not tried again: its marker could not be put back.",
   ]
+  const total =
+    costs.length > 1 ? [`${costs.length} runs, ${dollars(costs.reduce((sum, usd) => sum + usd))} in all`] : []
   const hints = [
     ...(verification && !verification.failure ? [`verify passed: ${brief(verification.command)}`] : []),
-    ...(costs.length > 1 ? [`${costs.length} runs, ${dollars(costs.reduce((sum, usd) => sum + usd))} in all`] : []),
+    ...total,
     ...(notes.length > 0 ? [`Notes: ${firstFew(notes.map(fileAndLine), LISTED).join(", ")}`] : []),
     ...(refused.length > 0 ? [`Refused: ${firstFew(refused, LISTED).join(", ")}`] : []),
     ...(diff && !isPutOff(end) ? [`/llmiterate undo ${fileAndLine(job)}`] : []),
     ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
   ]
-  return { ledger, report: { status, text: lines.filter(Boolean).join("\n"), diff, isAmiss: stays, hints } }
+  const text = lines.filter(Boolean).join("\n")
+  const summary: Summary = {
+    ending: status === "failed" || status === "cancelled" ? status : "done",
+    detail: [text.slice(0, MAX_DETAIL_LENGTH).toWellFormed(), ...total].join("\n"),
+    ...bounded([...new Set(edits.map((edit) => edit.file))], diff),
+  }
+  const saysMore = verification !== undefined || status === "cancelled"
+  return { ledger, report: { status, text, diff, isAmiss: stays, hints, summary: saysMore ? summary : undefined } }
 }

@@ -6,6 +6,14 @@ import type { ToolUse } from "./Outcome.ts"
 
 const MAX_FILES = 50
 
+export const bounded = (files: ReadonlyArray<string>, diff = ""): Pick<RunResult, "files" | "diff"> => ({
+  files: firstFew(files, MAX_FILES),
+  diff:
+    diff.length > MAX_DETAIL_LENGTH
+      ? `${diff.slice(0, diff.lastIndexOf("\n", MAX_DETAIL_LENGTH) + 1)}…`
+      : diff || undefined,
+})
+
 /** `folder` is where the run took place, and files in it are named from there. */
 export const changesOf = (edits: ReadonlyArray<ToolUse>, folder: string): Pick<RunResult, "files" | "diff"> => {
   if (edits.length === 0) return {}
@@ -15,8 +23,8 @@ export const changesOf = (edits: ReadonlyArray<ToolUse>, folder: string): Pick<R
   const whole = byFile
     .flatMap(([file, own]) => (own.some(({ diff }) => diff) ? [file, ...own.flatMap(({ diff }) => diff ?? [])] : []))
     .join("\n")
-  const diff =
-    whole.length > MAX_DETAIL_LENGTH ? `${whole.slice(0, whole.lastIndexOf("\n", MAX_DETAIL_LENGTH) + 1)}…` : whole
-  const files = byFile.map(([file]) => file)
-  return { files: firstFew(files, MAX_FILES), diff: diff || undefined }
+  return bounded(
+    byFile.map(([file]) => file),
+    whole,
+  )
 }

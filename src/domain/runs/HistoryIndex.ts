@@ -318,9 +318,10 @@ export const foldRecord = (history: HistoryFold, record: HistoryRecord): void =>
     }
     case "ended":
       return endRun(history, record)
-    case "rejected": {
+    case "concluded": {
+      const { ending, detail, files, diff } = record
       const run = history.runs.get(record.run)
-      if (run?.end) run.end = { ...run.end, ending: "failed", detail: record.detail }
+      if (run?.end) run.end = { ...run.end, ending, detail, files, diff }
       return
     }
     case "unavailable": {

@@ -102,8 +102,10 @@ const MarkerEnded = record("ended", { ...marker, ...end })
 /** What a run has cost so far, so that other Pis count it at once, and also if its own Pi dies. */
 const Spent = record("spent", { run: Schema.String, usd: Schema.Finite })
 
-/** A run that had ended as `done` has failed after all, since `verify` found fault with its work. */
-const Rejected = record("rejected", { run: Schema.String, detail: optional(Schema.String) })
+const summary = { ending: Ending, detail: end.detail, files: end.files, diff: end.diff }
+export type Summary = Schema.Struct.Type<typeof summary>
+/** What a marker's whole job came to, where its last run does not say it all. It replaces these keys of that run's end. */
+const Concluded = record("concluded", { run: Schema.String, ...summary })
 
 /** The wait of one slot. `wait` is a hash of its kind and its command. */
 const slotWait = { index: Schema.Int, slotMs: Ms, wait: Schema.Int }
@@ -191,7 +193,7 @@ const Carried = record("carried", {
   waits: optional(Schema.Array(Schema.Tuple([Schema.Int, WaitHistory]))),
 })
 
-const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded, Rejected])
+const RunRecord = Schema.Union([WakeupStarted, MarkerStarted, Spent, WakeupEnded, MarkerEnded, Concluded])
 const EntryRecord = Schema.Union([Saved, Adopted, Seen, Removed, Booked, Launched, Waited])
 const HoldRecord = Schema.Union([Attended, Lifted, ProviderFailed, ProviderBack, Carried])
 const HistoryRecord = Schema.Union([...RunRecord.members, ...EntryRecord.members, ...HoldRecord.members, Read, Told])

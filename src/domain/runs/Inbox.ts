@@ -1,8 +1,8 @@
 // The runs that the user has not seen: their list, their counts, and the card that greets the user with them.
 import * as Arr from "effect/Array"
 import { shortenHome } from "../Peer.ts"
-import { dollars, plural } from "../Text.ts"
-import { type Card, type Line, row, type Sheet, toned } from "../View.ts"
+import { brief, dollars, plural } from "../Text.ts"
+import { type Card, type Line, row, type Sheet, type Span, toned } from "../View.ts"
 import type { HistoryIndex, PastRun } from "./HistoryIndex.ts"
 import { runKey } from "./HistoryRecord.ts"
 import { firstLine, folderOf, notedRunRow, runLabel, type RunView } from "./PastRuns.ts"
@@ -46,14 +46,15 @@ const linesOf = ([latest, ...earlier]: ReadonlyArray<PastRun>, view: RunView, is
   ]
   const said = firstLine(latest.end?.detail)
   const files = [...new Set(runs.flatMap(({ end }) => end?.files ?? []))]
-  const head = (...more: ReadonlyArray<string | false | undefined>): Line => [
-    runLabel(latest, view),
-    toned("muted", ["", ...[...facts, ...more].filter(Boolean)].join(" · ")),
-  ]
-  if (isBrief && !latest.end?.needsYou)
-    return [[...head(files.length > 0 && plural(files.length, "file")), ` · ${said || latest.end?.title}`]]
+  const muted = (more: string | false | undefined): Span =>
+    toned("muted", ["", ...[...facts, more].filter(Boolean)].join(" · "))
+  // The line is cut at the terminal's edge, so what the run was comes first, and then what it said.
+  if (isBrief && !latest.end?.needsYou) {
+    const words = [brief(latest.end?.title ?? "", 30), brief(said, 60)].filter(Boolean).join(": ")
+    return [[runLabel(latest, view), ` · ${words}`, muted(files.length > 0 && plural(files.length, "file"))]]
+  }
   return [
-    head(latest.end?.title),
+    [runLabel(latest, view), muted(latest.end?.title)],
     ...(said ? [[`  ${said}`]] : []),
     ...changedFiles({ files }).map((text) => [toned("dim", `  ${text}`)]),
   ]

@@ -2,7 +2,7 @@
 import { dollars, firstFew } from "../Text.ts"
 import { formatDuration } from "../Time.ts"
 import type { Card } from "../View.ts"
-import type { RunEnded, RunStarted, Subject } from "./HistoryRecord.ts"
+import type { RunEnded, RunStarted, Subject, Summary } from "./HistoryRecord.ts"
 import { detailOf, type Outcome } from "./Outcome.ts"
 
 /** What the source of a job adds to its card. */
@@ -15,6 +15,8 @@ export interface RunReport {
   readonly isAmiss?: boolean
   /** Another run of the same job follows, and will report for both. */
   readonly isInterim?: boolean
+  /** For history, if the job as a whole came to more than this run did. */
+  readonly summary?: Summary | undefined
   /** Commands that the user may want next. */
   readonly hints?: ReadonlyArray<string>
 }

@@ -76,12 +76,12 @@ const hintFor = ({ exitCode, faults }: LastCheck): string => {
 
 const sentences = (...all: ReadonlyArray<string>): string => all.filter(Boolean).join(" ")
 
-export const trialText = (wait: Wait, trial: LastCheck): string => {
+export const trialText = (wait: Wait, trial: LastCheck, isForModel: boolean): string => {
   const isSpent = wait.kind === "watch" || (trial.exitCode === 0 && trial.trialOfMs === undefined)
   return sentences(
     `A trial of its command ${trial.exitCode === undefined ? `took over ${formatDuration(TRIAL_MS)}` : checkSummary(trial)}.`,
     isSpent && trial.faults === 0 && trial.output ? "No wake-up will bring what it printed now." : hintFor(trial),
-    quotedOutput(trial.output),
+    isForModel ? quotedOutput(trial.output) : trial.output && `The end of its output:\n${trial.output}`,
   )
 }
 

@@ -48,7 +48,7 @@ export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStat
   const text = Object.entries(counts)
     .flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []))
     .join(" · ")
-  return text ? { text, tone: needsYou > 0 ? "warning" : others > 0 ? "accent" : "dim" } : undefined
+  return text ? { text: `[${text}]`, tone: needsYou > 0 ? "warning" : others > 0 ? "accent" : "dim" } : undefined
 }
 
 export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>

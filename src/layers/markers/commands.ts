@@ -47,7 +47,9 @@ export const makeMarkerCommands = Effect.gen(function* () {
   const run = Effect.fnUntraced(function* (project: Project, { jobs }: Watch, place: string) {
     const records = runnable(yield* project.ledger)
     if (records.length === 0) return "No marker is held or failed."
-    const rows = records.map((record) => ({ line: markerLine(record), value: fileAndLine(record) }))
+    const rows = records
+      .filter(({ isDismissed }) => !isDismissed)
+      .map((record) => ({ line: markerLine(record), value: fileAndLine(record) }))
     const chosen = place || (yield* ui.sheet({ title: "Run which marker?", rows }))
     if (chosen === undefined) return undefined
     const [record, other] = atPlace(records, chosen)
@@ -130,7 +132,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
         doubtful.map((record) => `${fileAndLine(record)} ${brief(record.text, 60)}`),
         LISTED,
       ),
-      fromGit.length > 0 ? `Git brought ${fromGit.length}, so someone else may have written them.` : "Each is a job.",
+      fromGit.length > 0 ? `Git brought ${fromGit.length} of these, so you may not be the author.` : "Each is a job.",
     ]
     const agreed =
       doubtful.length > 0 && (yield* ui.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n"), "No"))
@@ -145,7 +147,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const { root } = project
     const settings = yield* project.settings
     const realIn = (from: string) =>
-      orMissing(fs.realPath(paths.resolve(from, expandHome(typed.replace(/^@/, ""), home))))
+      orMissing(fs.realPath(paths.resolve(from, expandHome(typed.replace(/^@|:\d+$/g, ""), home))))
     const path = (yield* realIn(folder)) ?? (yield* realIn(root))
     if (path === undefined) return `There is no file ${typed}.`
     if (!isInside(path, root)) return `${typed} is not watched: it is at ${path}, outside the project ${root}.`

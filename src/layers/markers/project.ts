@@ -22,7 +22,11 @@ const UNKNOWN: Before = { _tag: "Unknown" }
 
 export type Project = Effect.Success<ReturnType<typeof makeProject>>
 
-export const makeProject = Effect.fnUntraced(function* (root: string, initial: MarkerConfig) {
+export const makeProject = Effect.fnUntraced(function* (
+  root: string,
+  initial: MarkerConfig,
+  rereadSettings: Effect.Effect<void>,
+) {
   const { join } = yield* Path.Path
   const files = yield* Files
   const host = yield* PiHost
@@ -103,6 +107,8 @@ export const makeProject = Effect.fnUntraced(function* (root: string, initial: M
     walker: yield* makeWalker(root, report),
     config,
     settings,
+    /** Has the settings read again soon. If they have changed, `config` follows. */
+    rereadSettings,
     /** The model that its jobs run on. */
     model: Effect.zipWith(settings, host.model, ({ model }, ofChat) => model ?? ofChat),
     board,

@@ -49,6 +49,7 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     unsettled.set(file, afterSave(saved, nowMs, wallMs))
     // A file that waits to be read has its alarm already.
     if (!saved?.unread) yield* stirred.open
+    if (!saved) yield* project.rereadSettings
   })
 
   const read = Effect.fnUntraced(function* ([file, saved]: readonly [string, Unsettled]) {

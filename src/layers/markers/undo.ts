@@ -9,7 +9,14 @@ import type { PlatformError } from "effect/PlatformError"
 import * as Result from "effect/Result"
 import { stateAfterUndo } from "../../domain/markers/Classify.ts"
 import { completes } from "../../domain/markers/Job.ts"
-import { atPlace, fileAndLine, type MarkerRecord, unrecorded, withFindings } from "../../domain/markers/Ledger.ts"
+import {
+  atPlace,
+  fileAndLine,
+  type MarkerRecord,
+  unrecorded,
+  withFindings,
+  withState,
+} from "../../domain/markers/Ledger.ts"
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { type FileEdit, isOverwritten, reverted } from "../../domain/markers/Revert.ts"
 import { brief } from "../../domain/Text.ts"
@@ -123,10 +130,13 @@ export const makeUndo = Effect.fnUntraced(function* (project: Project) {
     if (obstacles.length > 0)
       return `Nothing was undone: later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}.`
     yield* journal.forget(job)
+    const record = (yield* project.ledger).entries.find(({ id }) => id === job.id)
+    if (record && !record.present)
+      yield* project.updateLedger((ledger) => withState(ledger, [record], { status: record.status, reason: "undone" }))
     // An edit goes into the journal before it is made, so Pi may have died in between.
     const restored = Arr.getSuccesses(planned).flatMap(({ file, from, to }) => (from === to ? [] : [file]))
     return restored.length > 0
-      ? `Undid the job at ${fileAndLine(job)}, in ${restored.join(", ")}.`
+      ? `Undid the job at ${fileAndLine(job)}, in ${restored.join(", ")}.${record ? ` It was: ${brief(record.text, 60)}` : ""}`
       : `The edits of the job at ${fileAndLine(job)} had gone already.`
   }, project.exclusive)
 

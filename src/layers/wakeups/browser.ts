@@ -77,19 +77,28 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     ])
   })
 
+  const markerAgain = Effect.fnUntraced(function* (marker: string, title: string) {
+    const place = yield* markers.placeOf(marker, title)
+    return place === undefined ? undefined : Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
+  })
+
   /** Nothing if what the run was about is gone. */
-  const runAgain = ({ start, end }: PastRun, origin: Origin, snapshot: Snapshot, session: Session): Act | undefined => {
+  const runAgain = Effect.fnUntraced(function* (
+    { start, end }: PastRun,
+    origin: Origin,
+    snapshot: Snapshot,
+    session: Session,
+  ) {
     if (!start || !end) return undefined
     const isHere = start.project === undefined || start.project === (origin.project ?? origin.folder)
-    // Another marker may be on its line by now, so the user picks it from the list, by its text.
     if ("marker" in start)
-      return isHere && end.ending !== "done" ? Effect.map(markers.command("run"), (answer) => answer ?? "") : undefined
+      return isHere && end.ending !== "done" ? yield* markerAgain(start.marker, start.title) : undefined
     const entry = snapshot.plan.open.find(({ index }) => index === start.index)
     if (entry) return runEntry(entry, origin, snapshot)
     const action = actionOf(start, snapshot.history)
     const elsewhere = isHere || start.worker !== undefined ? undefined : shortenHome(start.project ?? "", snapshot.home)
     return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(start, action, session))
-  }
+  })
 
   const openConversation = Effect.fnUntraced(function* (
     file: string,
@@ -112,7 +121,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     const file = run.end?.sessionFile && expandHome(run.end.sessionFile, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)
-    const again = runAgain(run, origin, snapshot, call.session)
+    const again = yield* runAgain(run, origin, snapshot, call.session)
     const card = pastRunCard(run, snapshot)
     return yield* choose(card.title, card, [
       [

@@ -45,7 +45,8 @@ export const makeDisplay = Effect.gen(function* () {
 
   return Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
     yield* ui.footer("wakeup", wakeupFooter(snapshot, all))
-    yield* ui.footer("wakeup-counts", countsFooter(snapshot, all))
+    // Pi sorts the footer by key, and a narrow terminal cuts its end.
+    yield* ui.footer("inbox", countsFooter(snapshot, all))
     yield* notify(snapshot, all)
     yield* alert(snapshot, all)
   })

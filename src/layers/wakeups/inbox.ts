@@ -25,11 +25,14 @@ export const makeInbox = Effect.gen(function* () {
 
   // The scheduler reports a history that cannot be read, here and below.
   const typed = Effect.fnUntraced(
-    function* ({ delivers }: Session) {
+    function* ({ delivers }: Session, only?: "markers") {
       if (delivers !== "all" || shown.size === 0) return
       const { history } = yield* historyFile.read
-      const runs = [...shown].filter((run) => history.unseen.has(run) && !history.unseen.get(run)?.end?.needsYou)
-      shown.clear()
+      const runs = [...shown].filter((run) => {
+        const { end } = history.unseen.get(run) ?? {}
+        return end && !end.needsYou && (!only || "marker" in end)
+      })
+      if (!only) shown.clear()
       if (runs.length > 0) yield* markSeen(runs)
     },
     Effect.catchTag("HistoryError", Effect.logDebug),
