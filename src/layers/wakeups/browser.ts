@@ -77,28 +77,26 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     ])
   })
 
-  const markerAgain = Effect.fnUntraced(function* (marker: string, title: string) {
-    const place = yield* markers.placeOf(marker, title)
-    return place === undefined ? undefined : Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
-  })
-
-  /** Nothing if what the run was about is gone. */
-  const runAgain = Effect.fnUntraced(function* (
+  /** Nothing if what the run was about is gone. `place` is where its marker is now. */
+  const runAgain = (
     { start, end }: PastRun,
+    place: string | undefined,
     origin: Origin,
     snapshot: Snapshot,
     session: Session,
-  ) {
+  ): Act | undefined => {
     if (!start || !end) return undefined
     const isHere = start.project === undefined || start.project === (origin.project ?? origin.folder)
     if ("marker" in start)
-      return isHere && end.ending !== "done" ? yield* markerAgain(start.marker, start.title) : undefined
+      return isHere && place && end.ending !== "done"
+        ? Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
+        : undefined
     const entry = snapshot.plan.open.find(({ index }) => index === start.index)
     if (entry) return runEntry(entry, origin, snapshot)
     const action = actionOf(start, snapshot.history)
     const elsewhere = isHere || start.worker !== undefined ? undefined : shortenHome(start.project ?? "", snapshot.home)
     return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(start, action, session))
-  })
+  }
 
   const openConversation = Effect.fnUntraced(function* (
     file: string,
@@ -121,7 +119,9 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     const file = run.end?.sessionFile && expandHome(run.end.sessionFile, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)
-    const again = yield* runAgain(run, origin, snapshot, call.session)
+    const place =
+      run.start && "marker" in run.start ? yield* markers.placeOf(run.start.marker, run.start.title) : undefined
+    const again = runAgain(run, place, origin, snapshot, call.session)
     const card = pastRunCard(run, snapshot)
     return yield* choose(card.title, card, [
       [
