@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Alarm } from "../services/Alarm.ts"
+import { untilNextBeat } from "./internal/beat.ts"
 
 export const RECHECK_MS = 2000
 
@@ -16,4 +17,6 @@ export const alarmLayer = (nap: (leftMs: number) => Effect.Effect<void>): Layer.
 }
 
 // No system tells a process that the clock jumped, so the real naps are all short.
-export const AlarmLive = alarmLayer((leftMs) => Effect.sleep(Math.min(leftMs, RECHECK_MS)))
+export const AlarmLive = alarmLayer((leftMs) =>
+  leftMs > RECHECK_MS ? untilNextBeat(RECHECK_MS) : Effect.sleep(leftMs),
+)
