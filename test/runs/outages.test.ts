@@ -388,3 +388,15 @@ describe("the user's own turn, at a usage limit", () => {
     }),
   )
 })
+
+it.effect("an unanswered run gives nothing back to a count that has started afresh since it began", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ settings: { wakeup: { maxUnattendedRuns: 2 } } })
+    machine.scripts.model = (turn) => (turn.kind === "chat" ? ANSWERS(turn) : Effect.delay(OFFLINE(turn), "1 minute"))
+    const pi = yield* machine.start()
+    yield* pi.command("/wakeup --background --model other/main --late 10s now | Slow")
+    yield* pi.command("/wakeup every 45s | Quick")
+    yield* machine.advance("10 minutes")
+    expect(machine.deliveries.map(({ kind }) => kind)).toEqual(["background", "chat", "chat"])
+  }),
+)

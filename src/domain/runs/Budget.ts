@@ -15,6 +15,8 @@ export interface Usage {
   spending: Array<readonly [atMs: number, usd: number]>
   /** What 24 h had cost when they reached the limit. It does not fall as the days pass, so the brake stays on. */
   peakUsd: number
+  /** The runs under way that these counts still include, by id. */
+  readonly counted: Map<string, RunStarted>
   /** What each run has cost so far, by id. */
   readonly costs: Map<string, number>
   /** The folder of each background wake-up that has started and not ended, by id. */
@@ -34,6 +36,7 @@ export const emptyUsage = (): Usage => ({
   markerJobs: new Map(),
   spending: [],
   peakUsd: 0,
+  counted: new Map(),
   costs: new Map(),
   workers: new Map(),
 })
@@ -69,6 +72,7 @@ export const countStart = (usage: Usage, start: RunStarted): void => {
   if (start.limitUsd && !reaches(usage.peakUsd, start.limitUsd)) usage.peakUsd = 0
   if (run !== undefined && worker !== undefined) usage.workers.set(run, worker)
   if (project === undefined) return
+  if (run !== undefined) usage.counted.set(run, start)
   if ("marker" in start) usage.markerJobs.set(project, [...recentJobs(usage, project, atMs), atMs])
   else usage.unattended.set(project, (usage.unattended.get(project) ?? 0) + 1)
 }
@@ -77,7 +81,7 @@ export const countStart = (usage: Usage, start: RunStarted): void => {
 export const countEnd = (usage: Usage, start: RunStarted, end: RunEnded): void => {
   const { run = "", unattended: project } = start
   usage.workers.delete(run)
-  if (project === undefined || !didNothing(end)) return
+  if (!usage.counted.delete(run) || project === undefined || !didNothing(end)) return
   if ("marker" in start) usage.markerJobs.set(project, usage.markerJobs.get(project)?.slice(0, -1) ?? [])
   else usage.unattended.set(project, Math.max(0, (usage.unattended.get(project) ?? 0) - 1))
 }
@@ -86,8 +90,12 @@ export const resetUsage = (
   usage: Usage,
   record: Extract<HistoryRecord, { type: "attended" | "lifted" | "carried" }>,
 ): void => {
-  if (record.type === "attended")
+  if (record.type === "attended") {
+    for (const [run, start] of usage.counted)
+      if (start.unattended === record.project && "marker" in start === Boolean(record.markers))
+        usage.counted.delete(run)
     return void (record.markers ? usage.markerJobs : usage.unattended).delete(record.project)
+  }
   usage.spending = record.type === "carried" ? [...record.spending] : []
   usage.peakUsd = record.type === "carried" ? record.peakUsd : 0
   if (record.type === "lifted") return
