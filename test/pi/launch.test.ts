@@ -41,10 +41,7 @@ test("a worker has its host's thinking level and prompt flags, unless its model 
 })
 
 test("a marker runs on Pi's built-in llama.cpp provider", async ({ createSandbox }) => {
-  const sandbox = await createSandbox({
-    script: obliging,
-    settings: { defaultProvider: "llama.cpp", defaultModel: "local" },
-  })
+  const sandbox = await createSandbox({ script: obliging })
   const { baseUrl } = sandbox.model
   const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
   const local = {
@@ -62,7 +59,8 @@ test("a marker runs on Pi's built-in llama.cpp provider", async ({ createSandbox
   sandbox.write(join(sandbox.agentDir, "models-store.json"), JSON.stringify({ "llama.cpp": { models: [local] } }))
   sandbox.env.LLAMA_BASE_URL = new URL(baseUrl).origin
   const project = await markerProject(sandbox)
-  const pi = await project.start()
+  // Pi may pick its default model before it has loaded this provider's, so the model is named by flag.
+  const pi = await watching(await sandbox.start({ args: ["--model", "llama.cpp/local"] }))
   project.save("a.ts", "LLM go\n")
   expect([(await cardNumber(pi, 1)).tone, sandbox.model.requests[0]?.model]).toEqual(["success", "local"])
 })

@@ -83,7 +83,7 @@ test("notes in three files and one ! are one job, verified and replied to in one
     "broken()",
     "call it y",
   ])
-  expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at d.ts:1, in a.ts. It was: call it y"])
+  expect(await pi.prompt("/llmiterate undo")).toEqual(["Undid the job at d.ts:1, in a.ts. It was: no, call it y"])
   await pi.prompt("/llmiterate undo")
   expect([texts(), (await cardsOf(pi)).length]).toEqual([Object.values(typed), 2])
 

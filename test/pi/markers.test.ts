@@ -128,7 +128,10 @@ test("a project's own settings count only once it is trusted, but watch starts a
   expect(panelOf(pi)).toContain("does not trust")
   expect(existsSync(join(sandbox.stateDir, "pi", "llmiterate"))).toBe(false)
 
-  expect(await pi.prompt("/llmiterate watch *.ts")).toEqual([expect.stringContaining("trust this folder")])
+  expect(await pi.prompt("/llmiterate watch *.ts")).toEqual([
+    expect.stringContaining("llmiterate.markers in .pi/settings.json is not used"),
+    expect.stringContaining("trust this folder"),
+  ])
   await watching(pi)
   expect(JSON.parse(sandbox.read(join(root, ".pi/settings.json")))).toEqual({
     llmiterate: { include: ["**", "*.ts"], markers: ["X"] },
