@@ -129,6 +129,9 @@ const make = Effect.gen(function* () {
     return { history, warnings: damaged > 0 ? [damage] : [] }
   })
 
+  // A last try, or the next Pi would run again what this one has finished.
+  yield* Effect.addFinalizer(() => oneAtATime.withPermit(append([])))
+
   return History.of({
     read: oneAtATime.withPermit(read),
     append: (records) =>

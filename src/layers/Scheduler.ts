@@ -6,6 +6,7 @@ import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
@@ -29,6 +30,7 @@ import { statuses } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Alerts } from "../services/Alerts.ts"
+import { History } from "../services/History.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PlanStore } from "../services/PlanStore.ts"
@@ -45,6 +47,7 @@ const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
 const RECONCILE_WAIT_MS = 1500
+const RECORDS_RETRY = { times: 60, schedule: Schedule.spaced("1 second") }
 
 /** An offer that the runner has been given. */
 interface Offered {
@@ -61,6 +64,7 @@ const make = Effect.gen(function* () {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
   const alerts = yield* Alerts
+  const history = yield* History
   const host = yield* PiHost
   const peers = yield* Peers
   const runner = yield* Runner
@@ -73,12 +77,15 @@ const make = Effect.gen(function* () {
   /** For `--wakeup-run-due`, which ends at a fault that an open Pi would report and wait out. */
   const runDueEnd = yield* Deferred.make<number, Refused>()
   let runDueSinceMs: number | undefined
+  const failRunDue = Effect.fnUntraced(function* (message: string) {
+    // Without the records that the disk has refused so far, the next Pi would run finished work again.
+    yield* Effect.retry(history.read, { ...RECORDS_RETRY, while: ({ action }) => action === "write" }).pipe(
+      Effect.catch(Effect.logDebug),
+    )
+    yield* Deferred.fail(runDueEnd, new Refused({ message }))
+  })
   const supervisor = makeSupervisor((message) =>
-    Effect.flatMap(host.session, (session) =>
-      session?.runsDue
-        ? Effect.asVoid(Deferred.fail(runDueEnd, new Refused({ message })))
-        : ui.notify(message, "error"),
-    ),
+    Effect.flatMap(host.session, (session) => (session?.runsDue ? failRunDue(message) : ui.notify(message, "error"))),
   )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()

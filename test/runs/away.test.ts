@@ -5,6 +5,7 @@ import { cardText } from "../../src/domain/View.ts"
 import {
   type Harness,
   type HarnessOptions,
+  HISTORY,
   HOME,
   makeHarness,
   type Pi,
@@ -266,6 +267,39 @@ describe("--wakeup-run-due", () => {
       ),
     )
   const runDue = (machine: Harness) => machine.start({ mode: "run-due" })
+
+  /** A background run is answered 10 s after it starts, while history takes no write. */
+  const answeredOnFullDisk = Effect.fnUntraced(function* (mode: "run-due" | "tui") {
+    const machine = yield* makeHarness({ model: answerAfter(10) })
+    yield* plan(machine, "--background now | Deploy")
+    const pi = yield* machine.start({ mode })
+    machine.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path === HISTORY ? "ENOSPC" : undefined)
+    yield* machine.advance("30 seconds")
+    return { machine, pi }
+  })
+
+  it.effect.each(["run-due", "tui"] as const)(
+    "a %s Pi records an answer before it leaves, if the disk is back",
+    (mode) =>
+      Effect.gen(function* () {
+        const { machine, pi } = yield* answeredOnFullDisk(mode)
+        machine.scripts.disk = undefined
+        if (mode === "tui") yield* pi.quit
+        yield* machine.advance("1 minute")
+        yield* runDue(machine)
+        yield* machine.advance("1 minute")
+        expect([pi.isAlive(), machine.deliveries.length]).toEqual([false, 1])
+      }),
+  )
+
+  it.effect("gives up after a minute on a history that takes no write", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* answeredOnFullDisk("run-due")
+      expect(pi.isAlive()).toBe(true)
+      yield* machine.advance("45 seconds")
+      expect([pi.isAlive(), pi.screen.errors]).toEqual([false, [expect.stringContaining("ENOSPC")]])
+    }),
+  )
 
   it.effect("twice at once runs each background entry once, two at a time, tells once of a chat entry, and exits", () =>
     Effect.gen(function* () {

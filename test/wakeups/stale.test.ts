@@ -253,6 +253,25 @@ it.effect("a typed line that has run stays over when the record of its adoption 
   }),
 )
 
+it.effect("a new entry is put back, though an older adoption under its number is recorded after it", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    const buffer = planOf(0, "- [ ] 2027-03-01T10:30:00Z | Typed")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("10 seconds")
+    const adoption = /.*"type":"adopted".*/.exec(yield* machine.read(HISTORY))![0]
+    yield* pi.quit
+    yield* machine.write(HISTORY, "")
+    yield* machine.write(PLAN, buffer)
+    expect(yield* schedule(yield* machine.start(), "in 1h | Asked")).toContain("#0")
+    yield* machine.write(HISTORY, `${yield* machine.read(HISTORY)}${adoption}\n`)
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("2 hours")
+    expect(actions(machine)).toEqual(["Typed", "Asked"])
+  }),
+)
+
 it.effect("a typed line that has run stays over when a formatter gives its number to a new line", () =>
   Effect.gen(function* () {
     const machine = yield* makeHarness()

@@ -269,10 +269,10 @@ const forgetBrake = ({ told, usage }: HistoryFold, { limitUsd = 0, atMs }: RunSt
 }
 
 export const foldRecord = (history: HistoryFold, record: HistoryRecord): void => {
+  // A record that was written late may give out a number that another entry has by now.
+  if ("isNew" in record && record.isNew && history.saved.has(record.index)) return
   switch (record.type) {
     case "saved": {
-      // This record was written late and its index has been reused, so ignore it.
-      if (record.isNew && history.saved.has(record.index)) return
       const entry = entryFold(history, record)
       remember(history, record)
       if (record.retimed || (record.isNew && entry.runs.length > 0)) retime(entry, record)
