@@ -6,7 +6,6 @@ import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
-import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
@@ -30,7 +29,6 @@ import { statuses } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Alerts } from "../services/Alerts.ts"
-import { History } from "../services/History.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { PlanStore } from "../services/PlanStore.ts"
@@ -39,7 +37,7 @@ import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { Refused, type StoreError, Wakeups } from "../services/Wakeups.ts"
-import { makeSupervisor } from "./internal/supervisor.ts"
+import { makeSupervisor, type Supervisor } from "./internal/supervisor.ts"
 import { makeDisplay } from "./wakeups/display.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
@@ -47,7 +45,7 @@ const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
 const RECONCILE_WAIT_MS = 1500
-const RECORDS_RETRY = { times: 60, schedule: Schedule.spaced("1 second") }
+const RUN_DUE_PATIENCE_MS = 60_000
 
 /** An offer that the runner has been given. */
 interface Offered {
@@ -64,7 +62,6 @@ const make = Effect.gen(function* () {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
   const alerts = yield* Alerts
-  const history = yield* History
   const host = yield* PiHost
   const peers = yield* Peers
   const runner = yield* Runner
@@ -74,17 +71,17 @@ const make = Effect.gen(function* () {
   const wakeups = yield* Wakeups
   const show = yield* makeDisplay
   const nudge = yield* Latch.make()
-  /** For `--wakeup-run-due`, which ends at a fault that an open Pi would report and wait out. */
+  /** For `--wakeup-run-due`, which ends at a lasting fault that an open Pi would report and wait out. */
   const runDueEnd = yield* Deferred.make<number, Refused>()
   let runDueSinceMs: number | undefined
   const failRunDue = Effect.fnUntraced(function* (message: string) {
-    // Without the records that the disk has refused so far, the next Pi would run finished work again.
-    yield* Effect.retry(history.read, { ...RECORDS_RETRY, while: ({ action }) => action === "write" }).pipe(
-      Effect.catch(Effect.logDebug),
-    )
-    yield* Deferred.fail(runDueEnd, new Refused({ message }))
+    const fail = Deferred.fail(runDueEnd, new Refused({ message }))
+    if (runDueSinceMs === undefined) return yield* Effect.asVoid(fail)
+    // Work may be under way, or done and not yet on record. Leaving at a passing fault would make the next Pi repeat it.
+    const ifLasting = Effect.suspend(() => (supervisor.isFailingWith(message) ? fail : Effect.void))
+    yield* Effect.forkIn(Effect.delay(ifLasting, RUN_DUE_PATIENCE_MS), scope)
   })
-  const supervisor = makeSupervisor((message) =>
+  const supervisor: Supervisor = makeSupervisor((message) =>
     Effect.flatMap(host.session, (session) => (session?.runsDue ? failRunDue(message) : ui.notify(message, "error"))),
   )
   const offered = new Set<Offered>()

@@ -292,6 +292,20 @@ describe("--wakeup-run-due", () => {
       }),
   )
 
+  it.effect.each([PLAN, HISTORY])("sees a run through, though %s cannot be read for a while", (file) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: answerAfter(120) })
+      yield* plan(machine, "--background now | Deploy")
+      const pi = yield* runDue(machine)
+      machine.scripts.disk = ({ path }) => Effect.succeed(path === file ? "EIO" : undefined)
+      yield* machine.advance("40 seconds")
+      machine.scripts.disk = undefined
+      yield* machine.advance("2 minutes")
+      yield* runDue(machine)
+      expect([pi.isAlive(), pi.screen.errors, machine.deliveries.length]).toEqual([false, [], 1])
+    }),
+  )
+
   it.effect("gives up after a minute on a history that takes no write", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* answeredOnFullDisk("run-due")

@@ -16,11 +16,14 @@ export interface Supervisor {
    * The `nudge` is closed before each pass, so a change during one is never missed, and a doubled one does no harm.
    */
   readonly loop: <R>(pass: Effect.Effect<unknown, Error, R>, nudge?: Latch.Latch) => Effect.Effect<never, never, R>
+  readonly isFailingWith: (problem: string) => boolean
 }
 
 export const makeSupervisor = (report: (problem: string) => Effect.Effect<void>): Supervisor => {
   /** What each piece of work is failing with. Several often share a cause, which is then reported only once. */
   const problems = new Map<object, string>()
+
+  const isFailingWith = (problem: string): boolean => [...problems.values()].includes(problem)
 
   const retry: Supervisor["retry"] = Effect.fnUntraced(function* (work, wake = Effect.never) {
     const key = {}
@@ -34,7 +37,7 @@ export const makeSupervisor = (report: (problem: string) => Effect.Effect<void>)
           Effect.result,
         )
         if (Result.isSuccess(result)) return result.success
-        const isNews = ![...problems.values()].includes(result.failure)
+        const isNews = !isFailingWith(result.failure)
         problems.set(key, result.failure)
         if (isNews) yield* report(result.failure)
         yield* Effect.timeoutOption(wake, pauseMs)
@@ -48,6 +51,7 @@ export const makeSupervisor = (report: (problem: string) => Effect.Effect<void>)
 
   return {
     retry,
+    isFailingWith,
     loop: (pass, nudge) => Effect.forever(retry(Effect.andThen(nudge?.close ?? Effect.void, pass), nudge?.await)),
   }
 }
