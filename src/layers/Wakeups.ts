@@ -7,6 +7,7 @@ import { expandHome, type Peer, type Place } from "../domain/Peer.ts"
 import { entryAt, type Plan } from "../domain/plan/Plan.ts"
 import { putEntries } from "../domain/plan/PlanEdit.ts"
 import { entryAlert } from "../domain/runs/Alert.ts"
+import type { HistoryRecord } from "../domain/runs/HistoryRecord.ts"
 import { firstFew } from "../domain/Text.ts"
 import { needsReconcile, reconcile, tidied } from "../domain/wakeups/Reconcile.ts"
 import type { Reconciled, Snapshot } from "../domain/wakeups/Snapshot.ts"
@@ -25,6 +26,9 @@ import { type Decider, orRefuse, Wakeups } from "../services/Wakeups.ts"
 /** How long we go on believing where a project's path leads. */
 const PLACE_TTL_MS = 2000
 const MAX_ATTEMPTS = 16
+
+/** An editor may load a write that we take back, so the number in it is given out for good before the write. */
+const givesLineNumber = (record: HistoryRecord): boolean => record.type === "adopted" && record.isNew === true
 
 const make = Effect.gen(function* () {
   const { home, zone } = yield* Environment
@@ -75,12 +79,12 @@ const make = Effect.gen(function* () {
     }
   })
 
-  /** Gives `false`, and changes nothing, if an editor has saved since the snapshot. */
+  /** Gives `false`, and leaves the plan alone, if an editor has saved since the snapshot. */
   const commit = Effect.fnUntraced(function* (snapshot: Snapshot, { plan, log, notices }: Reconciled) {
     // Ahead of the plan too, or a kill in between would let a run's booking pass for a routine of the user's.
-    yield* historyFile.append(log.filter(({ type }) => type === "booked"))
+    yield* historyFile.append(log.filter((record) => record.type === "booked" || givesLineNumber(record)))
     if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
-    yield* historyFile.append(log)
+    yield* historyFile.append(log.filter((record) => !givesLineNumber(record)))
     if (plan !== snapshot.plan) yield* announceWrite
     const lines = notices.map(({ text }) => text)
     const text = firstFew(lines, 10).join("\n")

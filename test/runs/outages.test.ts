@@ -298,6 +298,46 @@ describe("while a provider is unavailable", () => {
     }),
   )
 
+  it.effect("a try whose Pi died, before the clock was set back, holds nothing up", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: OFFLINE })
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup now | First")
+      yield* pi.command("/wakeup cancel 0")
+      yield* machine.advance("1 hour")
+      machine.scripts.model = () => Effect.never
+      yield* pi.command("/wakeup now | Second")
+      yield* machine.setClock("2027-03-01T10:05:00Z")
+      yield* pi.command("/wakeup cancel 1")
+      yield* pi.kill
+      machine.scripts.model = ANSWERS
+      yield* (yield* machine.start()).command("/wakeup now | Third")
+      yield* machine.advance("1 second")
+      expect(machine.deliveries.map(({ index }) => index)).toEqual([0, 1, 2])
+    }),
+  )
+
+  it.effect(
+    "a marker that a save takes away for a moment, just as it is tried again, still says that it is a retry",
+    () =>
+      Effect.gen(function* () {
+        const { world } = yield* worldWith({})
+        world.scripts.model = OFFLINE
+        yield* world.type("a.ts", "LLM work")
+        world.scripts.model = ANSWERS
+        let isEmptied = false
+        world.scripts.disk = Effect.fnUntraced(function* ({ path, writes }) {
+          if (isEmptied || !writes || path !== HISTORY) return undefined
+          isEmptied = true
+          return yield* Effect.as(world.write("~/app/a.ts", ""), undefined)
+        })
+        yield* world.advance("40 seconds")
+        expect([isEmptied, world.deliveries.length]).toEqual([true, 1])
+        yield* world.type("a.ts", "LLM work")
+        expect(world.deliveries.map(({ text }) => text.includes("is a retry"))).toEqual([false, true])
+      }),
+  )
+
   it.effect("a try that hangs, or a clock that is set back, delays the next by 10 minutes at most", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* offline

@@ -283,3 +283,40 @@ it.effect("a typed line that has run stays over when a formatter gives its numbe
     expect(actions(machine)).toEqual(["Once", "Another"])
   }),
 )
+
+it.effect("a number that an editor loaded just before it was taken back does not go to another entry", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    const typed = planOf(0, "- [ ] 2027-03-01T10:30:00Z | Typed")
+    yield* machine.write(PLAN, typed)
+    let [swaps, buffer] = [0, ""]
+    // A save lands just before the line is numbered, and the editor loads that number as the save is put back.
+    machine.scripts.disk = Effect.fnUntraced(function* ({ method }) {
+      if (method === "swap" && ++swaps === 1) yield* machine.write(PLAN, `${typed}A note\n`, "by rename")
+      else if (method === "swap" && swaps === 2) buffer = yield* machine.read(PLAN)
+      return undefined
+    })
+    yield* machine.advance("6 seconds")
+    expect(buffer).toContain("0. [ ] 2027-03-01T10:30:00Z | Typed")
+    yield* schedule(pi, "in 1h | Asked")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("2 hours")
+    expect(actions(machine)).toEqual(["Typed", "Asked"])
+  }),
+)
+
+it.effect("a running line that a formatter renumbered and the user edited stays over when its buffer is saved", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: answerAfter(30) })
+    const pi = yield* machine.start()
+    yield* schedule(pi, "in 1m | Once")
+    yield* machine.advance("70 seconds")
+    const buffer = (yield* machine.read(PLAN)).replace(/^0(\. \[~.*)/m, "1$1\n   - late: 1d")
+    yield* machine.advance("1 minute")
+    yield* schedule(pi, "in 1h | Later")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("2 hours")
+    expect(actions(machine)).toEqual(["Once", "Later"])
+  }),
+)

@@ -147,7 +147,9 @@ const finalState = ({ job, outcome, cancellation, edits, verification }: JobEnd)
     return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
   }
   if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
-  if (outcome._tag === "Unsent") return { status: "skipped", reason: GONE_BEFORE_ITS_TURN }
+  // It may be gone only for the moment of a save, and is then still a retry when it comes back.
+  if (outcome._tag === "Unsent")
+    return { status: "skipped", reason: GONE_BEFORE_ITS_TURN, isRetry: job.isRetry, tries: job.tries }
   return { status: "failed", reason: detailOf(outcome) ?? CUT_OFF }
 }
 
@@ -176,12 +178,13 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     }
   }
 
-  const { status, reason } = finalState(end)
+  const state = finalState(end)
+  const { status, reason } = state
   const { file, line, question } = job
   const isAnswered = outcome._tag === "Answered" && cancellation !== "superseded"
   const used = withState(before, isAnswered ? notes : [], { status: "done", reason: `it went to ${fileAndLine(job)}` })
   const last = session === undefined || cancellation === "superseded" ? before.last : { file, line, question, session }
-  const ledger = { ...withState(used, [job], { status, reason }), last }
+  const ledger = { ...withState(used, [job], state), last }
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
   const lines = [

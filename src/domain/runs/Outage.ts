@@ -33,8 +33,8 @@ export const outageOf = (outages: KnownOutages, model: string | undefined): Outa
 const endsAtReset = ({ last, nextTryMs }: Outage): boolean => last.resetMs === nextTryMs
 
 /** A clock that is set far back must not stretch the wait. Records may be a little out of order without that. */
-const isBefore = (untilMs: number, { last }: Outage, nowMs: number): boolean =>
-  nowMs > last.atMs - FIRST_WAIT_MS && nowMs < untilMs
+const isBefore = (untilMs: number, { last, probe }: Outage, nowMs: number): boolean =>
+  nowMs > Math.max(last.atMs, probe?.atMs ?? 0) - FIRST_WAIT_MS && nowMs < untilMs
 
 /** Some limits are for one model. One that has yet to reset is kept for its model, when another model has news. */
 const setAside = (outages: Outages, outage: Outage, news: Pick<ProviderFailed, "model" | "atMs">): boolean => {

@@ -63,6 +63,10 @@ const ownersOf = (lines: ReadonlyArray<Line>, { plan, history }: Snapshot): Map<
   const owners = new Map<number, Line>()
   const left = new Set(lines)
   const isNew = (index: number): boolean => isNewerThanSave(plan, index)
+  const namesRunOf = ({ item }: Line, index: number): boolean => {
+    const start = history.runs.get(Result.getOrUndefined(item.entry)?.runId ?? "")?.start
+    return start !== undefined && "index" in start && start.index === index
+  }
   // The buffer cannot have a number that we gave out after it was loaded, but it can have one that the user chose.
   const known = [...history.known]
     .filter(([index]) => !isNew(index) || !history.entries.get(index)?.issued)
@@ -89,9 +93,13 @@ const ownersOf = (lines: ReadonlyArray<Line>, { plan, history }: Snapshot): Map<
         moved && alike.length === indexes.length && alike.some(({ number }) => !indexes.includes(number))
       for (const mayMove of isShifted ? [true] : [false, moved]) {
         for (const line of alike.filter((one) => left.has(one))) {
-          // A line with a new number is no older entry, unless it is that entry to the letter, and was not just typed.
+          // A line with a new number is no older entry, unless it names one of that entry's runs, or is that entry to the
+          // letter and was not just typed.
           const mayBe = (one: number): boolean =>
-            !isNew(line.number) || isNew(one) || (shares === ALL && (!closed || !line.item.isDraft))
+            !isNew(line.number) ||
+            isNew(one) ||
+            namesRunOf(line, one) ||
+            (shares === ALL && (!closed || !line.item.isDraft))
           const index = indexes.find((one) => !owners.has(one) && (one === line.number || (mayMove && mayBe(one))))
           if (index === undefined) continue
           owners.set(index, line)
