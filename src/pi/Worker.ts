@@ -1,5 +1,6 @@
 // A worker is a child Pi in RPC mode. This starts one, checks it, and turns what it says into a turn's events.
 import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
+import type * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -29,6 +30,8 @@ import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
 import { trackTools } from "./toolEvents.ts"
 
 const START_MS = 60_000
+/** How long a worker that is still starting has to end by itself. */
+const LEAVE_MS = 5000
 const STDERR_CHARS = 600
 
 const optional = Schema.optional
@@ -112,7 +115,7 @@ const make = Effect.gen(function* () {
 
   /** The child ends with the scope, and by itself when this process dies, since its input then closes. */
   const spawn = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>) {
-    const input = yield* Queue.unbounded<string>()
+    const input = yield* Queue.unbounded<string, Cause.Done>()
     const records = yield* Queue.unbounded<RpcRecord, WorkerError>()
     const write = (command: object): Effect.Effect<void> =>
       Effect.asVoid(Queue.offer(input, `${JSON.stringify(command)}\n`))
@@ -137,17 +140,23 @@ const make = Effect.gen(function* () {
       const how = status._tag === "Exited" ? `it exited with code ${status.code}` : `it was killed by ${status.signal}`
       return yield* Effect.fail(`${how}. ${brief(yield* Fiber.join(stderr), STDERR_CHARS)}`.trim())
     })
-    const receive = (record: RpcRecord): Effect.Effect<unknown> =>
+    let isStarting = true
+    const receive = (record: RpcRecord): Effect.Effect<unknown> => {
+      if (record.type === "response") isStarting = false
       // Nobody is there to answer another extension's dialog.
-      "method" in record
+      return "method" in record
         ? write({ type: "extension_ui_response", id: record.id, cancelled: true })
         : Queue.offer(records, record)
+    }
     yield* Stream.splitLines(Stream.decodeText(child.stdout)).pipe(
       Stream.runForEach((line) => Effect.forEach(Option.toArray(decodeRpc(line)), receive)),
       Effect.andThen(exited),
       Effect.catch((cause) => Queue.fail(records, new WorkerError({ fault: "Exited", cause }))),
       Effect.forkScoped,
     )
+    // A signal in Pi's start can leave one of its locks behind, and every Pi that starts next then waits for 30 s.
+    const letLeave = Effect.andThen(Queue.end(input), Effect.timeoutOption(Effect.exit(child.exitStatus), LEAVE_MS))
+    yield* Effect.addFinalizer(() => (isStarting ? letLeave : Effect.void))
     return { write, read: Queue.take(records) }
   })
   type Child = Effect.Success<ReturnType<typeof spawn>>

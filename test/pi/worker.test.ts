@@ -248,3 +248,23 @@ test("a damaged ledger is set aside, and llmiterate's still says what ran", asyn
   expect(third.notices).toContain("Scanned 1 file: 1 queued.")
   expect(project.jobs()).toEqual(["not yet"])
 })
+
+posixTest("a worker that is no longer needed is not killed while it starts", async ({ sandbox }) => {
+  const [began, ended] = [join(sandbox.root, "began"), join(sandbox.root, "ended")]
+  const slow = sandbox.write(
+    "slow.js",
+    `import { writeFileSync } from "node:fs"
+    export default async () => {
+      writeFileSync(${JSON.stringify(began)}, "")
+      await new Promise((resolve) => setTimeout(resolve, 2000))
+      writeFileSync(${JSON.stringify(ended)}, "")
+    }`,
+  )
+  const project = await markerProject(sandbox, {}, { debounceMs: 30_000, extensions: [slow] })
+  const pi = await project.start()
+  project.save("a.ts", "LLM half typed\n")
+  await pi.waitFor(() => existsSync(began))
+  const [worker] = await workersOf(sandbox, pi)
+  await pi.quit()
+  expect([existsSync(ended), await isAlive(sandbox, worker!), sandbox.model.requests]).toEqual([true, false, []])
+})
