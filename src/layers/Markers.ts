@@ -47,7 +47,6 @@ interface OpenProject {
 }
 
 interface Current extends ProjectSettings {
-  readonly session: Session
   readonly folder: string
   readonly root: string
   /** Absent while markers are off. */
@@ -131,7 +130,6 @@ const make = Effect.gen(function* () {
     current = {
       ...loaded,
       off,
-      session,
       folder,
       root,
       open: off ? undefined : (kept ?? (yield* openProject(root, loaded))),
@@ -185,7 +183,7 @@ const make = Effect.gen(function* () {
     if (!session) return NO_SESSION
     const { verb, argument } = parsed
     // A command can come before the event that tells of its session, or after a change of the settings.
-    const { root, folder, off, open } = yield* follow(session, false)
+    const { root, folder, off, open, settings } = yield* follow(session, false)
     switch (verb) {
       case "toggle":
       case "show":
@@ -202,7 +200,7 @@ const make = Effect.gen(function* () {
         return `Added ${argument}${matches} to .pi/settings.json. ${now.off ?? trust}`
       }
       case "unwatch": {
-        const { include } = (yield* follow(session, false)).settings
+        const { include } = settings
         if (!include.includes(argument))
           return `${brief(argument)} is not in include (${include.join(", ") || "it is empty"}).`
         yield* currentSettings.setGlob(root, argument, false)

@@ -142,7 +142,9 @@ posixTest("a Pi that is opened in a tmux server which a background run started h
   await pi.waitFor(() => isCleared(sandbox))
   await pi.quit()
   await sandbox.exec([...tmux, "new-window", ...sandbox.piCommand({})])
-  expect(await waitFor(async () => /\bwakeup$/m.test(await sandbox.exec([...tmux, "capture-pane", "-p"])))).toBe(true)
+  expect(
+    await waitFor(async () => /\[1 new\].*\bwakeup$/m.test(await sandbox.exec([...tmux, "capture-pane", "-p"]))),
+  ).toBe(true)
 })
 
 test("asking its host before each request looks like no dialog to a worker's other extensions", async ({ sandbox }) => {

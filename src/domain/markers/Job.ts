@@ -2,7 +2,7 @@
 import * as TextDiff from "effect/TextDiff"
 import { bounded } from "../runs/Changes.ts"
 import { MAX_TRIES } from "../runs/HistoryIndex.ts"
-import { MAX_DETAIL_LENGTH, type Summary } from "../runs/HistoryRecord.ts"
+import { keptDetail, type Summary } from "../runs/HistoryRecord.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import type { RunReport } from "../runs/RunCard.ts"
 import { brief, codeBlock, dollars, firstFew } from "../Text.ts"
@@ -207,7 +207,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   const text = lines.filter(Boolean).join("\n")
   const summary: Summary = {
     ending: status === "failed" || status === "cancelled" ? status : "done",
-    detail: [text.slice(0, MAX_DETAIL_LENGTH).toWellFormed(), ...total].join("\n"),
+    detail: [keptDetail(text), ...total].join("\n"),
     ...bounded([...new Set(edits.map((edit) => edit.file))], diff),
   }
   const saysMore = verification !== undefined || status === "cancelled"

@@ -239,7 +239,7 @@ const IN_INBOX: ReadonlyArray<Ending> = ["done", "failed", "died", "stopped"]
 export function endRecord(subject: WakeupSubject, atMs: number, result: RunResult): WakeupEnded
 export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded
 export function endRecord(subject: Subject, atMs: number, result: RunResult): RunEnded {
-  const detail = result.detail?.slice(0, MAX_DETAIL_LENGTH).toWellFormed()
+  const detail = result.detail && keptDetail(result.detail)
   const isNews = subject.run !== undefined && IN_INBOX.includes(result.ending) && !result.quiet
   return { ...subject, ...result, unseen: (result.unseen ?? isNews) || undefined, v: 1, type: "ended", atMs, detail }
 }
@@ -271,6 +271,9 @@ export const seenRecord = (index: number, traits: Traits, atMs: number): History
   index,
   ...traits,
 })
+
+/** As much of an answer or an error as history keeps. */
+export const keptDetail = (text: string): string => text.slice(0, MAX_DETAIL_LENGTH).toWellFormed()
 
 export const savedRecord = (entry: Entry, atMs: number, retimed: boolean, isNew?: boolean): HistoryRecord => {
   const { index, slotMs } = entry
