@@ -19,6 +19,7 @@ export default defineConfig({
     execArgv: ["--max-semi-space-size=64"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    chaiConfig: { truncateThreshold: 0 },
     expect: { poll: { timeout: 30_000 } },
     projects: [
       { extends: true, test: { name: "apart", include: APART, isolate: true } },

@@ -8,11 +8,15 @@ export interface Mix {
   readonly hasOutages: boolean
   /** No file event ever comes. */
   readonly isMuted: boolean
+  /** History is cut each time that it has grown by this many bytes. */
+  readonly cutHistoryAfter: number | undefined
   readonly limits: Limits
   /** The chance that a request is for the background. */
   readonly background: number
   /** The chance that a request has a wait. */
   readonly waits: number
+  /** The chance that a request has a `budget`. */
+  readonly budgets: number
   /** The chance of each, at every file operation of a Pi that is at work on a change. */
   readonly disk: Readonly<Record<"delay" | "error" | "kill" | "freeze" | "save", number>>
   /** The chance of each, in every turn. */
@@ -27,6 +31,7 @@ export const makeMix = (dice: Dice): Mix => {
     hasMarkers: dice.chance(0.25),
     hasOutages: dice.chance(0.4),
     isMuted: dice.chance(0.2),
+    cutHistoryAfter: dice.pick([3000, 20_000, undefined]),
     limits: {
       maxUnattendedRuns: dice.pick([2, 4, 100, 100]),
       maxDailyUsd: dice.pick([1, 2, 100, 100]),
@@ -36,6 +41,7 @@ export const makeMix = (dice: Dice): Mix => {
     },
     background: dice.pick([0.15, 0.15, 0.7]),
     waits: dice.pick([0.1, 0.2, 0.7]),
+    budgets: sometimes(0.3, 0.5),
     disk: {
       delay: sometimes(0.7, 0.05, 0.2),
       error: sometimes(0.4, 0.005, 0.02),

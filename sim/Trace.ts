@@ -15,6 +15,7 @@ export interface Job {
   readonly times?: number | undefined
   readonly untilMs?: number | undefined
   readonly lateMs?: number | undefined
+  readonly budgetUsd?: number | undefined
   readonly wait?: "after" | "if" | "watch" | undefined
   /** A wake-up's own turn booked it. */
   readonly isChained?: boolean | undefined
@@ -32,6 +33,7 @@ export type Wish =
 export interface Logged {
   readonly type: string
   readonly run?: string
+  readonly job?: string
   readonly index?: number
   readonly project?: string
   readonly ending?: string
@@ -66,6 +68,12 @@ interface Facts {
   /** The user wrote a job into the plan by hand. */
   penned: { job: Job; isRelative: boolean }
   retimed: { name: string }
+  /** The user paused it, or took its pause off, in the editor. */
+  toggled: { name: string }
+  /** The user copied a line, or typed one again that had ended. */
+  doubled: { how: "copied" | "typed again" }
+  /** History was replaced by a shorter one. */
+  cut: { pid: number }
   /** An editor began to save. `deleted` is what the user has taken out of its buffer. */
   saved: { path: string; text: string; isStale: boolean; deleted: ReadonlyArray<string> }
   /**
@@ -82,17 +90,37 @@ interface Facts {
   launched: { id: number; name: string; pid: number }
   exited: { id: number; name: string }
   /** `name` is the job or the marker that the prompt is about. */
-  sent: { id: number; pid: number; name: string; kind: string; cwd: string; session: string | undefined; text: string }
+  sent: {
+    id: number
+    pid: number
+    name: string
+    index: number | undefined
+    kind: string
+    cwd: string
+    session: string | undefined
+    text: string
+    /** A worker's conversation. */
+    conversation: string | undefined
+  }
+  /** The model finished a call of a tool. */
+  worked: { id: number; tool: "read" | "edit" }
   /** A model's response, or what one of its tools reported. */
   spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
   /** `unavailable` is an outage or a usage limit, and `failed` any other error. */
-  ended: { id: number; pid: number; outcome: "answered" | "failed" | "unavailable" | "aborted"; answer?: string }
+  ended: {
+    id: number
+    pid: number
+    outcome: "answered" | "failed" | "unavailable" | "aborted"
+    answer?: string
+    /** The response broke off halfway. */
+    isPartial?: boolean
+  }
   marked: { name: string; path: string; by: "user" | "git" | "agent" | "worker"; pid?: number }
   /** The agent's write, and Pi's report of it to extensions, are both over. */
   reported: { name: string; pid: number }
   /** `notifyCommand` got an event. `name` is the job that it is about. */
   pushed: { pid: number; kind: string; name: string | undefined; needsYou: boolean }
-  /** The ids of the runs in the inbox at the end. */
+  /** The ids of the jobs in the inbox at the end. */
   inbox: { runs: ReadonlyArray<string> }
   /** No file event comes in this run. */
   muted: object

@@ -40,6 +40,10 @@ export interface World {
   /** The present text of the plan and of each source file. */
   readonly files: Map<string, string>
   readonly buffers: Map<string, Buffer>
+  /** The job that each number was last written for. */
+  readonly names: Map<number | undefined, string>
+  /** The jobs whose action another line has too. Deleting or rewording one would make it that other's. */
+  readonly twins: Set<string>
   /** Until when the provider fails, and how it does at a given time. */
   outage?: { readonly untilMs: number; readonly failure: (nowMs: number) => ModelFailure }
   isSaving: boolean
@@ -65,7 +69,8 @@ export const inSomePi =
 
 export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.Return<World, never, Scope.Scope> {
   const dice = makeDice(seed)
-  const harness = yield* makeHarness({ seed })
+  const mix = makeMix(dice)
+  const harness = yield* makeHarness({ seed, cutHistoryAfter: mix.cutHistoryAfter })
   const trace: Array<Event> = []
   let zeroMs = harness.now()
   let lastId = 0
@@ -86,7 +91,7 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.R
   return {
     harness,
     dice,
-    mix: makeMix(dice),
+    mix,
     trace,
     note,
     nextId: () => ++lastId,
@@ -94,6 +99,8 @@ export const makeWorld = Effect.fnUntraced(function* (seed: number): Effect.fn.R
     sessions: [],
     files: new Map(),
     buffers: new Map(),
+    names: new Map(),
+    twins: new Set(),
     isSaving: false,
     isCalm: false,
   }

@@ -5,6 +5,7 @@ import type { Event, Trace } from "./Trace.ts"
 const PROMPT_NOTES = {
   retries: "is a retry",
   "deliveries to another conversation": "another conversation",
+  "jobs that went on": "Go on from where",
   "runs that stand for missed ones": "missed;",
   "conditions that held": "condition holds",
   "commands that ended": "exited with code",
@@ -21,7 +22,8 @@ const NOTICES = {
   "goals met": /goal is met/,
   takeovers: /now owns/,
   "entries put back": /Put back/,
-  "stale slots refused": /already ran or was cancelled/,
+  "stale saves merged": /older version of #/,
+  "jobs stopped at their budget": /and its budget is/,
   "markers held": /held, not run/,
   "queues of markers braked": /Markers wait in the queue/,
 }
@@ -57,11 +59,14 @@ const labelsOf = (event: Event): ReadonlyArray<string | false> => {
       return event.records.map(({ ending }) => ending !== undefined && `recorded as ${ending}`)
     case "jumped":
       return [event.cause === "suspend" ? "suspends" : "clock steps"]
+    case "doubled":
+      return [`lines ${event.how}`]
     case "marked":
       return [`markers from the ${event.by}`]
     default: {
       const names = {
         opened: "sessions",
+        cut: "cuts of history",
         fault: "disk errors",
         frozen: "freezes",
         muted: "runs with no file events",

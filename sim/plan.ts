@@ -1,10 +1,12 @@
 // Reads a plan as its user would. It knows only the forms that the simulation writes, and none of the product's code.
 
 export interface Line {
+  /** The number in its `id` or, if it has none, in the list. */
   readonly index: number | undefined
   readonly status: string
   /** `NaN` while the time is still in words. */
   readonly slotMs: number
+  /** Lines with the same action are told apart by a made-up `session`, which then is the name. */
   readonly name: string
   readonly action: string
   readonly fields: Readonly<Record<string, string>>
@@ -25,17 +27,22 @@ export const readPlan = (text: string): Plan => {
   const lines = text.split("\n")
   const entries: Array<Line> = []
   for (const [from, line] of lines.entries()) {
-    const [, index, status, when = "", action = "", name = ""] = HEAD.exec(line) ?? []
+    const [, number, status, when = "", action = "", first = ""] = HEAD.exec(line) ?? []
     if (status === undefined) continue
     const fields: Record<string, string> = {}
     let to = from + 1
     for (let field; (field = FIELD.exec(lines[to] ?? "")); to++) fields[field[1] ?? ""] = field[2] ?? ""
     const slotMs = when.endsWith("Z") ? Date.parse(when) : NaN
-    entries.push({ index: index === undefined ? index : Number(index), status, slotMs, name, action, fields, from, to })
+    const digits = fields["id"]?.split(".")[0] ?? number
+    const index = digits === undefined ? undefined : Number(digits)
+    const name = fields["session"]?.startsWith("job") ? fields["session"] : first
+    entries.push({ index, status, slotMs, name, action, fields, from, to })
   }
   const header = /starts from (\d+)/.exec(text)?.[1]
   return { header: header === undefined ? header : Number(header), entries }
 }
+
+export const revisionOf = (line: Line): number => Number(line.fields["id"]?.split(".")[1] ?? 0)
 
 export const isOpen = (line: Line | undefined): line is Line => line !== undefined && line.status !== "x"
 

@@ -30,6 +30,8 @@ export const timeline = (trace: Trace, findings: ReadonlyArray<Finding>): string
     const hidden = type === "version" || type === "saved" ? { text: undefined } : {}
     const head = `${time(wallMs)} ${type} ${JSON.stringify({ ...facts, ...hidden }, show).replaceAll('"', "")}`
     if (event.type !== "version") return [head]
+    // An editor empties the file for a moment as it saves.
+    if (event.text === "") return [`${head} (empty)`]
     const changes = difference(files.get(event.path) ?? "", event.text)
     files.set(event.path, event.text)
     return [head, ...changes.map((line) => `      ${line}`)]

@@ -6,6 +6,7 @@ import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
 import type { Card } from "./domain/View.ts"
+import type { ToolRequest } from "./domain/wakeups/requests/Request.ts"
 import {
   type Binding,
   CARD_ENTRY,
@@ -22,7 +23,7 @@ import type { CommandName } from "./services/Commands.ts"
 const DESCRIPTION = `Prompt yourself later; never sleep or poll.
 schedule: input is <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 15:00, every 30m [from now], every weekday 9:00, every other friday 9:00, cron; local, or add an IANA zone.
 One shell wait may start at when: after runs a long command, fires on its exit; if polls until exit 0; watch polls for new output. It fires once; to monitor, put it on a repeat.
-times: max firings. until: ends a repeat, kills a wait (default 24h). late: skip if this late (1h). background: run outside the chat, on model (provider/id).
+times: max firings. until: ends a repeat, kills a wait (default 24h). late: skip if this late (1h). background: run outside the chat, on model (provider/id). budget: max $ a job.
 change: edit index; +1h shifts, none clears. check: time and entries. done, cancel, pause [until], resume: by index.`
 
 const TEXT = { type: "string" } as const
@@ -43,8 +44,9 @@ const PARAMETERS = {
     late: TEXT,
     background: { type: "boolean" },
     model: TEXT,
+    budget: { type: "number" },
   },
-} as const
+} as const satisfies { type: string; required: unknown; properties: Record<keyof ToolRequest, object> }
 
 const COMMANDS: Record<CommandName, string> = {
   wakeup: "See the agenda, or schedule: /wakeup in 10m | check the build",

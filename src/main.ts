@@ -88,10 +88,13 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
       return runPromise(requests.answer(request, { session, by: "model", allowCommand: allow }), { signal })
     },
     command: (name, args, ctx) => {
-      const openConversation = (file: string) =>
+      const openConversation = (file: string, forkInto?: string) =>
         Effect.asVoid(
           Effect.tryPromise({
-            try: () => ctx.switchSession(file),
+            try: async () => {
+              const fork = forkInto === undefined ? undefined : modules.agent.SessionManager.forkFrom(file, forkInto)
+              return ctx.switchSession(fork?.getSessionFile() ?? file)
+            },
             catch: (cause) => new Refused({ message: explain(cause) }),
           }),
         )

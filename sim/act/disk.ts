@@ -1,6 +1,7 @@
 // Comes between any two file operations of a Pi, with a delay, an error, a kill, a freeze or an editor's save.
 import * as Effect from "effect/Effect"
 import { type DiskScript, type ErrorCode, HISTORY, PLAN } from "../../src/testing/index.ts"
+import { readPlan } from "../plan.ts"
 import { type Logged, SECOND } from "../Trace.ts"
 import { PROJECTS, windowOf, type World } from "../World.ts"
 import { editPlan } from "./handEdits.ts"
@@ -16,12 +17,13 @@ const MAX_EVENTS = 10_000
 const COPY = /^(.*)\/\.([^/]+)\.[^./]+-tmp$/
 
 const observeHistory = ({ harness, note }: World): void => {
-  let length = 0
+  let before = ""
   harness.observe(HISTORY, (text, pid = 0) => {
-    const lines = text.slice(length).split("\n").filter(Boolean)
-    length = text.length
-    if (lines.length === 0) return
-    note({ type: "logged", pid, records: lines.map((line): Logged => JSON.parse(line)) })
+    const isCut = !text.startsWith(before)
+    const lines = isCut ? [] : text.slice(before.length).split("\n").filter(Boolean)
+    before = text
+    if (isCut) note({ type: "cut", pid })
+    if (lines.length > 0) note({ type: "logged", pid, records: lines.map((line): Logged => JSON.parse(line)) })
   })
 }
 
@@ -42,6 +44,9 @@ export const diskOf = (world: World): DiskScript => {
       const isBlind = staged.has(key) && staged.get(key) !== world.files.get(path)
       staged.delete(key)
       world.files.set(path, text)
+      const written = path === PLAN && pid !== undefined ? readPlan(text).entries : []
+      // A copy has its original's id until it is given its own, and stands below it.
+      for (const { index, name, fields } of written.toReversed()) if (fields["id"]) world.names.set(index, name)
       note({ type: "version", path, text, pid, isBlind, isAgain })
     })
   }

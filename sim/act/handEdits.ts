@@ -2,12 +2,18 @@
 import * as Effect from "effect/Effect"
 import { PLAN } from "../../src/testing/index.ts"
 import { isOpen, type Line, readPlan } from "../plan.ts"
-import { iso, SECOND } from "../Trace.ts"
+import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { type Action, type Buffer, PROJECTS, type World } from "../World.ts"
 import { editAndSave, load } from "./editor.ts"
 import { soon } from "./requests.ts"
 
 export const FIRST_PLAN = "# My plan, note0\n\n> N: task index, starts from 0\n\n---\n\n---\n"
+
+const linesOf = ({ name, periodMs, project }: Job, bullet: string, when: string): Array<string> => [
+  `${bullet} [ ] ${when} | ${name}`,
+  ...(periodMs ? ["   - every: 60s", "   - times: 3"] : []),
+  ...(project ? [`   - project: ${project}`] : []),
+]
 
 const newEntry = (world: World, text: string): Array<string> => {
   const { dice, harness } = world
@@ -17,17 +23,56 @@ const newEntry = (world: World, text: string): Array<string> => {
   const slotMs = isRelative ? harness.now() + 40 * SECOND : soon(world)
   const project = dice.chance(0.4) ? dice.pick(PROJECTS) : undefined
   const periodMs = dice.chance(0.2) ? 60 * SECOND : undefined
-  world.note({ type: "penned", job: { name, slotMs, project, periodMs, times: periodMs && 3 }, isRelative })
+  const job = { name, slotMs, project, periodMs, times: periodMs && 3 }
+  world.note({ type: "penned", job, isRelative })
   const number = Math.max(header, ...entries.map(({ index = -1 }) => index + 1))
-  return [
-    `${dice.pick(["-", `${number}.`])} [ ] ${isRelative ? "in 40s" : iso(slotMs)} | ${name}`,
-    ...(periodMs ? ["   - every: 60s", "   - times: 3"] : []),
-    ...(project ? [`   - project: ${project}`] : []),
-  ]
+  return linesOf(job, dice.pick(["-", `${number}.`]), isRelative ? "in 40s" : iso(slotMs))
+}
+
+/** The lines of another entry, as a new job. Its action stays, so only a made-up session tells the two apart. */
+const doubled = (
+  world: World,
+  how: "copied" | "typed again",
+  lines: ReadonlyArray<string>,
+  job: Job,
+): Array<string> => {
+  const name = `job${world.nextId()}`
+  world.twins.add(name).add(job.name)
+  world.note({ type: "doubled", how })
+  world.note({ type: "penned", job: { ...job, name, session: undefined }, isRelative: false })
+  return [...lines.filter((line) => !line.includes("- session:")), `   - session: ${name}`]
+}
+
+const typedJobs = ({ trace }: World): Array<Job> => only(trace, "penned").map(({ job }) => job)
+
+/** With its `id`, as when the user pastes it. */
+const copyOf = (world: World, entry: Line, lines: ReadonlyArray<string>): Array<string> => {
+  const job = typedJobs(world).find(({ name }) => name === entry.name)
+  return job && entry.fields["id"]
+    ? doubled(world, "copied", lines.slice(entry.from, entry.to), { ...job, slotMs: entry.slotMs })
+    : []
+}
+
+/** A typed line that has ended, to the letter. */
+const typedAgain = (world: World, { base }: Buffer): Array<string> => {
+  const open = readPlan(base).entries.filter(isOpen)
+  const written = new Set(world.names.values())
+  const job = world.dice.some(
+    typedJobs(world).filter(
+      ({ name }) => written.has(name) && !world.twins.has(name) && !open.some((line) => line.name === name),
+    ),
+  )
+  if (!job) return []
+  const slotMs = Math.ceil(job.slotMs / SECOND) * SECOND
+  return doubled(world, "typed again", linesOf(job, "-", iso(slotMs)), { ...job, slotMs })
 }
 
 const changed = (world: World, buffer: Buffer, entry: Line, [head = "", ...fields]: Array<string>): Array<string> => {
-  switch (world.dice.pick(["delete", "tick", "retime", "reword", "pause"])) {
+  switch (
+    world.dice.pick(
+      world.twins.has(entry.name) ? ["tick", "retime", "pause"] : ["delete", "tick", "retime", "reword", "pause"],
+    )
+  ) {
     case "delete":
       buffer.deleted.push(entry.name)
       return []
@@ -39,6 +84,7 @@ const changed = (world: World, buffer: Buffer, entry: Line, [head = "", ...field
     case "reword":
       return [`${head}, and more`, ...fields]
     case "pause":
+      world.note({ type: "toggled", name: entry.name })
       return entry.fields["paused"]
         ? [head, ...fields.filter((field) => !field.includes("paused:"))]
         : [head, ...fields, "   - paused: by me"]
@@ -54,19 +100,30 @@ const renumbered = (lines: ReadonlyArray<string>): Array<string> => {
   })
 }
 
-const edit = (world: World, buffer: Buffer): string => {
+/** `isFresh` says that the buffer was loaded just now, so that the user has seen which entries have ended. */
+const withOneChange = (world: World, buffer: Buffer, text: string, isFresh: boolean): string => {
   const { dice } = world
-  const lines = buffer.text.split("\n")
-  const { entries } = readPlan(buffer.text)
+  const lines = text.split("\n")
+  const { entries } = readPlan(text)
   const end = entries.at(-1)?.to ?? Math.max(0, lines.length - 2)
   const entry = dice.some(entries.filter((one) => isOpen(one) && one.index !== undefined && !Number.isNaN(one.slotMs)))
-  const kind = dice.pick(["note", "entry", "entry", "change", "change", "nothing"])
+  const kind = dice.pick(["note", "entry", "entry", "change", "change", "change", "copy", "again", "nothing"])
   if (kind === "note") lines.splice(entry?.to ?? end, 0, `Remember note${world.nextId()}  `)
-  else if (kind === "entry") lines.splice(end, 0, ...newEntry(world, buffer.text))
+  else if (kind === "entry") lines.splice(end, 0, ...newEntry(world, text))
+  else if (kind === "again" && isFresh) lines.splice(end, 0, ...typedAgain(world, buffer))
+  else if (kind === "copy" && entry?.status === " ") lines.splice(entry.to, 0, ...copyOf(world, entry, lines))
   else if (kind === "change" && entry) {
     lines.splice(entry.from, entry.to - entry.from, ...changed(world, buffer, entry, lines.slice(entry.from, entry.to)))
   }
-  return (dice.chance(0.3) ? renumbered(lines) : lines).join("\n")
+  return lines.join("\n")
+}
+
+const edit = (world: World, buffer: Buffer): string => {
+  const { dice } = world
+  const isFresh = buffer.base === world.files.get(PLAN)
+  let text = buffer.text
+  for (let left = dice.pick([1, 1, 2, 4]); left > 0; left--) text = withOneChange(world, buffer, text, isFresh)
+  return dice.chance(0.3) ? renumbered(text.split("\n")).join("\n") : text
 }
 
 export const editPlan: Action = (world) => editAndSave(world, PLAN, (buffer) => edit(world, buffer))

@@ -32,6 +32,7 @@ export const startOutage: Action = (world) =>
     })
     const failure = dice.pick<(nowMs: number) => ModelFailure>([
       () => "Connection error.",
+      () => ({ message: "Connection error.", partial: "Let me" }),
       () => ({ message: "Overloaded", status: 529 }),
       () => "429 Slow down",
       (nowMs) => limit(Math.min(300, Math.ceil((untilMs - nowMs) / SECOND))),
@@ -81,6 +82,11 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
       yield* turn.spend(usd, by)
       world.note({ type: "spent", id, pid, usd, by })
     }
+    if (kind !== "marker" && dice.chance(0.4)) {
+      const tool = dice.pick(["read", "edit"])
+      yield* turn.use(tool, `file${id}`)
+      world.note({ type: "worked", id, tool })
+    }
     yield* Effect.sleep(100)
     if (dice.chance(0.05) && mix.hasOutages) yield* startOutage(world)
     yield* reach
@@ -96,18 +102,19 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
 export const modelOf =
   (world: World): ModelScript =>
   (turn) => {
-    const { pid, kind, cwd, session, text } = turn
+    const { pid, index, kind, cwd, session, text, lane } = turn
     const id = world.nextId()
     if (kind === "user") return behave(world, turn, id, "")
-    const name = (kind === "marker" ? /`\n(mark\d+)\n`/ : /^(job\d+)/m).exec(text)?.[1] ?? ""
-    world.note({ type: "sent", id, pid, name, kind, cwd, session, text })
+    const name = (kind === "marker" ? /`\n(mark\d+)\n`/.exec(text)?.[1] : world.names.get(index)) ?? ""
+    world.note({ type: "sent", id, pid, name, index, kind, cwd, session, text, conversation: lane?.conversation })
     return Effect.onExit(behave(world, turn, id, name), (exit) =>
       Effect.sync(() => {
         const error = Option.getOrUndefined(Exit.findErrorOption(exit))
         const failure = error === BAD_REQUEST || Predicate.isTagged(error, "Denied") ? "failed" : "unavailable"
         const outcome = Exit.isSuccess(exit) ? "answered" : Exit.hasInterrupts(exit) ? "aborted" : failure
-        if (windowOf(world, pid)?.pi.isAlive())
-          world.note({ type: "ended", id, pid, outcome, answer: Option.getOrUndefined(Exit.getSuccess(exit)) })
+        const answer = Option.getOrUndefined(Exit.getSuccess(exit))
+        const isPartial = Predicate.hasProperty(error, "partial")
+        if (windowOf(world, pid)?.pi.isAlive()) world.note({ type: "ended", id, pid, outcome, answer, isPartial })
       }),
     )
   }

@@ -58,13 +58,15 @@ export const scheduleIn = (
     const untilMs = dice.chance(0.1) ? Math.ceil(slotMs / SECOND) * SECOND + 2 * MINUTE : undefined
     const lateMs = dice.chance(0.15) ? 30 * SECOND : undefined
     const wait = dice.chance(world.mix.waits) ? dice.pick(["after", "if", "watch"]) : undefined
-    const job = { name, ...time, times, untilMs, lateMs, wait, isChained, project, session: pi.session() }
+    const budgetUsd = dice.chance(world.mix.budgets) ? dice.pick([0.25, 1]) : undefined
+    const job = { name, ...time, times, untilMs, lateMs, budgetUsd, wait, isChained, project, session: pi.session() }
     const call = tool({
       action: "schedule",
       input: `${when} | ${name}`,
       times,
       until: untilMs === undefined ? undefined : iso(untilMs),
       late: lateMs === undefined ? undefined : `${lateMs / SECOND}s`,
+      budget: budgetUsd,
       ...(wait && { [wait]: `${wait} ${name}` }),
       background: dice.chance(world.mix.background) || undefined,
     })

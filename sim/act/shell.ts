@@ -29,8 +29,8 @@ export const shellOf = (world: World): ShellScript => {
     return { exitCode, output, stderr: exitCode === 0 ? "" : "It went wrong" }
   })
 
-  const push = Effect.fnUntraced(function* ({ type: kind, title, needsYou = false }: RouseEvent, pid: number) {
-    world.note({ type: "pushed", pid, kind, name: /job\d+/.exec(title)?.[0], needsYou })
+  const push = Effect.fnUntraced(function* ({ type: kind, index, needsYou = false }: RouseEvent, pid: number) {
+    world.note({ type: "pushed", pid, kind, name: index === undefined ? undefined : world.names.get(index), needsYou })
     yield* Effect.sleep(dice.pick([0, 0, 500]))
     return { exitCode: dice.pick([0, 0, 1]), output: "" }
   })

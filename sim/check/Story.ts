@@ -1,6 +1,6 @@
 // The trace, sorted into what the rules ask about: jobs, requests, versions of files, claims and turns.
 import { PLAN } from "../../src/testing/index.ts"
-import { type Line, type Plan, readPlan } from "../plan.ts"
+import { type Line, type Plan, readPlan, revisionOf } from "../plan.ts"
 import { type Event, type EventOf, type Job, type Logged, only, type Trace } from "../Trace.ts"
 import { lasting, type Version } from "./versions.ts"
 
@@ -35,6 +35,8 @@ export type Run = EventOf<"sent"> & {
   readonly saysRetry: boolean
   /** An outage or a limit ended it before any response. */
   readonly wasTurnedAway: boolean
+  /** The id that history gives to the piece of work that it is a try of. */
+  readonly job: string | undefined
   /** The write that put its start in history, if one did. */
   readonly start: EventOf<"logged"> | undefined
   /** The same for its end, and how history says that it ended. */
@@ -71,6 +73,14 @@ export const requestsFor = (story: Story, verb: string, name: string, at: number
     ({ wish, ...one }) =>
       one.at < at && wish.verb === verb && "index" in wish && story.numbers.has(`${name} ${wish.index}`),
   )
+
+/** The job's line as a Pi last wrote it, if `line` is from an older buffer and the user has made no `edit` of it since. */
+export const newerThan = (story: Story, line: Line, at: number, edit: "retimed" | "toggled"): Line | undefined => {
+  const write = story.revisions.findLast((one) => one.at < at && one.pid !== undefined && lineOf(one.plan, line.name))
+  const newer = write && lineOf(write.plan, line.name)
+  const isEdited = only(story.trace.slice(write?.at, at), edit).some(({ name }) => name === line.name)
+  return newer && revisionOf(newer) > revisionOf(line) && !isEdited ? newer : undefined
+}
 
 const claimsIn = (revision: Revision): Array<Claim> => {
   const { pid, plan, before } = revision
@@ -109,16 +119,18 @@ export const tell = (trace: Trace): Story => {
   const responded = new Set(only(trace, "spent").map(({ id }) => id))
   const logs = only(trace, "logged")
   const sends = only(trace, "sent").map((sent): Run => {
-    const isStart = ({ type, title }: Logged): boolean =>
-      type === "started" && /^\w+/.exec(title ?? "")?.[0] === sent.name
+    const isStart = ({ type, index, title }: Logged): boolean =>
+      type === "started" && (sent.kind === "marker" ? title === sent.name : index === sent.index)
     const start = logs.findLast(({ at, pid, records }) => at < sent.at && pid === sent.pid && records.some(isStart))
     const id = start?.records.findLast(isStart)?.run
     const isEnd = ({ type, run }: Logged): boolean => type === "ended" && id !== undefined && run === id
     const log = logs.find(({ records }) => records.some(isEnd))
     const recorded = log && { ...log, ending: log.records.find(isEnd)?.ending }
     const end = ends.get(sent.id)
-    const wasTurnedAway = end?.outcome === "unavailable" && !responded.has(sent.id)
-    return { ...sent, end, isAsked: false, saysRetry: /is a retry/.test(sent.text), wasTurnedAway, start, recorded }
+    const wasTurnedAway = end?.outcome === "unavailable" && !end.isPartial && !responded.has(sent.id)
+    const job = start?.records.findLast(isStart)?.job
+    const saysRetry = /is a retry/.test(sent.text)
+    return { ...sent, end, isAsked: false, saysRetry, wasTurnedAway, job, start, recorded }
   })
   const turns = sends
     .filter(({ kind }) => kind !== "marker")

@@ -1,7 +1,7 @@
 // Promise 3: a Pi closes a slot only if the model answered, the user said so, or the entry's own terms did.
 import { isOpen, type Line } from "../plan.ts"
 import { iso, type Job, only } from "../Trace.ts"
-import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
 
 const MAX_TRIES = 3
 
@@ -48,6 +48,8 @@ export const doneMeansAnswered: Rule = function* (story) {
         .filter(({ at }) => at < revision.at)
         .flatMap(({ plan }) => lineOf(plan, line.name) ?? [])
       const slots = Number.isNaN(line.slotMs) || line.index === undefined ? past : [line]
+      const newer = newerThan(story, line, revision.at, "retimed")
+      if (newer && (isOpen(newer) ? isOpen(now) && now.slotMs === newer.slotMs : !isOpen(now))) continue
       const isBehind =
         job.periodMs !== undefined &&
         story.turns.some(
@@ -58,7 +60,12 @@ export const doneMeansAnswered: Rule = function* (story) {
             claim.wallMs >= line.slotMs &&
             mayClose(story, job, claim.line, revision),
         )
-      if (isMoved || isBehind || slots.some((slot) => mayClose(story, job, slot, revision))) continue
+      if (
+        isMoved ||
+        isBehind ||
+        [...slots, ...(newer ? [newer] : [])].some((slot) => mayClose(story, job, slot, revision))
+      )
+        continue
       yield breach(
         now ? "done" : "lost",
         revision,

@@ -4,11 +4,11 @@ import { breach, lineOf, type Rule } from "./Story.ts"
 
 export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
   const [inbox] = only(trace, "inbox")
-  for (const { name, pid, end, recorded, claim } of turns) {
+  for (const { name, pid, end, recorded, claim, job } of turns) {
     const run = claim?.line.fields["runner"]
     const needsYou = recorded?.records.some((record) => record.run === run && record.needsYou)
     if (!end || !inbox || !needsYou) continue
-    if (!inbox.runs.includes(run ?? "")) yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
+    if (!inbox.runs.includes(job ?? "")) yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
     const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
     // A Pi that is frozen, or waits for one that is, can take a minute over it.
     const hadTime = (exits.get(pid) ?? inbox).upMs > end.upMs + 3 * MINUTE
@@ -25,9 +25,14 @@ export const eventsComeOnce: Rule = function* ({ trace, turns, revisions }) {
     const isQuiet = ({ recorded }: (typeof turns)[number]): boolean =>
       recorded?.records.every(({ quiet }) => quiet) ?? false
     const runs = turns.filter((turn) => turn.name === name && turn.at < push.at && !isQuiet(turn)).length
+    // A claim whose Pi died may have been sent, for all that the next can tell.
+    const indexes = new Set(revisions.flatMap(({ plan }) => lineOf(plan, name)?.index ?? []))
+    const deaths = only(trace.slice(0, push.at), "logged").flatMap(({ records }) =>
+      records.filter(({ ending, index = -1 }) => ending === "died" && indexes.has(index)),
+    )
     const lines = revisions.flatMap(({ at, plan }) => (at < push.at && lineOf(plan, name)) || [])
     const slots = new Set(lines.map(({ index, slotMs }) => `${index} ${slotMs}`)).size
-    if (sent > (kind === "ended" ? runs : kind === "due" ? slots : Infinity))
+    if (sent > (kind === "ended" ? Math.max(runs, deaths.length) : kind === "due" ? slots : Infinity))
       yield breach("once", push, `${name} had one ${kind} event too many`)
   }
 }

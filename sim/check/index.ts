@@ -1,14 +1,15 @@
 // The checker: every rule, applied to one run's trace.
 import { only, type Trace } from "../Trace.ts"
 import { doneMeansAnswered } from "./done.ts"
-import { EXCUSES, glimpsed } from "./excuses.ts"
 import { eventsComeOnce, needsAreHeard } from "./heard.ts"
+import { budgetsHold, changesAreTold, jobsEndOnce, jobsGoOn } from "./jobs.ts"
 import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
 import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
 import { outagesAreWaitedOut, outagesUseNothingUp } from "./outages.ts"
 import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
+import { numbersStay, requestsStand, runsAreCounted } from "./stands.ts"
 import { breach, type Finding, type Rule, tell } from "./Story.ts"
 import { checkedAtItsTurn, neverEarly } from "./timing.ts"
 import { afterRunsOnce, goalEndsRepeat, newsComesOnce } from "./waits.ts"
@@ -18,6 +19,13 @@ const RULES: ReadonlyArray<Rule> = [
   nothingLost,
   neverTwice,
   cancelledStaysSo,
+  requestsStand,
+  numbersStay,
+  runsAreCounted,
+  jobsGoOn,
+  jobsEndOnce,
+  budgetsHold,
+  changesAreTold,
   routing,
   doneMeansAnswered,
   outagesUseNothingUp,
@@ -46,12 +54,7 @@ export const check = (trace: Trace): Array<Finding> => {
   const [runaway] = only(trace, "runaway")
   if (runaway) return [breach("defect", runaway, "the Pis never came to rest")]
   const story = tell(trace)
-  const findings = RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
-  // From that save on, two lines share one name, and no rule can tell them apart.
-  const doubled = findings.length > 0 ? glimpsed(story) : []
-  const isDoubled = ({ message, at }: Finding): boolean =>
-    doubled.some((one) => one.at <= at && one.name === /job\d+/.exec(message)?.[0])
-  return findings.map((finding) => (isDoubled(finding) ? { ...finding, excuse: EXCUSES.glimpsed } : finding))
+  return RULES.flatMap((rule) => [...rule(story)]).sort((a, b) => a.at - b.at)
 }
 
 export const isViolation = ({ excuse }: Finding): boolean => excuse === undefined

@@ -3,7 +3,6 @@ import { PLAN } from "../../src/testing/index.ts"
 import { isOpen, readPlan } from "../plan.ts"
 import { iso, only, SECOND } from "../Trace.ts"
 import { breach, lineOf, type Rule } from "./Story.ts"
-import { EXCUSES, wasUnrecorded } from "./excuses.ts"
 
 const PROMPT_MS = 5 * SECOND
 
@@ -36,12 +35,15 @@ export const nothingLost: Rule = function* (story) {
     const isClosed = requests.some(
       ({ wish }) => (wish.verb === "cancel" || wish.verb === "done") && wish.index === index,
     )
-    const wasSkipped = revisions.some(({ pid, plan }) => pid !== undefined && lineOf(plan, name)?.status === "x")
+    const wasSkipped =
+      revisions.some(({ pid, plan }) => pid !== undefined && lineOf(plan, name)?.status === "x") ||
+      only(trace, "logged").some(({ records }) =>
+        records.some((one) => one.ending === "skipped" && one.index === index),
+      )
     const answered = story.turns.filter((turn) => turn.name === name && turn.end?.outcome === "answered")
     const hadAllRuns = new Set(answered.map(({ claim }) => claim?.line.slotMs)).size >= (wish.job.times ?? Infinity)
     if (isDismissed || isOver || hadAllRuns || isClosed || wasSkipped) continue
-    const excuse = wasUnrecorded(story, request, next.at) && EXCUSES.unrecorded
-    yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`, excuse)
+    yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`)
   }
 }
 

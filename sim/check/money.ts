@@ -103,11 +103,18 @@ export const eachRunIsLimited: Rule = function* (story) {
   for (const run of story.runs) {
     const { maxRunRequests, maxRunMinutes } = limitsAt(story, run.at)
     const responses = only(story.trace, "spent").filter(({ id, by }) => id === run.id && by === "model")
-    if (responses.length > maxRunRequests)
+    // For a model with a price, a budget takes the place of both limits.
+    const hasBudget = story.jobs.get(run.name)?.budgetUsd !== undefined
+    const priced = hasBudget ? responses.findIndex(({ usd }) => usd > 0) : -1
+    if ((priced < 0 ? responses.length : priced + 1) > maxRunRequests)
       yield breach("run limit", run, `${run.name} made ${responses.length} requests`)
     // A Pi that is suspended, or waits for the lock of one that is, stops it when it can.
     const isDelayed = story.trace.slice(0, run.end?.at).some((event) => event.type === "thawed" && event.at > run.at)
-    if (run.end && !isDelayed && run.end.upMs - run.upMs > maxRunMinutes * MINUTE + 6 * SECOND) {
+    if (
+      run.end &&
+      !isDelayed &&
+      run.end.upMs - ((priced < 0 ? undefined : responses.at(-1)) ?? run).upMs > maxRunMinutes * MINUTE + 6 * SECOND
+    ) {
       yield breach("run limit", run.end, `${run.name} went on for more than ${maxRunMinutes} minutes`)
     }
   }

@@ -4,7 +4,7 @@ import { isOpen, type Line, notesIn, readPlan } from "../plan.ts"
 import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { EXCUSES } from "./excuses.ts"
-import { breach, lineOf, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
 import { lasting } from "./versions.ts"
 
 export const sentAsPlanned: Rule = function* ({ turns }) {
@@ -62,7 +62,13 @@ export const editsStand: Rule = function* (story) {
       if (save?.deleted.includes(name) && !isNewer()) yield fault(`brought back ${name}`)
       if (was?.status === "x" && !wasAsked("move")) yield fault(`reopened ${name}`)
       if (was && was.action !== line.action) yield fault(`reworded ${name}`)
-      if (was?.fields["paused"] && !line.fields["paused"] && !wasAsked("resume") && !wasAsked("move"))
+      if (
+        was?.fields["paused"] &&
+        !line.fields["paused"] &&
+        !wasAsked("resume") &&
+        !wasAsked("move") &&
+        !newerThan(story, was, at, "toggled")
+      )
         yield fault(`resumed ${name}`)
       const isInWords = Number.isNaN((was ?? line).slotMs)
       if (job && !isInWords && !isItsTime(story, job, line, revision))

@@ -1,18 +1,13 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
 import { iso, only } from "../Trace.ts"
 import type { Line } from "../plan.ts"
-import { EXCUSES, wasUncounted, wasUnrecorded, wasUntied } from "./excuses.ts"
-import { breach, lineOf, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
+import { EXCUSES, wasUncounted } from "./excuses.ts"
+import { breach, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
 const wasRetimed = (story: Story, name: string, from: number, until: number): boolean =>
   requestsFor(story, "move", name, until).some(({ reply }) => (reply?.at ?? Infinity) > from) ||
-  only(story.trace.slice(from, until), "retimed").some((retimed) => retimed.name === name) ||
-  story.revisions.some(({ at, pid, plan }) => {
-    const { slotMs, index = Infinity } = lineOf(plan, name) ?? {}
-    // `3. [ ] in 40s` counts from each save, unless the header shows that the buffer is older than that number.
-    return pid === undefined && at > from && at < until && Number.isNaN(slotMs) && index < (plan.header ?? 0)
-  })
+  only(story.trace.slice(from, until), "retimed").some((retimed) => retimed.name === name)
 
 /** A repeat that the user runs ahead of time uses up no slot. */
 const isExtra = ({ text }: Turn): boolean => text.includes("An extra run")
@@ -33,7 +28,6 @@ export const neverTwice: Rule = function* (story) {
     const everMoved = wasRetimed(story, name, 0, turn.at)
     const first = earlier.findLast(({ claim }) => claim?.line.slotMs === slotMs || (!job.periodMs && !everMoved))
     if (isExtra(turn)) continue
-    const isUntied = earlier[0]?.claim?.line.index !== index && wasUntied(story, name)
 
     const answered = earlier.filter(({ end }) => end?.outcome === "answered")
     const slots = (some: ReadonlyArray<Turn>): number =>
@@ -45,7 +39,7 @@ export const neverTwice: Rule = function* (story) {
         "twice",
         turn,
         `${name} ran in ${slots(answered)} slots, and its limit is ${times}`,
-        isUntied ? EXCUSES.unrecorded : isUncounted && EXCUSES.uncounted,
+        isUncounted && EXCUSES.uncounted,
       )
     }
     if (!first?.claim) continue
@@ -58,7 +52,7 @@ export const neverTwice: Rule = function* (story) {
     if (isAnew) continue
     const exitAt = story.exits.get(first.pid)?.at ?? Infinity
     const what = `${name} was sent again for ${iso(slotMs)}`
-    if (!turn.saysRetry) yield breach("twice", turn, `${what}, and does not say so`, isUntied && EXCUSES.unrecorded)
+    if (!turn.saysRetry) yield breach("twice", turn, `${what}, and does not say so`)
     else if (exitAt < turn.at) continue
     else if ((first.end?.at ?? Infinity) > turn.at) yield breach("twice", turn, `${what} while its first turn ran`)
     else if (first.end?.outcome === "answered") yield breach("twice", turn, `${what}, though it was answered`)
@@ -74,13 +68,10 @@ export const cancelledStaysSo: Rule = function* (story) {
     const again = story.claims.find(
       (claim) =>
         claim.at > reply.at &&
-        claim.line.action === line?.action &&
+        claim.line.name === line?.name &&
         (claim.line.slotMs === line.slotMs || !wasRetimed(story, line.name, 0, claim.at)),
     )
     if (!line || !again || wasRetimed(story, line.name, request.at, again.at)) continue
-    const isUntied =
-      (again.line.index !== line.index || again.line.slotMs !== line.slotMs) && wasUntied(story, line.name)
-    const excuse = (isUntied || wasUnrecorded(story, request, again.at)) && EXCUSES.unrecorded
-    yield breach("cancelled", again, `${line.name} was claimed after it was cancelled`, excuse)
+    yield breach("cancelled", again, `${line.name} was claimed after it was cancelled`)
   }
 }

@@ -21,6 +21,8 @@ export const shortenHome = (path: string, home: string): string =>
 export const expandHome = (path: string, home: string): string => (isInside(path, "~") ? home + path.slice(1) : path)
 
 export const Peer = Schema.Struct({
+  /** The form of the plan that it can read. */
+  planFormat: Schema.optional(Schema.Int),
   id: Schema.String,
   pid: Schema.Int,
   /** By real path. */
@@ -43,6 +45,8 @@ export const Peer = Schema.Struct({
 })
 export type Peer = typeof Peer.Type
 
+/** Entries have ids. A Pi that names no format is from before that. */
+const PLAN_FORMAT = 2
 const REMEMBERED_SESSIONS = 50
 const NOWHERE: Place = { folder: "", project: undefined }
 
@@ -60,12 +64,17 @@ export const inSession = (
   const { openedMs, claimedMs } = before && before.delivers !== "none" ? before : { openedMs: atMs, claimedMs: 0 }
   const left = (before ? [...before.left, { session: before.session, atMs }] : []).slice(-REMEMBERED_SESSIONS)
   const { folder: cwd, project } = place
-  return { stopped: false, ...before, ...opened, cwd, project, left, openedMs, claimedMs }
+  return { stopped: false, ...before, ...opened, cwd, project, left, openedMs, claimedMs, planFormat: PLAN_FORMAT }
 }
 
 /** Stands for a live Pi whose file cannot be read, as a later version's: its runs go on, and it is given no new ones. */
 export const unreadablePeer = (id: string): Peer =>
   inSession(undefined, { id, pid: Number.parseInt(id) || 0, session: "", delivers: "none" }, NOWHERE, 0)
+
+export const isOutdated = ({ planFormat = 1 }: Peer): boolean => planFormat < PLAN_FORMAT
+
+/** A Pi that cannot read the plan delivers nothing, whatever it says of itself. */
+export const asItActs = (peer: Peer): Peer => (isOutdated(peer) ? { ...peer, delivers: "none" } : peer)
 
 /** The one way to choose which Pi acts: the lowest rank wins, and of equals the Pi open longest. No rank means never. */
 export const choose = (peers: ReadonlyArray<Peer>, rank: (peer: Peer) => number | undefined): Peer | undefined =>

@@ -15,6 +15,16 @@ export const brief = (text: string, max = 80): string => {
   return line.length > max ? `${line.slice(0, max - 1).toWellFormed()}…` : line
 }
 
+/** The text in at most `max` characters. Of a longer one both ends stay, and the gap is marked. */
+export const shortened = (text: string, max: number): string => {
+  if (text.length <= max) return text
+  const gap = (length: number): string => `\n[… ${length} characters left out …]\n`
+  const room = max - gap(text.length).length
+  const start = text.slice(0, Math.ceil((2 * room) / 3))
+  const end = text.slice(start.length - room)
+  return (start + gap(text.length - room) + end).toWellFormed()
+}
+
 /** Backticks that the text cannot close: more than in any run of its own, and at least `shortest`. */
 export const fenceFor = (text: string, shortest: string): string =>
   (text.match(/`+/g) ?? []).reduce((most, run) => (run.length >= most.length ? `${run}\`` : most), shortest)

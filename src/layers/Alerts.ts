@@ -6,6 +6,7 @@ import * as Layer from "effect/Layer"
 import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
+import { senderOf } from "../domain/history/Told.ts"
 import { type Alert, asText } from "../domain/runs/Alert.ts"
 import { brief, jsonText } from "../domain/Text.ts"
 import { formatDuration, SECOND_MS } from "../domain/Time.ts"
@@ -14,6 +15,7 @@ import { Alerts } from "../services/Alerts.ts"
 import { Environment } from "../services/Environment.ts"
 import { History } from "../services/History.ts"
 import { PiHost } from "../services/PiHost.ts"
+import { Problems } from "../services/Problems.ts"
 import { Settings } from "../services/Settings.ts"
 import { Shell } from "../services/Shell.ts"
 import { Ui } from "../services/Ui.ts"
@@ -27,6 +29,7 @@ const make = Effect.gen(function* () {
   const { home } = yield* Environment
   const historyFile = yield* History
   const host = yield* PiHost
+  const problems = yield* Problems
   const settings = yield* Settings
   const shell = yield* Shell
   const ui = yield* Ui
@@ -63,15 +66,15 @@ const make = Effect.gen(function* () {
 
   const deliverOnce = Effect.fnUntraced(
     function* (key: string, alert: Alert) {
-      const toldBy = Effect.map(historyFile.read, ({ history }) => history.told.get(key))
+      const toldBy = Effect.map(historyFile.read, ({ history }) => senderOf(history.told, key))
       if ((yield* toldBy) !== undefined) return
       const by = yield* Random.nextIntBetween(1, 2 ** 40)
       yield* historyFile.append([{ v: 1, type: "told", atMs: yield* Clock.currentTimeMillis, key, by }])
       // Our record is kept until the disk takes it, so giving up here would silence every Pi.
       if ((yield* Effect.retry(toldBy, Schedule.spaced("5 seconds"))) === by) yield* deliver(alert)
     },
-    // The scheduler reports a history that cannot be read, and asks again once it can.
-    Effect.catchTag("HistoryError", Effect.logDebug),
+    // Its cause lasts, so it is asked for again once history can be read.
+    Effect.catchTag("HistoryError", problems.show),
   )
 
   /** Does nothing while work with the same key is under way. */

@@ -5,10 +5,12 @@ import { AlertsLive } from "./Alerts.ts"
 import { CommandsLive } from "./Commands.ts"
 import { HistoryLive } from "./History.ts"
 import { afterYield } from "./internal/inPieces.ts"
-import { RunNewsLive } from "./internal/runNews.ts"
+import { JobFoldersLive } from "./JobFolders.ts"
+import { JobsLive } from "./Jobs.ts"
 import { MarkersLive } from "./Markers.ts"
 import { PeersLive } from "./Peers.ts"
 import { PlanStoreLive } from "./PlanStore.ts"
+import { ProblemsLive } from "./Problems.ts"
 import { ProvidersLive } from "./Providers.ts"
 import { RequestsLive } from "./Requests.ts"
 import { RunnerLive } from "./Runner.ts"
@@ -22,11 +24,11 @@ import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 export const AppLive = afterYield(CommandsLive).pipe(
   Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
-  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, RunNewsLive)),
-  Layer.provideMerge(afterYield(RunnerLive)),
-  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive)),
+  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive)),
+  Layer.provideMerge(afterYield(Layer.merge(RunnerLive, JobsLive))),
+  Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, JobFoldersLive)),
   Layer.provide(AlertsLive),
   Layer.provide(SettingsLive),
   Layer.provideMerge(HistoryLive),
-  Layer.provide(afterYield(AgentFolderLive)),
+  Layer.provide(afterYield(Layer.merge(AgentFolderLive, ProblemsLive))),
 )

@@ -3,12 +3,14 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
+import { unattendedRuns } from "../domain/history/Usage.ts"
 import { explain } from "../domain/Text.ts"
-import { parseWakeupCommand } from "../domain/wakeups/Request.ts"
+import { parseWakeupCommand } from "../domain/wakeups/requests/Request.ts"
 import { type CommandCall, type CommandName, Commands } from "../services/Commands.ts"
 import { History } from "../services/History.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
+import { Problems } from "../services/Problems.ts"
 import { Requests } from "../services/Requests.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { showAnswer, Ui } from "../services/Ui.ts"
@@ -21,6 +23,7 @@ const make = Effect.gen(function* () {
   const scope = yield* Effect.scope
   const historyFile = yield* History
   const markers = yield* Markers
+  const problems = yield* Problems
   const requests = yield* Requests
   const scheduler = yield* Scheduler
   const ui = yield* Ui
@@ -29,18 +32,13 @@ const make = Effect.gen(function* () {
   const wakeups = yield* makeWakeupCommands(ownTurns.goOn, inbox)
 
   /** Starts the project's count of unattended runs afresh. */
-  const attend = Effect.fnUntraced(
-    function* (session: Session) {
-      // What reaches a print run or another Pi's child comes from a script or a model, and not from the user.
-      if (session.delivers !== "all") return
-      const { project = "" } = yield* requests.originOf(session)
-      const { history } = yield* historyFile.read
-      if (!history.usage.unattended.get(project)) return
-      yield* historyFile.append([{ v: 1, type: "attended", atMs: yield* Clock.currentTimeMillis, project }])
-    },
-    // The brake then stays on, and the scheduler tells the user both that and what is wrong.
-    Effect.catch(Effect.logDebug),
-  )
+  const attend = Effect.fnUntraced(function* (session: Session) {
+    // What reaches a print run or another Pi's child comes from a script or a model, and not from the user.
+    if (session.delivers !== "all") return
+    const { project = "" } = yield* requests.originOf(session)
+    if (unattendedRuns((yield* historyFile.known).usage, project) === 0) return
+    yield* historyFile.append([{ v: 1, type: "attended", atMs: yield* Clock.currentTimeMillis, project }])
+  }, Effect.catch(problems.show))
 
   const perform = Effect.fnUntraced(function* (name: CommandName, args: string, call: CommandCall) {
     const { session } = call

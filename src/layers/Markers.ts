@@ -164,7 +164,7 @@ const make = Effect.gen(function* () {
     if (verb === "dismiss") return yield* commands.dismiss(project, argument)
     if (verb === "reply") return yield* commands.reply(project, argument)
     if (verb === "reset") return yield* commands.reset(project)
-    if (verb === "cancel") return (yield* watch.jobs.cancel) ? undefined : "No job is running."
+    if (verb === "cancel") return (yield* watch.queue.cancel) ? undefined : "No job is running."
     if (verb === "undo") {
       const isBusy = withStatus(ledger, "running").length > 0
       return isBusy

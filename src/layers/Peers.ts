@@ -14,7 +14,7 @@ import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import { inSession, Peer, timeAfterAll, unreadablePeer } from "../domain/Peer.ts"
+import { asItActs, inSession, Peer, timeAfterAll, unreadablePeer } from "../domain/Peer.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
@@ -67,7 +67,7 @@ const make = Effect.gen(function* () {
     )
     yield* FiberMap.run(deathWatches, peer, death, { onlyIfMissing: true })
     const text = yield* orMissing(fs.readFileString(fileOf(peer)))
-    return [Option.getOrElse(decodePeer(text ?? ""), () => unreadablePeer(peer))]
+    return [Option.match(decodePeer(text ?? ""), { onSome: asItActs, onNone: () => unreadablePeer(peer) })]
   })
 
   /** This Pi as its peer file should describe it now. */

@@ -6,6 +6,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Semaphore from "effect/Semaphore"
+import { firstUnused } from "../domain/history/Revisions.ts"
 import {
   type Block,
   blocksIn,
@@ -81,7 +82,10 @@ const make = Effect.gen(function* () {
   }).pipe(Effect.catch(Effect.logDebug))
   const hasExisted = Effect.zipWith(
     fs.exists(linkSeen),
-    Effect.match(historyFile.read, { onSuccess: ({ history }) => history.nextIndex > 0, onFailure: () => true }),
+    Effect.match(historyFile.read, {
+      onSuccess: ({ history }) => firstUnused(history.revisions) > 0,
+      onFailure: () => true,
+    }),
     (isSeen, hasEntries) => isSeen || hasEntries || last?.bytes !== undefined,
   )
 
@@ -113,23 +117,21 @@ const make = Effect.gen(function* () {
     Semaphore.withPermit(oneReader),
   )
 
-  const write = Effect.fn("PlanStore.write")(
-    function* (read: Plan, plan: Plan) {
-      const from = last
-      if (from?.plan !== read) return false
-      const bytes = Buffer.from(printPlan(plan))
-      if (bytes.length > MAX_PLAN_BYTES && plan.open.length > from.plan.open.length) {
-        return yield* unwritable("Full")
-      }
-      // A rename would go through, but the user made it read-only for a reason.
-      if (from.info && (from.info.mode & 0o200) === 0) return yield* unwritable("ReadOnly")
-      const isWritten = yield* replaceIfUnchanged(yield* writeTarget(path), from.bytes, bytes)
-      last = isWritten ? { info: from.info, stamp: undefined, bytes, plan } : { ...from, stamp: undefined }
-      return isWritten
-    },
-    Effect.catchTag("PlatformError", (cause) => new PlanError({ path, action: "write", cause })),
-    Semaphore.withPermit(oneReader),
-  )
+  const write = Effect.fn("PlanStore.write")(function* <E>(read: Plan, plan: Plan, ahead: Effect.Effect<void, E>) {
+    const from = last
+    if (from?.plan !== read) return false
+    const bytes = Buffer.from(printPlan(plan))
+    if (bytes.length > MAX_PLAN_BYTES) return yield* unwritable("Full")
+    // A rename would go through, but the user made it read-only for a reason.
+    if (from.info && (from.info.mode & 0o200) === 0) return yield* unwritable("ReadOnly")
+    yield* ahead
+    const isWritten = yield* writeTarget(path).pipe(
+      Effect.flatMap((target) => replaceIfUnchanged(target, from.bytes, bytes)),
+      Effect.mapError((cause) => new PlanError({ path, action: "write", cause })),
+    )
+    last = isWritten ? { info: from.info, stamp: undefined, bytes, plan } : { ...from, stamp: undefined }
+    return isWritten
+  })
 
   const read = Effect.gen(function* () {
     const { plan, stamp } = yield* load
@@ -139,7 +141,12 @@ const make = Effect.gen(function* () {
     return plan
   })
 
-  return PlanStore.of({ path, read, write })
+  return PlanStore.of({
+    path,
+    read,
+    last: Effect.sync(() => last?.plan),
+    write: (from, to, ahead) => oneReader.withPermit(write(from, to, ahead)),
+  })
 })
 
 export const PlanStoreLive = Layer.effect(PlanStore, make)

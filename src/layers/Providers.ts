@@ -3,8 +3,8 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import * as Layer from "effect/Layer"
-import type { Outage } from "../domain/runs/HistoryRecord.ts"
-import { outageName, outageOf, outageRecords, outageText } from "../domain/runs/Outage.ts"
+import { type Outage, outageOf } from "../domain/history/Outages.ts"
+import { outageName, outageRecords, outageText } from "../domain/runs/Outage.ts"
 import { HOUR_MS, MINUTE_MS } from "../domain/Time.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Alerts } from "../services/Alerts.ts"
@@ -22,31 +22,24 @@ const make = Effect.gen(function* () {
   const alerts = yield* Alerts
   const historyFile = yield* History
   const ui = yield* Ui
-  const outages = Effect.map(historyFile.read, ({ history }) => history.outages)
+  const outages = Effect.map(historyFile.known, (history) => history.outages)
   /** By outage name, when a run was last seen to wait for it. */
   const waitedMs = new Map<string, number>()
   const timers = yield* FiberMap.make<string>()
 
-  const alertIfOn = Effect.fnUntraced(
-    function* ({ last, sinceMs }: Outage) {
-      const outage = outageOf(yield* outages, last.model)
-      if (outage?.sinceMs !== sinceMs) return
-      const text = outageText(outage, yield* Clock.currentTimeMillis, zone())
-      yield* alerts.sendOnce(`waiting ${sinceMs}`, { type: "waiting", title: `Runs wait: ${outageName(outage)}`, text })
-    },
-    Effect.catchTag("HistoryError", Effect.logDebug),
-  )
+  const alertIfOn = Effect.fnUntraced(function* ({ last, sinceMs }: Outage) {
+    const outage = outageOf(yield* outages, last.model)
+    if (outage?.sinceMs !== sinceMs) return
+    const text = outageText(outage, yield* Clock.currentTimeMillis, zone())
+    yield* alerts.sendOnce(`waiting ${sinceMs}`, { type: "waiting", title: `Runs wait: ${outageName(outage)}`, text })
+  })
 
   return Providers.of({
     outageOf: (model) => Effect.map(outages, (known) => outageOf(known, model)),
-    note: Effect.fnUntraced(
-      function* (model, response, run) {
-        const known = yield* outages
-        yield* historyFile.append(outageRecords(known, { model, run, atMs: yield* Clock.currentTimeMillis }, response))
-      },
-      // Nothing starts while history cannot be read, and the scheduler says why.
-      Effect.catchTag("HistoryError", Effect.logDebug),
-    ),
+    note: Effect.fnUntraced(function* (model, response, run) {
+      const known = yield* outages
+      yield* historyFile.append(outageRecords(known, { model, run, atMs: yield* Clock.currentTimeMillis }, response))
+    }),
     tellOfWait: Effect.fnUntraced(function* (outage) {
       const nowMs = yield* Clock.currentTimeMillis
       const lastMs = waitedMs.get(outageName(outage))

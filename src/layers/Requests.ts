@@ -7,19 +7,22 @@ import * as Path from "effect/Path"
 import * as Result from "effect/Result"
 import { ownerOf } from "../domain/Peer.ts"
 import type { Entry } from "../domain/plan/Entry.ts"
-import { type Wait, WAIT_KINDS } from "../domain/plan/Wait.ts"
+import { OPTION_NAMES, OPTIONS } from "../domain/plan/Options.ts"
+import { entryAt } from "../domain/plan/Plan.ts"
+import type { Wait } from "../domain/plan/Wait.ts"
 import { isModel } from "../domain/runs/Lane.ts"
 import { brief, explain } from "../domain/Text.ts"
 import { cannotRun, type Check, trialText } from "../domain/waits/Check.ts"
-import * as Edits from "../domain/wakeups/Edits.ts"
-import type { Asker } from "../domain/wakeups/Edits.ts"
-import { describeAll, describeOne } from "../domain/wakeups/Report.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import * as Edits from "../domain/wakeups/requests/Edits.ts"
+import type { Asker } from "../domain/wakeups/requests/Edits.ts"
+import { consentFor, type Granted, inQuestion, limitsOf, privilegesOf } from "../domain/wakeups/requests/Privileges.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
+import { commandFolder, entryFor, isDueNow, needsTrial, storeEntry } from "../domain/wakeups/requests/Schedule.ts"
+import { consentText } from "../domain/wakeups/requests/ScheduleReply.ts"
+import { readToolCall } from "../domain/wakeups/requests/ToolCall.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
-import { commandFolder, entryFor, isDueNow, needsTrial, privilegesOf, storeEntry } from "../domain/wakeups/Schedule.ts"
-import { consentText } from "../domain/wakeups/ScheduleReply.ts"
+import { describeAll, describeOne } from "../domain/wakeups/shown/Report.ts"
 import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
-import { readToolCall } from "../domain/wakeups/ToolCall.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { Peers } from "../services/Peers.ts"
@@ -57,12 +60,24 @@ const make = Effect.gen(function* () {
     return yield* new Refused({ message: `The model ${brief(model)} is unknown, or has no key. Available: ${known}` })
   })
 
-  const allowBackground = Effect.fnUntraced(function* (entry: Entry, snapshot: Snapshot) {
-    const isAllowed = yield* ui.confirm("Let this run unwatched, in the background?", consentText(entry, snapshot))
+  /** Asks the user about these options of the entry, if any of them needs that. */
+  const askConsent = Effect.fnUntraced(function* (options: ReadonlyArray<Granted>, entry: Entry, snapshot: Snapshot) {
+    const consent = consentFor(options)
+    if (!consent) return
+    const old = entryAt(snapshot.plan, entry.index)
+    const isAllowed = yield* ui.confirm(consent.question, consentText(entry, old, snapshot))
     if (isAllowed) return
     const cause =
       isAllowed === undefined ? "needs the user's consent, and nobody can be asked here" : "was declined by the user"
-    return yield* new Refused({ message: `A background run ${cause}. Schedule it without "background".` })
+    const advice = old ? "It is unchanged." : `Schedule it without "${consent.name}".`
+    return yield* new Refused({ message: `${consent.what} ${cause}. ${advice}` })
+  })
+
+  /** Resuming an entry that was stopped at its limit gives it as much again. */
+  const allowResume = Effect.fnUntraced(function* (index: number) {
+    const snapshot = yield* wakeups.freshSnapshot
+    const entry = entryAt(snapshot.plan, index)
+    if (entry?.paused !== undefined) yield* askConsent(limitsOf(entry), entry, snapshot)
   })
 
   const tryOut = Effect.fnUntraced(function* (entry: Entry, wait: Wait, folder: string, askedMs: number) {
@@ -83,14 +98,15 @@ const make = Effect.gen(function* () {
     // A trial and a question take time, so they come before the lock.
     let allowed: ReadonlyArray<string> = []
     let trial: Check | undefined
-    const hasWait = WAIT_KINDS.some((kind) => request[kind])
-    if (hasWait || request.background || request.model || request.index !== undefined || isStopped) {
+    const hasPrivilege = OPTION_NAMES.some((name) => request[name] && OPTIONS[name].privilege !== "none")
+    if (hasPrivilege || request.model || request.index !== undefined || isStopped) {
       const before = yield* wakeups.freshSnapshot
       const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
       const folder = commandFolder(entry, origin, before)
       if (request.model && entry.model) yield* checkModel(entry.model)
       if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
-      if (caller.by === "model" && entry.background) yield* allowBackground(entry, before)
+      const old = request.index === undefined ? undefined : entryAt(before.plan, entry.index)
+      if (caller.by === "model") yield* askConsent(inQuestion(entry, old), entry, before)
       if (entry.wait && needsTrial(entry, caller.by, askedMs, before))
         trial = yield* tryOut(entry, entry.wait, folder, askedMs)
       if (isStopped && !ownerOf(before.peers)) yield* peers.claim
@@ -134,6 +150,7 @@ const make = Effect.gen(function* () {
       })
     }
     if (action === "change") return yield* schedule(request, origin, caller)
+    if (action === "resume" && caller.by === "model") yield* allowResume(index)
     return yield* wakeups.edit((snapshot) => Edits[action](snapshot, index, caller.by, until))
   })
 

@@ -1,97 +1,87 @@
-// The way of every run: wait for the lane, claim, record the start, admit, send, meter, record the end, publish.
+// The way of every run: wait for the lane, claim, record the start, admit, send, meter, and record the end.
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
-import * as PubSub from "effect/PubSub"
-import * as Schedule from "effect/Schedule"
+import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
-import { brakeOn, isAdmitted, limitReached } from "../domain/runs/Budget.ts"
-import { changesOf } from "../domain/runs/Changes.ts"
-import { endRecord, type RunStarted } from "../domain/runs/HistoryRecord.ts"
+import { shortenHome } from "../domain/Peer.ts"
+import { brakeAlert } from "../domain/runs/Alert.ts"
+import { brakeOn, countsFor, isAdmitted } from "../domain/runs/Budget.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
 import { withWordsRead } from "../domain/runs/LastWords.ts"
 import { mayTry } from "../domain/runs/Outage.ts"
-import {
-  afterEvent,
-  detailOf,
-  ENDINGS,
-  finalOutcome,
-  limitAfterAnswer,
-  NO_PROGRESS,
-  type Outcome,
-  type Progress,
-  type TurnEvent,
-} from "../domain/runs/Outcome.ts"
-import { runName } from "../domain/runs/RunCard.ts"
+import { detailOf, endOf, finalOutcome, limitAfterAnswer, NO_PROGRESS, type Outcome } from "../domain/runs/Outcome.ts"
+import { endRecord, runName, type RunStarted } from "../domain/runs/RunRecords.ts"
 import { explain } from "../domain/Text.ts"
-import { MINUTE_MS } from "../domain/Time.ts"
+import { Alerts } from "../services/Alerts.ts"
+import { Environment } from "../services/Environment.ts"
 import { History } from "../services/History.ts"
+import { JobFolders } from "../services/JobFolders.ts"
 import { Peers } from "../services/Peers.ts"
-import { PiHost, type Session, type Turn } from "../services/PiHost.ts"
-import { Providers } from "../services/Providers.ts"
-import { type Claim, type Job, type RunEvent, Runner } from "../services/Runner.ts"
+import { PiHost } from "../services/PiHost.ts"
+import { Problems } from "../services/Problems.ts"
+import { type Claim, Runner, type RunRequest } from "../services/Runner.ts"
 import { Settings } from "../services/Settings.ts"
+import { Ui } from "../services/Ui.ts"
 import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
+import { makeMeter, type Run } from "./runs/meter.ts"
 
 /** No claim is made further ahead than this. */
 const MAX_LEAD_MS = 100
-/** How long a turn that we abort has to report what it cost. */
-const ABORT_GRACE_MS = 1000
-/** A run waits this long for a history that cannot be read or written, before it is held. */
-const HISTORY_RETRY = { times: 2, schedule: Schedule.spaced("1 second") }
 
-/** A run whose start is on record. */
-interface Run {
-  readonly claim: Claim
-  readonly start: RunStarted
-  readonly maxRunMinutes: number
-  /** None until the prompt is sent. */
-  progress?: Progress
-  worker?: StartedWorker
-  /** For a run in the chat. */
-  session?: Session | undefined
-}
+type StartWorker = (conversation: string | undefined) => Effect.Effect<StartedWorker | undefined, WorkerError>
 
 /** Sleeps until a claim's time. Gives `false` if the clock has been set back since it was made. */
 const awaitStart = Effect.fnUntraced(function* ({ startMs = 0 }: Claim) {
-  for (let leftMs; (leftMs = startMs - (yield* Clock.currentTimeMillis)) > 0;) {
-    if (leftMs > MAX_LEAD_MS) return false
+  while (true) {
+    const leftMs = startMs - (yield* Clock.currentTimeMillis)
+    if (leftMs <= 0 || leftMs > MAX_LEAD_MS) return leftMs <= 0
     yield* Effect.sleep(leftMs)
   }
-  return true
 })
 
+const outcomeOf = ({ progress }: Run, exit: Exit.Exit<unknown, Error>): Outcome => {
+  if (Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause))
+    return { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
+  return progress ? finalOutcome(progress) : { _tag: "Unsent" }
+}
+
 const make = Effect.gen(function* () {
+  const { home } = yield* Environment
+  const alerts = yield* Alerts
+  const folders = yield* JobFolders
   const history = yield* History
   const host = yield* PiHost
   const peers = yield* Peers
-  const providers = yield* Providers
+  const problems = yield* Problems
   const settings = yield* Settings
+  const ui = yield* Ui
   const workers = yield* Worker
-  const events = yield* PubSub.unbounded<RunEvent>()
-  let runCount = 0
+  let idCount = 0
   let inChat: Run | undefined
 
   const budgetInput = Effect.gen(function* () {
     return { settings: yield* settings.wakeup, ...(yield* history.read), nowMs: yield* Clock.currentTimeMillis }
   })
+  const follow = yield* makeMeter(budgetInput)
 
-  const begin = Effect.fn("Runner.begin")(function* <E>(job: Job<E>) {
-    const claim = yield* job.claim(() => `${peers.id}.${++runCount}`)
+  const begin = Effect.fn("Runner.begin")(function* <C extends Claim, E>({ lane, ...request }: RunRequest<C, E>) {
+    const claim = yield* request.claim
     if (!claim) return undefined
-    const atMs = claim.startMs ?? (yield* Clock.currentTimeMillis)
-    const model = (job.lane._tag === "Worker" ? job.lane.model : undefined) ?? (yield* host.model)
+    const model = (lane._tag === "Worker" ? lane.model : undefined) ?? (yield* host.model)
     const { maxDailyUsd, maxRunMinutes } = yield* settings.wakeup
     const start: RunStarted = {
       v: 1,
       type: "started",
-      atMs,
+      atMs: claim.startMs ?? (yield* Clock.currentTimeMillis),
       ...claim.subject,
+      ...claim.start,
       limitUsd: maxDailyUsd,
       model: model && withoutThinking(model),
+      sessionFile: claim.conversation && shortenHome(claim.conversation, home),
     }
     yield* history.append([start])
     return { claim, start, maxRunMinutes } satisfies Run
@@ -104,79 +94,16 @@ const make = Effect.gen(function* () {
       const hasProvider = isByHand || mayTry(input.history.outages, start, input.nowMs)
       return hasProvider && isAdmitted(input, yield* peers.known, start, isByHand)
     },
-    // The job's source reads history too, and reports what is wrong with it.
-    Effect.catchTag("HistoryError", (error) => Effect.as(Effect.logDebug(error), false)),
+    Effect.catchTag("HistoryError", (error) => Effect.as(problems.show(error), false)),
   )
 
-  /** Why the run must end in place of its next request, if it must. Its first was allowed when it was admitted. */
-  const checkLimits = Effect.fn("Runner.checkLimits")(
-    function* ({ claim }: Run, progress: Progress) {
-      if (progress.end || progress.requests === 0 || progress.isJoined) return progress.end
-      const limit = limitReached(yield* Effect.retry(budgetInput, HISTORY_RETRY), progress, claim.isByHand)
-      if (progress.responded || progress.latest._tag !== "Delayed") return limit
-      // Pi is retrying a prompt that the model has not seen. It may have been cancelled since, and it has used up nothing.
-      const isWanted = yield* Effect.orElseSucceed(claim.prepare, () => undefined)
-      return limit || !isWanted ? progress.latest : undefined
-    },
-    Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
-  )
-
-  /** Folds the turn's events into the run until the turn is over, records each cost, and answers each request. */
-  const meter = Effect.fnUntraced(function* (run: Run, turn: Turn) {
-    for (let isOver = false; !isOver;) {
-      const event = yield* turn.next
-      const before = run.progress ?? NO_PROGRESS
-      const limit = event._tag === "Request" ? yield* checkLimits(run, before) : undefined
-      const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
-      run.progress = progress
-      isOver =
-        limit !== undefined ||
-        event._tag === "Settled" ||
-        event._tag === "Closed" ||
-        event._tag === "CutOff" ||
-        (progress.isJoined && progress.answered !== undefined)
-      if (event._tag === "Request") yield* turn.allow(limit === undefined)
-      if (event._tag === "Tool" && run.claim.onTool) yield* run.claim.onTool(event)
-      if (run.worker && "usage" in event) yield* host.addUsage(run.worker.model, event.usage)
-      const { run: id } = run.claim.subject
-      if (progress.usd > before.usd) {
-        const atMs = yield* Clock.currentTimeMillis
-        yield* history.append([{ v: 1, type: "spent", atMs, run: id, usd: progress.usd }])
-      }
-      if (event._tag === "Response" && run.start.model) yield* providers.note(run.start.model, event, id)
-    }
-  })
-
-  const follow = Effect.fn("Runner.follow")(function* (run: Run, turn: Turn) {
-    const { maxRunMinutes } = run
-    /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
-    const cutOff = (event: TurnEvent): Effect.Effect<unknown> =>
-      Effect.suspend(() => {
-        run.progress = afterEvent(run.progress ?? NO_PROGRESS, event)
-        return run.progress.isJoined
-          ? Effect.void
-          : Effect.andThen(turn.abort, Effect.timeoutOption(meter(run, turn), ABORT_GRACE_MS))
-      })
-    const tooLong = Effect.andThen(Effect.sleep(maxRunMinutes * MINUTE_MS), () =>
-      run.progress?.isJoined ? Effect.never : Effect.succeed(true),
-    )
-    const isTooLong = yield* Effect.raceFirst(Effect.as(meter(run, turn), false), tooLong).pipe(
-      Effect.onInterrupt(() => cutOff({ _tag: "Closed" })),
-    )
-    const reason = `it ran out of time, and maxRunMinutes is ${maxRunMinutes}`
-    if (isTooLong) yield* cutOff({ _tag: "CutOff", outcome: { _tag: "Stopped", reason } })
-  })
-
-  const carryOut = Effect.fnUntraced(function* (
-    run: Run,
-    lane: Lane,
-    worker: Effect.Effect<StartedWorker | undefined, WorkerError>,
-  ) {
+  const carryOut = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
     // A worker is started first, so that what is checked next is still true when the prompt goes out.
-    run.worker = yield* worker
+    run.worker = yield* startWorker(run.claim.conversation)
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
+    run.prompt = prompt
     if (lane._tag === "Chat") {
       run.session = yield* host.session
       yield* Effect.addFinalizer(() => Effect.sync(() => (inChat = undefined)))
@@ -195,73 +122,75 @@ const make = Effect.gen(function* () {
     )
   }, Effect.scoped)
 
-  /** Whether an aborted run was a background wake-up that its Pi took with it, and not one that the user cancelled. */
-  const isLostWithPi = (start: RunStarted): Effect.Effect<boolean> =>
-    "index" in start && start.worker !== undefined
-      ? Effect.match(history.read, {
-          onSuccess: (read) => read.history.known.get(start.index)?.isOpen !== false,
-          onFailure: () => true,
-        })
-      : Effect.succeed(false)
-
-  const end = Effect.fn("Runner.end")(function* (
-    { claim, start, progress, worker, session }: Run,
-    lane: Lane,
-    exit: Exit.Exit<void, Error>,
-  ) {
-    const isBroken = Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause)
-    const ended: Outcome = isBroken
-      ? { _tag: "Failed", reason: explain(Cause.squash(exit.cause)) }
-      : progress
-        ? finalOutcome(progress)
-        : { _tag: "Unsent" }
-    const { outcome, ...words } = withWordsRead(start, ended, progress ?? NO_PROGRESS)
-    const limit = progress && limitAfterAnswer(progress)
-    const warning = limit && `${runName(start)} had answered, but what followed was cut off: ${limit}.`
-    const detail = [warning, detailOf(outcome)].filter(Boolean).join("\n") || undefined
-    const result = {
-      ...words,
-      ending: ENDINGS[outcome._tag],
-      usd: progress?.usd,
-      detail,
-      sessionFile: progress && (worker?.sessionFile ?? session?.file),
-      ...changesOf(progress?.edits ?? [], lane._tag === "Worker" ? lane.project : (session?.cwd ?? "")),
-      // The user who has joined a turn has seen it.
-      unseen: progress?.isJoined ? false : (outcome._tag === "Aborted" && (yield* isLostWithPi(start))) || undefined,
-      responded: outcome._tag === "Delayed" ? outcome.responded : undefined,
+  const tellOfBrake = Effect.fnUntraced(function* (start: RunStarted) {
+    const input = {
+      settings: yield* settings.wakeup,
+      history: yield* history.known,
+      nowMs: yield* Clock.currentTimeMillis,
     }
-    const record = endRecord(start, yield* Clock.currentTimeMillis, result)
-    yield* history.append([record])
-    yield* Effect.annotateCurrentSpan({ run: claim.subject.run, ending: result.ending, usd: result.usd })
-    const report = yield* claim.finish(outcome, record)
-    const { isByHand, subject } = claim
-    const { atMs } = record
-    if (report.isInterim) return yield* history.append([{ v: 1, type: "read", atMs, runs: [subject.run] }])
-    const { summary } = report
-    if (summary) yield* history.append([{ v: 1, type: "concluded", atMs, run: subject.run, ...summary }])
-    if (outcome._tag !== "Unsent")
-      yield* PubSub.publish(events, { warning, lane, isByHand, start, end: { ...record, ...summary }, outcome, report })
+    const brake = brakeOn(input, countsFor(start))
+    if (brake) yield* alerts.sendOnce(brake.key, brakeAlert(brake))
   })
 
-  const run = Effect.fn("Runner.run")(function* <E>(job: Job<E>) {
-    const { lane, ready } = job
-    const worker = yield* Effect.cached(
-      lane._tag === "Worker" ? Scope.provide(workers.start(lane), yield* Effect.scope) : Effect.undefined,
-    )
-    // A worker that fails to start early fails again, from the cache, once the job is claimed.
-    if (ready) yield* Effect.andThen(Effect.forkScoped(Effect.exit(worker), { startImmediately: true }), ready)
-    if (lane._tag === "Chat") yield* host.awaitIdle
-    yield* Effect.uninterruptibleMask(
-      Effect.fnUntraced(function* (restore) {
-        const begun = yield* begin(job)
-        if (begun) yield* end(begun, lane, yield* Effect.exit(restore(carryOut(begun, lane, worker))))
-      }),
-    )
-  }, Effect.scoped)
+  const end = Effect.fn("Runner.end")(function* (run: Run, exit: Exit.Exit<unknown, Error>) {
+    const { start, progress = NO_PROGRESS, prompt, worker, session } = run
+    const { outcome, ...words } = withWordsRead(start, outcomeOf(run, exit), progress, prompt?.mayBeQuiet ?? false)
+    const limit = limitAfterAnswer(progress)
+    const warning = limit && `${runName(start)} had answered, but what followed was cut off: ${limit}.`
+    const isSent = outcome._tag !== "Unsent"
+    const text = [warning, detailOf(outcome)].filter(Boolean).join("\n") || undefined
+    const record = endRecord(start, yield* Clock.currentTimeMillis, {
+      run: start.run,
+      job: start.job,
+      ...endOf(outcome, progress),
+      ...words,
+      ...(yield* folders.keepText(start.job, text)),
+      usd: progress.usd,
+      sessionFile: session?.file,
+      bytes: worker && isSent ? yield* folders.bytesOf(start.job) : undefined,
+    })
+    yield* history.append([record])
+    yield* Effect.annotateCurrentSpan({ run: start.run, ending: record.ending, usd: record.usd })
+    if (warning) yield* ui.notify(warning, "warning")
+    if (isSent) yield* alerts.fork(tellOfBrake(start))
+    return { end: record, outcome }
+  })
+
+  /** Gives a way to get the lane's worker. One that fails to start ahead fails again once its work is claimed. */
+  const prepareWorker = Effect.fnUntraced(function* (
+    lane: Lane,
+    ahead: string | undefined,
+  ): Effect.fn.Return<StartWorker, never, Scope.Scope> {
+    const scope = yield* Effect.scope
+    const start: StartWorker = (conversation) =>
+      lane._tag === "Worker" && conversation !== undefined
+        ? Scope.provide(workers.start({ ...lane, conversation }), scope)
+        : Effect.undefined
+    if (ahead === undefined) return start
+    const starting = yield* Effect.forkScoped(start(ahead), { startImmediately: true })
+    return () => Fiber.join(starting)
+  })
+
+  const run = Effect.fn("Runner.run")(
+    function* <C extends Claim, E>(request: RunRequest<C, E>) {
+      const { lane, ahead, stop } = request
+      /** The exit is an interruption if the caller was interrupted, and `None` if the run was stopped. */
+      const unlessStopped = <A, X>(work: Effect.Effect<A, X>) =>
+        Effect.exit(Effect.interruptible(Effect.raceFirst(Effect.as(stop, Option.none()), Effect.asSome(work))))
+      const startWorker = yield* prepareWorker(lane, ahead?.conversation)
+      const waited = yield* unlessStopped(ahead?.ready ?? (lane._tag === "Chat" ? host.awaitIdle : Effect.void))
+      const begun = Exit.isSuccess(waited) && Option.isSome(waited.value) ? yield* begin(request) : undefined
+      if (!begun) return undefined
+      const exit = yield* unlessStopped(carryOut(begun, lane, startWorker))
+      return { claim: begun.claim, ...(yield* end(begun, exit)) }
+    },
+    Effect.scoped,
+    Effect.uninterruptible,
+  )
 
   return Runner.of({
+    newId: () => `${peers.id}.${++idCount}`,
     run,
-    events: Stream.fromPubSub(events),
     brake: (...counts) => Effect.map(budgetInput, (input) => brakeOn(input, counts)),
     hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
   })

@@ -1,58 +1,54 @@
 // The one loop that offers due entries to the runner. Timers, file events and other Pis only nudge it to look again.
-import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
+import * as FiberHandle from "effect/FiberHandle"
 import * as HashSet from "effect/HashSet"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
+import { HISTORY_FILE } from "../domain/history/HistoryRecord.ts"
+import { abandonedJobs } from "../domain/jobs/GoingOn.ts"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
-import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
-import type { Outcome } from "../domain/runs/Outcome.ts"
+import { HOUR_MS } from "../domain/Time.ts"
 import { waitTasks } from "../domain/waits/Tasks.ts"
 import {
-  claimOffer,
   decide,
   type LocalState,
   nextWakeMs,
   type Offer,
-  quietLeftMs,
-  runByHand,
   type RunByHand,
-} from "../domain/wakeups/Decide.ts"
-import { needsReconcile } from "../domain/wakeups/Reconcile.ts"
-import { type DuePass, duePass, restsUntilMs } from "../domain/wakeups/RunDue.ts"
+  runByHand,
+} from "../domain/wakeups/deciding/Decide.ts"
+import { quietLeftMs, reconcile } from "../domain/wakeups/deciding/Reconcile.ts"
+import { type DuePass, duePass, restsUntilMs } from "../domain/wakeups/deciding/RunDue.ts"
+import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { statuses } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Alerts } from "../services/Alerts.ts"
+import { JobFolders } from "../services/JobFolders.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
-import { PlanStore } from "../services/PlanStore.ts"
-import { type Job, Runner } from "../services/Runner.ts"
+import { Problems } from "../services/Problems.ts"
+import type { Claim } from "../services/Runner.ts"
 import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
-import { Refused, type StoreError, Wakeups } from "../services/Wakeups.ts"
+import { Refused, Wakeups } from "../services/Wakeups.ts"
+import { inPieces } from "./internal/inPieces.ts"
 import { makeSupervisor, type Supervisor } from "./internal/supervisor.ts"
 import { makeDisplay } from "./wakeups/display.ts"
+import { makeTries, type Offered } from "./wakeups/tries.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
 const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
-const RECONCILE_WAIT_MS = 1500
+const SWEEP_MS = 6 * HOUR_MS
 const RUN_DUE_PATIENCE_MS = 60_000
-
-/** An offer that the runner has been given. */
-interface Offered {
-  readonly offer: Offer
-  readonly cancel: Latch.Latch
-  isClaimed: boolean
-}
 
 const isSameLane = (a: Lane, b: Lane): boolean =>
   a._tag === "Worker" && b._tag === "Worker" ? a.project === b.project : a._tag === b._tag
@@ -62,10 +58,10 @@ const make = Effect.gen(function* () {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
   const alerts = yield* Alerts
+  const folders = yield* JobFolders
   const host = yield* PiHost
   const peers = yield* Peers
-  const runner = yield* Runner
-  const store = yield* PlanStore
+  const problems = yield* Problems
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
@@ -82,7 +78,7 @@ const make = Effect.gen(function* () {
     yield* Effect.forkIn(Effect.delay(ifLasting, RUN_DUE_PATIENCE_MS), scope)
   })
   const supervisor: Supervisor = makeSupervisor((message) =>
-    Effect.flatMap(host.session, (session) => (session?.runsDue ? failRunDue(message) : ui.notify(message, "error"))),
+    Effect.flatMap(host.session, (session) => (session?.runsDue ? failRunDue(message) : problems.show(message))),
   )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
@@ -92,35 +88,19 @@ const make = Effect.gen(function* () {
   const andLookAgain = (change: () => unknown): Effect.Effect<void> =>
     Effect.asVoid(Effect.andThen(Effect.sync(change), nudge.open))
 
-  const jobFor = (mine: Offered): Job<StoreError> => ({
-    lane: mine.offer.lane,
-    claim: Effect.fnUntraced(function* (newRunId) {
-      const claim = yield* wakeups
-        .change((snapshot) =>
-          Effect.sync(() => {
-            const change = snapshot.self
-              ? claimOffer(mine.offer, newRunId(), snapshot, localState(snapshot.self))
-              : { result: undefined }
-            // From here on the entry is no longer on offer, which must not be taken as a reason to cancel it.
-            mine.isClaimed = change.result !== undefined
-            return change
-          }),
-        )
-        .pipe(Effect.tapError(() => Effect.sync(() => (mine.isClaimed = false))))
-      if (!claim) return undefined
-      const prepare = Effect.zipWith(store.read, Clock.currentTimeMillis, claim.promptAt).pipe(
-        // The next pass reports a plan that cannot be read.
-        Effect.catchTag("PlanError", (error) => Effect.as(Effect.logDebug(error), undefined)),
-      )
-      const finish = Effect.fnUntraced(function* (outcome: Outcome) {
-        if (claim.isByHand && outcome._tag !== "Unsent")
-          byHand = HashSet.filter(byHand, ({ index }) => index !== mine.offer.index)
-        // If the plan cannot take the run's end at once, as on quit, a later pass applies it from history.
-        yield* wakeups.reconcile.pipe(Effect.timeout(RECONCILE_WAIT_MS), Effect.catch(Effect.logDebug))
-        return {}
-      })
-      return { ...claim, prepare, finish }
-    }),
+  const tries = yield* makeTries(localState)
+  const sweeping = yield* FiberHandle.make()
+  let sweptMs = 0
+
+  const forgetByHand = ({ subject, isByHand }: Claim): void => {
+    if (isByHand && subject.kind === "wakeup") byHand = HashSet.filter(byHand, ({ index }) => index !== subject.index)
+  }
+
+  /** Removes old files beside the loop, a few times a day. */
+  const sweep = Effect.fnUntraced(function* ({ plan, nowMs }: Snapshot) {
+    if (Math.abs(nowMs - sweptMs) < SWEEP_MS) return
+    sweptMs = nowMs
+    yield* FiberHandle.run(sweeping, Effect.andThen(waits.sweep(plan), folders.sweep), { onlyIfMissing: true })
   })
 
   /** Hands the runner each new offer, and takes back those that have lapsed. A lane has one at a time. */
@@ -136,7 +116,7 @@ const make = Effect.gen(function* () {
       if ([...offered].some((other) => isSameLane(other.offer.lane, offer.lane))) continue
       const mine: Offered = { offer, cancel: yield* Latch.make(), isClaimed: false }
       offered.add(mine)
-      const run = supervisor.retry(runner.run(jobFor(mine)))
+      const run = supervisor.retry(tries.run(mine, forgetByHand))
       yield* (offer.givesWay ? Effect.delay(run, GIVE_WAY_MS) : run).pipe(
         Effect.raceFirst(mine.cancel.await),
         Effect.ensuring(andLookAgain(() => offered.delete(mine))),
@@ -158,14 +138,15 @@ const make = Effect.gen(function* () {
       yield* keepOffering([], plan)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
-    if (needsReconcile(snapshot)) {
+    const abandoned = abandonedJobs(snapshot.history, snapshot.peers, snapshot.me)
+    if (abandoned.length > 0 || (yield* inPieces(reconcile(snapshot)))) {
       if ((ownerOf(snapshot.peers) ?? self) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
-      return yield* wakeups.reconcile
+      return yield* tries.settle(abandoned)
     }
 
     const all = statuses(snapshot)
     yield* show(snapshot, all)
-    yield* waits.sweep(plan)
+    yield* sweep(snapshot)
     const runDuePass = (): DuePass | undefined =>
       self.runsDue ? duePass(snapshot, all, (runDueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
     yield* waits.follow(waitTasks(snapshot, all, runDuePass()?.mayStart), plan)

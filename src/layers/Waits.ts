@@ -1,14 +1,13 @@
 // Gives each wait that this Pi is at work on a fiber of its own, so that a slow one delays no other.
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import type { Plan } from "../domain/plan/Plan.ts"
-import { DAY_MS } from "../domain/Time.ts"
+import { checkKindOf } from "../domain/plan/Wait.ts"
+import { firstBaseline } from "../domain/waits/Baseline.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
-import { firstSeen } from "../domain/waits/News.ts"
 import {
   type CheckVerdict,
   hasWait,
@@ -20,6 +19,7 @@ import {
 import { giveUpMs } from "../domain/waits/WaitState.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
+import { Problems } from "../services/Problems.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
@@ -39,6 +39,7 @@ interface Begun {
 const make = Effect.gen(function* () {
   const { announceWrite } = yield* AgentFolder
   const alarm = yield* Alarm
+  const problems = yield* Problems
   const ui = yield* Ui
   const store = yield* makeWaitStore
   const checks = yield* makeChecks(store)
@@ -47,7 +48,6 @@ const make = Effect.gen(function* () {
   // As an answer, a fault also sets the exit code of `--wakeup-run-due`.
   const supervisor = makeSupervisor((problem) => ui.answer(problem, "error"))
   const begun = new Map<string, Begun>()
-  let sweptMs = 0
   /** An entry has one at most. */
   let byIndex = new Map<number, Begun>()
 
@@ -70,7 +70,7 @@ const make = Effect.gen(function* () {
 
   const work = Effect.fnUntraced(function* (key: string, mine: Begun) {
     const { task } = mine
-    if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), Effect.logDebug)
+    if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), problems.show)
     if (task.work === "command") yield* after(task, (beganMs) => untilLimit(mine, beganMs), supervisor.retry)
     if (task.work === "check") {
       mine.verdict = yield* checks.untilResult(task, {
@@ -108,15 +108,16 @@ const make = Effect.gen(function* () {
 
   return Waits.of({
     trial: checks.trial,
-    keepTrial: Effect.fnUntraced(function* (index, { kind }, trial) {
+    keepTrial: Effect.fnUntraced(function* (index, wait, trial) {
       // A slow check may yet succeed in the longer time that it has later, and that is then what the watch starts from.
-      if (kind === "watch" && trial.exitCode !== undefined) yield* store.writeSeen(index, firstSeen(trial))
+      if (checkKindOf(wait)?.hasBaseline && trial.exitCode !== undefined)
+        yield* store.writeBaseline(index, firstBaseline(trial))
       yield* store.writeCheck(index, trial)
     }),
     lastChecks: Effect.fnUntraced(function* (entries) {
       const found = new Map<number, LastCheck>()
       const read = Effect.fnUntraced(function* ({ index, wait }: WaitingEntry) {
-        const check = wait.kind === "after" ? undefined : yield* store.readCheck(index, wait)
+        const check = checkKindOf(wait) && (yield* store.readCheck(index, wait))
         if (check) found.set(index, check)
       })
       yield* Effect.forEach(entries.filter(hasWait), read, { concurrency: 8, discard: true })
@@ -128,12 +129,7 @@ const make = Effect.gen(function* () {
       return task?.entry.slotMs === slotMs && Equal.equals(task.entry.wait, wait) ? verdict : undefined
     },
     isBusy: ({ index }) => byIndex.get(index)?.isBusy ?? false,
-    sweep: Effect.fnUntraced(function* (plan) {
-      const nowMs = yield* Clock.currentTimeMillis
-      if (Math.abs(nowMs - sweptMs) < DAY_MS) return
-      sweptMs = nowMs
-      yield* store.sweep(plan)
-    }),
+    sweep: store.sweep,
   })
 })
 

@@ -3,15 +3,16 @@ import * as Cache from "effect/Cache"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Result from "effect/Result"
+import { foldAll } from "../domain/history/Fold.ts"
+import type { HistoryRecord } from "../domain/history/HistoryRecord.ts"
 import { expandHome, type Peer, type Place } from "../domain/Peer.ts"
 import { entryAt, type Plan } from "../domain/plan/Plan.ts"
-import { putEntries } from "../domain/plan/PlanEdit.ts"
 import { entryAlert } from "../domain/runs/Alert.ts"
-import type { HistoryRecord } from "../domain/runs/HistoryRecord.ts"
 import { firstFew } from "../domain/Text.ts"
-import { needsReconcile, reconcile, tidied } from "../domain/wakeups/Reconcile.ts"
-import type { Reconciled, Snapshot } from "../domain/wakeups/Snapshot.ts"
-import { adoptedBy } from "../domain/wakeups/StaleSave.ts"
+import { reconcile, type Reconciled, tidied } from "../domain/wakeups/deciding/Reconcile.ts"
+import { revise, withdrawals } from "../domain/wakeups/deciding/Revise.ts"
+import type { Notice, PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alerts } from "../services/Alerts.ts"
 import { Environment } from "../services/Environment.ts"
@@ -22,13 +23,11 @@ import { PlanError, PlanStore } from "../services/PlanStore.ts"
 import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
 import { type Decider, orRefuse, Wakeups } from "../services/Wakeups.ts"
+import { inPieces } from "./internal/inPieces.ts"
 
 /** How long we go on believing where a project's path leads. */
 const PLACE_TTL_MS = 2000
 const MAX_ATTEMPTS = 16
-
-/** An editor may load a write that we take back, so the number in it is given out for good before the write. */
-const givesLineNumber = (record: HistoryRecord): boolean => record.type === "adopted" && record.isNew === true
 
 const make = Effect.gen(function* () {
   const { home, zone } = yield* Environment
@@ -79,36 +78,86 @@ const make = Effect.gen(function* () {
     }
   })
 
-  /** Gives `false`, and leaves the plan alone, if an editor has saved since the snapshot. */
-  const commit = Effect.fnUntraced(function* (snapshot: Snapshot, { plan, log, notices }: Reconciled) {
-    // Ahead of the plan too, or a kill in between would let a run's booking pass for a routine of the user's.
-    yield* historyFile.append(log.filter((record) => record.type === "booked" || givesLineNumber(record)))
-    if (plan !== snapshot.plan && !(yield* store.write(snapshot.plan, tidied(plan, snapshot)))) return false
-    yield* historyFile.append(log.filter((record) => !givesLineNumber(record)))
-    if (plan !== snapshot.plan) yield* announceWrite
-    const lines = notices.map(({ text }) => text)
-    const text = firstFew(lines, 10).join("\n")
+  const tell = Effect.fnUntraced(function* (notices: ReadonlyArray<Notice>) {
+    const text = firstFew(
+      notices.map((notice) => notice.text),
+      10,
+    ).join("\n")
     if (text) yield* ui.notify(text, notices.every(({ isInfo }) => isInfo) ? "info" : "warning")
     for (const { paused } of notices)
       if (paused) yield* alerts.send(entryAlert("paused", paused, home, "is paused", paused.paused ?? ""))
+  })
+
+  /** History goes first. If the plan does not follow, that looks like a stale save, and is mended as one. */
+  const writeBoth = Effect.fnUntraced(function* (snapshot: Snapshot, plan: Plan, log: ReadonlyArray<HistoryRecord>) {
+    let isOnRecord = false
+    const ahead = Effect.gen(function* () {
+      yield* historyFile.commit(log)
+      isOnRecord = log.length > 0
+    })
+    const written = yield* Effect.result(store.write(snapshot.plan, plan, ahead))
+    return { isOnRecord, written }
+  })
+
+  const applyReconciled = Effect.fnUntraced(function* (snapshot: Snapshot, { plan, log, notices }: Reconciled) {
+    if (plan === snapshot.plan) return yield* historyFile.commit(log)
+    const { isOnRecord, written } = yield* writeBoth(snapshot, plan, log)
+    // What is on record is not found a second time, so this is the only chance to tell of it.
+    if (isOnRecord || Result.getOrUndefined(written)) yield* tell(notices)
+    if (yield* Effect.fromResult(written)) yield* announceWrite
+  }, Effect.uninterruptible)
+
+  const restless = (): PlanError => new PlanError({ path: store.path, action: "write", fault: "Restless" })
+
+  /** A snapshot in which the plan and history agree. The caller holds the plan's lock. */
+  const inOrder = Effect.gen(function* () {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      // The peers are read after the plan too: a Pi that has a claim in it and is missing from them is dead.
+      const snapshot = yield* gather(yield* store.read, yield* peers.refresh)
+      const reconciled = yield* inPieces(reconcile(snapshot))
+      if (!reconciled) return snapshot
+      yield* applyReconciled(snapshot, reconciled)
+    }
+    return yield* restless()
+  })
+
+  /** Gives `false` if an editor's save has come in the way, and the entries must be decided again. */
+  const writeEntries = Effect.fnUntraced(function* (snapshot: Snapshot, { put = [], ...decided }: PlanChange<unknown>) {
+    if (put.length === 0) return true
+    const by = {
+      retimedBy: decided.isRetimed ? "request" : undefined,
+      isBooked: decided.isBooked || undefined,
+    } as const
+    const { plan, log } = yield* inPieces(
+      revise(
+        snapshot,
+        put.map((entry) => ({ entry, ...by })),
+      ),
+    )
+    const { isOnRecord, written } = yield* writeBoth(snapshot, tidied(plan, foldAll(snapshot.history, log)), log)
+    if (isOnRecord && Result.isFailure(written)) yield* historyFile.commit(withdrawals(log, snapshot))
+    if (yield* Effect.fromResult(written)) return yield* Effect.as(announceWrite, true)
+    if (!isOnRecord) return false
+    // What is on record is merged into that save. Only one with no header can make a new entry look deleted.
+    const { numbered } = (yield* inOrder).plan
+    return log.every(({ index, isNew }) => !isNew || numbered.get(index)?.id !== undefined)
+  })
+
+  const apply = Effect.fnUntraced(function* (snapshot: Snapshot, decided: PlanChange<unknown>) {
+    if (!(yield* writeEntries(snapshot, decided))) return false
+    yield* historyFile.append(decided.log ?? [])
+    yield* tell(decided.notices ?? [])
     return true
   }, Effect.uninterruptible)
 
   const change = Effect.fn("Wakeups.change")(function* <A, E>(decide: Decider<A, E>) {
     yield* lock("plan")
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      // The peers are read after the plan too: a Pi that has a claim in it and is missing from them is dead.
-      const snapshot = yield* gather(yield* store.read, yield* peers.refresh)
-      const reconciled = reconcile(snapshot)
-      // That is written by itself, so that a decision always starts from a plan and a history that agree.
-      if (needsReconcile(snapshot, reconciled)) yield* commit(snapshot, reconciled)
-      else {
-        const { result, put = [], log = [], notices = [] } = yield* decide(snapshot)
-        const plan = putEntries(snapshot.plan, put)
-        if (yield* commit(snapshot, { plan, log: [...adoptedBy(snapshot, put), ...log], notices })) return result
-      }
+      const snapshot = yield* inOrder
+      const decided = yield* decide(snapshot)
+      if (yield* apply(snapshot, decided)) return decided.result
     }
-    return yield* new PlanError({ path: store.path, action: "write", fault: "Restless" })
+    return yield* restless()
   })
 
   const snapshot = Effect.gen(function* () {

@@ -5,7 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
-import { expandHome, isInside } from "../domain/Peer.ts"
+import { isInside } from "../domain/Peer.ts"
 import { THINKING_SUFFIX, type WorkerLane } from "../domain/runs/Lane.ts"
 import { orMissing } from "../layers/Files.ts"
 import { Environment } from "../services/Environment.ts"
@@ -32,7 +32,7 @@ const switches = (flags: Record<string, boolean | undefined>): Array<string> =>
 const make = Effect.gen(function* () {
   const { agent } = yield* PiModules
   const { current, onOpen } = yield* CurrentSession
-  const { packageDir, home } = yield* Environment
+  const { packageDir } = yield* Environment
   const fs = yield* FileSystem.FileSystem
   const { join, resolve } = yield* Path.Path
   const files = yield* Files
@@ -83,7 +83,7 @@ const make = Effect.gen(function* () {
     )
 
   /** The arguments for `process.execPath` that start a worker on this model. */
-  const workerArgs = Effect.fnUntraced(function* ({ project, marker, resume }: WorkerLane, model: string) {
+  const workerArgs = Effect.fnUntraced(function* ({ project, marker }: WorkerLane, model: string) {
     const args = yield* piArgs
     const pi = current()?.pi
     thinking = pi?.getThinkingLevel() ?? thinking
@@ -91,9 +91,6 @@ const make = Effect.gen(function* () {
     const active = pi?.getActiveTools() ?? []
     const toolsOff = BUILT_IN_TOOLS.filter((tool) => !active.includes(tool))
     const isTrusted = yield* trustInThisPi(project)
-    const sessions = resume === undefined ? [] : [expandHome(resume, home)]
-    // Given a missing file, Pi would start a new conversation in it.
-    for (const session of sessions) yield* fs.access(session)
     const own = marker
       ? [
           "--no-extensions",
@@ -121,7 +118,6 @@ const make = Effect.gen(function* () {
       "rpc",
       `--${WORKER_FLAG}=${marker ? "marker" : "background"}`,
       ...each("--model", [model]),
-      ...each("--session", sessions),
       ...each("-e", [join(packageDir, "src", "pi", "workerGuard.ts")]),
       ...each("--thinking", thinking === undefined || THINKING_SUFFIX.test(model) ? [] : [thinking]),
       ...each("--system-prompt", yield* inFull([args.systemPrompt])),

@@ -95,6 +95,7 @@ const make = Effect.gen(function* () {
   return Ui.of({
     notify,
     answer,
+    farewell: (text) => printLine(text, process.stderr),
     alert: (title, text) =>
       Effect.sync(() => {
         if (current()?.ctx.mode === "tui" && sinceKeyMs() > PRESENT_MS)

@@ -15,15 +15,13 @@ import * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { shortenHome } from "../domain/Peer.ts"
-import { isModel, type WorkerLane } from "../domain/runs/Lane.ts"
+import { isModel } from "../domain/runs/Lane.ts"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { brief } from "../domain/Text.ts"
-import { projectState } from "../layers/internal/projectState.ts"
 import { Environment } from "../services/Environment.ts"
 import { PiHost, type Turn } from "../services/PiHost.ts"
-import { type FileGuard, type StartedWorker, Worker, WorkerError } from "../services/Worker.ts"
+import { type FileGuard, type StartedWorker, Worker, WorkerError, type WorkerStart } from "../services/Worker.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
 import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
@@ -76,7 +74,7 @@ const RpcRecord = Schema.Union([
   typed("response", {
     id: Schema.Literals(["state", "prompt"]),
     error: text,
-    data: optional(Schema.Struct({ model: optional(model), sessionFile: text, disposition: text })),
+    data: optional(Schema.Struct({ model: optional(model), disposition: text })),
   }),
   typed("message_end", { message: Schema.Union([AssistantMessage, HasUsage]) }),
   typed("tool_execution_start", { toolCallId: Schema.String, toolName: Schema.String, args: Schema.Unknown }),
@@ -107,7 +105,7 @@ const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const spawner = yield* ChildProcessSpawner
-  const { agentDir, stateDir, home } = yield* Environment
+  const { agentDir } = yield* Environment
   const host = yield* PiHost
   const launch = yield* Launch
   const { ai } = yield* PiModules
@@ -203,13 +201,24 @@ const make = Effect.gen(function* () {
     }
   }
 
+  const removeIfEmpty = Effect.fnUntraced(
+    function* (folder: string) {
+      if ((yield* fs.readDirectory(folder)).length === 0) yield* fs.remove(folder, { recursive: true })
+    },
+    Effect.ignore({ log: "Debug" }),
+  )
+
   const start = Effect.fn("Worker.start")(
-    function* (lane: WorkerLane): Effect.fn.Return<StartedWorker, WorkerError | PlatformError, Scope.Scope> {
+    function* (lane: WorkerStart): Effect.fn.Return<StartedWorker, WorkerError | PlatformError, Scope.Scope> {
+      const { conversation } = lane
       const wanted = lane.model ?? (yield* host.model)
       if (wanted === undefined) return yield* new WorkerError({ fault: "NoModel" })
-      const { sessions } = projectState(paths, stateDir, lane.project)
-      yield* fs.makeDirectory(sessions, { recursive: true, mode: 0o700 })
-      const child = yield* spawn(lane.project, [...(yield* launch.workerArgs(lane, wanted)), "--session-dir", sessions])
+      const folder = paths.dirname(conversation)
+      yield* fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
+      // A worker that was started for work which never came leaves nothing behind.
+      yield* Effect.addFinalizer(() => removeIfEmpty(folder))
+      const session = ["--session", conversation, "--session-dir", folder]
+      const child = yield* spawn(lane.project, [...(yield* launch.workerArgs(lane, wanted)), ...session])
       yield* child.write({ type: "get_state", id: "state" })
 
       // The guard speaks as the session starts, which is before Pi answers any command.
@@ -224,7 +233,6 @@ const make = Effect.gen(function* () {
         return yield* new WorkerError({ fault: "WrongModel", cause: `${wanted}; it found ${found}` })
       return {
         model: found,
-        sessionFile: record.data?.sessionFile && shortenHome(record.data.sessionFile, home),
         send: (message, guard) =>
           Effect.as(child.write({ type: "prompt", id: "prompt", message }), turnIn(child, guard)),
       }

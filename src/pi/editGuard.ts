@@ -13,11 +13,12 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Predicate from "effect/Predicate"
+import { HISTORY_FILE } from "../domain/history/HistoryRecord.ts"
+import { bookedRecords } from "../domain/history/Tallies.ts"
 import { PLAN_FILE } from "../domain/plan/Plan.ts"
-import { bookedRecords, HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import { SETTINGS_FILE } from "../domain/Settings.ts"
 import { explain } from "../domain/Text.ts"
-import { entriesChanged, gainsPrivilege } from "../domain/wakeups/Privileges.ts"
+import { EDIT_REFUSAL, entriesChanged, gainsPrivilege } from "../domain/wakeups/requests/Privileges.ts"
 import { orMissing, parseJson } from "../layers/Files.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files, type JsonObject } from "../services/Files.ts"
@@ -117,7 +118,7 @@ export const makeEditGuard = Effect.gen(function* () {
   const checkPlan = Effect.fnUntraced(function* (before: string, after: string) {
     const moment = { nowMs: yield* Clock.currentTimeMillis, zone }
     if (gainsPrivilege(before, after, moment)) {
-      return `An edit of the plan may not add or change "after", "if", "watch" or "background", or the times of a command. Use the wakeup tool.`
+      return EDIT_REFUSAL
     }
     // A repeat that a run writes into the plan counts against `maxUnattendedRuns`, like one that it books with the tool.
     if (workerKind() || (yield* runner.hasChat))

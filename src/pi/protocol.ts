@@ -11,7 +11,7 @@ import type {
 } from "@earendil-works/pi-coding-agent"
 import type { AutocompleteItem } from "@earendil-works/pi-tui"
 import type { ProviderReply } from "../domain/runs/ProviderError.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { CommandName } from "../services/Commands.ts"
 
 /** How sessions name a card that the model never sees, and the message that is a wake-up. */

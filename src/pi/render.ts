@@ -3,7 +3,7 @@ import { getMarkdownTheme, type KeybindingHints, renderDiff, type Theme } from "
 import { Box, type Component, Markdown, Text, truncateToWidth } from "@earendil-works/pi-tui"
 import { brief, printable } from "../domain/Text.ts"
 import type { Card, Line } from "../domain/View.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import { paint } from "./paint.ts"
 
 const CARD_ROWS = 16

@@ -25,12 +25,12 @@ export const notification = (title: string, text: string, env: NodeJS.ProcessEnv
 }
 
 /** In a print run Pi replaces `process.stdout.write` with one that goes to standard error, so this takes the original. */
-export const printLine = (text: string): Effect.Effect<void> =>
+export const printLine = (text: string, stream: NodeJS.WriteStream = process.stdout): Effect.Effect<void> =>
   Effect.callback((resume) => {
-    const original: NodeJS.WriteStream = Object.getPrototypeOf(process.stdout)
+    const original: NodeJS.WriteStream = Object.getPrototypeOf(stream)
     // A reader that has gone, such as `head`, wants no more. One listener serves every line.
-    process.stdout.off("error", constVoid).on("error", constVoid)
-    original.write.call(process.stdout, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
+    stream.off("error", constVoid).on("error", constVoid)
+    original.write.call(stream, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
   })
 
 /** Pi gives the terminal up for as long as the editor runs. */

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs"
 import { readFile, stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import {
+  type ContextEvent,
   createEditToolDefinition,
   createWriteToolDefinition,
   type ExtensionAPI,
@@ -87,6 +88,19 @@ const guardFiles = (pi: ExtensionAPI, ask: Ask): void => {
   pi.registerTool(createWriteToolDefinition(process.cwd(), { operations: { mkdir: async () => {}, writeFile: write } }))
 }
 
+/** Each try of a job adds its prompt, and an outage can last for hundreds. One that only errors followed is left out. */
+const withoutUnanswered = (messages: ContextEvent["messages"]): ContextEvent["messages"] => {
+  const isFailed = (at: number): boolean => {
+    const message = messages[at]
+    return message?.role === "assistant" && message.stopReason === "error"
+  }
+  return messages.filter(({ role }, at) => {
+    let next = at + 1
+    while (isFailed(next)) next++
+    return !(role === "user" && next > at + 1 && messages[next]?.role === "user")
+  })
+}
+
 export default function guard(pi: ExtensionAPI): void {
   const waiting = new Map<number, (reply: GuardReply) => void>()
   let lastId = 0
@@ -117,6 +131,7 @@ export default function guard(pi: ExtensionAPI): void {
   pi.on("message_end", ({ message }) => {
     if (message.role === "assistant" && message.stopReason === "error") tell({ type: "failed", ...lastReply() })
   })
+  pi.on("context", ({ messages }) => ({ messages: withoutUnanswered(messages) }))
   pi.on("cache_warming_decision", () => ({ action: "stop" }))
   gateRequests(pi, async (signal) => "paths" in (await ask({ type: "request" }, signal)))
   if (workerKind() !== "marker") return

@@ -10,7 +10,8 @@ export type CommandName = (typeof COMMAND_NAMES)[number]
 /** Where a command was typed. Pi lets only a command change the conversation. */
 export interface CommandCall {
   readonly session: Session
-  readonly openConversation: (file: string) => Effect.Effect<void, Error>
+  /** With `forkInto`, it opens a copy of the conversation, as one of that folder's. */
+  readonly openConversation: (file: string, forkInto?: string) => Effect.Effect<void, Error>
 }
 
 export class Commands extends Context.Service<

@@ -2,8 +2,8 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { HistoryIndex } from "../domain/runs/HistoryIndex.ts"
-import type { HistoryRecord } from "../domain/runs/HistoryRecord.ts"
+import type { HistoryIndex } from "../domain/history/HistoryIndex.ts"
+import type { HistoryRecord } from "../domain/history/HistoryRecord.ts"
 import { explain } from "../domain/Text.ts"
 
 export class HistoryError extends Schema.TaggedError<HistoryError>()("HistoryError", {
@@ -23,12 +23,16 @@ export class HistoryError extends Schema.TaggedError<HistoryError>()("HistoryErr
 export class History extends Context.Service<
   History,
   {
-    /** Takes in what any Pi has added since the last read. The index is a view, which the next read brings up to date. */
+    /** Takes in what any Pi has added since the last read. */
     readonly read: Effect.Effect<
       { readonly history: HistoryIndex; readonly warnings: ReadonlyArray<string> },
       HistoryError
     >
-    /** Records that cannot be written are kept. `read` tries again, and fails until they are in the file. */
+    /** For work that must go on whatever the disk does. It shows a fault, and then gives what this Pi knows. */
+    readonly known: Effect.Effect<HistoryIndex>
+    /** For what has happened. Records that cannot be written are kept: `read` tries again, and fails until they are in. */
     readonly append: (records: ReadonlyArray<HistoryRecord>) => Effect.Effect<void>
+    /** For what is about to happen, and must not unless it is on record. Nothing is kept for later. */
+    readonly commit: (records: ReadonlyArray<HistoryRecord>) => Effect.Effect<void, HistoryError>
   }
 >()("pi-rouse/services/History") {}

@@ -35,7 +35,12 @@ export class PlanStore extends Context.Service<
     readonly path: string
     /** Reads the file only if it has changed, and waits out a save in progress. No file is an empty plan. */
     readonly read: Effect.Effect<Plan, PlanError>
-    /** Gives `false`, and writes nothing, if an editor has saved since `from` was read. The caller holds the plan's lock. */
-    readonly write: (from: Plan, to: Plan) => Effect.Effect<boolean, PlanError>
+    /** The plan as it was last read or written, with no look at the file. */
+    readonly last: Effect.Effect<Plan | undefined>
+    /**
+     * Gives `false`, and writes nothing, if an editor has saved since `from` was read. The caller holds the plan's lock.
+     * `ahead` runs first, once nothing is known to stand in the way.
+     */
+    readonly write: <E>(from: Plan, to: Plan, ahead: Effect.Effect<void, E>) => Effect.Effect<boolean, PlanError | E>
   }
 >()("pi-rouse/services/PlanStore") {}

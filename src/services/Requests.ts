@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Wait } from "../domain/plan/Wait.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
 import type { Session } from "./PiHost.ts"
 import { WaitFileError } from "./Waits.ts"

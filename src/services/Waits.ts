@@ -32,7 +32,7 @@ export class Waits extends Context.Service<
     readonly verdictOf: (entry: Entry) => CheckVerdict | undefined
     /** Whether a task for this entry is under way, other than a one-off's checks after its first, or one that failed. */
     readonly isBusy: (entry: Entry) => boolean
-    /** Deletes old logs, and the files of entries that are over, at most once a day. */
+    /** Deletes old logs, and the files of entries that are over. */
     readonly sweep: (plan: Plan) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Waits") {}

@@ -31,7 +31,7 @@ export class Wakeups extends Context.Service<
     readonly reconcile: Effect.Effect<void, StoreError>
     /**
      * Takes the plan's lock until the scope closes, reconciles, and writes what `decide` gives. If an editor saves
-     * meanwhile, `decide` runs again. If it fails, nothing changes.
+     * meanwhile, the two are merged. If `decide` fails, nothing changes.
      */
     readonly change: <A, E>(decide: Decider<A, E>) => Effect.Effect<A, StoreError | E, Scope.Scope>
     /** `change` for an edit that the user or the model has asked for. It gives the answer, or is refused. */

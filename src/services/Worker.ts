@@ -44,10 +44,14 @@ export interface FileGuard {
   readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Denied>
 }
 
+export interface WorkerStart extends WorkerLane {
+  /** The file in its job's folder that its conversation goes to. If that exists, the worker goes on from there. */
+  readonly conversation: string
+}
+
 export interface StartedWorker {
   /** As `provider/id`. */
   readonly model: string
-  readonly sessionFile: string | undefined
   readonly send: (text: string, guard?: FileGuard) => Effect.Effect<Turn, never, Scope.Scope>
 }
 
@@ -55,6 +59,6 @@ export class Worker extends Context.Service<
   Worker,
   {
     /** Returns once the worker has our guard loaded and exactly the lane's model. It ends with the scope. */
-    readonly start: (lane: WorkerLane) => Effect.Effect<StartedWorker, WorkerError, Scope.Scope>
+    readonly start: (lane: WorkerStart) => Effect.Effect<StartedWorker, WorkerError, Scope.Scope>
   }
 >()("pi-rouse/services/Worker") {}

@@ -7,10 +7,11 @@ import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Random from "effect/Random"
 import * as Scope from "effect/Scope"
+import { HISTORY_FILE } from "../domain/history/HistoryRecord.ts"
 import { expandHome } from "../domain/Peer.ts"
 import { PLAN_FILE } from "../domain/plan/Plan.ts"
-import { HISTORY_FILE } from "../domain/runs/HistoryRecord.ts"
 import { orMissing } from "../layers/Files.ts"
+import { CutAfterBytes } from "../layers/History.ts"
 import { makeDisk, type Observer } from "./Disk.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
 import { AGENT_DIR, HOME, type Machine, startPi } from "./Process.ts"
@@ -32,6 +33,8 @@ export interface HarnessOptions extends Partial<Scripts> {
   /** Pi's global `settings.json`. */
   readonly settings?: object
   readonly seed?: number
+  /** The size in bytes at which history is cut, by default 2 MB. */
+  readonly cutHistoryAfter?: number | undefined
 }
 
 /**
@@ -93,6 +96,13 @@ export const makeHarness = Effect.fnUntraced(function* (
       }),
     )
 
+  const converse: Machine["converse"] = Effect.fnUntraced(function* (file, prompt) {
+    const header = (yield* fs.exists(file)) ? [] : [{ type: "session", id: path.basename(file) }]
+    const lines = [...header, { type: "message", prompt }].map((line) => `${JSON.stringify(line)}\n`)
+    yield* fs.makeDirectory(path.dirname(file), { recursive: true })
+    yield* fs.writeFileString(file, lines.join(""), { flag: "a" })
+  }, Effect.orDie)
+
   const scripts: Scripts = {
     model: options.model ?? (() => Effect.succeed("Done.")),
     shell: options.shell ?? (() => Effect.succeed({ exitCode: 0, output: "" })),
@@ -106,6 +116,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     scripts,
     git,
     deliveries: [],
+    converse,
     failedSessions: new Set(),
   }
   let nextPid = FIRST_PID
@@ -118,6 +129,7 @@ export const makeHarness = Effect.fnUntraced(function* (
       startPi(machine, pid, { ...piOptions, cwd }).pipe(
         Random.withSeed(`${options.seed ?? 0} ${pid}`),
         Effect.provideService(Scope.Scope, scope),
+        Effect.provideService(CutAfterBytes, options.cutHistoryAfter ?? CutAfterBytes.defaultValue()),
       ),
     )
   })

@@ -3,7 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
 import type { Alert } from "../domain/runs/Alert.ts"
 import type { Card, FooterItem } from "../domain/View.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { RequestError } from "../services/Requests.ts"
 
 /** What one Pi has shown its user, and how that user answers. */

@@ -9,7 +9,7 @@ import type { PlatformError } from "effect/PlatformError"
 import * as Scope from "effect/Scope"
 import { expandHome } from "../domain/Peer.ts"
 import { footerText } from "../domain/View.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import { AppLive } from "../layers/App.ts"
 import { COMMAND_NAMES, Commands } from "../services/Commands.ts"
 import { Environment } from "../services/Environment.ts"
@@ -18,7 +18,7 @@ import type { Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
 import { Shell, type ShellOptions } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
-import { type FileGuard, Worker } from "../services/Worker.ts"
+import { type FileGuard, type StartedWorker, Worker } from "../services/Worker.ts"
 import type { Disk } from "./Disk.ts"
 import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
@@ -38,6 +38,8 @@ export interface Machine {
   readonly scripts: Scripts
   readonly git: GitState
   readonly deliveries: Array<Delivery>
+  /** Adds a prompt to a worker's conversation, which no fault of its host's disk touches. */
+  readonly converse: (file: string, prompt: string) => Effect.Effect<void>
   /** The conversations whose last turn failed. */
   readonly failedSessions: Set<string | undefined>
 }
@@ -63,7 +65,6 @@ export const startPi = Effect.fnUntraced(function* (
   const dead = yield* Latch.make()
   let isAlive = true
   let sessionCount = 1
-  let workerCount = 0
   let session: Session = {
     id: options.session ?? `session-${pid}-1`,
     cwd: options.cwd,
@@ -122,21 +123,20 @@ export const startPi = Effect.fnUntraced(function* (
     play: (kind, text, { id, cwd }) => play(kind, text, { cwd, session: id, model: MODELS[0] }),
   })
   const worker = Worker.of({
-    start: (lane) =>
-      Effect.succeed({
-        model: lane.model ?? MODELS[0],
-        sessionFile: `~/sessions/${pid}-${++workerCount}.jsonl`,
-        send: (text, guard) =>
-          Effect.andThen(
-            Effect.interruptible(whileAlive),
-            play(
-              guard ? "marker" : "background",
-              text,
-              { cwd: lane.project, session: undefined, model: lane.model ?? MODELS[0], lane },
-              guard,
-            ),
-          ),
-      }),
+    start: (lane) => {
+      const model = lane.model ?? MODELS[0]
+      const send: StartedWorker["send"] = Effect.fnUntraced(function* (text, guard) {
+        yield* Effect.interruptible(whileAlive)
+        yield* machine.converse(lane.conversation, text)
+        return yield* play(
+          guard ? "marker" : "background",
+          text,
+          { cwd: lane.project, session: undefined, model, lane },
+          guard,
+        )
+      })
+      return Effect.succeed({ model, send })
+    },
   })
   const runShell = Effect.fnUntraced(function* (command: string, cwd: string, { input, onOutput }: ShellOptions = {}) {
     const print = (text: string): Effect.Effect<void> => onOutput?.(Buffer.from(text)) ?? Effect.void

@@ -8,14 +8,13 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
-import type { WorkerLane } from "../domain/runs/Lane.ts"
-import { toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
+import { type ModelResponse, toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { explain } from "../domain/Text.ts"
-import type { ToolRequest } from "../domain/wakeups/Request.ts"
+import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { RequestError } from "../services/Requests.ts"
-import type { FileGuard } from "../services/Worker.ts"
+import type { FileGuard, WorkerStart } from "../services/Worker.ts"
 import type { ErrorCode, FileOperation } from "./DiskGate.ts"
 
 /** A prompt that reached the model. */
@@ -32,22 +31,25 @@ export interface Delivery {
   readonly session: string | undefined
   readonly model: string
   /** What a worker was started with. */
-  readonly lane?: WorkerLane
+  readonly lane?: WorkerStart
 }
 
 export interface ScriptedTurn extends Delivery {
   /** One model response that costs this much, or what a `tool` reports. It never returns if a limit refuses the request. */
   readonly spend: (usd: number, by?: "model" | "tool") => Effect.Effect<void>
   /** A call of one of Pi's other tools, such as `read` or `edit`, that ends well. Nothing is really read or written. */
-  readonly use: (tool: string, path?: string) => Effect.Effect<void>
+  readonly use: (tool: string, path?: string, diff?: string) => Effect.Effect<void>
   /** Calls the `wakeup` tool, which a worker does not have. */
   readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** How a marker's worker reaches files. */
   readonly guard: FileGuard | undefined
 }
 
-/** Pi's error message, alone or with the provider's status and headers. It is judged as a real one would be. */
-export type ModelFailure = string | ({ readonly message: string } & ProviderReply)
+/**
+ * Pi's error message, alone or with the provider's status and headers. It is judged as a real one would be. `partial` is
+ * what had been streamed before it.
+ */
+export type ModelFailure = string | ({ readonly message: string; readonly partial?: string } & ProviderReply)
 
 /** Gives the answer, or fails as a provider would. It may sleep, or never return. */
 export type ModelScript = (turn: ScriptedTurn) => Effect.Effect<string, ModelFailure>
@@ -80,15 +82,15 @@ export const playTurn = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Turn, never, Scope.Scope> {
   const events = yield* Queue.unbounded<TurnEvent>()
   const answers = yield* Queue.unbounded<boolean>()
-  const respond = (stopReason: string, type: string, text: string, usd = 0, reply: ProviderReply = {}) =>
-    Effect.flatMap(Clock.currentTimeMillis, (nowMs) => {
-      const message = { stopReason, content: [{ type, text }], errorMessage: text, usage: { cost: { total: usd } } }
-      return Queue.offer(events, responseEvent(message, reply, { isContextOverflow, isRetryableAssistantError }, nowMs))
-    })
-  const fail = (failure: ModelFailure): Effect.Effect<boolean> =>
-    typeof failure === "string"
-      ? respond("error", "text", failure)
-      : respond("error", "text", failure.message, 0, failure)
+  const respond = Effect.fnUntraced(function* (message: ModelResponse, reply: ProviderReply = {}) {
+    const nowMs = yield* Clock.currentTimeMillis
+    yield* Queue.offer(events, responseEvent(message, reply, { isContextOverflow, isRetryableAssistantError }, nowMs))
+  })
+  const fail = (failure: ModelFailure): Effect.Effect<void> => {
+    const { message, partial, ...reply } = typeof failure === "string" ? { message: failure, partial: "" } : failure
+    const content = partial ? [{ type: "text", text: partial }] : []
+    return respond({ stopReason: "error", content, errorMessage: message, usage: {} }, reply)
+  }
 
   const spend: ScriptedTurn["spend"] = Effect.fnUntraced(function* (usd, by = "model") {
     if (by === "tool") {
@@ -97,14 +99,14 @@ export const playTurn = Effect.fnUntraced(function* (
     }
     yield* Queue.offer(events, { _tag: "Request" })
     if (!(yield* Queue.take(answers))) return yield* Effect.never
-    yield* respond("toolUse", "toolCall", "", usd)
+    yield* respond({ stopReason: "toolUse", content: [{ type: "toolCall" }], usage: { cost: { total: usd } } })
   })
 
-  const use: ScriptedTurn["use"] = (name, path) =>
+  const use: ScriptedTurn["use"] = (name, path, diff) =>
     Effect.asVoid(
       Queue.offerAll(
         events,
-        [false, true].map((isDone) => ({ _tag: "Tool" as const, name, path, acts: toolActs(name), isDone })),
+        [false, true].map((isDone) => ({ _tag: "Tool" as const, name, path, diff, acts: toolActs(name), isDone })),
       ),
     )
 
@@ -116,7 +118,7 @@ export const playTurn = Effect.fnUntraced(function* (
 
   const playing = yield* Effect.suspend(() => script({ ...given, spend, use, tool })).pipe(
     Effect.matchCauseEffect({
-      onSuccess: (answer) => respond("stop", "text", answer),
+      onSuccess: (text) => respond({ stopReason: "stop", content: [{ type: "text", text }], usage: {} }),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),
     }),
     Effect.andThen(Queue.offer(events, { _tag: "Settled" })),

@@ -1,6 +1,6 @@
 // `pi-rouse/testing`: the real services on a test clock, an in-memory disk and a scripted host.
 export type { Alert as RouseEvent } from "../domain/runs/Alert.ts"
-export type { ToolRequest as Request } from "../domain/wakeups/Request.ts"
+export type { ToolRequest as Request } from "../domain/wakeups/requests/Request.ts"
 export type { Observer } from "./Disk.ts"
 export type { ErrorCode, FileOperation } from "./DiskGate.ts"
 export { type Harness, type HarnessOptions, HISTORY, makeHarness, PLAN, SETTINGS } from "./Harness.ts"

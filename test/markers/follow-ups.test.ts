@@ -16,7 +16,7 @@ const checked = Effect.fnUntraced(function* (exitCodes: ReadonlyArray<number>, u
     turn
       .spend(usd)
       .pipe(
-        Effect.andThen(turn.lane?.resume ? Effect.void : world.oblige(turn)),
+        Effect.andThen(turn.text.includes("as a marker") ? world.oblige(turn) : Effect.void),
         Effect.andThen(world.edit(turn, "a.ts", (text) => `${text}run(${world.deliveries.length})\n`)),
         Effect.as("Done."),
       )
@@ -31,11 +31,11 @@ describe("verify", () => {
       expect(commands).toEqual(Array(2).fill(`npm test in ${APP}`))
       expect(world.deliveries[1]).toMatchObject({
         text: expect.stringMatching(/failed \(exit 1\)[^]*npm test[^]*\n1 wrong/),
-        lane: { resume: expect.stringContaining("-1.jsonl") },
+        lane: { conversation: world.deliveries[0]?.lane?.conversation },
       })
       expect(pi.screen.cards).toMatchObject([{ tone: "success", diff: "-1 LLM go\n+1 did(go)\n+2 run(1)\n+3 run(2)" }])
       expect(pi.screen.cards[0]?.facts).toEqual(
-        expect.arrayContaining(["verify passed: npm test", "2 runs, $2.00 in all"]),
+        expect.arrayContaining(["verify passed: npm test", "2 runs", "$2.00 · 0s"]),
       )
       expect(yield* pi.command("/wakeup")).toContain("$2.00 of $10.00")
       yield* pi.command("/llmiterate undo")
@@ -99,7 +99,8 @@ describe("verify", () => {
     Effect.gen(function* () {
       const { world } = yield* checked([1, 0])
       const model = world.scripts.model
-      world.scripts.model = (turn) => (turn.lane?.resume ? Effect.fail("Connection error.") : model(turn))
+      world.scripts.model = (turn) =>
+        turn.text.includes("as a marker") ? model(turn) : Effect.fail("Connection error.")
       yield* world.type("a.ts", "LLM go\n")
       expect(yield* world.text("a.ts")).toBe("LLM go\n")
       yield* world.advance("1 minute")
@@ -119,8 +120,8 @@ describe("reply", () => {
       yield* next.command(`/llmiterate reply "no", throw a "TypeError"`)
       expect(world.deliveries[1]).toMatchObject({
         text: expect.stringContaining(`\n"no", throw a "TypeError"\n`),
-        lane: { resume: expect.stringContaining(`${pi.pid}-1.jsonl`) },
       })
+      expect(yield* world.read(world.deliveries[1]!.lane!.conversation)).toMatch(/as a marker[^]*TypeError/)
       expect(next.screen.cards).toMatchObject([
         { title: "While you were away" },
         { title: `a.ts:1 · "no", throw a "TypeError"`, tone: "success" },
@@ -167,7 +168,7 @@ it.effect("the inbox and the event have all the changes of a job that verify sen
     yield* world.type("a.ts", "LLM go\n")
     expect(pi.screen.events).toMatchObject([{ ending: "failed", files: ["a.ts"] }])
     expect(JSON.parse(yield* pi.command("/wakeup inbox --json")).runs).toMatchObject([
-      { files: ["a.ts"], text: expect.stringContaining("3 runs, $3.00 in all") },
+      { files: ["a.ts"], usd: 3, text: expect.stringContaining("verify failed") },
     ])
   }),
 )
@@ -190,6 +191,8 @@ it.effect("a failed job can be run again from history only while its own marker 
 it.effect("a command about markers marks their runs as seen", () =>
   Effect.gen(function* () {
     const { world, pi } = yield* checked([])
+    const model = world.scripts.model
+    world.scripts.model = (turn) => (turn.kind === "marker" ? model(turn) : Effect.succeed("Done."))
     yield* pi.command("/wakeup --background now | LLM-free")
     yield* world.type("a.ts", "LLM go\n")
     expect(pi.footer("inbox")).toBe("[2 new]")

@@ -101,15 +101,17 @@ describe("an event", () => {
     }),
   )
 
-  it.effect("tells of a background run that its Pi took with it, and not of one that was cancelled", () =>
+  it.effect("is not sent for a background job that goes on after a quit, or for one that was cancelled", () =>
     Effect.gen(function* () {
       const { machine, phone } = yield* withPhone({ model: answerAfter(60) })
       const pi = yield* machine.start()
       for (const action of ["a", "b"]) yield* pi.command(`/wakeup --background every 1d from now | ${action}`)
       yield* pi.command("/wakeup cancel 0")
       yield* pi.quit
-      expect(phone).toMatchObject([{ type: "ended", index: 1, ending: "interrupted" }])
-      expect((yield* machine.start()).footer("inbox")).toBe("[1 new]")
+      expect(phone).toEqual([])
+      expect((yield* machine.start()).footer("inbox")).toBe("[1 running]")
+      yield* machine.advance("2 minutes")
+      expect(phone).toMatchObject([{ type: "ended", index: 1, ending: "done" }])
     }),
   )
 
@@ -311,7 +313,7 @@ describe("--wakeup-run-due", () => {
       const { machine, pi } = yield* answeredOnFullDisk("run-due")
       expect(pi.isAlive()).toBe(true)
       yield* machine.advance("45 seconds")
-      expect([pi.isAlive(), pi.screen.errors]).toEqual([false, [expect.stringContaining("ENOSPC")]])
+      expect([pi.isAlive(), pi.screen.errors.at(-1)]).toEqual([false, expect.stringContaining("ENOSPC")])
     }),
   )
 

@@ -64,7 +64,7 @@ describe("maxDailyUsd", () => {
       world.scripts.model = () => Effect.succeed("Done.")
       yield* pi.command("/wakeup resume")
       expect(world.deliveries[1]).toMatchObject({ kind, text: expect.stringContaining("This is a retry") })
-      expect(yield* pi.command("/wakeup history")).toMatch(/done[^]*held.*\$12\.00/)
+      expect(yield* pi.command("/wakeup history")).toMatch(/done 3d \$12\.00/)
     }),
   )
 
@@ -86,7 +86,8 @@ describe("maxDailyUsd", () => {
       const text = "LLM first\nf()\nLLM second\n"
       yield* world.type("a.ts", text)
       yield* world.advance("1 minute")
-      expect([yield* world.text("a.ts"), pi.screen.cards[0]?.title]).toEqual([text, "a.ts:1 held · first"])
+      expect([yield* world.text("a.ts"), pi.screen.cards]).toEqual([text, []])
+      expect(pi.screen.notices.join()).toMatch(/a\.ts:1 was cut off: .*maxDailyUsd\n.*edits are taken back\./)
 
       yield* pi.quit
       world.scripts.model = world.oblige

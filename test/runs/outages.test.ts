@@ -98,7 +98,9 @@ describe.each(KINDS)("a %s run", (kind) => {
       yield* launch(world, pi, kind)
       yield* world.advance("1 day")
       expect(found).toEqual(Array(3).fill(kind === "marker" ? "LLM work" : ""))
-      expect(world.deliveries[1]!.text).toContain("may have done part of it")
+      expect(world.deliveries[1]!.text).toContain(
+        kind === "background" ? "cut off by an outage" : "may have done part of it",
+      )
       if (kind === "marker") expect(pi.screen.cards.at(-1)!.title).toBe("a.ts:1 failed · work")
       else expect(yield* world.read(PLAN)).toContain("paused: was cut off 3 times: Connection error.")
     }),
@@ -239,10 +241,7 @@ describe("while a provider is unavailable", () => {
       yield* pi.command("/wakeup --background --model other/main now | Third")
       yield* pi.command("/wakeup run 1")
       expect(machine.deliveries.map(({ index }) => index)).toEqual([0, 2, 1])
-      expect(pi.screen.cards.at(-1)).toMatchObject({
-        title: "⏰ #1 delayed in the background",
-        text: "Connection error.",
-      })
+      expect(pi.screen.notices).toContain("Wake-up #1 waits for its provider: Connection error.")
     }),
   )
 

@@ -8,7 +8,7 @@ import { play } from "../../sim/play.ts"
 
 const SEEDS = 400
 /** Each excuse is a hole in a promise. Mend the product rather than raise either of these. */
-const MAX_EXCUSES = 5
+const MAX_EXCUSES = 3
 const MAX_EXCUSED_SEEDS = 12
 
 const MUST_HAPPEN = [
@@ -39,7 +39,12 @@ const MUST_HAPPEN = [
   "runs with no file events",
   "saves displaced and put back",
   "spending by a tool",
-  "stale slots refused",
+  "stale saves merged",
+  "cuts of history",
+  "jobs that went on",
+  "jobs stopped at their budget",
+  "lines copied",
+  "lines typed again",
   "takeovers",
   "undos verified",
   "waits for a usage limit",

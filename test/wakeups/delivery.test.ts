@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
-import { answerAfter, got, notices, planOf, schedule, times } from "./support.ts"
+import { answerAfter, got, notices, planOf, readPlan, schedule, times } from "./support.ts"
 
 describe("a wake-up", () => {
   it.effect("arrives once, on time, in the conversation that asked, and leaves the empty template", () =>
@@ -22,6 +22,7 @@ describe("a wake-up", () => {
           "0. [ ] 2027-03-01T10:10:00Z | Check the build",
           "   - project: ~/app",
           `   - session: ${pi.session()}`,
+          "   - id: 0.1",
         ),
       )
       expect(pi.footer()).toBe("wakeup [00:10:00]")
@@ -124,7 +125,7 @@ describe("a turn that goes wrong", () => {
       expect(times(machine)).toEqual(["2027-03-01T10:01:00Z", "2027-03-01T10:02:00Z", "2027-03-01T10:07:00Z"])
       expect(machine.deliveries.map(({ text }) => text.includes("This is a retry"))).toEqual([false, true, true])
       expect(yield* machine.read(PLAN)).toContain("   - paused: failed 3 times: 400 bad request")
-      expect(yield* pi.tool({ action: "check", index: 0 })).toMatch(/(- failed: .*400 bad request\n){3}/)
+      expect(yield* pi.tool({ action: "check", index: 0 })).toMatch(/Last runs:\n- failed: .*6m.*400 bad request\n\n/)
 
       machine.scripts.model = () => Effect.succeed("Deployed.")
       yield* pi.tool({ action: "resume", index: 0 })
@@ -143,7 +144,7 @@ describe("a turn that goes wrong", () => {
         const next = yield* machine.start({ session: pi.session() })
         yield* machine.advance("1 day")
         expect(machine.deliveries).toHaveLength(1)
-        expect(yield* machine.read(PLAN)).toMatch(/0\. \[ \] .*\n.*\n.*\n {3}- paused: interrupted\n\n/)
+        expect(yield* readPlan(machine)).toMatch(/0\. \[ \] .*\n.*\n.*\n {3}- paused: interrupted\n\n/)
         if (how === "quit") expect(notices(next)).toBe("Wake-ups: 1 paused. See /wakeup.")
       }),
     )
@@ -257,7 +258,7 @@ describe("[~] with no runner", () => {
       const pi = yield* machine.start()
       yield* machine.advance("1 day")
       expect(machine.deliveries.map(({ text }) => text.endsWith(`call wakeup with action "done".`))).toEqual([true])
-      expect(yield* machine.read(PLAN)).toBe(plan)
+      expect(yield* readPlan(machine)).toBe(plan)
       expect(yield* pi.tool({ action: "check" })).toContain("waits until #0 is done")
       yield* pi.tool({ action: "done" })
       expect(got(machine)).toEqual([

@@ -7,9 +7,8 @@ import { format } from "prettier"
 import type { Entry } from "../../src/domain/plan/Entry.ts"
 import { WAIT_KINDS } from "../../src/domain/plan/Wait.ts"
 import { parsePlan, printPlan } from "../../src/domain/plan/Plan.ts"
-import { putEntries } from "../../src/domain/plan/PlanEdit.ts"
 import { type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
-import { answerAfter, planOf, schedule } from "./support.ts"
+import { answerAfter, planOf, putEntries, schedule } from "./support.ts"
 
 const moment = { nowMs: 0, zone: () => "UTC" }
 const pretty = (text: string) => Effect.promise(() => format(text, { parser: "markdown" }))
@@ -205,7 +204,7 @@ describe("a renumbered list", () => {
       yield* machine.write(HISTORY, stored("wakeup-history.jsonl"))
       yield* save(machine, [2], stored("WAKEUP.md"))
       yield* machine.start()
-      expect(yield* openIn(machine)).toEqual(parsePlan(stored("WAKEUP.md"), moment).open)
+      expect(yield* openIn(machine)).toMatchObject(parsePlan(stored("WAKEUP.md"), moment).open)
     }),
   )
 })

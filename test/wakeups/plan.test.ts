@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
-import { answerAfter, notices, planOf, refusal, schedule, times } from "./support.ts"
+import { answerAfter, notices, planOf, readPlan, refusal, schedule, times } from "./support.ts"
 
 const HISTORY = `${AGENT_DIR}/wakeup-history.jsonl`
 const LATER = "9. [ ] 2028-01-01T00:00:00Z | Later"
@@ -25,7 +25,7 @@ describe("hand edits", () => {
       yield* machine.advance(4999)
       expect([yield* machine.read(PLAN), machine.deliveries]).toEqual([`${typed}a note\n`, []])
       yield* machine.advance(1)
-      expect(yield* machine.read(PLAN)).toBe(
+      expect(yield* readPlan(machine)).toBe(
         `${planOf(6, "4. [ ] 2027-03-01T10:10:00Z | stretch", "5. [x] 2027-03-01T10:00:00Z | look")}a note\n`,
       )
     }),
@@ -84,7 +84,7 @@ describe("hand edits", () => {
     Effect.gen(function* () {
       const { machine } = yield* open(planOf(10, LATER, "9. [ ] 2028-02-01T00:00:00Z | Copy"))
       yield* machine.advance("5 seconds")
-      expect(yield* machine.read(PLAN)).toBe(planOf(11, LATER, "10. [ ] 2028-02-01T00:00:00Z | Copy"))
+      expect(yield* readPlan(machine)).toBe(planOf(11, LATER, "10. [ ] 2028-02-01T00:00:00Z | Copy"))
     }),
   )
 
@@ -150,9 +150,9 @@ describe("a write", () => {
       ]
       const { machine, pi } = yield* open(lines.join("\r\n"))
       yield* machine.advance("1 hour")
-      expect(yield* machine.read(PLAN)).toBe(lines.join("\r\n").replace("[]", "[x]"))
+      expect(yield* readPlan(machine)).toBe(lines.join("\r\n").replace("[]", "[x]"))
       yield* schedule(pi, "1h | new")
-      expect(yield* machine.read(PLAN)).toMatch(/\| Later\r\n10\. \[ \] 2027-03-01T12:00:00Z \| new\r\n$/)
+      expect(yield* readPlan(machine)).toMatch(/\| Later\r\n10\. \[ \] 2027-03-01T12:00:00Z \| new\r\n$/)
     }),
   )
 
@@ -207,7 +207,7 @@ describe("a write", () => {
       const rest = Effect.delay(machine.fs.writeFileString(PLAN, planOf(10, LATER, "A note")), "600 millis")
       yield* machine.files(() => Effect.forkDetach(rest))
       expect(yield* schedule(pi, "1h | new")).toContain("#10")
-      expect(yield* machine.read(PLAN)).toMatch(/Later\n10.*new\nA note/)
+      expect(yield* readPlan(machine)).toMatch(/Later\n10.*new\nA note/)
     }),
   )
 
@@ -224,7 +224,7 @@ describe("a write", () => {
         isReached = count > at
         machine.scripts.disk = undefined
         yield* machine.advance("2 seconds")
-        expect(yield* machine.read(PLAN), `operation ${at}`).toMatch(isReached ? /Later\n10.*new\nA note/ : /new/)
+        expect(yield* readPlan(machine), `operation ${at}`).toMatch(isReached ? /Later\n10.*new\nA note/ : /new/)
       }
     }),
   )
@@ -308,7 +308,7 @@ describe("a stale save", () => {
       yield* machine.write(PLAN, buffer, "by rename")
       yield* machine.advance("1 day")
       expect(actions()).toEqual(["ran", "added, and ran", "added"])
-      expect(notices(pi)).toMatch(/Put back: #2\.\n.*#0, #1 at a time that already ran/)
+      expect(notices(pi)).toMatch(/older version of #0, #1\..*\n.*Put back: #2\./)
     }),
   )
 
@@ -370,7 +370,8 @@ describe("a stale save", () => {
       const { machine, pi } = yield* open(planOf(4))
       yield* schedule(pi, "1h | the tool's")
       yield* machine.write(PLAN, planOf(4, "4. [ ] 2027-03-01T12:00:00Z | mine"))
-      expect(yield* machine.read(PLAN)).toBe(
+      yield* machine.advance("5 seconds")
+      expect(yield* readPlan(machine)).toBe(
         planOf(6, "5. [ ] 2027-03-01T12:00:00Z | mine", "4. [ ] 2027-03-01T11:00:00Z | the tool's"),
       )
     }),

@@ -2,14 +2,15 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Result } from "effect"
 import { printable } from "../../src/domain/Text.ts"
-import { checked, type Entry, movedOn, readFields, retimed } from "../../src/domain/plan/Entry.ts"
+import { type Entry, movedOn } from "../../src/domain/plan/Entry.ts"
+import { checked, readFields, retimed } from "../../src/domain/plan/Fields.ts"
 import { entryAt, parsePlan, type Plan, printPlan } from "../../src/domain/plan/Plan.ts"
-import { parseWakeupCommand } from "../../src/domain/wakeups/Request.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
 import { nextIndex, withHeader } from "../../src/domain/plan/PlanEdit.ts"
-import { putEntries, surplusItems, withoutItems } from "../../src/domain/plan/PlanEdit.ts"
+import { surplusItems, withoutItems } from "../../src/domain/plan/PlanEdit.ts"
 import { parseWhen } from "../../src/domain/plan/When.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
-import { planOf, schedule } from "./support.ts"
+import { putEntries, planOf, schedule } from "./support.ts"
 
 const moment = { nowMs: Date.parse("2027-03-13T12:00:00.400Z"), zone: () => "America/New_York" }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
-import { answerAfter, notices, planOf, schedule, times } from "./support.ts"
+import { answerAfter, notices, planOf, readPlan, schedule, times } from "./support.ts"
 
 describe("a repeat", () => {
   it.effect("names its next three slots, and stores its zone", () =>
@@ -21,7 +21,7 @@ describe("a repeat", () => {
       yield* machine.start()
       yield* machine.write(PLAN, planOf(0, "- [ ] every day 9:00 | a", "  - until: 2027-03-03"))
       yield* machine.advance("5 seconds")
-      expect(yield* machine.read(PLAN)).toBe(
+      expect(yield* readPlan(machine)).toBe(
         planOf(
           1,
           "0. [ ] 2027-03-02T00:00:00Z | a",

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { wakeupCompletions } from "../../src/domain/wakeups/Request.ts"
+import { wakeupCompletions } from "../../src/domain/wakeups/requests/Request.ts"
 import { parsePlan } from "../../src/domain/plan/Plan.ts"
-import { gainsPrivilege } from "../../src/domain/wakeups/Privileges.ts"
-import { parseWakeupCommand } from "../../src/domain/wakeups/Request.ts"
+import { gainsPrivilege } from "../../src/domain/wakeups/requests/Privileges.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
 import { answerAfter, got, planOf, refusal, schedule, times } from "./support.ts"
 
@@ -124,7 +124,7 @@ describe("the tool", () => {
     Effect.gen(function* () {
       const machine = yield* makeHarness({ shell: () => Effect.as(Effect.orDie(reword), { exitCode: 0, output: "" }) })
       const reword: Effect.Effect<void, unknown> = Effect.suspend(() =>
-        machine.fs.writeFileString(PLAN, planOf(1, "0. [ ] 2028-01-01T00:00:00Z | Other")),
+        machine.fs.writeFileString(PLAN, planOf(1, "0. [ ] 2028-01-01T00:00:00Z | Other", "   - id: 0.1")),
       )
       const pi = yield* machine.start()
       yield* schedule(pi, "1h | Shown")
@@ -193,7 +193,7 @@ describe("/wakeup", () => {
     ["cancel", "takes the number of an entry"],
     ["--tims 3 1h | a", "is no option"],
     [`--if "open 1h | a`, "a quote is left open"],
-    ["--times many 1h | a", "needs a whole number"],
+    ["--times many 1h | a", "must be a whole number"],
     ["preview 9999d", "up to 366d"],
   ])("refuses %s", (args, cause) => expect(Result.merge(parseWakeupCommand(args))).toContain(cause))
 

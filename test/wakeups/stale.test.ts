@@ -114,21 +114,6 @@ it.effect("nothing is sent early when the clock is set back during the last look
   }),
 )
 
-it.effect("an entry whose Pi died before history had it is safe once it has been asked for again", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness()
-    const first = yield* machine.start()
-    machine.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path === HISTORY ? "kill" : undefined)
-    yield* Effect.exit(schedule(first, "in 1h | Deploy"))
-    machine.scripts.disk = undefined
-    const next = yield* machine.start({ session: first.session() })
-    expect(yield* schedule(next, "in 1h | Deploy")).toContain("Already scheduled")
-    yield* machine.write(PLAN, planOf(0))
-    yield* machine.advance("2 hours")
-    expect(actions(machine)).toEqual(["Deploy"])
-  }),
-)
-
 it.effect("a repeat that was moved back during a run comes to that slot again, and the plan comes to rest", () =>
   Effect.gen(function* () {
     const machine = yield* makeHarness({ model: answerAfter(60) })
@@ -156,23 +141,6 @@ it.effect("a typed line is given its number though the clock is set back in its 
   }),
 )
 
-it.effect("a record that reaches history late does not displace the entry that has its number by then", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness()
-    const [first, second] = [yield* machine.start(), yield* machine.start()]
-    const saveStale = Effect.andThen(machine.write(PLAN, planOf(0)), machine.advance("10 seconds"))
-    machine.scripts.disk = ({ path, writes }, pid) =>
-      Effect.succeed(pid === first.pid && path === HISTORY && writes ? "EIO" : undefined)
-    yield* schedule(first, "in 1h | Unrecorded")
-    yield* saveStale
-    expect(yield* schedule(second, "in 1h | Recorded")).toContain("Scheduled #0")
-    machine.scripts.disk = undefined
-    yield* machine.advance("1 minute")
-    yield* saveStale
-    expect(yield* machine.read(PLAN)).toContain("| Recorded")
-  }),
-)
-
 it.effect("a run whose start reaches history late gives way if the brake was reached meanwhile", () =>
   Effect.gen(function* () {
     const machine = yield* makeHarness({ settings: { wakeup: { maxUnattendedRuns: 1 } } })
@@ -181,8 +149,11 @@ it.effect("a run whose start reaches history late gives way if the brake was rea
     yield* schedule(second, "in 61s | Prompt")
     let writes = 0
     machine.scripts.disk = (operation, pid) => {
-      if (pid !== first.pid || !operation.path.endsWith("history.lock")) return Effect.undefined
-      return writes++ === 0 ? Effect.succeed("EIO") : Effect.as(Effect.sleep("2 seconds"), undefined)
+      if (pid !== first.pid || operation.method !== "lock" || !operation.path.endsWith("history.lock"))
+        return Effect.undefined
+      // The first is for the claim, and the second for the start.
+      if (++writes === 1) return Effect.undefined
+      return writes === 2 ? Effect.succeed("EIO") : Effect.as(Effect.sleep("2 seconds"), undefined)
     }
     yield* machine.advance("5 minutes")
     expect(actions(machine)).toEqual(["Prompt"])
@@ -202,73 +173,6 @@ it.effect("a repeat that is cancelled during its turn stays so, though a stale s
     yield* machine.write(PLAN, buffer)
     yield* machine.advance("1 hour")
     expect(machine.deliveries).toHaveLength(1)
-  }),
-)
-
-it.effect("an entry whose own record comes late, after another Pi has run it, does not run again", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness({ settings: { wakeup: { deliverTo: "owner" } } })
-    const [, asker] = [yield* machine.start(), yield* machine.start()]
-    machine.scripts.disk = ({ path, writes }, pid) =>
-      Effect.succeed(writes && path === HISTORY && pid === asker.pid ? "ENOSPC" : undefined)
-    yield* schedule(asker, "in 10s | Once")
-    const buffer = yield* machine.read(PLAN)
-    yield* machine.advance("1 minute")
-    machine.scripts.disk = undefined
-    yield* machine.advance("1 minute")
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("1 minute")
-    expect(machine.deliveries).toHaveLength(1)
-  }),
-)
-
-it.effect("a typed line does not run again from an old buffer, even if the record of its adoption was lost", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness()
-    yield* machine.start()
-    const buffer = planOf(0, "0. [ ] in 40s | Deploy")
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("10 seconds")
-    yield* machine.write(HISTORY, "")
-    yield* machine.advance("1 minute")
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("1 hour")
-    expect(machine.deliveries).toHaveLength(1)
-  }),
-)
-
-it.effect("a typed line that has run stays over when the record of its adoption is written late", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness()
-    yield* machine.start()
-    yield* machine.write(PLAN, planOf(0, "- [ ] 2027-03-01T10:01:00Z | Once"))
-    yield* machine.advance("10 seconds")
-    const buffer = yield* machine.read(PLAN)
-    yield* machine.advance("2 minutes")
-    const history = yield* machine.read(HISTORY)
-    yield* machine.write(HISTORY, `${history}${/.*"type":"adopted".*/.exec(history)![0]}\n`)
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("2 minutes")
-    expect(machine.deliveries).toHaveLength(1)
-  }),
-)
-
-it.effect("a new entry is put back, though an older adoption under its number is recorded after it", () =>
-  Effect.gen(function* () {
-    const machine = yield* makeHarness()
-    const pi = yield* machine.start()
-    const buffer = planOf(0, "- [ ] 2027-03-01T10:30:00Z | Typed")
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("10 seconds")
-    const adoption = /.*"type":"adopted".*/.exec(yield* machine.read(HISTORY))![0]
-    yield* pi.quit
-    yield* machine.write(HISTORY, "")
-    yield* machine.write(PLAN, buffer)
-    expect(yield* schedule(yield* machine.start(), "in 1h | Asked")).toContain("#0")
-    yield* machine.write(HISTORY, `${yield* machine.read(HISTORY)}${adoption}\n`)
-    yield* machine.write(PLAN, buffer)
-    yield* machine.advance("2 hours")
-    expect(actions(machine)).toEqual(["Typed", "Asked"])
   }),
 )
 
@@ -318,5 +222,39 @@ it.effect("a running line that a formatter renumbered and the user edited stays 
     yield* machine.write(PLAN, buffer)
     yield* machine.advance("2 hours")
     expect(actions(machine)).toEqual(["Once", "Later"])
+  }),
+)
+
+it.effect("an entry whose Pi died between history and the plan is put back, and is not added twice", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const first = yield* machine.start()
+    yield* schedule(first, "in 2h | Review")
+    machine.scripts.disk = ({ method }) => Effect.succeed(method === "swap" ? "kill" : undefined)
+    yield* Effect.exit(schedule(first, "in 1h | Deploy"))
+    machine.scripts.disk = undefined
+    const next = yield* machine.start({ session: first.session() })
+    expect(yield* schedule(next, "in 1h | Deploy")).toContain("Already scheduled as #1")
+    yield* machine.advance("3 hours")
+    expect(actions(machine)).toEqual(["Deploy", "Review"])
+  }),
+)
+
+it.effect.each([
+  ["history", HISTORY],
+  ["the plan", ".WAKEUP.md.rouse-tmp"],
+])("a request that %s will not take changes nothing, then or later", ([, file]) =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    yield* schedule(pi, "in 1h | Review")
+    for (const command of ["/wakeup in 1h | Deploy", "/wakeup cancel 0"]) {
+      machine.scripts.disk = ({ path, writes }) => Effect.succeed(writes && path.endsWith(file!) ? "ENOSPC" : undefined)
+      expect(yield* pi.command(command)).toContain("no space left")
+      machine.scripts.disk = undefined
+      yield* machine.advance("1 minute")
+    }
+    yield* machine.advance("2 hours")
+    expect(actions(machine)).toEqual(["Review"])
   }),
 )

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { MAX_HISTORY_BYTES } from "../../src/layers/History.ts"
+import { CutAfterBytes } from "../../src/layers/History.ts"
 import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { costing } from "../runs/support.ts"
 import { answerAfter, notices, refusal, schedule, times } from "./support.ts"
@@ -162,10 +162,10 @@ describe("history", () => {
   it.effect("holds wake-ups while it cannot be written, since no other Pi could count them", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ model: costing(4) })
-      machine.scripts.disk = ({ method, path }) =>
-        Effect.succeed(method === "writeAll" && path === HISTORY ? "ENOSPC" : undefined)
       const pi = yield* machine.start()
       yield* schedule(pi, "every 1h | Poll")
+      machine.scripts.disk = ({ method, path }) =>
+        Effect.succeed(method === "writeAll" && path === HISTORY ? "ENOSPC" : undefined)
       yield* machine.advance("12 hours")
       expect([machine.deliveries.length, notices(pi)]).toEqual([0, expect.stringContaining("no space left on device")])
       machine.scripts.disk = undefined
@@ -183,7 +183,7 @@ describe("history", () => {
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background every 1m | Poll")
       yield* machine.advance("20 hours")
-      expect((yield* machine.read(HISTORY)).length).toBeLessThan(MAX_HISTORY_BYTES)
+      expect((yield* machine.read(HISTORY)).length).toBeLessThan(CutAfterBytes.defaultValue())
       yield* pi.quit
       const next = yield* machine.start()
       expect([machine.deliveries.length, next.footer()]).toEqual([600, "wakeup held: maxUnattendedRuns"])

@@ -1,7 +1,7 @@
 // `after` and `watch`, and what holds for all three waits.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { gainsPrivilege } from "../../src/domain/wakeups/Privileges.ts"
+import { gainsPrivilege } from "../../src/domain/wakeups/requests/Privileges.ts"
 import { AGENT_DIR, type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { fillHistory, notices, planOf, refusal, schedule, times } from "./support.ts"
 
@@ -234,7 +234,7 @@ describe("watch", () => {
       yield* machine.advance("40 minutes")
       yield* fillHistory(machine)
       yield* schedule(second, "in 1w | Other")
-      expect((yield* machine.read(HISTORY)).includes('"ending":"done"')).toBe(false)
+      expect((yield* machine.read(HISTORY)).includes('"type":"ended"')).toBe(false)
       yield* second.quit
       yield* machine.start()
       feed.text += "d\n"
@@ -485,10 +485,9 @@ describe("a stale save that brings back the earlier time of an after", () => {
       const { machine, builds, pi } = yield* building()
       yield* machine.start()
       yield* schedule(pi, "now | Fix it", { after: "make" })
-      const buffer = yield* machine.read(PLAN)
       yield* pi.command("/wakeup #0 in 1d")
       yield* pi.command("/wakeup-stop")
-      yield* machine.write(PLAN, buffer)
+      yield* machine.write(PLAN, (yield* machine.read(PLAN)).replace("2027-03-02", "2027-03-01"))
       yield* machine.advance("1 minute")
       expect([builds, texts(machine)]).toEqual([["began make", "ended"], [expect.stringContaining("was cut off")]])
     }),

@@ -1,6 +1,6 @@
 // What is going on with a project's markers, and how the footer and the panel show it.
+import type { Outage } from "../history/Outages.ts"
 import type { Brake } from "../runs/Budget.ts"
-import type { Outage } from "../runs/HistoryRecord.ts"
 import { outageFooter, outageName } from "../runs/Outage.ts"
 import type { ToolUse } from "../runs/Outcome.ts"
 import { brief, plural } from "../Text.ts"

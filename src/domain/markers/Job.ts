@@ -1,11 +1,9 @@
 // A marker's job: the edits that it makes, when it is superseded, and what becomes of the marker.
 import * as TextDiff from "effect/TextDiff"
-import { bounded } from "../runs/Changes.ts"
-import { MAX_TRIES } from "../runs/HistoryIndex.ts"
-import { keptDetail, type Summary } from "../runs/HistoryRecord.ts"
+import type { JobReport } from "../jobs/JobCard.ts"
+import type { Step } from "../jobs/NextStep.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
-import type { RunReport } from "../runs/RunCard.ts"
-import { brief, codeBlock, dollars, firstFew } from "../Text.ts"
+import { brief, codeBlock, firstFew } from "../Text.ts"
 import {
   CUT_OFF,
   fileAndLine,
@@ -119,7 +117,13 @@ export type Cancellation = keyof typeof CANCELLED
 
 export interface JobEnd {
   readonly job: MarkerRecord
+  /** The job's id in history. */
+  readonly id: string
   readonly outcome: Outcome
+  /** What `nextStep` makes of its last run. */
+  readonly step: Step
+  /** Whether that run may have reached the model. */
+  readonly hadBegun: boolean
   readonly cancellation: Cancellation | undefined
   /** Those that were not taken back. */
   readonly edits: ReadonlyArray<FileEdit>
@@ -128,18 +132,19 @@ export interface JobEnd {
   /** The paths that the guard kept from it. */
   readonly refused: ReadonlyArray<string>
   readonly verification: Verification | undefined
-  /** What each of its runs cost. */
-  readonly costs: ReadonlyArray<number>
+  /** How many runs it had just now. */
+  readonly runs: number
   readonly session: string | undefined
 }
 
-const triesAfter = ({ job: { tries }, outcome }: Pick<JobEnd, "job" | "outcome">): number | undefined =>
-  outcome._tag === "Delayed" ? (tries ?? 0) + Number(outcome.responded) : tries
-
 /** Whether a brake or an outage ended the job, which then waits in the queue to start afresh. */
-export const isPutOff = (end: Pick<JobEnd, "job" | "outcome" | "cancellation">): boolean =>
-  !end.cancellation &&
-  (end.outcome._tag === "Held" || (end.outcome._tag === "Delayed" && (triesAfter(end) ?? 0) < MAX_TRIES))
+export const isPutOff = ({ outcome, step, cancellation }: Pick<JobEnd, "outcome" | "step" | "cancellation">): boolean =>
+  !cancellation && step._tag === "Wait" && outcome._tag !== "Unsent"
+
+/** What the user is told: that the job waits for another try, or its report. */
+export type JobNews =
+  | { readonly _tag: "PutOff"; readonly notice: string | undefined }
+  | { readonly _tag: "Over"; readonly report: JobReport }
 
 const finalState = ({ job, outcome, cancellation, edits, verification }: JobEnd): MarkerState => {
   if (outcome._tag === "Answered" && cancellation !== "superseded") {
@@ -163,18 +168,35 @@ const markerToRetry = ({ entries }: Ledger, end: JobEnd): MarkerRecord | undefin
 }
 
 /** Records how a job ended, and says so. One that is to be tried again goes back to the head of the queue. */
-export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger; readonly report: RunReport } => {
-  const { job, outcome, cancellation, edits, notes, refused, verification, costs, session } = end
+export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger; readonly news: JobNews } => {
+  const {
+    job,
+    id: jobId,
+    outcome,
+    step,
+    hadBegun,
+    cancellation,
+    edits,
+    notes,
+    refused,
+    verification,
+    runs,
+    session,
+  } = end
   const diff = edits.length > 0 ? diffOf(job.file, edits) : undefined
   const again = markerToRetry(before, end)
   if (again) {
-    const hadBegun = outcome._tag === "Held" || (outcome._tag === "Delayed" && outcome.responded)
-    const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries: triesAfter(end) }
+    const tries = outcome._tag === "Delayed" && step._tag === "Wait" ? step.failures : job.tries
+    const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries, job: jobId }
     const others = before.entries.filter(({ id }) => id !== again.id && id !== job.id)
-    const next = `It will start afresh. Its edits are taken back${diff ? ", but for these, which were saved over" : ""}.`
+    const staying = diff
+      ? `, but for those in ${[...new Set(edits.map(({ file }) => file))].join(", ")}, which were saved over`
+      : ""
+    const notice = `The job for ${fileAndLine(job)} was cut off: ${detailOf(outcome)}\nIt will start afresh. Its edits are taken back${staying}.`
+    // An outage is told once for all, and not for each try that it turns away.
     return {
       ledger: { ...before, entries: [retry, ...others] },
-      report: { text: `${detailOf(outcome)}\n${next}`, diff },
+      news: { _tag: "PutOff", notice: hadBegun ? notice : undefined },
     }
   }
 
@@ -194,22 +216,20 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     stays && "The marker is still there.",
     isPutOff(end) && "It is not tried again: its marker could not be put back.",
   ]
-  const total =
-    costs.length > 1 ? [`${costs.length} runs, ${dollars(costs.reduce((sum, usd) => sum + usd))} in all`] : []
   const hints = [
     ...(verification && !verification.failure ? [`verify passed: ${brief(verification.command)}`] : []),
-    ...total,
+    ...(runs > 1 ? [`${runs} runs`] : []),
     ...(notes.length > 0 ? [`Notes: ${firstFew(notes.map(fileAndLine), LISTED).join(", ")}`] : []),
     ...(refused.length > 0 ? [`Refused: ${firstFew(refused, LISTED).join(", ")}`] : []),
     ...(diff && !isPutOff(end) ? [`/llmiterate undo ${fileAndLine(job)}`] : []),
     ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
   ]
   const text = lines.filter(Boolean).join("\n")
-  const summary: Summary = {
-    ending: status === "failed" || status === "cancelled" ? status : "done",
-    detail: [keptDetail(text), ...total].join("\n"),
-    ...bounded([...new Set(edits.map((edit) => edit.file))], diff),
-  }
-  const saysMore = verification !== undefined || status === "cancelled"
-  return { ledger, report: { status, text, diff, isAmiss: stays, hints, summary: saysMore ? summary : undefined } }
+  // Where its last run says it all, the job ends as that did.
+  const ending =
+    status === "cancelled" || status === "skipped" || (status === "failed" && (isAnswered || isPutOff(end)))
+      ? status
+      : undefined
+  const changes = { files: [...new Set(edits.map((edit) => edit.file))], diff }
+  return { ledger, news: { _tag: "Over", report: { ending, text, changes, isAmiss: stays, hints } } }
 }

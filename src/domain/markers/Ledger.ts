@@ -3,8 +3,7 @@ import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import { endRecord, type HistoryRecord } from "../runs/HistoryRecord.ts"
-import { brief, hashOf } from "../Text.ts"
+import { brief } from "../Text.ts"
 import { kindOf, type Marker, squeeze } from "./Marker.ts"
 
 const ABSENT_KEPT = 500
@@ -48,6 +47,8 @@ const MarkerState = Schema.Struct({
   isRetry: Schema.optional(Schema.Boolean),
   /** Present once an outage has delayed it: how many of those tries the model had responded in. */
   tries: Schema.optional(Schema.Int),
+  /** The job that its next try belongs to. */
+  job: Schema.optional(Schema.String),
 })
 export type MarkerState = typeof MarkerState.Type
 
@@ -223,6 +224,7 @@ export const withState = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>, 
     isDismissed: undefined,
     isRetry: undefined,
     tries: undefined,
+    job: undefined,
     ...state,
   }))
   for (const { id } of records) byId.delete(id)
@@ -332,11 +334,3 @@ export const atPlace = <A extends Pick<MarkerRecord, "file" | "line">>(
 /** The files at or below a folder that held markers when last seen. */
 export const filesWithMarkers = (ledger: Ledger, folder: string): Array<string> =>
   ledger.entries.filter(({ file, present }) => present && file.startsWith(folder)).map(({ file }) => file)
-
-/** The jobs that 0.1.0 counted in the ledger, as history has them. The ids are fixed, so a second copy does not count. */
-export const jobsAsHistory = ({ jobs }: Ledger, project: string, limitUsd: number): Array<HistoryRecord> =>
-  jobs.flatMap(({ atMs, usd }, place) => {
-    const subject = { run: `${hashOf(project)}-${atMs}.${place}`, marker: "marker", project, title: "A job of 0.1.0" }
-    const start = { v: 1, type: "started", atMs, ...subject, unattended: project, limitUsd } as const
-    return [start, endRecord(subject, atMs, { ending: "done", usd, unseen: false })]
-  })

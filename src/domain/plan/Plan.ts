@@ -1,9 +1,21 @@
 // Reads the plan file, as people type it, into notes and entries. Nothing is lost: printing gives the same bytes back.
 import * as Result from "effect/Result"
 import { brief, isNearly } from "../Text.ts"
-import { checked, type Entry, type Field, FIELDS, isField, readFields, retimed } from "./Entry.ts"
+import type { Entry } from "./Entry.ts"
+import {
+  checked,
+  type EntryId,
+  type Field,
+  type FieldFault,
+  FIELDS,
+  isField,
+  parseId,
+  readFields,
+  retimed,
+} from "./Fields.ts"
 import { inCodeSpan, unprotected } from "./Markdown.ts"
 import type { Moment } from "./Moment.ts"
+import { OPTION_NAMES, OPTIONS } from "./Options.ts"
 import { isWaitKind } from "./Wait.ts"
 import { isFixed, zoneIn } from "./When.ts"
 
@@ -16,7 +28,11 @@ export interface Item {
   /** With their line ends. */
   readonly lines: ReadonlyArray<string>
   readonly text: string
+  /** Its number in the list, which a formatter may have changed. */
   readonly number: number | undefined
+  readonly id: EntryId | undefined
+  /** Its time, as it was written. */
+  readonly when: string
   readonly isDone: boolean
   /** Not yet in the stored form: it lacks a number, or its meaning depends on when or where it is read. */
   readonly isDraft: boolean
@@ -37,15 +53,15 @@ export interface Plan {
   readonly eol: string
   /** The save that relative times count from, and the zone that local ones are in. */
   readonly saved: Moment
-  /** When the user last changed a note or a draft. Our own writes do not count, so they cannot put an entry off. */
+  /** When the user last changed a note or a line that we have yet to rewrite. Our own writes do not count, so they cannot put an entry off. */
   readonly typedMs: number
   /** The next index, as the header has it. */
   readonly header: number | undefined
-  /** For each number, the first item that has it. */
+  /** For each index, the first item with that id or, if there is none, the first without an id that has that number. */
   readonly numbered: ReadonlyMap<number, Item>
   /** The open entries that are in the stored form, and so may fire. */
   readonly open: ReadonlyArray<Entry>
-  /** Open entries that wait to be rewritten: drafts, and those that repeat a number. */
+  /** Open entries that wait to be rewritten: drafts, and those whose id or number another line has. */
   readonly drafts: ReadonlyArray<{ readonly item: Item; readonly entry: Entry }>
   readonly problems: ReadonlyArray<{ readonly line: number; readonly cause: string; readonly text: string }>
 }
@@ -64,11 +80,10 @@ const FIELD = new RegExp(
   "isu",
 )
 /** Fields whose names also begin ordinary notes, such as "After: lunch", which must never be run as commands. */
-const OPENS_PROSE = new Set<string>(["after", "watch"])
-const FIELD_WITHOUT_COLON = new RegExp(
-  String.raw`^\s+${BULLET}\s*(${FIELDS.filter((name) => !OPENS_PROSE.has(name)).join("|")})(?:[\s=]|$)`,
-  "iu",
-)
+const OPENS_PROSE = new Set<string>(OPTION_NAMES.filter((name) => OPTIONS[name].opensProse))
+/** Fields that a line is unlikely to resemble by chance. */
+const DISTINCT = FIELDS.filter((name) => !OPENS_PROSE.has(name) && name !== "id")
+const FIELD_WITHOUT_COLON = new RegExp(String.raw`^\s+${BULLET}\s*(${DISTINCT.join("|")})(?:[\s=]|$)`, "iu")
 const MORE = /^\s*> ?(.*)$/s
 
 export const withoutEnd = (line: string): string => line.slice(0, line.length - lineEnd(line).length)
@@ -96,6 +111,7 @@ export const partOf = (line: string): EntryLine => {
   const { lead = "", name = "", value = "" } = FIELD.exec(content)?.groups ?? {}
   const field = name.toLowerCase()
   const isListed = /^\s+\S/.test(lead)
+  if (field === "id" && !isListed && !(lead && parseId(value.trim()))) return { _tag: "Note" }
   if (OPENS_PROSE.has(field) && !isListed && !(lead.trim() && name === field && inCodeSpan(value.trim()))) {
     const cause = `Write "  - ${field}:" to make it a field, or begin it with a capital to make it a note.`
     return name === field ? { _tag: "Unclear", cause } : { _tag: "Note" }
@@ -108,7 +124,7 @@ export const partOf = (line: string): EntryLine => {
       cause: `Indent "${name}:" to make it a field, or put a blank line above to make it a note.`,
     }
   // A mistyped `every` or `if` must not let the entry fire without it.
-  if (isListed || FIELDS.some((known) => !isWaitKind(known) && isNearly(field, known))) {
+  if (isListed || DISTINCT.some((known) => !isWaitKind(known) && isNearly(field, known))) {
     return { _tag: "Unclear", cause: `"${brief(name, 40)}" is not a field. The fields are ${FIELDS.join(", ")}.` }
   }
   const bare = FIELD_WITHOUT_COLON.exec(content)?.[1]
@@ -128,7 +144,10 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
   const number = head.number === undefined ? undefined : Number(head.number)
   const status = statusOf(head.box)
   const when = head.when?.trim() ?? ""
-  const item = { _tag: "Item", lines, text: lines.join(""), number, isDone: status === "done" } as const
+  const parts = lines.map((line, offset) => (offset === 0 ? undefined : partOf(line)))
+  const idPart = parts.find((part) => part?._tag === "Field" && part.name === "id")
+  const id = idPart?._tag === "Field" ? parseId(idPart.value) : undefined
+  const item = { _tag: "Item", lines, text: lines.join(""), number, id, when, isDone: status === "done" } as const
   const broken = (offset: number, cause: string): Item => ({
     ...item,
     isDraft: false,
@@ -139,8 +158,7 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
   const action = [head.action ?? ""]
   const fields: { [F in Field]?: string } = {}
   const offsets: { [F in Field]?: number } = {}
-  for (const [offset, line] of lines.entries()) {
-    const part = offset === 0 ? undefined : partOf(line)
+  for (const [offset, part] of parts.entries()) {
     if (part?._tag === "Unclear") return broken(offset, part.cause)
     if (part?._tag === "More") action.push(part.text)
     if (part?._tag !== "Field") continue
@@ -153,12 +171,14 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
   // A zone on the line says what the fields mean by a time of day too.
   const local = { nowMs: moment.nowMs, zone: () => zoneIn(when) ?? moment.zone() }
   const read = readFields(fields, local).pipe(
-    Result.flatMap((values) => Result.mapError(retimed({ ...base, ...values }, when, moment), (cause) => ({ cause }))),
+    Result.flatMap((values) =>
+      Result.mapError(retimed({ ...base, ...values }, when, moment), (cause): FieldFault => ({ cause })),
+    ),
     Result.flatMap(checked),
   )
   if (Result.isFailure(read)) {
-    const field = "field" in read.failure ? read.failure.field : undefined
-    return broken((field && offsets[field]) ?? 0, read.failure.cause)
+    const { field, cause } = read.failure
+    return broken((field && offsets[field]) ?? 0, cause)
   }
   const isStored =
     number !== undefined &&
@@ -211,9 +231,24 @@ const itemEnd = (lines: ReadonlyArray<string>, from: number): number => {
 const countLines = (block: Block): number =>
   block._tag === "Item" ? block.lines.length : (block.text.match(/\r\n?|\n/g)?.length ?? 0)
 
+export const isItem = (block: Block): block is Item => block._tag === "Item"
+
+export const indexOf = ({ id, number }: Item): number | undefined => id?.index ?? number
+
+const byIndex = (blocks: ReadonlyArray<Block>): Map<number, Item> => {
+  const numbered = new Map<number, Item>()
+  for (const item of blocks.filter(isItem)) {
+    const index = indexOf(item)
+    if (index === undefined) continue
+    const rival = numbered.get(index)
+    if (!rival || (item.id && !rival.id)) numbered.set(index, item)
+  }
+  return numbered
+}
+
 /** Derives everything else from the blocks. */
 export const assemble = (base: Pick<Plan, "bom" | "eol" | "saved" | "typedMs">, blocks: ReadonlyArray<Block>): Plan => {
-  const numbered = new Map<number, Item>()
+  const numbered = byIndex(blocks)
   const open: Array<Entry> = []
   const drafts: Array<Plan["drafts"][number]> = []
   const problems: Array<Plan["problems"][number]> = []
@@ -229,14 +264,12 @@ export const assemble = (base: Pick<Plan, "bom" | "eol" | "saved" | "typedMs">, 
       })
     }
     if (block._tag === "Item") {
-      const { number, entry } = block
-      const isFirst = number !== undefined && !numbered.has(number)
-      if (isFirst) numbered.set(number, block)
+      const { entry } = block
       if (!block.isDone) {
         if (Result.isFailure(entry)) {
           const { offset, cause } = entry.failure
           problems.push({ line: line + offset, cause, text: block.lines[offset]?.trim() ?? "" })
-        } else if (isFirst && !block.isDraft) open.push(entry.success)
+        } else if (numbered.get(entry.success.index) === block && !block.isDraft) open.push(entry.success)
         else drafts.push({ item: block, entry: entry.success })
       }
     }
@@ -258,7 +291,7 @@ export const assemble = (base: Pick<Plan, "bom" | "eol" | "saved" | "typedMs">, 
 
 const typedText = (plan: Plan): string =>
   plan.blocks
-    .map((block) => (block._tag === "Note" || (block._tag === "Item" && block.isDraft) ? block.text : ""))
+    .map((block) => (block._tag === "Note" || (isItem(block) && (block.isDraft || !block.id)) ? block.text : ""))
     .join("") + plan.drafts.length
 
 /** Items that `previous` already had are reused: that is quicker, and an `in 10m` keeps counting from its own save. */
@@ -268,11 +301,14 @@ export function* blocksIn(text: string, saved: Moment, previous?: Plan): Generat
   for (const block of previous?.blocks ?? []) if (block._tag === "Item") known.set(block.text, block)
   for (let from = 0; from < lines.length;) {
     const line = lines[from] ?? ""
-    const isItem = isHead(line)
-    const end = isItem ? itemEnd(lines, from) : noteEnd(lines, from)
+    const startsItem = isHead(line)
+    const end = startsItem ? itemEnd(lines, from) : noteEnd(lines, from)
     const own = lines.slice(from, (end ?? lines.length) + 1)
     const text = own.join("")
-    if (isItem) yield known.get(text) ?? readItem(own, saved)
+    const old = known.get(text)
+    // Two lines that are alike must still be two items.
+    known.delete(text)
+    if (startsItem) yield old ?? readItem(own, saved)
     else yield { _tag: end === undefined ? "Unclosed" : HEADER.test(line) ? "Header" : "Note", text }
     from += own.length
   }
@@ -289,7 +325,7 @@ export const parsePlan = (
   // Prefer LF or CRLF wherever the file has one: a CR that we wrote before an LF would merge two line ends into one.
   const eol = /\r?\n/.exec(text)?.[0] ?? (text.includes("\r") ? "\r" : "\n")
   const plan = assemble({ bom, eol, saved, typedMs: saved.nowMs }, blocks)
-  const isUntouched = previous && plan.drafts.length > 0 && typedText(previous) === typedText(plan)
+  const isUntouched = previous && typedText(previous) === typedText(plan)
   return isUntouched ? { ...plan, typedMs: Math.min(previous.typedMs, plan.typedMs) } : plan
 }
 

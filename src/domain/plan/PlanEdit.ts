@@ -1,24 +1,16 @@
 // Changes a plan while leaving the user's order, notes, blank lines and line ends alone.
 import * as Result from "effect/Result"
 import { iso } from "../Time.ts"
-import {
-  BOXES,
-  type Entry,
-  fieldLine,
-  FIELDS,
-  headLine,
-  indentFor,
-  moreLines,
-  printEntry,
-  printFields,
-  storedValue,
-} from "./Entry.ts"
+import type { Entry } from "./Entry.ts"
+import { BOXES, fieldLine, headLine, indentFor, moreLines, printEntry, storedValue } from "./EntryLines.ts"
+import { FIELDS, printFields } from "./Fields.ts"
 import { inCodeSpan, isPlain, protectedLines } from "./Markdown.ts"
 import {
   assemble,
   type Block,
   HEAD,
   HEADER,
+  isItem,
   type Item,
   lineEnd,
   matchHead,
@@ -47,7 +39,6 @@ const TEMPLATE = `# Wakeup Plan
 ---
 `
 
-const isItem = (block: Block): block is Item => block._tag === "Item"
 const isBlank = (block: Block | undefined): boolean => block !== undefined && block.text.trim() === ""
 const note = (text: string): Note => ({ _tag: "Note", text })
 
@@ -60,21 +51,29 @@ const replaceInHead = (line: string, group: string, text: string): string => {
 const indented = (line: string, index: number): string =>
   line.replace(/^ +(?=\S)/, (indent) => indent.padEnd(indentFor(index).length))
 
-export const renumberedLines = (item: Item, number: number): ReadonlyArray<string> =>
-  item.lines.map((line, offset) =>
-    offset === 0 ? replaceInHead(line, "number", String(number)) : indented(line, number),
+/** As if it had just been typed, with a dash and no id, so that it is given a new number. */
+export const asTyped = ({ lines: [head = "", ...rest] }: Item, { saved }: Plan): Item => {
+  const dashed = head.replace(
+    /^(\s*)[^\d[|]*\d+[.):]?\s*(\[)?/,
+    (_, indent: string, box = "[ ] ") => `${indent}- ${box}`,
   )
+  const isId = (line: string): boolean => {
+    const part = partOf(line)
+    return part._tag === "Field" && part.name === "id"
+  }
+  return readItem([dashed, ...rest.filter((line) => !isId(line))], saved)
+}
 
 const patchHead = (item: Item, before: Entry, after: Entry, isReworded: boolean): string => {
   let line = withoutEnd(item.lines[0] ?? "")
   if (item.isDraft || isReworded) return (matchHead(line)?.groups?.indent ?? "") + headLine(after)
   if (after.slotMs !== before.slotMs) line = replaceInHead(line, "when", ` ${iso(after.slotMs)} `)
   if (after.status !== before.status) line = replaceInHead(line, "box", BOXES[after.status])
-  return after.index === before.index ? line : replaceInHead(line, "number", String(after.index))
+  return after.index === item.number ? line : replaceInHead(line, "number", String(after.index))
 }
 
 /** The item's lines, changed to say `after`. Lines that already do stay as typed, unless a formatter could spoil them. */
-export const patchedLines = (item: Item, before: Entry, after: Entry, eol: string): ReadonlyArray<string> => {
+const patchedLines = (item: Item, before: Entry, after: Entry, eol: string): ReadonlyArray<string> => {
   const [had, wanted] = [printFields(before), printFields(after)]
   const isExposed =
     !isPlain(after.action) && matchHead(item.lines[0] ?? "")?.groups?.action?.trim() !== protectedLines(after.action)[0]
@@ -85,7 +84,8 @@ export const patchedLines = (item: Item, before: Entry, after: Entry, eol: strin
     if (part._tag !== "Field") return part._tag === "More" && isReworded ? [] : [line]
     missing.delete(part.name)
     const value = wanted[part.name]
-    const isLoose = item.isDraft && (part.name === "until" || part.name === "every") && part.value !== value
+    const mayBeLoose = part.name === "id" || (item.isDraft && (part.name === "until" || part.name === "every"))
+    const isLoose = mayBeLoose && part.value !== value
     const isSafe = isPlain(part.value) || inCodeSpan(part.value) !== undefined
     if (value === had[part.name] && !isLoose && isSafe) return [line]
     return value === undefined ? [] : [`${part.lead}${part.name}: ${storedValue(part.name, value)}${lineEnd(line)}`]
@@ -93,7 +93,7 @@ export const patchedLines = (item: Item, before: Entry, after: Entry, eol: strin
   const lines = [
     patchHead(item, before, after, isReworded) + lineEnd(item.lines[0] ?? ""),
     ...(isReworded ? moreLines(after) : []),
-    ...rest.map((line) => (after.index === before.index ? line : indented(line, after.index))),
+    ...rest.map((line) => (after.index === item.number ? line : indented(line, after.index))),
     ...[...missing].map((name) => fieldLine(after, name, wanted[name] ?? "")),
   ].map((line) => (lineEnd(line) ? line : line + eol))
   // The file's last line keeps its lack of a line end.
@@ -107,15 +107,14 @@ export const nextIndex = (plan: Plan): number => {
   return next
 }
 
-/** Gives these items new lines. */
-export const rewriteItems = (plan: Plan, lines: ReadonlyMap<Item, ReadonlyArray<string>>): Plan => {
-  if (lines.size === 0) return plan
-  const blocks = plan.blocks.map((block) => {
-    const own = isItem(block) && lines.get(block)
-    return own ? readItem(own, plan.saved) : block
-  })
-  return assemble(plan, blocks)
-}
+/** The item, changed to say `entry`. With no item, or one that cannot be read, a new one. */
+export const itemFor = (entry: Entry, item: Item | undefined, { eol, saved }: Plan): Item =>
+  readItem(
+    item && Result.isSuccess(item.entry)
+      ? patchedLines(item, item.entry.success, entry, eol)
+      : printEntry(entry).map((line) => line + eol),
+    saved,
+  )
 
 /** After the last entry, else between the template's rules, else at the end, but never inside a fence left open. */
 const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
@@ -142,22 +141,10 @@ const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
   return assemble(plan, [...before, ...items, ...gap, ...blocks.slice(at)])
 }
 
-/** Writes each entry over the one with its index, or adds it. */
-export const putEntries = (plan: Plan, entries: ReadonlyArray<Entry>): Plan => {
-  const changed = new Map<Item, ReadonlyArray<string>>()
-  const added: Array<Item> = []
-  for (const entry of entries) {
-    const item = plan.numbered.get(entry.index)
-    if (item && Result.isSuccess(item.entry)) changed.set(item, patchedLines(item, item.entry.success, entry, plan.eol))
-    else
-      added.push(
-        readItem(
-          printEntry(entry).map((line) => line + plan.eol),
-          plan.saved,
-        ),
-      )
-  }
-  const revised = rewriteItems(plan, changed)
+/** Puts new items in the place of old ones, and adds others. */
+export const withItems = (plan: Plan, replaced: ReadonlyMap<Block, Item>, added: ReadonlyArray<Item> = []): Plan => {
+  const blocks = (): Array<Block> => plan.blocks.map((block) => replaced.get(block) ?? block)
+  const revised = replaced.size > 0 ? assemble(plan, blocks()) : plan
   return added.length > 0 ? append(revised, added) : revised
 }
 

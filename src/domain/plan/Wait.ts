@@ -1,16 +1,29 @@
-// What an entry waits for once it is due. All three are shell commands, so they are one type and have one guard.
+// What an entry waits for once it is due. Every kind is a shell command, so they are one type and have one guard.
+import * as Struct from "effect/Struct"
 import { hashOf } from "../Text.ts"
+import { After } from "../waits/kinds/After.ts"
+import { If } from "../waits/kinds/If.ts"
+import { Watch } from "../waits/kinds/Watch.ts"
+import type { CheckKind, WaitKind } from "../waits/WaitKind.ts"
 
-export const WAIT_KINDS = ["after", "if", "watch"] as const
-export type WaitKind = (typeof WAIT_KINDS)[number]
+export const WAITS = { after: After, if: If, watch: Watch }
+export type WaitName = keyof typeof WAITS
+export const WAIT_KINDS = Struct.keys(WAITS)
 
-/** `after` runs its command to the end. `if` and `watch` are quick checks: for an exit code of 0, and for new output. */
 export interface Wait {
-  readonly kind: WaitKind
+  readonly kind: WaitName
   readonly command: string
 }
 
-export const isWaitKind = (name: string): name is WaitKind => WAIT_KINDS.some((kind) => kind === name)
+export const kindOf = ({ kind }: Wait): WaitKind => WAITS[kind]
+
+/** Its kind, if it is one that makes checks. */
+export const checkKindOf = (wait: Wait | undefined): CheckKind | undefined => {
+  const kind = wait && kindOf(wait)
+  return kind?.work === "check" ? kind : undefined
+}
+
+export const isWaitKind = (name: string): name is WaitName => Object.hasOwn(WAITS, name)
 
 export const waitText = ({ kind, command }: Wait): string => `${kind} ${command}`
 

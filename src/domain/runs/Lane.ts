@@ -10,8 +10,6 @@ export interface WorkerLane {
   readonly model: string | undefined
   /** A marker's worker has only these. A background wake-up's has those of its host. */
   readonly marker?: { readonly tools: ReadonlyArray<string>; readonly extensions: ReadonlyArray<string> }
-  /** The file of an earlier worker's session, to go on with. It may start with `~`. */
-  readonly resume?: string | undefined
 }
 
 export type Lane = { readonly _tag: "Chat"; readonly session: string } | WorkerLane
@@ -21,7 +19,7 @@ export interface Prompt {
   readonly text: string
   /** What the user sees, if it is sent to the chat. */
   readonly card?: Card
-  /** Whether it offers `NO_REPLY`, by which the run leaves the chat's context. */
+  /** Whether `NO_REPLY` can make the run quiet, so that it leaves the chat's context. */
   readonly mayBeQuiet?: boolean
 }
 

@@ -1,6 +1,6 @@
 // The words with which the model may end the answer to a repeat or a background run.
-import type { RunResult, Subject } from "./HistoryRecord.ts"
 import type { Outcome, Progress } from "./Outcome.ts"
+import type { RunResult, Subject } from "./RunRecords.ts"
 
 const WORDS = ["NO_REPLY", "NEEDS_YOU", "ALL_DONE"] as const
 type LastWord = (typeof WORDS)[number]
@@ -36,7 +36,7 @@ export const readAnswer = (answer: string): Answer => {
 }
 
 export const offersWords = (subject: Subject): boolean =>
-  "index" in subject && (subject.repeat || subject.worker !== undefined)
+  subject.kind === "wakeup" && (subject.repeat || subject.worker !== undefined)
 
 export const wordsOffer = (isRepeat: boolean): string =>
   `Only if one applies, end your answer with it on a line of its own: NO_REPLY (you changed nothing, and have nothing to report), NEEDS_YOU (you are blocked, or need the user to decide)${isRepeat ? ", ALL_DONE (its goal is met, so this repeat should never run again)" : ""}.`
@@ -52,13 +52,14 @@ export const withWordsRead = (
   subject: Subject,
   outcome: Outcome,
   progress: Progress,
+  mayBeQuiet: boolean,
 ): { readonly outcome: Outcome } & Pick<RunResult, "quiet" | "needsYou" | "allDone"> => {
   if (outcome._tag !== "Answered" || !offersWords(subject)) return { outcome }
   const { text, words } = readAnswer(outcome.answer)
   return {
     outcome: { _tag: "Answered", answer: text },
-    quiet: isQuietRun(progress) || undefined,
+    quiet: (mayBeQuiet && isQuietRun(progress)) || undefined,
     needsYou: (words.includes("NEEDS_YOU") && !progress.isJoined) || undefined,
-    allDone: (words.includes("ALL_DONE") && "repeat" in subject && subject.repeat) || undefined,
+    allDone: (words.includes("ALL_DONE") && subject.kind === "wakeup" && subject.repeat) || undefined,
   }
 }

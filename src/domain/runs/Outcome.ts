@@ -1,5 +1,5 @@
 // The one fold from Pi's messages to a run's cost and outcome, for the chat and a worker alike.
-import type { Ending } from "./HistoryRecord.ts"
+import type { Ending, TryEnd } from "./RunRecords.ts"
 
 /** An error that passes with time: an outage, or a usage limit. */
 export interface Unavailable {
@@ -9,10 +9,11 @@ export interface Unavailable {
 
 export type Outcome =
   | { readonly _tag: "Answered"; readonly answer: string }
-  | { readonly _tag: "Failed"; readonly reason: string }
-  /** The model was unavailable. If it had `responded` before that, some of the work may be done. */
-  | { readonly _tag: "Delayed"; readonly reason: string; readonly responded: boolean }
-  /** It reached `maxRunMinutes` or `maxRunRequests`. */
+  /** It `isRefused` if the provider would not take what was sent. */
+  | { readonly _tag: "Failed"; readonly reason: string; readonly isRefused?: boolean | undefined }
+  /** The model was unavailable. */
+  | { readonly _tag: "Delayed"; readonly reason: string; readonly isLimit: boolean }
+  /** It reached `maxRunMinutes`, `maxRunRequests` or its job's `budget`. */
   | { readonly _tag: "Stopped"; readonly reason: string }
   /** A brake cut it off. */
   | { readonly _tag: "Held"; readonly reason: string }
@@ -34,6 +35,8 @@ export interface ModelResponse {
   readonly usage: TokenUsage
   /** Set if its error is one that passes. */
   readonly unavailable?: Unavailable | undefined
+  /** Its error is about what was sent, and not about the key or the model. */
+  readonly isRefused?: boolean | undefined
 }
 
 export interface ToolUse {
@@ -75,10 +78,12 @@ export interface Progress {
   readonly isJoined: boolean
   /** Whether it has called a tool that may change something. */
   readonly hasActed: boolean
-  /** The calls of `edit` and `write` that have ended well. */
-  readonly edits: ReadonlyArray<ToolUse>
-  /** Whether any request has been answered, if only with a tool call. */
+  /** Whether a call of a tool has ended well. */
+  readonly advanced: boolean
+  /** Whether the model has begun to respond to any request, if only in part. */
   readonly responded: boolean
+  /** Whether a response has had a price. */
+  readonly isPriced: boolean
   /** What the outcome is if the turn settles now. */
   readonly latest: Outcome
   /** The last response that called no tool. Whatever happens after it, the run has been answered. */
@@ -94,8 +99,9 @@ export const NO_PROGRESS: Progress = {
   requests: 0,
   isJoined: false,
   hasActed: false,
-  edits: [],
+  advanced: false,
   responded: false,
+  isPriced: false,
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
 
@@ -109,21 +115,28 @@ export const isError = ({ stopReason }: Pick<ModelResponse, "stopReason">): bool
   stopReason === "error" || stopReason === "aborted"
 
 /** How a turn ends if this response is its last. */
-const outcomeOf = (response: ModelResponse, responded: boolean): Outcome => {
-  const { content, stopReason, errorMessage: reason = `the request ended as ${stopReason}`, unavailable } = response
-  if (unavailable) return { _tag: "Delayed", reason, responded }
-  if (isError(response)) return { _tag: "Failed", reason }
+const outcomeOf = (response: ModelResponse): Outcome => {
+  const {
+    content,
+    stopReason,
+    errorMessage: reason = `the request ended as ${stopReason}`,
+    unavailable,
+    isRefused,
+  } = response
+  if (unavailable) return { _tag: "Delayed", reason, isLimit: unavailable.isLimit }
+  if (isError(response)) return { _tag: "Failed", reason, isRefused }
   if (stopReason === "length") return { _tag: "Failed", reason: "the model's output limit cut its reply off" }
   return { _tag: "Answered", answer: content.map(({ text = "" }) => text).join("") }
 }
 
 const withResponse = (progress: Progress, response: ModelResponse): Progress => {
   if (response.stopReason === "aborted" && progress.latest._tag === "Delayed") return progress
-  const latest = outcomeOf(response, progress.responded)
+  const latest = outcomeOf(response)
   const callsTool = response.content.some(({ type }) => type === "toolCall")
   const isFinal = latest._tag === "Answered" && (progress.isJoined || !callsTool)
-  const responded = progress.responded || !isError(response)
-  return { ...progress, latest, responded, answered: isFinal ? latest : progress.answered }
+  const responded = progress.responded || !isError(response) || response.content.length > 0
+  const isPriced = progress.isPriced || (response.usage.cost?.total ?? 0) > 0
+  return { ...progress, latest, responded, isPriced, answered: isFinal ? latest : progress.answered }
 }
 
 export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
@@ -134,11 +147,8 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
       return withResponse(withCost(progress, event.usage), event)
     case "Usage":
       return withCost(progress, event.usage)
-    case "Tool": {
-      const isEdit = event.isDone && !progress.isJoined && (event.name === "edit" || event.name === "write")
-      const edits = isEdit ? [...progress.edits, event] : progress.edits
-      return { ...progress, edits, hasActed: progress.hasActed || event.acts }
-    }
+    case "Tool":
+      return { ...progress, advanced: progress.advanced || event.isDone, hasActed: progress.hasActed || event.acts }
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":
@@ -158,7 +168,7 @@ export const finalOutcome = ({ answered, end }: Progress): Outcome => answered ?
 export const limitAfterAnswer = ({ answered, end }: Progress): string | undefined =>
   answered && (end?._tag === "Held" || end?._tag === "Stopped") ? end.reason : undefined
 
-export const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
+const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
   Answered: "done",
   Failed: "failed",
   Delayed: "delayed",
@@ -168,5 +178,17 @@ export const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
   Unsent: "unsent",
 }
 
-export const detailOf = (outcome: Outcome): string | undefined =>
-  "answer" in outcome ? outcome.answer : "reason" in outcome ? outcome.reason : undefined
+/** What history needs to know of a try, to say what follows it. */
+export const endOf = (outcome: Outcome, { responded, advanced, isJoined }: Progress): Omit<TryEnd, "atMs"> => ({
+  ending: ENDINGS[outcome._tag],
+  responded,
+  advanced: advanced || undefined,
+  isLimit: (outcome._tag === "Delayed" && outcome.isLimit) || undefined,
+  isRefused: (outcome._tag === "Failed" && outcome.isRefused) || undefined,
+  isJoined: isJoined || undefined,
+})
+
+export const detailOf = (outcome: Outcome): string | undefined => {
+  if (outcome._tag === "Aborted" || outcome._tag === "Unsent") return undefined
+  return outcome._tag === "Answered" ? outcome.answer : outcome.reason
+}

@@ -55,15 +55,22 @@ const RESETS: ReadonlyArray<(clues: Clues) => number> = [
   ({ find, nowMs }) => nowMs + (parseDuration(find(/resets in (\d+[dhm](?: \d+[hm])?)\b/i) ?? "") ?? NaN),
 ]
 
+/** These are about the key, the account or the model, so another conversation would fare no better. */
+const NOT_ABOUT_THE_INPUT = [401, 402, 403, 404]
+
+const statusOf = (errorMessage: string, { status }: ProviderReply): number =>
+  status ?? Number(/^\d{3}\b/.exec(errorMessage)?.[0])
+
 /** `undefined` for an error that waiting would not mend. A reset that is past or absurd counts as none. */
 const unavailability = (
   errorMessage: string,
-  { status: httpStatus, headers = {}, streamError = "" }: ProviderReply,
+  reply: ProviderReply,
   known: KnownErrors,
   nowMs: number,
 ): Unavailable | undefined => {
+  const { headers = {}, streamError = "" } = reply
   const text = `${errorMessage} ${streamError}`
-  const status = httpStatus ?? Number(/^\d{3}\b/.exec(text)?.[0])
+  const status = statusOf(errorMessage, reply)
   const saying = (words: string): FailedMessage => ({ stopReason: "error", errorMessage: words })
   // OpenAI answers 429 to a request that is larger than a whole minute's allowance.
   if (known.isContextOverflow(saying(errorMessage)) || /request too large/i.test(text)) return undefined
@@ -85,9 +92,10 @@ export const responseEvent = (
   reply: ProviderReply,
   known: KnownErrors,
   nowMs: number,
-): TurnEvent & ModelResponse => ({
-  ...message,
-  _tag: "Response",
-  unavailable:
-    message.stopReason === "error" ? unavailability(message.errorMessage ?? "", reply, known, nowMs) : undefined,
-})
+): TurnEvent & ModelResponse => {
+  if (message.stopReason !== "error") return { ...message, _tag: "Response" }
+  const { errorMessage = "" } = message
+  const unavailable = unavailability(errorMessage, reply, known, nowMs)
+  const isRefused = !unavailable && !NOT_ABOUT_THE_INPUT.includes(statusOf(errorMessage, reply))
+  return { ...message, _tag: "Response", unavailable, isRefused }
+}

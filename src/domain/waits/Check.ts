@@ -1,9 +1,10 @@
 // One check of an `if` or a `watch`: what it means for the entry, and how it is told to the user and the model.
 import { stripVTControlCharacters } from "node:util"
 import * as Schema from "effect/Schema"
-import { type Wait, waitMark } from "../plan/Wait.ts"
+import { checkKindOf, type Wait, waitMark } from "../plan/Wait.ts"
 import { brief, codeBlock, printable } from "../Text.ts"
 import { ago, formatDuration, SECOND_MS } from "../Time.ts"
+import type { CheckOutput } from "./WaitKind.ts"
 
 export const TRIAL_MS = 10 * SECOND_MS
 export const CHECK_MS = 60 * SECOND_MS
@@ -36,19 +37,8 @@ export interface Check extends LastCheck {
 export const plainEnd = (output: string, bytes: number): string =>
   printable(stripVTControlCharacters(Buffer.from(output).subarray(-bytes).toString())).trim()
 
-interface CheckOutput {
-  /** None if it ran out of time. */
-  readonly exitCode?: number
-  readonly output: string
-  readonly stdout: string
-  readonly hasStderr: boolean
-}
-
-/** A pipe hides a failure's exit code, and `curl -s` its message. Neither must make a watch think that all has gone. */
-const isFaulty = ({ kind }: Wait, { exitCode, stdout, hasStderr }: CheckOutput): boolean =>
-  exitCode === undefined ||
-  (exitCode !== 0 && hasStderr) ||
-  (kind === "watch" && stdout === "" && (hasStderr || exitCode > 1))
+const isFaulty = (wait: Wait, check: CheckOutput): boolean =>
+  check.exitCode === undefined || (checkKindOf(wait)?.isFaulty(check) ?? false)
 
 export const checkFrom = (wait: Wait, result: CheckOutput, atMs: number, faultsBefore = 0): Check => ({
   wait: waitMark(wait),
@@ -77,7 +67,7 @@ const hintFor = ({ exitCode, faults }: LastCheck): string => {
 const sentences = (...all: ReadonlyArray<string>): string => all.filter(Boolean).join(" ")
 
 export const trialText = (wait: Wait, trial: LastCheck, isForModel: boolean): string => {
-  const isSpent = wait.kind === "watch" || (trial.exitCode === 0 && trial.trialOfMs === undefined)
+  const isSpent = checkKindOf(wait)?.hasBaseline || (trial.exitCode === 0 && trial.trialOfMs === undefined)
   return sentences(
     `A trial of its command ${trial.exitCode === undefined ? `took over ${formatDuration(TRIAL_MS)}` : checkSummary(trial)}.`,
     isSpent && trial.faults === 0 && trial.output ? "No wake-up will bring what it printed now." : hintFor(trial),

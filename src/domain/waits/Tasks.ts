@@ -2,7 +2,7 @@
 import * as Result from "effect/Result"
 import type { Entry } from "../plan/Entry.ts"
 import type { Plan } from "../plan/Plan.ts"
-import type { Wait } from "../plan/Wait.ts"
+import { checkKindOf, kindOf, type Wait } from "../plan/Wait.ts"
 import { placeOf } from "../wakeups/Routing.ts"
 import type { Snapshot } from "../wakeups/Snapshot.ts"
 import type { EntryStatus } from "../wakeups/Status.ts"
@@ -42,7 +42,7 @@ export const waitTasks = (
     const isMine = deliverer?.id === snapshot.me
     const isDue = isMine && status._tag === "Due" && status.isWaiting
     const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self?.cwd ?? ""
-    if (entry.wait.kind === "after") {
+    if (kindOf(entry.wait).work === "command") {
       const by = waitState(entry, snapshot.history).launched?.by
       const isAnothers = by !== snapshot.me && snapshot.peers.some(({ id }) => id === by)
       // Once begun it goes on, whoever comes to deliver the entry, and through a pause or a brake.
@@ -51,7 +51,7 @@ export const waitTasks = (
     // A network that is down would give a false result, and the run could not start anyway.
     if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.backoff && mayStart(entry.index) }]
     const isPresent = entry.project === undefined || placeOf(entry, snapshot) !== undefined
-    const needsBaseline = entry.wait.kind === "watch" && isMine && status._tag === "Later" && isPresent
+    const needsBaseline = checkKindOf(entry.wait)?.hasBaseline && isMine && status._tag === "Later" && isPresent
     return needsBaseline ? [{ work: "baseline", entry, folder, mayBegin: true }] : []
   })
 

@@ -1,33 +1,23 @@
 // How far the wait of an entry's present slot has got, as history tells it, and how that is put in words.
+import type { HistoryIndex } from "../history/HistoryIndex.ts"
+import { hasStarted } from "../history/Tallies.ts"
+import { stateOfSlot, type Waited, type WaitState } from "../history/Waits.ts"
 import { type Entry, expiry } from "../plan/Entry.ts"
-import { type Wait, waitMark } from "../plan/Wait.ts"
-import { type HistoryIndex, slotKey } from "../runs/HistoryIndex.ts"
-import type { Launched, Waited } from "../runs/HistoryRecord.ts"
+import { kindOf, type Wait, waitMark } from "../plan/Wait.ts"
 import { DAY_MS, formatDuration } from "../Time.ts"
 import { quotedOutput } from "./Check.ts"
 
 /** How much of a log, or of a watch's news, goes into a prompt. */
 export const PROMPT_BYTES = 4000
 
-export interface WaitState {
-  readonly launched?: Launched | undefined
-  readonly waited?: Waited | undefined
-}
-
-/** What is recorded for another slot, or another command, does not count. */
 export const waitState = (
   { index, slotMs, wait }: Pick<Entry, "index" | "slotMs" | "wait">,
-  { waits, commands }: HistoryIndex,
-): WaitState => {
-  if (!wait) return {}
-  const key = slotKey({ index, slotMs, wait: waitMark(wait) })
-  const { waited } = waits.get(index) ?? {}
-  return commands.get(key) ?? { waited: waited && slotKey(waited) === key ? waited : undefined }
-}
+  { waits }: HistoryIndex,
+): WaitState => (wait ? stateOfSlot(waits, { index, slotMs, wait: waitMark(wait) }) : {})
 
 /** A retry of which history has lost all record has waited already, and its command must not run again. */
 export const isWaiting = (entry: Entry, history: HistoryIndex): boolean => {
-  const isForgottenRetry = entry.retry !== undefined && !history.entries.get(entry.index)?.runs.length
+  const isForgottenRetry = entry.retry !== undefined && !hasStarted(history.tallies, entry.index)
   return entry.wait !== undefined && !isForgottenRetry && !waitState(entry, history).waited
 }
 
@@ -53,12 +43,7 @@ export const waitedRecord = (
 ): Waited => ({ v: 1, type: "waited", atMs, index, slotMs, wait: waitMark(wait), ...result })
 
 /** One sentence for the prompt and its card. */
-export const waitedNote = ({ kind, command }: Wait, { result, exitCode, tookMs = 0 }: Waited): string => {
-  const timeouts = {
-    after: `Its command was ended at its time limit, after ${formatDuration(tookMs, 2)}`,
-    if: "Its condition never held, and the wait is over",
-    watch: "The output of its command never changed, and the wait is over",
-  }
+export const waitedNote = (wait: Wait, { result, exitCode, tookMs = 0 }: Waited): string => {
   const notes = {
     held: "Its condition holds",
     exited: `Its command exited with code ${exitCode} after ${formatDuration(tookMs, 2)}`,
@@ -66,9 +51,9 @@ export const waitedNote = ({ kind, command }: Wait, { result, exitCode, tookMs =
     added: "Its command has new output",
     removed: "Some output of its command has gone",
     found: "Its command has output, some of which may be old, since it failed when the watch began",
-    timeout: timeouts[kind],
+    timeout: kindOf(wait).timeoutNote(tookMs),
   }
-  return `${notes[result]}: ${command}`
+  return `${notes[result]}: ${wait.command}`
 }
 
 /** The output, for the prompt alone. */

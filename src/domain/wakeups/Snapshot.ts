@@ -1,10 +1,12 @@
 // Everything that a decision about wake-ups depends on, as one value, and what a decision gives back.
+import type { HistoryIndex } from "../history/HistoryIndex.ts"
+import type { HistoryRecord } from "../history/HistoryRecord.ts"
+import { firstUnused } from "../history/Revisions.ts"
 import type { Peer, Place } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import type { Moment } from "../plan/Moment.ts"
 import type { Plan } from "../plan/Plan.ts"
-import type { HistoryIndex } from "../runs/HistoryIndex.ts"
-import type { HistoryRecord } from "../runs/HistoryRecord.ts"
+import { nextIndex } from "../plan/PlanEdit.ts"
 import type { WakeupSettings } from "../Settings.ts"
 
 export interface Snapshot extends Moment {
@@ -33,18 +35,17 @@ export interface Notice {
 
 export interface PlanChange<A> {
   readonly result: A
-  /** Entries to write to the plan. */
+  /** Entries to write. Each becomes a revision in history, and then goes to the plan. */
   readonly put?: ReadonlyArray<Entry>
+  /** A request has given them a time that has not run yet. */
+  readonly isRetimed?: boolean
+  /** A wake-up's own turn asked for them. */
+  readonly isBooked?: boolean
   /** Records to add to history once the plan is written. */
   readonly log?: ReadonlyArray<HistoryRecord>
   readonly notices?: ReadonlyArray<Notice>
 }
 
-/** A whole plan as it should be, and what to record and tell once it is written. */
-export interface Reconciled {
-  readonly plan: Plan
-  readonly log: ReadonlyArray<HistoryRecord>
-  readonly notices: ReadonlyArray<Notice>
-}
-
-export type ReconcileStep = (snapshot: Snapshot) => Partial<Reconciled>
+/** No index is given out twice. */
+export const freeIndex = ({ plan, history }: Pick<Snapshot, "plan" | "history">): number =>
+  Math.max(nextIndex(plan), firstUnused(history.revisions))

@@ -1,10 +1,14 @@
 // Where each open entry stands: whether it is due, and what it still waits for.
+import { runningJobs } from "../history/Jobs.ts"
+import { type Outage, outageOf } from "../history/Outages.ts"
+import { isBooked } from "../history/Tallies.ts"
+import type { RunCount } from "../history/Usage.ts"
 import { type Peer, peerRunning } from "../Peer.ts"
 import { dueMs, type Entry } from "../plan/Entry.ts"
 import { isHourlyOrRarer } from "../plan/Rule.ts"
-import { type Brake, brakeOn, type RunCount } from "../runs/Budget.ts"
-import { type Outage, runKey } from "../runs/HistoryRecord.ts"
-import { outageOf, type Backoff, backoffOf } from "../runs/Outage.ts"
+import { type Brake, brakeOn } from "../runs/Budget.ts"
+import { type Backoff, backoffOf } from "../runs/Outage.ts"
+import { entryKey } from "../runs/RunRecords.ts"
 import { expiryAfterWait, isWaiting, waitState } from "../waits/WaitState.ts"
 import { delivererOf, placeOf } from "./Routing.ts"
 import type { Snapshot } from "./Snapshot.ts"
@@ -32,16 +36,19 @@ export const outageFor = (entry: Entry, deliverer: Peer | undefined, { history }
 
 /** The count that a run of this entry adds to. None for a routine: an hourly or rarer repeat that no run booked. */
 export const countsOf = (entry: Entry, deliverer: Peer | undefined, snapshot: Snapshot): Array<RunCount> => {
-  if (entry.rule && isHourlyOrRarer(entry.rule) && !snapshot.history.booked.has(entry.index)) return []
+  if (entry.rule && isHourlyOrRarer(entry.rule) && !isBooked(snapshot.history.tallies, entry.index)) return []
   const project = entry.project === undefined ? deliverer?.project : placeOf(entry, snapshot)?.project
   return [{ of: "wake-ups", project: project ?? "" }]
 }
 
-/** Asks history, which knows of a run even when a stale save has wiped its claim from the plan. */
-export const peerRunningEntry = (entry: Entry, { history, peers }: Snapshot): Peer | undefined => {
-  const last = history.entries.get(entry.index)?.runs.at(-1)
-  return peerRunning(last?.end ? undefined : last?.start?.run, peers)
-}
+/** The Pi that runs each entry. History knows of a run even after its entry was moved, which takes the claim off. */
+export const runningPeers = ({ history, peers }: Snapshot): Map<number, Peer | undefined> =>
+  new Map(
+    runningJobs(history.jobs).flatMap(({ subject, run }) => {
+      const peer = peerRunning(run?.start.run, peers)
+      return peer && subject.kind === "wakeup" ? [[subject.index, peer] as const] : []
+    }),
+  )
 
 export const bySoonest = (a: Entry, b: Entry): number => dueMs(a) - dueMs(b) || a.index - b.index
 
@@ -51,6 +58,7 @@ export const statuses = (
   entries: ReadonlyArray<Entry> = snapshot.plan.open,
 ): Array<EntryStatus> => {
   const { plan, history, nowMs, settings } = snapshot
+  const running = runningPeers(snapshot)
   const routes = new Map<string, Peer | undefined>()
   const route = (entry: Entry): Peer | undefined => {
     const address = `${entry.background} ${entry.session} ${entry.project}`
@@ -61,7 +69,7 @@ export const statuses = (
 
   return entries.toSorted(bySoonest).map((entry): EntryStatus => {
     const deliverer = route(entry)
-    const peer = peerRunningEntry(entry, snapshot)
+    const peer = running.get(entry.index)
     if (peer || (entry.status === "running" && entry.runId)) return { _tag: "Running", entry, deliverer, peer }
     if (entry.status === "running") return { _tag: "Unclosed", entry, deliverer }
     if (entry.paused !== undefined) return { _tag: "Paused", entry, deliverer }
@@ -74,7 +82,7 @@ export const statuses = (
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
-    const backoff = backoffOf(outageFor(entry, deliverer, snapshot), runKey(entry), nowMs)
+    const backoff = backoffOf(outageFor(entry, deliverer, snapshot), entryKey(entry.index), nowMs)
     return { _tag: "Due", entry, deliverer, isWaiting: isWaiting(entry, history), backoff }
   })
 }

@@ -1,12 +1,9 @@
-// Where a project's markers and workers keep their state.
+// Where a project's markers keep their state.
 import { createHash } from "node:crypto"
 import type * as Path from "effect/Path"
 
 export type ProjectState = Readonly<
-  Record<
-    "folder" | "ledger" | "sessions" | "watchLock" | "watcher" | "written" | "commands" | "undo" | "oldUndo",
-    string
-  >
+  Record<"folder" | "ledger" | "watchLock" | "watcher" | "written" | "commands" | "undo" | "oldUndo", string>
 >
 
 /** The folder and the ledger's name are llmiterate's, so that its users keep their record of what ran. */
@@ -15,7 +12,6 @@ export const projectState = ({ join }: Path.Path, stateDir: string, project: str
   return {
     folder,
     ledger: join(folder, "state.json"),
-    sessions: join(folder, "sessions"),
     watchLock: join(folder, "watch.lock"),
     watcher: join(folder, "watcher.json"),
     written: join(folder, "written.jsonl"),

@@ -44,7 +44,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
   const git = yield* Git
   const ui = yield* Ui
 
-  const run = Effect.fnUntraced(function* (project: Project, { jobs }: Watch, place: string) {
+  const run = Effect.fnUntraced(function* (project: Project, { queue }: Watch, place: string) {
     const records = runnable(yield* project.ledger)
     if (records.length === 0) return "No marker is held or failed."
     const rows = records
@@ -56,7 +56,7 @@ export const makeMarkerCommands = Effect.gen(function* () {
     if (record === undefined || other !== undefined) {
       return `${brief(chosen)} is not one held or failed marker. Try ${records.slice(0, LISTED).map(fileAndLine).join(", ")}.`
     }
-    return (yield* jobs.runByHand(record))
+    return (yield* queue.runByHand(record))
       ? `Queued ${fileAndLine(record)}.`
       : `${fileAndLine(record)} has run or gone meanwhile.`
   })

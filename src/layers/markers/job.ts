@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { nextStep } from "../../domain/jobs/NextStep.ts"
 import { activityOf, THINKING } from "../../domain/markers/Board.ts"
 import {
   afterJob,
@@ -19,13 +20,18 @@ import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPr
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
 import type { FileEdit } from "../../domain/markers/Revert.ts"
 import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
-import type { RunEnded } from "../../domain/runs/HistoryRecord.ts"
-import { ABORTED, type Outcome, type ToolUse } from "../../domain/runs/Outcome.ts"
-import type { RunReport } from "../../domain/runs/RunCard.ts"
+import { shortenHome } from "../../domain/Peer.ts"
+import type { WorkerLane } from "../../domain/runs/Lane.ts"
+import type { ToolUse } from "../../domain/runs/Outcome.ts"
+import { didNothing } from "../../domain/runs/RunRecords.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
 import { cannotRun } from "../../domain/waits/Check.ts"
-import { type Claim, Runner } from "../../services/Runner.ts"
+import { Environment } from "../../services/Environment.ts"
+import { History } from "../../services/History.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
+import { Jobs } from "../../services/Jobs.ts"
+import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
 import { Shell } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
@@ -35,25 +41,33 @@ import type { Undo } from "./undo.ts"
 
 export interface JobOptions {
   readonly job: MarkerRecord
+  /** Its id in history. */
+  readonly id: string
+  readonly lane: WorkerLane
+  readonly conversation: string
   readonly isByHand: boolean
   readonly cancelled: Deferred.Deferred<Cancellation>
-  /** Done once this Pi is letting go of the project. */
-  readonly closing: Deferred.Deferred<void>
-  /** Called once, when no further run will follow. */
-  readonly onEnd: (outcome: Outcome) => void
+  /** Returns once it is cancelled, or this Pi is letting go of the project. */
+  readonly stop: Effect.Effect<unknown>
 }
 
+/** A job whose marker has been claimed. */
 export interface RunningJob {
   readonly file: string
-  /** For its next run. */
-  readonly claim: (run: string) => Claim
-  /** The worker's session, once a run has had one. */
-  readonly session: () => string | undefined
+  readonly firstClaim: Claim
+  /** Takes it from the end of its first run to its own. `onEnd` is called once no further run will follow. */
+  readonly seeThrough: (first: RunEnd, onEnd: () => void) => Effect.Effect<void>
   readonly cancel: (why: Cancellation) => Effect.Effect<boolean>
   /** Gives the reason, if the user has changed its marker. */
   readonly cancelIfSuperseded: Effect.Effect<string | undefined>
-  /** Ends it between two runs. */
-  readonly abandon: Effect.Effect<void>
+}
+
+/** How far a job's runs have got. */
+interface Tried {
+  readonly last: RunEnd
+  /** The latest, which may be of the run before. */
+  readonly verification: Verification | undefined
+  readonly runs: number
 }
 
 const SHELLS = ["bash", "powershell"]
@@ -70,6 +84,10 @@ class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted",
 }
 
 export const makeJobStarter = Effect.fnUntraced(function* (project: Project, undo: Undo) {
+  const { home } = yield* Environment
+  const folders = yield* JobFolders
+  const historyFile = yield* History
+  const jobs = yield* Jobs
   const runner = yield* Runner
   const settings = yield* Settings
   const shell = yield* Shell
@@ -107,7 +125,10 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
     )
   })
 
-  return ({ job, isByHand, cancelled, closing, onEnd }: JobOptions): RunningJob => {
+  const cannotNote = (error: Error): Effect.Effect<void> =>
+    project.report(`Cannot note a worker's command, so a marker that it writes may run: ${explain(error)}`)
+
+  return ({ job, id: jobId, lane, conversation, isByHand, cancelled, stop }: JobOptions): RunningJob => {
     const cancel = (why: Cancellation): Effect.Effect<boolean> => Deferred.succeed(cancelled, why)
     const cancelIfSuperseded: RunningJob["cancelIfSuperseded"] = Effect.gen(function* () {
       if (!(yield* wasSuperseded(job, edits()))) return undefined
@@ -118,23 +139,21 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded,
       writeJournal,
     )
-    const costs: Array<number> = []
     const shellEnds: Array<Effect.Effect<void, Error>> = []
     let notes: ReadonlyArray<MarkerRecord> = []
     let preface: string | undefined
-    let session: string | undefined
-    /** The last run that was answered, and what `verify` made of it. */
-    let checked:
-      | { readonly outcome: Outcome; readonly edits: ReadonlyArray<FileEdit>; readonly verification: Verification }
-      | undefined
 
     const notStarted = (reason: string): JobNotStarted => new JobNotStarted({ file: job.file, reason })
 
     const prepare = Effect.gen(function* () {
-      if (checked) return { text: fixPrompt(checked.verification) }
       // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
       if (!(yield* project.isSaved)) return yield* notStarted("the ledger cannot be saved")
-      if (job.replyTo) return { text: replyPrompt(job) }
+      if (job.replyTo) {
+        const isThere = yield* folders.isConversation(conversation)
+        return isThere
+          ? { text: replyPrompt(job) }
+          : yield* notStarted(`the conversation to reply in, ${job.replyTo}, is gone`)
+      }
       if (!job.question) preface ??= yield* undo.takeBackHalfTyped(job)
       const { text = "", flaw, isUnreadable, markers } = yield* project.track(job.file)
       if (flaw && isUnreadable) return yield* notStarted(flaw)
@@ -149,7 +168,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       return { text: markerPrompt(job, text, marker, notes) }
     }).pipe(project.exclusive)
 
-    const endShellCalls = Effect.suspend(() => Effect.all(shellEnds.splice(0), { discard: true }))
+    const endShellCalls = Effect.suspend(() => Effect.all(shellEnds.splice(0), { discard: true })).pipe(
+      Effect.catch(cannotNote),
+    )
 
     /** The guard does not see what a worker's shell writes, so any marker that appears meanwhile is the worker's. */
     const onTool = Effect.fnUntraced(function* (use: ToolUse) {
@@ -158,7 +179,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (use.isDone) return yield* shellEnds.shift() ?? Effect.void
       const fromMs = (yield* Clock.currentTimeMillis) - NEWS_LAG_MS
       shellEnds.push((yield* project.shared.noteShellCall([root], { fromMs })).end)
-    }, Effect.catch(Effect.logWarning))
+    }, Effect.catch(cannotNote))
 
     const takeBack = Effect.tap(
       Effect.suspend(() => undo.rollBack(edits(), job)),
@@ -167,74 +188,94 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       Effect.catch((error) => Effect.as(project.report(`Cannot take a job's edits back: ${explain(error)}`), edits())),
     )
 
-    const conclude = Effect.fnUntraced(function* (outcome: Outcome): Effect.fn.Return<RunReport> {
-      onEnd(outcome)
-      const cancellation = (yield* Deferred.isDone(cancelled)) ? yield* Deferred.await(cancelled) : undefined
-      // Work for a half-typed request must not outlive it, and a retry must start from the files as they were.
-      const isTakenBack =
-        edits().length > 0 && (cancellation === "superseded" || isPutOff({ job, outcome, cancellation }))
-      const staying = isTakenBack ? yield* takeBack : edits()
-      const end: JobEnd = {
-        job,
-        outcome,
-        cancellation,
-        edits: staying,
-        notes,
-        refused: refused(),
-        verification: checked?.verification,
-        costs,
-        session,
-      }
-      const { report } = afterJob(yield* project.ledger, end)
-      yield* project.show({ activity: undefined })
-      // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
-      if (outcome._tag !== "Aborted" || cancellation) yield* project.updateLedger((now) => afterJob(now, end).ledger)
-      return { ...report, text: [preface, report.text].filter(Boolean).join("\n") }
-    })
-
-    /** With no run to end, there is no card. */
-    const abandon = Effect.gen(function* () {
-      const { text, hints = [] } = yield* conclude(checked?.outcome ?? ABORTED)
-      yield* ui.notify([`The job for ${fileAndLine(job)} has ended.`, text, ...hints].join("\n"), "warning")
-    })
-
-    const isStopped = Effect.raceFirst(Deferred.await(cancelled), Deferred.await(closing))
-
-    /** Runs `verify` if the worker has changed anything since the last time, and says whether another run should follow. */
-    const needsFix = Effect.fnUntraced(function* (outcome: Outcome) {
-      const { verify: command } = yield* project.settings
-      if (!command || outcome._tag !== "Answered" || edits().length === 0 || edits() === checked?.edits) return false
-      const stopped: Verification = { command, failure: "it was cut off", output: "" }
-      const verification = yield* Effect.raceFirst(Effect.as(isStopped, stopped), Effect.interruptible(verify(command)))
-      checked = { outcome, edits: edits(), verification }
-      if (!verification.isFixable || session === undefined || costs.length > MAX_FIXES) return false
-      // A history that cannot be read would not admit the run either.
-      return isByHand || !(yield* Effect.orElseSucceed(runner.brake({ of: "markers", project: root }), () => true))
-    })
-
-    const finish = Effect.fnUntraced(function* (outcome: Outcome, end: RunEnded): Effect.fn.Return<RunReport> {
-      yield* Effect.catch(endShellCalls, Effect.logWarning)
-      if (outcome._tag === "Unsent") return yield* checked ? Effect.as(abandon, {}) : conclude(outcome)
-      costs.push(end.usd ?? 0)
-      session = end.sessionFile ?? session
-      return (yield* needsFix(outcome)) ? { isInterim: true } : yield* conclude(outcome)
-    })
-
-    const claim = (run: string): Claim => ({
+    const claimWith = (prompt: Claim["prepare"]): Claim => ({
       subject: {
-        run,
+        kind: "marker",
         marker: fileAndLine(job),
         project: root,
         title: brief(job.text),
-        unattended: isByHand ? undefined : root,
+        try: (job.tries ?? 0) + 1,
       },
+      start: { run: runner.newId(), job: jobId, unattended: isByHand ? undefined : root },
+      conversation,
       isByHand,
-      prepare: Effect.andThen(project.show({ activity: THINKING }), prepare),
+      prepare: Effect.andThen(project.show({ activity: THINKING }), prompt),
       guard,
       onTool,
-      finish,
     })
 
-    return { file: job.file, claim, session: () => session, cancel, cancelIfSuperseded, abandon }
+    const conclude = Effect.fnUntraced(function* ({ last, verification, runs }: Tried) {
+      const { outcome } = last
+      const step = nextStep(last.end, last.end)
+      const cancellation = (yield* Deferred.isDone(cancelled)) ? yield* Deferred.await(cancelled) : undefined
+      // Work for a half-typed request must not outlive it, and a retry must start from the files as they were.
+      const isTakenBack =
+        edits().length > 0 && (cancellation === "superseded" || isPutOff({ outcome, step, cancellation }))
+      const end: JobEnd = {
+        job,
+        id: jobId,
+        outcome,
+        step,
+        hadBegun: runs > 1 || !didNothing(last.end),
+        cancellation,
+        edits: isTakenBack ? yield* takeBack : edits(),
+        notes,
+        refused: refused(),
+        verification,
+        runs,
+        session: outcome._tag === "Unsent" ? undefined : shortenHome(conversation, home),
+      }
+      const { news } = afterJob(yield* project.ledger, end)
+      yield* project.show({ activity: undefined })
+      // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
+      const isQuit = outcome._tag === "Aborted" && !cancellation
+      if (!isQuit) yield* project.updateLedger((now) => afterJob(now, end).ledger)
+      if (news._tag === "PutOff") {
+        const notice = [preface, news.notice].filter(Boolean).join("\n")
+        return notice ? yield* ui.notify(notice, "warning") : undefined
+      }
+      const text = [preface, news.report.text].filter(Boolean).join("\n")
+      yield* jobs.finish(jobId, { ...news.report, text, isByHand })
+    })
+
+    /** Runs `verify`, unless the job has no new edits to check. */
+    const verifyEdits = Effect.fnUntraced(function* (
+      { outcome }: RunEnd,
+      checked: ReadonlyArray<FileEdit> | undefined,
+    ) {
+      const { verify: command } = yield* project.settings
+      if (!command || outcome._tag !== "Answered" || edits().length === 0 || edits() === checked) return undefined
+      const files = edits().map(({ file }) => file)
+      yield* historyFile.append([{ v: 1, type: "worked", atMs: yield* Clock.currentTimeMillis, job: jobId, files }])
+      const stopped: Verification = { command, failure: "it was cut off", output: "" }
+      return yield* Effect.raceFirst(Effect.as(stop, stopped), verify(command))
+    })
+
+    /** Gives nothing if the run was not sent, as under a brake. */
+    const mend = Effect.fnUntraced(function* (verification: Verification) {
+      const claim = Effect.sync(() => claimWith(Effect.succeed({ text: fixPrompt(verification) })))
+      const ran = yield* runner.run({ lane, claim, stop })
+      yield* endShellCalls
+      return ran?.outcome._tag === "Unsent" ? undefined : ran
+    })
+
+    const seeThrough: RunningJob["seeThrough"] = Effect.fnUntraced(function* (first, onEnd) {
+      yield* endShellCalls
+      let tried: Tried = { last: first, verification: undefined, runs: 1 }
+      let checked: ReadonlyArray<FileEdit> | undefined
+      while (true) {
+        const verification = yield* verifyEdits(tried.last, checked)
+        if (!verification) break
+        checked = edits()
+        tried = { ...tried, verification }
+        const next = verification.isFixable && tried.runs <= MAX_FIXES ? yield* mend(verification) : undefined
+        if (!next) break
+        tried = { last: next, verification, runs: tried.runs + 1 }
+      }
+      onEnd()
+      yield* conclude(tried)
+    })
+
+    return { file: job.file, firstClaim: claimWith(prepare), seeThrough, cancel, cancelIfSuperseded }
   }
 })

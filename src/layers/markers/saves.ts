@@ -9,17 +9,17 @@ import {
   afterRead,
   afterSave,
   companions,
+  findFresh,
   isRestless,
   jobsIn,
   judgeAtMs,
   quietEndMs,
   readAtMs,
-  findFresh,
   type Unsettled,
 } from "../../domain/markers/QuietTime.ts"
 import type { Examiner } from "./examine.ts"
-import type { Jobs } from "./jobs.ts"
 import type { Project } from "./project.ts"
+import type { MarkerQueue } from "./queue.ts"
 
 export interface Saves {
   readonly add: (file: string) => Effect.Effect<void>
@@ -33,14 +33,14 @@ const BATCH = 200
 /** In milliseconds, by a clock that nobody sets. */
 const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
 
-export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, jobs: Jobs) {
+export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, queue: MarkerQueue) {
   const stirred = yield* Latch.make()
   const unsettled = new Map<string, Unsettled>()
   let expected: Marker | undefined
 
   const expectNext = Effect.suspend(() => {
     const [first] = [...unsettled.values()].flatMap(jobsIn)
-    return first === expected ? Effect.void : jobs.expect((expected = first))
+    return first === expected ? Effect.void : queue.expect((expected = first))
   })
 
   const add = Effect.fnUntraced(function* (file: string) {
@@ -60,7 +60,7 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     const fresh = unrecorded(yield* project.ledger, file, markers)
     const nowMs = yield* uptimeMs
     unsettled.set(file, afterRead(unsettled.get(file) ?? rest, fresh, appeared, nowMs))
-    yield* jobs.onSave(file)
+    yield* queue.onSave(file)
   })
 
   const judge = Effect.fnUntraced(function* (due: ReadonlyMap<string, Unsettled>, debounceMs: number) {

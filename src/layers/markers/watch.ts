@@ -7,7 +7,8 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
-import { afterTakeover, emptyLedger, jobsAsHistory, withStatus } from "../../domain/markers/Ledger.ts"
+import { ledgerJobs } from "../../domain/history/Upgrade.ts"
+import { afterTakeover, emptyLedger, withStatus } from "../../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../../domain/markers/Settings.ts"
 import { watcherOf } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
@@ -22,8 +23,8 @@ import { Settings } from "../../services/Settings.ts"
 import { Ui } from "../../services/Ui.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
 import { type Examiner, makeExaminer } from "./examine.ts"
-import { type Jobs, makeJobs } from "./jobs.ts"
 import type { Project } from "./project.ts"
+import { makeQueue, type MarkerQueue } from "./queue.ts"
 import { makeSaves } from "./saves.ts"
 import { makeScanner, type Scanner } from "./scan.ts"
 import { watchTree } from "./tree.ts"
@@ -33,7 +34,7 @@ import { makeUndo, type Undo } from "./undo.ts"
 export interface Watch {
   readonly examiner: Examiner
   readonly scanner: Scanner
-  readonly jobs: Jobs
+  readonly queue: MarkerQueue
   readonly undo: Undo
 }
 
@@ -86,7 +87,7 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
     const notes = yield* orMissing(fs.stat(state.written))
     if (notes && (yield* Clock.currentTimeMillis) - modifiedMs(notes) > NOTES_KEPT_MS)
       yield* fs.remove(state.written, { force: true })
-    yield* history.append(jobsAsHistory(ledger, root, (yield* settings.wakeup).maxDailyUsd))
+    yield* history.append(ledgerJobs(ledger.jobs, root, (yield* settings.wakeup).maxDailyUsd))
 
     const isWaiting =
       withStatus(ledger, "queued").some(({ tries }) => tries !== undefined) ||
@@ -103,10 +104,10 @@ export const watchProject = Effect.fnUntraced(function* (project: Project, watch
   const firstProblems = yield* takeOver
   const examiner = yield* makeExaminer(project)
   const undo = yield* makeUndo(project)
-  const jobs = yield* makeJobs(project, undo)
-  const saves = yield* makeSaves(project, examiner, jobs)
+  const queue = yield* makeQueue(project, undo)
+  const saves = yield* makeSaves(project, examiner, queue)
   const scanner = yield* makeScanner(project, examiner, saves)
-  yield* Deferred.succeed(watching, { examiner, scanner, jobs, undo })
+  yield* Deferred.succeed(watching, { examiner, scanner, queue, undo })
 
   // New settings restart only the watch on the files, so a running job and the queue go on.
   const watchWith = Effect.fnUntraced(function* ({ settings: own, problems }: MarkerConfig) {

@@ -1,8 +1,8 @@
 // Runs the command of an `after`, at most once for each slot, whichever Pis come and go.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { Launched } from "../../domain/history/Waits.ts"
 import { waitMark } from "../../domain/plan/Wait.ts"
-import type { Launched } from "../../domain/runs/HistoryRecord.ts"
 import { plainEnd } from "../../domain/waits/Check.ts"
 import type { WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
 import { PROMPT_BYTES, waitedRecord, type WaitResult, waitState } from "../../domain/waits/WaitState.ts"

@@ -4,12 +4,14 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
+import { answeredMs } from "../../domain/history/Waits.ts"
 import { keepEnd } from "../../domain/Output.ts"
 import { polls } from "../../domain/plan/Entry.ts"
-import type { Wait } from "../../domain/plan/Wait.ts"
+import { checkKindOf, type Wait } from "../../domain/plan/Wait.ts"
 import { entryAlert } from "../../domain/runs/Alert.ts"
 import { brief } from "../../domain/Text.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
+import { firstBaseline, knownText } from "../../domain/waits/Baseline.ts"
 import {
   cannotRun,
   type Check,
@@ -22,8 +24,8 @@ import {
   plainEnd,
   TRIAL_MS,
 } from "../../domain/waits/Check.ts"
-import { firstSeen, knownText, newsIn } from "../../domain/waits/News.ts"
 import type { CheckVerdict, WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
+import type { CheckKind } from "../../domain/waits/WaitKind.ts"
 import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
@@ -79,39 +81,44 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
 
   const baseline = Effect.fnUntraced(function* (task: WaitTask) {
     const { index, wait } = task.entry
-    if (!(yield* store.readSeen(index, wait)))
-      yield* store.writeSeen(index, firstSeen(yield* makeCheck(task, undefined)))
+    if (!(yield* store.readBaseline(index, wait)))
+      yield* store.writeBaseline(index, firstBaseline(yield* makeCheck(task, undefined)))
   })
 
-  const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, made: Check) {
+  const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, kind: CheckKind, made: Check) {
     const { index, wait } = entry
-    const seen = yield* store.readSeen(index, wait)
-    if (!seen) return yield* Effect.as(store.writeSeen(index, firstSeen(made)), undefined)
+    const kept = yield* store.readBaseline(index, wait)
+    if (!kept) return yield* Effect.as(store.writeBaseline(index, firstBaseline(made)), undefined)
     const { history } = yield* historyFile.read
     // Another Pi may have found the news meanwhile, and what it has kept belongs to the result that counts.
     if (!isWaiting(entry, history)) return undefined
-    const text = knownText(seen, history.waits.get(index)?.answeredMs)
-    const news = made.faults === 0 ? newsIn(text, made.stdout) : undefined
+    const text = knownText(kept, answeredMs(history.waits, index))
+    const news = made.faults === 0 ? kind.find(made, text) : undefined
     if (!news) {
       // History names only the last wait that was answered, so answered news must be in this file before the next.
-      const kept = text === undefined ? firstSeen(made) : { wait: seen.wait, text }
-      if (kept.text !== seen.text) yield* store.writeSeen(index, kept)
+      const next = text === undefined ? firstBaseline(made) : { wait: kept.wait, text }
+      if (next.text !== kept.text) yield* store.writeBaseline(index, next)
       return undefined
     }
-    yield* store.writeSeen(index, { wait: seen.wait, text, next: { atMs: made.atMs, text: made.stdout } })
+    yield* store.writeBaseline(index, { wait: kept.wait, text, next: { atMs: made.atMs, text: made.stdout } })
     const bytes = Buffer.from(news.text)
     const log = bytes.length > PROMPT_BYTES ? yield* store.openLog(store.logPath(index, made.atMs)) : undefined
     if (log) yield* log.write(bytes)
     return { result: news.result, output: plainEnd(news.text, PROMPT_BYTES), log: log?.path() }
   }, Effect.scoped)
 
-  /** What this check lets its entry fire with, if anything. A watch's trial has no news, since it starts from that. */
-  const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: Check | LastCheck) {
-    const { atMs, exitCode, output } = check
-    if (entry.wait.kind === "if" && exitCode === 0) return { result: "held", output } as const
-    const news = entry.wait.kind === "watch" && "stdout" in check ? yield* findNews(entry, check) : undefined
-    const isGivenUp = polls(entry) && atMs >= giveUpMs(entry, entry.slotMs)
-    return news ?? (isGivenUp ? ({ result: "timeout", output } as const) : undefined)
+  /** What this check lets its entry fire with, if anything. A kept trial has no `stdout`, and no news either. */
+  const findingOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: LastCheck, stdout: string | undefined) {
+    const kind = checkKindOf(entry.wait)
+    if (kind?.hasBaseline) return stdout === undefined ? undefined : yield* findNews(entry, kind, { ...check, stdout })
+    const found = kind?.find({ ...check, stdout: stdout ?? "" }, undefined)
+    return found && { result: found.result, output: found.text }
+  })
+
+  const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: LastCheck & Partial<Check>) {
+    const isGivenUp = polls(entry) && check.atMs >= giveUpMs(entry, entry.slotMs)
+    const timeout = isGivenUp ? ({ result: "timeout", output: check.output } as const) : undefined
+    return (yield* findingOf(entry, check, check.stdout)) ?? timeout
   })
 
   /** Checks until there is a verdict, or a result in history. */

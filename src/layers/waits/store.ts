@@ -6,23 +6,23 @@ import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
+import { WAITS_KEPT_MS } from "../../domain/history/Retention.ts"
 import { keepEnd } from "../../domain/Output.ts"
 import type { Plan } from "../../domain/plan/Plan.ts"
 import { type Wait, waitMark } from "../../domain/plan/Wait.ts"
-import { DAY_MS, iso } from "../../domain/Time.ts"
+import { iso } from "../../domain/Time.ts"
+import { Baseline } from "../../domain/waits/Baseline.ts"
 import { LastCheck } from "../../domain/waits/Check.ts"
-import { Seen } from "../../domain/waits/News.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { WaitFileError } from "../../services/Waits.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
 
-const KEPT_MS = 7 * DAY_MS
 const MAX_LOG_BYTES = 10 * 1024 * 1024
 const LOG_END_BYTES = 8000
 
 const CheckFile = Schema.fromJsonString(LastCheck)
-const SeenFile = Schema.fromJsonString(Seen)
+const BaselineFile = Schema.fromJsonString(Baseline)
 
 export const makeWaitStore = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -31,7 +31,7 @@ export const makeWaitStore = Effect.gen(function* () {
   const files = yield* Files
   const [states, logs] = [join(agentDir, "wakeup", "waits"), join(agentDir, "wakeup", "logs")]
   const checkPath = (index: number): string => join(states, `${index}.check.json`)
-  const seenPath = (index: number): string => join(states, `${index}.seen.json`)
+  const baselinePath = (index: number): string => join(states, `${index}.seen.json`)
   const makeFolder = (folder: string) => fs.makeDirectory(folder, { recursive: true, mode: 0o700 })
 
   /** A file that is damaged, or is about another command, is as good as none. */
@@ -49,11 +49,16 @@ export const makeWaitStore = Effect.gen(function* () {
       Effect.catch(Effect.logDebug),
     )
 
-  const readSeen = (index: number, wait: Wait): Effect.Effect<Seen | undefined, WaitFileError> =>
-    Effect.mapError(readOwn(SeenFile, seenPath(index), wait), (cause) => new WaitFileError({ path: states, cause }))
-  const writeSeen = (index: number, seen: Seen): Effect.Effect<void, WaitFileError> =>
+  const readBaseline = (index: number, wait: Wait): Effect.Effect<Baseline | undefined, WaitFileError> =>
+    Effect.mapError(
+      readOwn(BaselineFile, baselinePath(index), wait),
+      (cause) => new WaitFileError({ path: states, cause }),
+    )
+  const writeBaseline = (index: number, baseline: Baseline): Effect.Effect<void, WaitFileError> =>
     makeFolder(states).pipe(
-      Effect.andThen(files.writeAtomically(seenPath(index), Buffer.from(Schema.encodeSync(SeenFile)(seen)))),
+      Effect.andThen(
+        files.writeAtomically(baselinePath(index), Buffer.from(Schema.encodeSync(BaselineFile)(baseline))),
+      ),
       Effect.mapError((cause) => new WaitFileError({ path: states, cause })),
     )
 
@@ -103,12 +108,12 @@ export const makeWaitStore = Effect.gen(function* () {
       for (const name of (yield* orMissing(fs.readDirectory(folder))) ?? []) {
         if (folder === states && numbered.get(Number.parseInt(name))?.isDone === false) continue
         const info = yield* orMissing(fs.stat(join(folder, name)))
-        if (info && modifiedMs(info) < nowMs - KEPT_MS) yield* fs.remove(join(folder, name), { force: true })
+        if (info && modifiedMs(info) < nowMs - WAITS_KEPT_MS) yield* fs.remove(join(folder, name), { force: true })
       }
     }
   }, Effect.catch(Effect.logDebug))
 
-  return { readCheck, writeCheck, readSeen, writeSeen, logPath, openLog, readLogEnd, sweep }
+  return { readCheck, writeCheck, readBaseline, writeBaseline, logPath, openLog, readLogEnd, sweep }
 })
 
 export type WaitStore = Effect.Success<typeof makeWaitStore>

@@ -1,16 +1,19 @@
-// Lets the user pick an entry or a run from a list, look at it, and act on it. Esc goes back to the list.
+// Lets the user pick an entry or a job from a list, look at it, and act on it. Esc goes back to the list.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import { jobById } from "../../domain/history/Jobs.ts"
+import { folderOf, isFinished, Job } from "../../domain/jobs/Job.ts"
+import { jobForModel, pastJobCard } from "../../domain/jobs/JobViews.ts"
+import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
-import { actionOf, type PastRun } from "../../domain/runs/HistoryIndex.ts"
-import { folderOf, pastRunCard, runForModel } from "../../domain/runs/PastRuns.ts"
 import type { Card, Sheet } from "../../domain/View.ts"
-import { parseIndex } from "../../domain/wakeups/Request.ts"
+import { parseIndex } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
-import { entryCard } from "../../domain/wakeups/Sheets.ts"
+import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
 import type { CommandCall } from "../../services/Commands.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
 import { Markers } from "../../services/Markers.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
@@ -25,6 +28,7 @@ type Choice = readonly [label: string, act: Act]
 
 export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, inbox: Inbox) {
   const fs = yield* FileSystem.FileSystem
+  const folders = yield* JobFolders
   const host = yield* PiHost
   const markers = yield* Markers
   const requests = yield* Requests
@@ -77,58 +81,59 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     ])
   })
 
-  /** Nothing if what the run was about is gone. `place` is where its marker is now. */
-  const runAgain = (
-    { start, end }: PastRun,
-    place: string | undefined,
+  /** Nothing if what the job was about is gone. */
+  const runAgain = Effect.fnUntraced(function* (
+    job: Job,
     origin: Origin,
     snapshot: Snapshot,
     session: Session,
-  ): Act | undefined => {
-    if (!start || !end) return undefined
-    const isHere = start.project === undefined || start.project === (origin.project ?? origin.folder)
-    if ("marker" in start)
-      return isHere && place && end.ending !== "done"
-        ? Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
-        : undefined
-    const entry = snapshot.plan.open.find(({ index }) => index === start.index)
+  ): Effect.fn.Return<Act | undefined> {
+    const { subject } = job
+    if (job.run) return undefined
+    const isHere = subject.project === undefined || subject.project === (origin.project ?? origin.folder)
+    if (subject.kind === "marker") {
+      const place = isHere && job.result !== "done" ? yield* markers.placeOf(subject.marker, subject.title) : undefined
+      return place === undefined ? undefined : Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
+    }
+    const entry = snapshot.plan.open.find(({ index }) => index === subject.index)
     if (entry) return runEntry(entry, origin, snapshot)
-    const action = actionOf(start, snapshot.history)
-    const elsewhere = isHere || start.worker !== undefined ? undefined : shortenHome(start.project ?? "", snapshot.home)
-    return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(start, action, session))
-  }
+    const action = actionOf(subject, snapshot.history)
+    const elsewhere =
+      isHere || subject.worker !== undefined ? undefined : shortenHome(subject.project ?? "", snapshot.home)
+    return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(job, action, session))
+  })
 
-  const openConversation = Effect.fnUntraced(function* (
-    file: string,
-    folder: string | undefined,
-    origin: Origin,
-    call: CommandCall,
-  ) {
+  const openConversation = Effect.fnUntraced(function* (file: string, job: Job, origin: Origin, call: CommandCall) {
+    const folder = folderOf(job)
     const effects = [
       !(yield* host.isIdle) && "The turn that is under way here ends.",
       folder !== undefined && folder !== (origin.project ?? origin.folder) && `This Pi moves to ${folder}.`,
     ].filter(Boolean)
     if (effects.length > 0 && !(yield* ui.confirm("Leave this conversation?", effects.join("\n")))) return undefined
-    return yield* Effect.as(call.openConversation(file), "")
+    // A worker's conversation goes with its job's folder, so the user goes on in a copy among their own.
+    const isWorkers = job.subject.kind === "marker" || job.subject.worker !== undefined
+    return yield* Effect.as(call.openConversation(file, isWorkers ? folder : undefined), "")
   })
 
-  const openRun = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
-    const run = snapshot.history.runs.get(id)
-    if (!run) return undefined
-    if (snapshot.history.unseen.has(id)) yield* inbox.markSeen([id])
-    const file = run.end?.sessionFile && expandHome(run.end.sessionFile, snapshot.home)
+  const openJob = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
+    const job = jobById(snapshot.history.jobs, id)
+    if (!job) return undefined
+    if (isFinished(job)) yield* inbox.markSeen([id])
+    const file = job.conversation && expandHome(job.conversation, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)
-    const place =
-      run.start && "marker" in run.start ? yield* markers.placeOf(run.start.marker, run.start.title) : undefined
-    const again = runAgain(run, place, origin, snapshot, call.session)
-    const card = pastRunCard(run, snapshot)
+    const again = yield* runAgain(job, origin, snapshot, call.session)
+    const texts = yield* folders.read(job)
+    const card = pastJobCard(job, texts, snapshot)
     return yield* choose(card.title, card, [
       [
         "Discuss it here",
-        Effect.as(host.addContext(runForModel(run, snapshot)), "The model gets this run with your next message."),
+        Effect.as(
+          host.addContext(jobForModel(job, texts, snapshot)),
+          "The model gets this run with your next message.",
+        ),
       ],
-      canOpen && ["Open its conversation", openConversation(file, folderOf(run), origin, call)],
+      canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
       again && ["Run it again", again],
     ])
   })
@@ -139,7 +144,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
       if (picked === undefined) return undefined
       const snapshot = yield* wakeups.freshSnapshot
       const index = parseIndex(picked)
-      const answer = yield* index === undefined ? openRun(picked, snapshot, call) : openEntry(index, snapshot, call)
+      const answer = yield* index === undefined ? openJob(picked, snapshot, call) : openEntry(index, snapshot, call)
       if (answer !== undefined) return answer
     }
   })

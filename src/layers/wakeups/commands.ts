@@ -1,20 +1,22 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { inboxSheet, unseenJobs } from "../../domain/jobs/InboxView.ts"
+import type { Job } from "../../domain/jobs/Job.ts"
+import { jobJson } from "../../domain/jobs/JobViews.ts"
 import { ownerOf, shortenHome } from "../../domain/Peer.ts"
-import { inboxSheet, unseenRuns } from "../../domain/runs/Inbox.ts"
-import { runJson } from "../../domain/runs/PastRuns.ts"
 import { brief, firstFew, jsonText, plural } from "../../domain/Text.ts"
-import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/Edits.ts"
-import { problemLine } from "../../domain/wakeups/Notices.ts"
-import { preview } from "../../domain/wakeups/Preview.ts"
-import { entryJson } from "../../domain/wakeups/Report.ts"
-import { WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/Request.ts"
+import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/requests/Edits.ts"
+import { WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo } from "../../domain/wakeups/Routing.ts"
-import { agenda, historySheet, latestRuns } from "../../domain/wakeups/Sheets.ts"
+import { problemLine } from "../../domain/wakeups/shown/Notices.ts"
+import { preview } from "../../domain/wakeups/shown/Preview.ts"
+import { entryJson } from "../../domain/wakeups/shown/Report.ts"
+import { agenda, historySheet, latestJobs } from "../../domain/wakeups/shown/Sheets.ts"
 import { statuses } from "../../domain/wakeups/Status.ts"
 import type { CommandCall } from "../../services/Commands.ts"
 import { Environment } from "../../services/Environment.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
 import { Peers } from "../../services/Peers.ts"
 import type { Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
@@ -32,6 +34,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   inbox: Inbox,
 ) {
   const { home } = yield* Environment
+  const folders = yield* JobFolders
   const peers = yield* Peers
   const requests = yield* Requests
   const store = yield* PlanStore
@@ -67,8 +70,9 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     const snapshot = yield* wakeups.freshSnapshot
     const { history, plan } = snapshot
     if (of !== "check") {
-      const runs = of === "inbox" ? unseenRuns(history) : latestRuns(snapshot, index)
-      return jsonText({ runs: runs.map((run) => runJson(run, snapshot, history)) })
+      const jobs = of === "inbox" ? unseenJobs(history) : latestJobs(snapshot, index)
+      const toJson = (job: Job) => Effect.map(folders.read(job), (texts) => jobJson(job, texts, snapshot, history))
+      return jsonText({ runs: yield* Effect.forEach(jobs, toJson, { concurrency: 8 }) })
     }
     const origin = yield* requests.originOf(session)
     const open =

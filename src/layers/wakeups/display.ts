@@ -1,7 +1,8 @@
 // Shows how things stand after each pass of the scheduler: in the footer, in notices, and in events.
 import * as Effect from "effect/Effect"
-import { type Alert, entryAlert, heldAlert } from "../../domain/runs/Alert.ts"
-import { brakeAhead, countsFooter, greeting, lastingNotices, wakeupFooter } from "../../domain/wakeups/Notices.ts"
+import { senderOf } from "../../domain/history/Told.ts"
+import { type Alert, brakeAlert, entryAlert } from "../../domain/runs/Alert.ts"
+import { brakeAhead, countsFooter, greeting, lastingNotices, wakeupFooter } from "../../domain/wakeups/shown/Notices.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
 import { type EntryStatus, outagesIn } from "../../domain/wakeups/Status.ts"
 import { Alerts } from "../../services/Alerts.ts"
@@ -25,10 +26,11 @@ export const makeDisplay = Effect.gen(function* () {
 
   const alert = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
     const { history, me, self, home } = snapshot
-    const once = (key: string, event: Alert) => (history.told.has(key) ? Effect.void : alerts.sendOnce(key, event))
+    const once = (key: string, event: Alert) =>
+      senderOf(history.told, key) !== undefined ? Effect.void : alerts.sendOnce(key, event)
     const mine = all.filter(({ deliverer }) => deliverer?.id === me)
     const brake = brakeAhead(mine, snapshot)
-    if (brake) yield* once(brake.key, heldAlert(brake))
+    if (brake) yield* once(brake.key, brakeAlert(brake))
     for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway"))
       yield* once(
         `away ${entry.index} ${entry.slotMs}`,

@@ -1,17 +1,19 @@
 // What the user can do to one entry, by a command or from a list. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { Job } from "../../domain/jobs/Job.ts"
+import { pastBudget } from "../../domain/jobs/PastWork.ts"
 import { shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { busyFolders } from "../../domain/runs/Budget.ts"
-import { savedRecord, type WakeupStarted } from "../../domain/runs/HistoryRecord.ts"
+import { workerOf } from "../../domain/runs/RunRecords.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
-import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/Edits.ts"
-import type { ToolRequest } from "../../domain/wakeups/Request.ts"
+import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/requests/Edits.ts"
+import type { ToolRequest } from "../../domain/wakeups/requests/Request.ts"
+import { addressOf } from "../../domain/wakeups/requests/Schedule.ts"
 import { placeOf, workerFolder } from "../../domain/wakeups/Routing.ts"
-import { addressOf } from "../../domain/wakeups/Schedule.ts"
-import { freeIndex } from "../../domain/wakeups/StaleSave.ts"
-import { peerRunningEntry } from "../../domain/wakeups/Status.ts"
+import { freeIndex } from "../../domain/wakeups/Snapshot.ts"
+import { runningPeers } from "../../domain/wakeups/Status.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
@@ -30,7 +32,7 @@ export const makeEntryActions = Effect.gen(function* () {
     const snapshot = yield* wakeups.freshSnapshot
     const entry = yield* orRefuse(findOpen(snapshot, index))
     if (!snapshot.self) return yield* new Refused({ message: "A print or JSON run delivers nothing." })
-    if (peerRunningEntry(entry, snapshot)) return yield* new Refused({ message: `#${index} is running already.` })
+    if (runningPeers(snapshot).has(index)) return yield* new Refused({ message: `#${index} is running already.` })
     if (entry.background && entry.project !== undefined && !placeOf(entry, snapshot)) {
       return yield* new Refused({
         message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
@@ -48,7 +50,7 @@ export const makeEntryActions = Effect.gen(function* () {
     const origin = yield* requests.originOf(session)
     return yield* wakeups.edit((snapshot) =>
       Result.map(findOpen(snapshot, index), (entry) =>
-        amended({ ...entry, ...addressOf(origin, snapshot) }, snapshot, `#${index} now comes to this conversation.`),
+        amended({ ...entry, ...addressOf(origin, snapshot) }, `#${index} now comes to this conversation.`),
       ),
     )
   })
@@ -63,8 +65,9 @@ export const makeEntryActions = Effect.gen(function* () {
 
   const skipNext = (index: number) => wakeups.edit((snapshot) => skip(snapshot, index))
 
-  /** Adds the work of a past run to the plan again, as a one-off that is due now. */
-  const repeatRun = Effect.fnUntraced(function* ({ worker, model }: WakeupStarted, action: string, session: Session) {
+  /** Adds the work of a past job to the plan again, as a one-off that is due now. */
+  const repeatRun = Effect.fnUntraced(function* ({ subject, model }: Job, action: string, session: Session) {
+    const worker = workerOf(subject)
     const origin = yield* requests.originOf(session)
     return yield* wakeups.edit((snapshot) => {
       const { home, nowMs } = snapshot
@@ -73,9 +76,9 @@ export const makeEntryActions = Effect.gen(function* () {
           ? addressOf(origin, snapshot)
           : { background: true, model, project: shortenHome(worker, home) }
       const slotMs = nowMs - (nowMs % SECOND_MS)
-      const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, ...where }
-      const log = [savedRecord(entry, nowMs, true, true)]
-      return Result.succeed({ result: `It runs again as #${entry.index}.`, put: [entry], log })
+      const budgetUsd = pastBudget(subject, snapshot)
+      const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, budgetUsd, ...where }
+      return Result.succeed({ result: `It runs again as #${entry.index}.`, put: [entry] })
     })
   })
 

@@ -4,10 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import { DAY_MS, formatLocal, fromNow } from "../../domain/Time.ts"
-import { continuations, continueAt } from "../../domain/wakeups/Continue.ts"
+import { continuations, continueAt } from "../../domain/wakeups/requests/Continue.ts"
 import { Environment } from "../../services/Environment.ts"
 import { type OwnResponse, PiHost, type Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
+import { Problems } from "../../services/Problems.ts"
 import { Providers } from "../../services/Providers.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Settings } from "../../services/Settings.ts"
@@ -18,6 +19,7 @@ const MAX_IN_A_ROW = 3
 
 export const makeOwnTurns = Effect.gen(function* () {
   const host = yield* PiHost
+  const problems = yield* Problems
   const providers = yield* Providers
   const requests = yield* Requests
   const settings = yield* Settings
@@ -56,8 +58,7 @@ export const makeOwnTurns = Effect.gen(function* () {
 
   const typed = Effect.fnUntraced(function* (session: Session) {
     inARow = 0
-    // The scheduler reports a plan that cannot be read.
-    const plan = yield* Effect.orElseSucceed(store.read, () => undefined)
+    const plan = yield* Effect.catch(store.read, (error) => Effect.as(problems.show(error), undefined))
     const [entry] = plan ? continuations(plan, session.id) : []
     return entry && (yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })).reply
   })

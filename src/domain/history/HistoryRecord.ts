@@ -1,0 +1,45 @@
+// One line of the history file. What a release has written must stay readable, which `Upgrade.ts` sees to.
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { Finished, Worked } from "../jobs/Job.ts"
+import { RunEnded, RunStarted, Spent } from "../runs/RunRecords.ts"
+import { Forgotten } from "./Forgotten.ts"
+import { Kept } from "./HistoryIndex.ts"
+import { Read } from "./Inbox.ts"
+import { ProviderBack, ProviderFailed } from "./Outages.ts"
+import { Deleted, type Inherited, Revised } from "./Revisions.ts"
+import { Booked } from "./Tallies.ts"
+import { TellsOf } from "./Told.ts"
+import { Attended, Lifted } from "./Usage.ts"
+import { Launched, Waited } from "./Waits.ts"
+
+export const HISTORY_FILE = "wakeup-history.jsonl"
+
+const HistoryRecord = Schema.Union([
+  Revised,
+  Deleted,
+  Booked,
+  ...RunStarted.members,
+  Spent,
+  Worked,
+  ...RunEnded.members,
+  Finished,
+  Read,
+  Launched,
+  Waited,
+  Attended,
+  Lifted,
+  ProviderFailed,
+  ProviderBack,
+  TellsOf,
+  Forgotten,
+  Kept,
+])
+export type HistoryRecord = typeof HistoryRecord.Type
+
+/** What the fold hears of. */
+export type News = HistoryRecord | Inherited
+
+const decode = Schema.decodeUnknownOption(HistoryRecord)
+
+export const asRecord = (json: unknown): HistoryRecord | undefined => Option.getOrUndefined(decode(json))

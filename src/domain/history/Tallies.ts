@@ -1,0 +1,142 @@
+// What each entry's runs add up to. It does not depend on the jobs, which are forgotten in time.
+import * as HashMap from "effect/HashMap"
+import * as Schema from "effect/Schema"
+import { isFailure, usesSlot } from "../jobs/NextStep.ts"
+import type { Entry } from "../plan/Entry.ts"
+import type { RunEnded, RunStarted, WakeupSubject } from "../runs/RunRecords.ts"
+import { hashOf } from "../Text.ts"
+import type { Inherited, Revised } from "./Revisions.ts"
+import { Flag, inBatches, lookUp, Ms, optional, record, type Slice } from "./Slice.ts"
+
+const MAX_MARKS = 2000
+
+/** A wake-up's own turn edited this repeat into the plan. A typed line that has no index yet is known by its `mark`. */
+export const Booked = record("booked", { index: Schema.Int, mark: Schema.Int })
+export type Booked = typeof Booked.Type
+
+const UsedSlots = Schema.Struct({ slotMs: Ms, throughMs: Ms, mark: Schema.Int, isCancelled: Flag })
+export type UsedSlots = typeof UsedSlots.Type
+
+const Tally = Schema.Struct({
+  index: Schema.Int,
+  /** How many slots it has used up. */
+  runs: Schema.Int,
+  failedInARow: Schema.Int,
+  /** The last of those, unless a request has given it a time since. */
+  used: optional(UsedSlots),
+  /** The run that was under way when it was last given a time. That run's end says nothing about the new time. */
+  overtaken: optional(Schema.String),
+  lastRun: optional(Schema.String),
+  /** A run has said `ALL_DONE`, and the plan does not show that yet. */
+  isGoalMet: Flag,
+  /** A wake-up's own turn added or changed it. */
+  isBooked: Flag,
+})
+type Tally = typeof Tally.Type
+
+export interface Tallies {
+  readonly entries: HashMap.HashMap<number, Tally>
+  readonly bookedMarks: ReadonlyArray<number>
+}
+
+const tallyOf = ({ entries }: Tallies, index: number): Tally | undefined => lookUp(entries, index)
+
+export const slotsUsed = (state: Tallies, index: number): number => tallyOf(state, index)?.runs ?? 0
+export const failedInARow = (state: Tallies, index: number): number => tallyOf(state, index)?.failedInARow ?? 0
+export const hasStarted = (state: Tallies, index: number): boolean => tallyOf(state, index)?.lastRun !== undefined
+export const hasMetGoal = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isGoalMet ?? false
+export const isBooked = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isBooked ?? false
+
+/** The slots that have run, if the entry's is among them. With another action, a one-off is another job. */
+export const usedSlotsOf = (state: Tallies, entry: Entry, nowMs: number): UsedSlots | undefined => {
+  const used = tallyOf(state, entry.index)?.used
+  if (!used || entry.slotMs > used.throughMs) return undefined
+  const isUsed = entry.rule
+    ? used.throughMs <= nowMs || used.slotMs === entry.slotMs
+    : used.slotMs === entry.slotMs && used.mark === hashOf(entry.action)
+  return isUsed ? used : undefined
+}
+
+const changed = (state: Tallies, index: number, change: (tally: Tally) => Partial<Tally>): Tallies => {
+  const tally = tallyOf(state, index) ?? { index, runs: 0, failedInARow: 0 }
+  return { ...state, entries: HashMap.set(state.entries, index, { ...tally, ...change(tally) }) }
+}
+
+const afterEnd = (tally: Tally, end: RunEnded & WakeupSubject): Partial<Tally> => {
+  const { slotMs, throughMs, mark } = end
+  const isOvertaken = end.run !== undefined && end.run === tally.overtaken
+  const isGoalMet = tally.isGoalMet || (end.allDone && !isOvertaken) || undefined
+  // A turn goes on after a call of `done` has used its slot up.
+  const isCounted = tally.used?.slotMs === slotMs && tally.used.mark === mark
+  if (!usesSlot(end, end) || isCounted) return { isGoalMet }
+  const isAnswered = end.ending === "done" || end.ending === "closed"
+  return {
+    isGoalMet,
+    runs: tally.runs + 1,
+    failedInARow: isAnswered ? 0 : tally.failedInARow + Number(isFailure(end)),
+    used: isOvertaken ? undefined : { slotMs, throughMs, mark },
+  }
+}
+
+const afterChange = (state: Tallies, change: Revised | Inherited): Tallies => {
+  const { index, retimedBy, typed } = change
+  const isRevised = change.type === "revised"
+  const isByRun = (isRevised && change.isBooked) || (typed && state.bookedMarks.includes(typed.mark))
+  const isClosed = isRevised ? change.standing.status === "done" : change.isOpen === false
+  const cancelledMs = isRevised ? undefined : change.cancelledMs
+  if (!tallyOf(state, index) && !isByRun && cancelledMs === undefined) return state
+  return changed(state, index, (tally) => ({
+    ...(retimedBy && { overtaken: tally.lastRun }),
+    ...((retimedBy || isClosed) && { isGoalMet: undefined }),
+    ...(retimedBy === "request" && { used: undefined, isBooked: undefined }),
+    // Pausing and resuming change the terms too, so a repeat that is resumed has all of its chances again.
+    ...((retimedBy || (isRevised && change.terms)) && { failedInARow: 0 }),
+    ...(isByRun && { isBooked: true }),
+    ...(!isRevised &&
+      cancelledMs !== undefined && {
+        used: { slotMs: cancelledMs, throughMs: cancelledMs, mark: change.mark ?? 0, isCancelled: true },
+      }),
+  }))
+}
+
+export const foldTallies = (state: Tallies, news: Revised | Inherited | Booked | RunStarted | RunEnded): Tallies => {
+  switch (news.type) {
+    case "revised":
+    case "inherited":
+      return afterChange(state, news)
+    case "booked": {
+      const bookedMarks = [...state.bookedMarks.slice(1 - MAX_MARKS), news.mark]
+      return changed({ ...state, bookedMarks }, news.index, () => ({ isBooked: true }))
+    }
+    case "started":
+      return news.kind === "wakeup" ? changed(state, news.index, () => ({ lastRun: news.run })) : state
+    case "ended":
+      return news.kind === "wakeup" ? changed(state, news.index, (tally) => afterEnd(tally, news)) : state
+  }
+}
+
+export const forgetTallies = (state: Tallies, indexes: ReadonlyArray<number>): Tallies => ({
+  ...state,
+  entries: HashMap.removeMany(state.entries, indexes),
+})
+
+/** Nothing for one-offs, since every one of them counts against `maxUnattendedRuns` anyway. */
+export const bookedRecords = (entries: ReadonlyArray<Entry>, atMs: number): Array<Booked> =>
+  entries
+    .filter(({ rule }) => rule)
+    .map(({ index, action }) => ({ v: 1, type: "booked", atMs, index, mark: hashOf(action) }))
+
+export const TalliesPiece = Schema.Struct({
+  entries: optional(Schema.Array(Tally)),
+  bookedMarks: optional(Schema.Array(Schema.Int)),
+})
+
+export const talliesSlice: Slice<Tallies, typeof TalliesPiece.Type> = {
+  empty: { entries: HashMap.empty(), bookedMarks: [] },
+  pieces: ({ entries, bookedMarks }) => [
+    { bookedMarks },
+    ...inBatches(HashMap.values(entries)).map((some) => ({ entries: some })),
+  ],
+  restore: (state, { entries = [], bookedMarks = state.bookedMarks }) =>
+    entries.reduce((next, tally) => changed(next, tally.index, () => tally), { ...state, bookedMarks }),
+}

@@ -1,0 +1,144 @@
+// A job: one piece of work across all of its tries. History has its small facts, and its folder has what is large.
+import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
+import { Flag, Ms, optional, record } from "../history/Slice.ts"
+import {
+  didNothing,
+  Ending,
+  type RunEnded,
+  RunStarted,
+  said,
+  Subject,
+  subjectIn,
+  TryEnd,
+  workerOf,
+} from "../runs/RunRecords.ts"
+import { firstFew } from "../Text.ts"
+
+const MAX_FILES = 1000
+const LISTED_FILES = 50
+
+/** What the model's `edit` and `write` changed. */
+const files = optional(Schema.Array(Schema.String))
+
+/** A job has used a tool that may change something. This is written at once, so that a kill cannot hide it. */
+export const Worked = record("worked", { job: Schema.String, files })
+export type Worked = typeof Worked.Type
+
+/** No further try follows by itself, and the job is reported. A one-off that is resumed can finish again. */
+export const Finished = record("finished", {
+  job: Schema.String,
+  ending: Ending,
+  /** It is in the inbox, until a `read` record names it. */
+  unseen: Flag,
+  /** Where these are given, they replace what its tries came to. */
+  ...said,
+  files,
+  /** Only for what an earlier release recorded: its diff, and that its age counts from the upgrade. */
+  diff: optional(Schema.String),
+  isInherited: Flag,
+})
+export type Finished = typeof Finished.Type
+
+export const Job = Schema.Struct({
+  id: Schema.String,
+  /** Its place among all jobs. */
+  order: Schema.Int,
+  /** As of its last try. */
+  subject: Subject,
+  startedMs: Ms,
+  model: optional(Schema.String),
+  /** What the tries that have ended cost. */
+  usd: Schema.Finite,
+  budgetFromUsd: optional(Schema.Finite),
+  /** The try that is under way. */
+  run: optional(Schema.Struct({ start: RunStarted, usd: Schema.Finite })),
+  /** The last try that was sent. */
+  last: optional(TryEnd),
+  /** Whether any try may have reached the model, and whether any has used a tool that may change something. */
+  hasBegun: Flag,
+  hasActed: Flag,
+  ...said,
+  files,
+  diff: optional(Schema.String),
+  conversation: optional(Schema.String),
+  /** The size of the conversations in its folder. */
+  bytes: optional(Schema.Int),
+  /** Its slot was closed before it had finished, so no try follows. It is `done` if its own turn closed it. */
+  closedAs: optional(Ending),
+  /** How it finished. */
+  result: optional(Ending),
+  /** When it finished, or the user last acted on it. */
+  touchedMs: optional(Ms),
+})
+export type Job = typeof Job.Type
+
+export const costOf = ({ usd, run }: Job): number => usd + (run?.usd ?? 0)
+
+export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
+
+/** A skip, a cancel or a `done` is listed as a job too, though nothing ran. */
+export const wasRun = ({ run, last }: Job): boolean => run !== undefined || last?.run !== undefined
+
+export const folderOf = ({ subject }: Job): string | undefined => subject.project ?? workerOf(subject)
+
+/** What only a job's folder has whole. */
+export interface JobTexts {
+  readonly text: string | undefined
+  readonly diff: string | undefined
+  /** Why they are not whole, if they are not. */
+  readonly problem?: string | undefined
+}
+
+export const newJob = (id: string, order: number, about: RunStarted | RunEnded): Job => ({
+  id,
+  order,
+  subject: subjectIn(about),
+  startedMs: about.atMs,
+  usd: 0,
+})
+
+export const afterStart = (job: Job, start: RunStarted): Job => ({ ...job, usd: costOf(job), run: { start, usd: 0 } })
+
+export const afterWork = (job: Job, worked: Worked): Job => ({
+  ...job,
+  hasActed: true,
+  files: worked.files ? [...new Set([...(job.files ?? []), ...worked.files])].slice(0, MAX_FILES) : job.files,
+})
+
+export const afterEnd = (job: Job, end: RunEnded): Job => {
+  if (end.ending === "unsent") return { ...job, run: undefined }
+  const start = job.run?.start
+  // A fresh conversation takes the place of the old one only once the model may have said something in it.
+  const isInUse = job.conversation === undefined || end.responded !== false
+  return {
+    ...job,
+    subject: subjectIn(start ?? end),
+    model: start?.model ?? job.model,
+    usd: job.usd + Math.max(job.run?.usd ?? 0, end.usd ?? 0),
+    budgetFromUsd: start?.budgetFromUsd ?? job.budgetFromUsd,
+    run: undefined,
+    last: Struct.pick(end, Struct.keys(TryEnd.fields)),
+    hasBegun: job.hasBegun || (end.run !== undefined && !didNothing(end)) || undefined,
+    detail: end.detail,
+    isLong: end.isLong,
+    conversation: (isInUse ? (end.sessionFile ?? start?.sessionFile) : undefined) ?? job.conversation,
+    bytes: end.bytes ?? job.bytes,
+    result: undefined,
+  }
+}
+
+export const afterFinish = (job: Job, finished: Finished): Job => {
+  const all = finished.files ?? job.files
+  return {
+    ...job,
+    ...(finished.detail !== undefined && { detail: finished.detail, isLong: finished.isLong }),
+    files: all,
+    diff: finished.diff ?? job.diff,
+    result: finished.ending,
+    touchedMs: finished.isInherited ? undefined : finished.atMs,
+  }
+}
+
+/** For lists and events. */
+export const listedFiles = (job: Job): Array<string> => firstFew(job.files ?? [], LISTED_FILES)

@@ -1,0 +1,176 @@
+// What a save means for the lines that have no id, and for the entries that have no line.
+import * as Arr from "effect/Array"
+import * as Result from "effect/Result"
+import type { HistoryRecord } from "../../history/HistoryRecord.ts"
+import {
+  hasId,
+  knownEntries,
+  type KnownEntry,
+  knownEntry,
+  latestOf,
+  openCount,
+  revisionAt,
+} from "../../history/Revisions.ts"
+import { type Entry, released } from "../../plan/Entry.ts"
+import { entryOf } from "../../plan/EntryText.ts"
+import { type Item, partOf, type Plan } from "../../plan/Plan.ts"
+import { asTyped, itemFor } from "../../plan/PlanEdit.ts"
+import { brief, hashOf, plural } from "../../Text.ts"
+import { iso } from "../../Time.ts"
+import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
+import { applyMerges, mergeLine } from "./Merge.ts"
+import { lineText, type Rewrite } from "./Revise.ts"
+import { indexList, isQuiet, type ReconcileStep } from "./Step.ts"
+
+interface TypedLine {
+  readonly item: Item
+  readonly entry: Entry
+}
+
+/** The open lines that have no id of their own. */
+export const typedLines = (plan: Plan): Array<TypedLine> => [
+  ...plan.open
+    .filter(({ revision }) => revision === undefined)
+    .flatMap((entry) => Arr.fromNullishOr(plan.numbered.get(entry.index)).map((item) => ({ item, entry }))),
+  ...plan.drafts.filter(({ item }) => !item.id || plan.numbered.get(item.id.index) !== item),
+]
+
+/** Whether a request added this entry after the editor loaded the text that it has saved, as that text's header shows. */
+const isNewerThanSave = ({ index, isRequested }: KnownEntry, { header = Infinity }: Plan): boolean =>
+  isRequested === true && index >= header
+
+/** Whether the line is in the stored form, under this entry's number. */
+const isInPlaceOf = ({ item }: TypedLine, { index }: KnownEntry): boolean => !item.isDraft && item.number === index
+
+/** Whether the buffer was loaded before this entry, which began as a typed line, was given its id. */
+const isBeforeItsId = (line: TypedLine, known: KnownEntry, { header }: Plan): boolean => {
+  if (!known.typed) return false
+  if (header !== undefined) return header < known.typed.header || isInPlaceOf(line, known)
+  // With no header to tell, a line that says the same as an entry that is over is the same only at the same time.
+  return known.isOpen || revisionAt(known, 1)?.standing.time === iso(line.entry.slotMs)
+}
+
+const isSameEntry = (line: TypedLine, known: KnownEntry, plan: Plan): boolean => {
+  const mark = hashOf(line.entry.action)
+  if (mark === known.typed?.mark && isBeforeItsId(line, known, plan)) return true
+  if (mark !== known.mark) return false
+  return isInPlaceOf(line, known) || (known.isOpen && !isNewerThanSave(known, plan))
+}
+
+/**
+ * The one guess. A line with no id is an entry that has no line and the same action, if that entry is open, or if the
+ * buffer is from before it had an id. Of several, a line takes the one with its number, or else with its time.
+ */
+const guess = (lines: ReadonlyArray<TypedLine>, { plan, history }: Snapshot): Map<TypedLine, KnownEntry> => {
+  const free = new Set(knownEntries(history.revisions).filter(({ index }) => !plan.numbered.get(index)?.id))
+  const pairs = new Map<TypedLine, KnownEntry>()
+  const pair = (find: (line: TypedLine) => KnownEntry | undefined): void => {
+    for (const line of lines) {
+      const known = pairs.has(line) ? undefined : find(line)
+      if (known && free.delete(known)) pairs.set(line, known)
+    }
+  }
+  const byNumber = (test: (line: TypedLine, known: KnownEntry) => boolean) => (line: TypedLine) => {
+    const known = knownEntry(history.revisions, line.item.number ?? -1)
+    return known && test(line, known) ? known : undefined
+  }
+  pair(byNumber((line, known) => isInPlaceOf(line, known) && isSameEntry(line, known, plan)))
+
+  const marked = [...free].flatMap((known) => [known.mark, known.typed?.mark].map((mark) => ({ mark, known })))
+  const byMark = Map.groupBy(
+    marked.sort((a, b) => a.known.index - b.known.index),
+    ({ mark }) => mark,
+  )
+  const alike = (line: TypedLine): Array<KnownEntry> =>
+    (byMark.get(hashOf(line.entry.action)) ?? [])
+      .map(({ known }) => known)
+      .filter((known) => free.has(known) && isSameEntry(line, known, plan))
+  pair((line) =>
+    alike(line).find((known) => revisionAt(known, 0)?.standing.time === lineText(line.item)?.standing.time),
+  )
+  pair((line) => alike(line)[0])
+  // An entry that an earlier release made may have been reworded while no Pi was open.
+  pair(byNumber((_, known) => !hasId(known) && known.isOpen && !isNewerThanSave(known, plan)))
+  return pairs
+}
+
+const remarkNotices = ({ item, entry }: Rewrite): Array<Notice> => {
+  const remark = item?.isDraft
+    ? item.lines.slice(1).find((line) => line.trim() && partOf(line)._tag === "Note")
+    : undefined
+  if (remark === undefined) return []
+  const text = `"${brief(remark, 40)}" is a note, and not part of the prompt of #${entry.index}. To include it, start its line with >.`
+  return [{ text }]
+}
+
+/**
+ * A line that is an entry already is merged at once, since any write updates the header that shows it. A new one waits
+ * for the quiet time, and keeps its number if no other entry has had that.
+ */
+export const adoptLines: ReconcileStep = (snapshot) => {
+  const { plan, history, nowMs } = snapshot
+  const lines = typedLines(plan)
+  if (lines.length === 0) return {}
+  const pairs = guess(lines, snapshot)
+  const merges = [...pairs].flatMap(([line, known]) => {
+    const loadedAt = hasId(known) && isBeforeItsId(line, known, plan) ? 0 : undefined
+    return mergeLine(line.item, known, loadedAt, snapshot) ?? []
+  })
+  const merged = applyMerges(merges, snapshot)
+  const replaced = new Map(merged.replaced)
+  const adopted: Array<Rewrite> = []
+  let free = freeIndex(snapshot)
+  for (const { item, entry } of lines.filter((line) => !pairs.has(line))) {
+    const hasNumber = plan.numbered.get(entry.index) === item
+    const isTaken = knownEntry(history.revisions, entry.index) !== undefined
+    if (!isQuiet(plan.typedMs, nowMs)) {
+      // Left as it is, it would pass for the entry that had this number.
+      if (hasNumber && isTaken) replaced.set(item, asTyped(item, plan))
+    } else if (hasNumber && !isTaken) adopted.push({ item, entry })
+    else adopted.push({ item, entry: { ...(entry.runId ? released(entry) : entry), index: free++, retry: undefined } })
+  }
+  return {
+    replaced,
+    rewrites: [...(merged.rewrites ?? []), ...adopted],
+    notices: [...(merged.notices ?? []), ...adopted.flatMap(remarkNotices)],
+  }
+}
+
+/** A line that cannot be read may be this entry's, in the middle of an edit. */
+const hasLine = (known: KnownEntry, plan: Plan): boolean => {
+  const item = plan.numbered.get(known.index)
+  return (
+    item !== undefined && (item.id !== undefined || (Result.isFailure(item.entry) && !isNewerThanSave(known, plan)))
+  )
+}
+
+const openWithoutLine = ({ plan, history: { revisions } }: Snapshot): Array<KnownEntry> => {
+  // By now history knows of every open line with an id, so equal counts spare a walk over all entries.
+  const lines = plan.open.filter(({ revision }) => revision !== undefined).length
+  if (lines === openCount(revisions)) return []
+  return knownEntries(revisions)
+    .filter((known) => known.isOpen && !hasLine(known, plan))
+    .sort((a, b) => a.index - b.index)
+}
+
+/** Puts back what a request added after the saved buffer was loaded. Any other entry that has no line was deleted. */
+export const restoreLost: ReconcileStep = (snapshot) => {
+  const { plan, nowMs } = snapshot
+  const lost: Array<Entry> = []
+  const log: Array<HistoryRecord> = []
+  for (const known of openWithoutLine(snapshot)) {
+    const { index } = known
+    const text = isNewerThanSave(known, plan) ? latestOf(known) : undefined
+    const entry = text && entryOf({ index, slotMs: Date.parse(text.standing.time) }, text, snapshot)
+    if (entry) lost.push({ ...entry, revision: text.revision })
+    else log.push({ v: 1, type: "deleted", atMs: nowMs, index })
+  }
+  if (lost.length === 0) return { log }
+  const text = `An older version of the plan was saved over ${plural(lost.length, "newer entry", "newer entries")}. Put back: ${indexList(lost)}.`
+  return {
+    log,
+    added: lost.filter(({ revision }) => revision).map((entry) => itemFor(entry, undefined, plan)),
+    rewrites: lost.filter(({ revision }) => !revision).map((entry) => ({ entry })),
+    notices: [{ text }],
+  }
+}

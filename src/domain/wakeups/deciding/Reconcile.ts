@@ -1,0 +1,157 @@
+// Brings the plan and history into agreement: saves, runs that have ended, and Pis that have died.
+// It depends on the snapshot alone, so whichever Pi comes next finishes what a killed one began.
+import * as Result from "effect/Result"
+import { fold } from "../../history/Fold.ts"
+import type { HistoryIndex } from "../../history/HistoryIndex.ts"
+import type { HistoryRecord } from "../../history/HistoryRecord.ts"
+import { lastJobOf, runningJobs } from "../../history/Jobs.ts"
+import { knownEntry } from "../../history/Revisions.ts"
+import { hasMetGoal, usedSlotsOf } from "../../history/Tallies.ts"
+import { diedRecord, jobToGoOn } from "../../jobs/GoingOn.ts"
+import type { Job } from "../../jobs/Job.ts"
+import { peerIdOf, peerRunning } from "../../Peer.ts"
+import { closed, coveredThrough, type Entry, movedOn, released } from "../../plan/Entry.ts"
+import { indexOf, type Item, type Plan } from "../../plan/Plan.ts"
+import { surplusItems, withHeader, withItems, withoutItems } from "../../plan/PlanEdit.ts"
+import { subjectOf, workerOf } from "../../runs/RunRecords.ts"
+import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
+import { adoptLines, restoreLost, typedLines } from "./Adopt.ts"
+import { afterRun, endNotice, type Settled } from "./AfterRun.ts"
+import { compareAhead, dropFalseIds, isMisnumbered, mendNumbers, takeSave } from "./Merge.ts"
+import { revise } from "./Revise.ts"
+import { indexList, isQuiet, QUIET_MS, type ReconcileStep } from "./Step.ts"
+
+export interface Reconciled {
+  /** The plan as it should be, once `log` is in history. */
+  readonly plan: Plan
+  readonly log: ReadonlyArray<HistoryRecord>
+  readonly notices: ReadonlyArray<Notice>
+}
+
+const isDead = (run: string, { me, peers }: Snapshot): boolean => peerIdOf(run) !== me && !peerRunning(run, peers)
+
+const jobOfClaim = ({ index, runId }: Entry, { history }: Snapshot): Job | undefined =>
+  lastJobOf(history.jobs, index, ({ run, last }) => run?.start.run === runId || last?.run === runId)
+
+const claimedEntries = ({ plan }: Snapshot): Array<Entry & { readonly runId: string }> =>
+  plan.open.filter(
+    (entry): entry is Entry & { runId: string } => entry.status === "running" && entry.runId !== undefined,
+  )
+
+/** A run starts under the plan's lock, so one whose Pi is missing from the peers can no longer record its end. */
+const endDeadRuns: ReconcileStep = (snapshot) => {
+  const { history, nowMs } = snapshot
+  const starts = runningJobs(history.jobs).flatMap(({ run }) => (run?.start.kind === "wakeup" ? [run.start] : []))
+  // A power cut can take the record of a start with it, so a claim alone may have been sent.
+  const unrecorded = claimedEntries(snapshot)
+    .filter((entry) => !jobOfClaim(entry, snapshot))
+    .map((entry) => {
+      const before = lastJobOf(history.jobs, entry.index)
+      const subject = { ...subjectOf(entry, coveredThrough(entry, nowMs)), try: (entry.retry?.tries ?? 0) + 1 }
+      const worker = entry.background && before ? workerOf(before.subject) : undefined
+      return {
+        ...subject,
+        worker,
+        run: entry.runId,
+        job: jobToGoOn(history, { ...subject, worker })?.id ?? entry.runId,
+      }
+    })
+  const dead = [...starts, ...unrecorded].filter(({ run }) => isDead(run, snapshot))
+  return { log: dead.map((start) => diedRecord(start, nowMs)) }
+}
+
+const applyRuns: ReconcileStep = (snapshot) => {
+  const { peers, me } = snapshot
+  const settled = claimedEntries(snapshot).flatMap((entry): Array<Settled> => {
+    // A live Pi applies its own runs, so that the notice appears where the run did.
+    if (peerIdOf(entry.runId) !== me && peerRunning(entry.runId, peers)) return []
+    const job = jobOfClaim(entry, snapshot)
+    if (job?.run?.start.run === entry.runId) return []
+    return [job ? afterRun(entry, job, snapshot) : { entry: released(entry) }]
+  })
+  return { rewrites: settled.map(({ entry }) => ({ entry })), notices: settled.flatMap(({ notice }) => notice ?? []) }
+}
+
+const endGoalsMet: ReconcileStep = ({ plan, history, peers, me }) => {
+  const met = plan.open.filter(
+    (entry) =>
+      entry.rule && hasMetGoal(history.tallies, entry.index) && (peerRunning(entry.runId, peers)?.id ?? me) === me,
+  )
+  return {
+    rewrites: met.map((entry) => ({ entry: closed(entry) })),
+    notices: met.flatMap((entry) => endNotice(entry, closed(entry), "its goal is met") ?? []),
+  }
+}
+
+/** A slot that has run does not run again, even if the user opens it by hand. */
+const passUsedSlots: ReconcileStep = ({ plan, history, nowMs }) => {
+  const passed = plan.open.flatMap((entry) => {
+    const used = entry.status === "pending" ? usedSlotsOf(history.tallies, entry, nowMs) : undefined
+    if (!used) return []
+    return [used.isCancelled ? closed(entry) : movedOn(entry, used.throughMs, 0)]
+  })
+  const text = `The saved plan had ${indexList(passed)} at a time that already ran or was cancelled. To run one again, give it a new time.`
+  return { rewrites: passed.map((entry) => ({ entry })), notices: passed.length > 0 ? [{ text }] : [] }
+}
+
+const STEPS: ReadonlyArray<ReconcileStep> = [
+  dropFalseIds,
+  takeSave,
+  adoptLines,
+  restoreLost,
+  endDeadRuns,
+  endGoalsMet,
+  applyRuns,
+  passUsedSlots,
+  mendNumbers,
+]
+
+/** Clears done entries and brings the header up to date. Every write ends with this. */
+export const tidied = (plan: Plan, history: HistoryIndex): Plan => {
+  const closedMs = (item: Item): number =>
+    knownEntry(history.revisions, indexOf(item) ?? -1)?.changedMs ?? Result.getOrUndefined(item.entry)?.slotMs ?? 0
+  return withoutItems(withHeader(plan, freeIndex({ plan, history })), surplusItems(plan, closedMs))
+}
+
+const hasSurplus = (plan: Plan): boolean => surplusItems(plan, () => 0).length > 0
+
+const RECORDS_AT_ONCE = 200
+
+function* withRecords(history: HistoryIndex, log: ReadonlyArray<HistoryRecord>): Generator<void, HistoryIndex> {
+  let folded = history
+  for (const [at, record] of log.entries()) {
+    folded = fold(folded, record)
+    if ((at + 1) % RECORDS_AT_ONCE === 0) yield
+  }
+  return folded
+}
+
+/** Gives nothing when all is in order. A large plan takes a while, so this pauses now and then. */
+export function* reconcile(snapshot: Snapshot): Generator<void, Reconciled | undefined> {
+  yield* compareAhead(snapshot)
+  let { plan, history } = snapshot
+  let log: ReadonlyArray<HistoryRecord> = []
+  const notices: Array<Notice> = []
+  for (const step of STEPS) {
+    const result = step({ ...snapshot, plan, history })
+    plan = withItems(plan, result.replaced ?? new Map(), result.added)
+    const revised = yield* revise({ ...snapshot, plan, history }, result.rewrites ?? [])
+    const records = [...(result.log ?? []), ...revised.log]
+    plan = revised.plan
+    history = yield* withRecords(history, records)
+    log = [...log, ...records]
+    notices.push(...(result.notices ?? []))
+  }
+  const isTidyingDue = isQuiet(plan.saved.nowMs, snapshot.nowMs) && hasSurplus(plan)
+  if (plan !== snapshot.plan || isTidyingDue) return { plan: tidied(plan, history), log, notices }
+  return log.length > 0 ? { plan, log, notices } : undefined
+}
+
+/** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */
+export const quietLeftMs = ({ plan, nowMs }: Snapshot): number | undefined => {
+  const leftMs = (savedMs: number): number => savedMs + QUIET_MS - nowMs
+  const isTyped = (): boolean => plan.drafts.length > 0 || typedLines(plan).length > 0
+  const isUntidy = (): boolean => hasSurplus(plan) || plan.numbered.values().some(isMisnumbered)
+  if (leftMs(plan.typedMs) > 0 && isTyped()) return leftMs(plan.typedMs)
+  return leftMs(plan.saved.nowMs) > 0 && isUntidy() ? leftMs(plan.saved.nowMs) : undefined
+}

@@ -1,0 +1,207 @@
+// What the tool can be asked, and the words of `/wakeup`: reading them, and completing them as they are typed.
+import * as Record from "effect/Record"
+import * as Result from "effect/Result"
+import type { Entry } from "../../plan/Entry.ts"
+import { type Option, OPTIONS, type OptionValues } from "../../plan/Options.ts"
+import { brief, printable } from "../../Text.ts"
+import { DAY_MS, parseDuration } from "../../Time.ts"
+import { type Completion, matching } from "../../View.ts"
+import { bySoonest } from "../Status.ts"
+import type { BulkVerb } from "./Edits.ts"
+
+/** The parameters of the `wakeup` tool. */
+export interface ToolRequest extends OptionValues {
+  readonly action: "schedule" | "change" | "check" | "done" | "cancel" | "pause" | "resume"
+  readonly input?: string | undefined
+  readonly index?: number | undefined
+}
+
+/** What takes an option off, where its value is a number. */
+export const NO_NUMBER = -1
+
+export type WakeupCommand =
+  | ToolRequest
+  | { readonly action: "agenda" }
+  | { readonly action: "help" }
+  | { readonly action: "lift" }
+  | { readonly action: "continue" }
+  | { readonly action: "edit" }
+  | { readonly action: "clear" }
+  | { readonly action: "run"; readonly index: number }
+  | { readonly action: "skip"; readonly index: number }
+  | { readonly action: "snooze"; readonly index: number; readonly when: string }
+  | {
+      readonly action: "each"
+      readonly verb: BulkVerb
+      readonly indexes: ReadonlyArray<number> | "all"
+      readonly until?: string | undefined
+    }
+  | { readonly action: "list"; readonly of: "history" | "inbox"; readonly index: number | undefined }
+  | { readonly action: "json"; readonly of: "check" | "history" | "inbox"; readonly index: number | undefined }
+  | { readonly action: "preview"; readonly spanMs: number }
+
+const WAKEUP_VERBS = {
+  check: "List what is open, or one entry in full",
+  inbox: "The runs that you have not seen; inbox clear marks them as seen",
+  schedule: "<when> | <action>, or #N <when> to move one",
+  snooze: "Put an entry off: snooze 3 1h",
+  skip: "Let an entry's next run pass",
+  done: "Close an entry; a repeat moves to its next slot",
+  cancel: "End entries for good: cancel 3 4, or cancel all",
+  pause: "Hold entries: pause 3 4, or pause all until monday",
+  resume: "Let entries run again; alone, lift a brake",
+  run: "Deliver an entry here and now",
+  continue: "Go on with this conversation when the usage limit resets",
+  history: "Past runs, with their cost",
+  preview: "What will fire in the next 7d",
+  edit: "Open the plan in your editor",
+} as const
+
+const FLAGS = { ...Record.map(OPTIONS, ({ help }) => help), index: "Change this entry" }
+
+export const WAKEUP_HELP = [
+  "/wakeup: the agenda",
+  "/wakeup [options] <when> | <action>: schedule, as in /wakeup in 10m | check the build",
+  ...Object.entries(WAKEUP_VERBS).map(([verb, text]) => `/wakeup ${verb}: ${text}`),
+  ...Object.entries(FLAGS).map(([name, text]) => `--${name}: ${text}`),
+  "--json: after check, history or inbox, for programs",
+].join("\n")
+
+const MAX_PREVIEW_MS = 366 * DAY_MS
+const EXAMPLE = "Try /wakeup in 10m | check the build"
+const SWITCH = /^--[a-z]+(?:[= ](yes|no|true|false))?(?:\s+|$)/
+const OPTION = /^--[a-z]+(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!--)([^\s"']\S*))(?:\s+|$)/s
+
+const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A => Object.hasOwn(table, key)
+
+/** A quote that closes before the `|` is around the time alone. */
+const unquote = (text: string): string => text.trim().replace(/^(["'])(?![^|]*\1\s*\|)(.*)\1$/s, "$2")
+
+export const parseIndex = (text: string): number | undefined => {
+  const digits = /^#?(\d{1,15})$/.exec(text.trim())?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}
+
+/** As the tool would have it. */
+const flagValue = (name: keyof typeof FLAGS, typed: string): Result.Result<unknown, string> => {
+  if (name === "index")
+    return Result.fromNullishOr(parseIndex(typed), () => `--index needs a whole number, not "${brief(typed, 30)}".`)
+  const option: Option = OPTIONS[name]
+  if (option.type === "string") return Result.succeed(typed)
+  if (typed === "none") return Result.succeed(NO_NUMBER)
+  // No number depends on the time.
+  return Result.mapBoth(option.read(typed, { nowMs: 0, zone: () => "UTC" }), {
+    onSuccess: option.value,
+    onFailure: (cause) => `Bad --${name}: ${cause}`,
+  })
+}
+
+const parseSchedule = (
+  text: string,
+  request: ToolRequest = { action: "schedule" },
+): Result.Result<ToolRequest, string> => {
+  const target = /^#\d+(?:\s+|$)/.exec(text)?.[0]
+  if (target) return parseSchedule(text.slice(target.length), { ...request, index: parseIndex(target) })
+  const action = request.index === undefined ? "schedule" : "change"
+  if (!text.startsWith("--")) return Result.succeed({ ...request, action, input: unquote(text) })
+
+  const name = /^--([^\s=]*)/.exec(text)?.[1] ?? ""
+  if (!isKeyOf(FLAGS, name)) {
+    return Result.fail(`"${brief(text, 30)}" is no option. The options are --${Object.keys(FLAGS).join(", --")}.`)
+  }
+  if (name !== "index" && OPTIONS[name].type === "boolean") {
+    const [flag, word = "yes"] = SWITCH.exec(text) ?? []
+    if (flag === undefined) return Result.fail(`--${name} takes yes, no, or nothing.`)
+    return parseSchedule(text.slice(flag.length), { ...request, [name]: /^[yt]/.test(word) })
+  }
+  const [whole = "", double, single, bare] = OPTION.exec(text) ?? []
+  const typed = double?.replace(/\\(["\\])/g, "$1") ?? single ?? bare
+  if (!typed) return Result.fail(`--${name} has no value, or a quote is left open. Put one with spaces in quotes.`)
+  return Result.flatMap(flagValue(name, typed), (value) =>
+    parseSchedule(text.slice(whole.length), { ...request, [name]: value }),
+  )
+}
+
+const needsIndex = (verb: string, more = ""): Result.Result<never, string> =>
+  Result.fail(`/wakeup ${verb} takes the number of an entry: /wakeup ${verb} 3${more}.`)
+
+const parseEach = (verb: BulkVerb, text: string): Result.Result<WakeupCommand, string> => {
+  const [, which = text, until] = (verb === "pause" && /^(.+?)\s+(?:--)?until[\s=]+(.+)$/s.exec(text)) || []
+  if (which.toLowerCase() === "all") return Result.succeed({ action: "each", verb, indexes: "all", until })
+  const indexes = which.split(/[\s,]+/).map(parseIndex)
+  return indexes.every((index) => index !== undefined)
+    ? Result.succeed({ action: "each", verb, indexes: [...new Set(indexes)], until })
+    : needsIndex(verb, ", or several, or all")
+}
+
+const parseList = (of: "check" | "history" | "inbox", text: string): Result.Result<WakeupCommand, string> => {
+  const rest = text.replace(/(^|\s)--json(?=\s|$)/, "").trim()
+  const index = parseIndex(rest)
+  if (of === "inbox" && text === "clear") return Result.succeed({ action: "clear" })
+  if (of === "inbox" && rest !== "") return Result.fail("/wakeup inbox takes only clear or --json.")
+  if (rest !== "" && index === undefined) return needsIndex(of)
+  if (rest !== text) return Result.succeed({ action: "json", of, index })
+  return Result.succeed(of === "check" ? { action: of, index } : { action: "list", of, index })
+}
+
+/** What follows `/wakeup`. */
+export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, string> => {
+  const text = unquote(args)
+  if (text === "" || text === "list") return Result.succeed({ action: "agenda" })
+  if (text === "help" || text === "--help") return Result.succeed({ action: "help" })
+  const [word = ""] = text.split(/\s/, 1)
+  const verb = word.toLowerCase()
+  if (!isKeyOf(WAKEUP_VERBS, verb)) {
+    if (text.includes("|") || text.startsWith("#") || text.startsWith("--")) return parseSchedule(text)
+    return Result.fail(`"${brief(text, 40)}" is no command, and has no |. ${EXAMPLE}, or /wakeup help.`)
+  }
+  const rest = unquote(text.slice(word.length))
+  if (verb === "schedule") return parseSchedule(rest)
+  if (verb === "continue" || verb === "edit") {
+    return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
+  }
+  if (verb === "preview") {
+    const spanMs = parseDuration(brief(rest, 40) || "7d") ?? 0
+    return spanMs > 0 && spanMs <= MAX_PREVIEW_MS
+      ? Result.succeed({ action: verb, spanMs })
+      : Result.fail("A preview takes a length of time up to 366d: /wakeup preview 7d.")
+  }
+  if (verb === "resume" && rest === "") return Result.succeed({ action: "lift" })
+  if (verb === "cancel" || verb === "pause" || verb === "resume") return parseEach(verb, rest)
+  if (verb === "check" || verb === "history" || verb === "inbox") return parseList(verb, rest)
+  const [first = "", ...when] = verb === "snooze" ? rest.split(/\s+/) : [rest]
+  const index = parseIndex(first)
+  if (verb === "done" && rest === "") return Result.succeed({ action: verb })
+  if (index === undefined || rest.includes("|")) return needsIndex(verb, verb === "snooze" ? " 1h" : "")
+  return Result.succeed(
+    verb === "snooze" ? { action: verb, index, when: when.join(" ") || "10m" } : { action: verb, index },
+  )
+}
+
+export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
+  const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
+  const word = typed.slice(lead.length)
+  const verb = lead.trim()
+  const offers = (): ReadonlyArray<readonly [string, string]> => {
+    if (typed.includes("|")) return []
+    if (word.startsWith("-")) return Object.entries(FLAGS).map(([name, text]) => [`--${name}`, text])
+    if (verb === "") return Object.entries(WAKEUP_VERBS)
+    if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })
+    if (verb === "inbox") return [["clear", "Mark all as seen"]]
+    if (["schedule", "continue", "edit"].includes(verb) || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
+    return open
+      .filter((entry) => verb !== "resume" || entry.paused !== undefined)
+      .sort(bySoonest)
+      .map((entry) => [String(entry.index), printable(brief(entry.action))])
+  }
+  return matching(
+    typed,
+    offers().map(([word, description]) => ({
+      value: lead + word,
+      // A narrow terminal shows only the label, and a number alone says nothing.
+      ...(/^\d+$/.test(word)
+        ? { label: `${word} ${brief(description, 28)}`, description: "" }
+        : { label: word, description }),
+    })),
+  )
+}

@@ -1,0 +1,150 @@
+// Turns a `schedule` or `change` request into an entry.
+import * as Equal from "effect/Equal"
+import * as Result from "effect/Result"
+import { shortenHome } from "../../Peer.ts"
+import { dueMs, type Entry, released } from "../../plan/Entry.ts"
+import { checked, type Field, readFields } from "../../plan/Fields.ts"
+import type { Moment } from "../../plan/Moment.ts"
+import { OPTION_NAMES, OPTIONS } from "../../plan/Options.ts"
+import { entryAt } from "../../plan/Plan.ts"
+import { checkKindOf } from "../../plan/Wait.ts"
+import { parseWhen } from "../../plan/When.ts"
+import { brief } from "../../Text.ts"
+import { ceilToSecond, formatBoth, iso, LAST_MS, parseDuration, SECOND_MS } from "../../Time.ts"
+import { delivererOf, type Origin, placeOf } from "../Routing.ts"
+import { freeIndex, type PlanChange, type Snapshot } from "../Snapshot.ts"
+import { type Asker, findEntry } from "./Edits.ts"
+import { NO_NUMBER, type ToolRequest } from "./Request.ts"
+import { scheduleReply } from "./ScheduleReply.ts"
+import { twinOf } from "./Twins.ts"
+
+/** An entry as a `schedule` request would leave it. */
+export interface Scheduled {
+  readonly entry: Entry
+  readonly isRetimed: boolean
+  /** The zone that the request named. */
+  readonly zone: string | undefined
+}
+
+export const addressOf = (origin: Origin, { home }: Snapshot): Pick<Entry, "project" | "session"> => ({
+  project: origin.project && shortenHome(origin.project, home),
+  session: origin.session,
+})
+
+export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
+
+/** `none` takes an option off an entry. */
+const readOptions = (request: ToolRequest, before: Entry, moment: Moment): Result.Result<Partial<Entry>, string> => {
+  const fields: { [F in Field]?: string } = {}
+  const cleared: Partial<Entry> = {}
+  for (const name of OPTION_NAMES) {
+    const value = request[name]
+    const isOff = value === false || value === NO_NUMBER || (typeof value === "string" && isNone(value))
+    if (!isOff && value !== undefined && value !== "") fields[name] = String(value)
+    if (isOff && OPTIONS[name].value(before) !== undefined) Object.assign(cleared, OPTIONS[name].none)
+  }
+  return Result.mapBoth(readFields(fields, moment), {
+    onSuccess: (options) => ({ ...cleared, ...options }),
+    onFailure: ({ cause }) => `${cause} Leave it out if you do not need it.`,
+  })
+}
+
+/** `+1h` and `-1h` count from the entry's due time. A delay that would leave it in the past counts from now. */
+const shifted = (entry: Entry, when: string, nowMs: number): number | undefined => {
+  const [, sign, length = ""] = /^\s*([+-])(.{1,40})$/s.exec(when) ?? []
+  const byMs = parseDuration(length) ?? Infinity
+  const atMs = ceilToSecond(dueMs(entry) + (sign === "-" ? -byMs : byMs))
+  return atMs > (sign === "-" ? 0 : nowMs) && atMs <= LAST_MS ? atMs : undefined
+}
+
+/** `askedMs` is when the request was made, which is what `in 10m` counts from. */
+export const entryFor = (
+  request: ToolRequest,
+  origin: Origin,
+  askedMs: number,
+  snapshot: Snapshot,
+): Result.Result<Scheduled, string> =>
+  Result.gen(function* () {
+    const moment = { nowMs: askedMs, zone: snapshot.zone }
+    const [when = "", ...rest] = (request.input ?? "").split("|")
+    const action = rest.join("|").replace(/\r\n?/g, "\n").trim().toWellFormed()
+    if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
+    if (request.index === undefined && rest.length === 0) {
+      return yield* Result.fail(
+        `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, change it.`,
+      )
+    }
+    const address = snapshot.settings.deliverTo === "owner" ? {} : addressOf(origin, snapshot)
+    const before: Entry =
+      request.index === undefined
+        ? { index: freeIndex(snapshot), status: "pending", slotMs: 0, action, ...address }
+        : yield* findEntry(snapshot, request.index)
+
+    const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
+    const shiftedMs = request.index === undefined ? undefined : shifted(before, when, askedMs)
+    const time = isRetimed ? yield* parseWhen(shiftedMs === undefined ? when : iso(shiftedMs), moment) : undefined
+    const timed = time
+      ? {
+          ...released(before),
+          slotMs: time.slotMs,
+          rule: time.rule ?? before.rule,
+          times: time.rule && !before.rule ? undefined : before.times,
+          retry: undefined,
+          paused: undefined,
+        }
+      : before
+    const zone = time?.zone
+    const present = `It is now ${formatBoth(askedMs, zone ?? snapshot.zone())}.`
+    if (isRetimed && timed.slotMs <= askedMs - SECOND_MS) {
+      return yield* Result.fail(`"${brief(when)}" is in the past. ${present} Give a later time, or "now".`)
+    }
+
+    const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
+    const options = yield* readOptions(request, before, local)
+    // A command or a worker must run where it was allowed to, even if that folder is in no project.
+    const isBound =
+      request.index === undefined && before.session !== undefined && (options.wait !== undefined || options.background)
+    const entry = yield* Result.mapError(
+      checked({
+        ...timed,
+        ...options,
+        action: rest.length > 0 ? action : before.action,
+        project: timed.project ?? (isBound ? shortenHome(origin.folder, snapshot.home) : undefined),
+      }),
+      ({ cause }) => cause,
+    )
+    if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
+      const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
+      return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
+    }
+    return { entry, isRetimed, zone }
+  })
+
+/** Where the entry's command would run as things stand. The plan may not name the origin's own project yet. */
+export const commandFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string =>
+  entry.project === undefined
+    ? (delivererOf(entry, snapshot)?.cwd ?? origin.folder)
+    : (placeOf(entry, snapshot)?.folder ?? origin.project ?? origin.folder)
+
+export const isDueNow = ({ slotMs }: Entry, askedMs: number): boolean => slotMs <= ceilToSecond(askedMs)
+
+/** A check that is new gets a trial. The user's own `if` runs no sooner than they said, since it may do more than look. */
+export const needsTrial = (entry: Entry, by: Asker, askedMs: number, { plan }: Snapshot): boolean => {
+  const old = plan.open.find(({ index }) => index === entry.index)
+  const kind = checkKindOf(entry.wait)
+  if (!kind || Equal.equals(entry.wait, old?.wait)) return false
+  return by === "model" || kind.hasBaseline || isDueNow(entry, askedMs)
+}
+
+/** Stores the entry, unless the same thing is already pending. */
+export const storeEntry = (
+  { entry, isRetimed, zone }: Scheduled,
+  origin: Origin,
+  snapshot: Snapshot,
+  isByRun: boolean,
+): PlanChange<string> => {
+  const old = entryAt(snapshot.plan, entry.index)
+  const twin = old ? undefined : twinOf(entry, snapshot, isByRun)
+  const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
+  return twin ? { result } : { result, put: [entry], isRetimed, isBooked: isByRun && entry.rule !== undefined }
+}

@@ -1,0 +1,103 @@
+// Says what will come of an entry: to the user who is asked to allow it, and in the reply once it is stored.
+import * as Iterable from "effect/Iterable"
+import { type Entry, firings } from "../../plan/Entry.ts"
+import { printFields } from "../../plan/Fields.ts"
+import { optionsOf, optionText } from "../../plan/Options.ts"
+import { pauseEndMs } from "../../plan/Pause.ts"
+import { brakeOn } from "../../runs/Budget.ts"
+import { outageText } from "../../runs/Outage.ts"
+import { brief, plural } from "../../Text.ts"
+import { formatBoth, formatLocal, fromNow } from "../../Time.ts"
+import { waitState } from "../../waits/WaitState.ts"
+import { delivererOf, type Origin } from "../Routing.ts"
+import type { Snapshot } from "../Snapshot.ts"
+import { countsOf, outageFor } from "../Status.ts"
+import { limitsOf } from "./Privileges.ts"
+
+const CONSENT_LENGTH = 400
+
+interface StoredEntry {
+  readonly entry: Entry
+  /** What had its index before. */
+  readonly old: Entry | undefined
+  /** The same thing, already pending. */
+  readonly twin: Entry | undefined
+  /** The zone that the request named. */
+  readonly zone: string | undefined
+}
+
+/** The terms come first and the action is cut, so that the dialog fits a small screen. */
+export const consentText = (entry: Entry, old: Entry | undefined, { zone }: Snapshot): string => {
+  const options = optionsOf(entry).filter(({ type }) => type !== "boolean")
+  const terms = [
+    entry.rule ? `every ${entry.rule.text}` : `at ${formatLocal(entry.slotMs, zone())}`,
+    ...options.map((option) => `${option.name} ${brief(optionText(option, entry) ?? "", 100)}`),
+    ...limitsOf(old).map(({ name, value }) => value(entry) === undefined && `no ${name} any more`),
+    `in ${printFields(entry).project ?? "the owner's folder"}`,
+    entry.model === undefined && "on the chat's model",
+  ]
+  const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
+  return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
+}
+
+const terms = (entry: Entry, zone: string, { nowMs, settings }: Snapshot): ReadonlyArray<string | false> => {
+  const slots = [...Iterable.take({ [Symbol.iterator]: () => firings(entry, nowMs) }, 3)]
+  return [
+    entry.rule !== undefined &&
+      `It repeats every ${entry.rule.text}${entry.times ? `, ${entry.wait ? "until it has fired " : ""}${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
+    ...optionsOf(entry).map(({ promise }) => promise?.(entry, { zone, maxDailyUsd: settings.maxDailyUsd }) ?? false),
+  ]
+}
+
+const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyArray<string | false> => {
+  // The snapshot has places only for the projects that the plan already names.
+  const places = new Map([[entry.project ?? "", origin], ...before.places])
+  const snapshot = { ...before, places }
+  const deliverer = delivererOf(entry, snapshot)
+  const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
+  const outage = outageFor(entry, deliverer, snapshot)
+  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
+  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
+  const me = snapshot.self
+  const need = me?.stopped
+    ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
+    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.background ? ", or is run with -p --wakeup-run-due" : entry.project ? ` in ${entry.project}` : ""}.`
+  return [
+    entry.background
+      ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
+      : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
+    deliverer === undefined && need,
+    deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
+    brake !== undefined && `It will be held: ${brake.reason}.`,
+    outage !== undefined &&
+      outage.nextTryMs > Math.max(entry.slotMs, snapshot.nowMs) &&
+      `It will wait: ${outageText(outage, snapshot.nowMs, snapshot.zone())}`,
+    entry.paused !== undefined && `It is paused ${pauseEndMs(entry) ? entry.paused : "until it is resumed"}.`,
+  ]
+}
+
+const endsItsCommand = (old: Entry, entry: Entry, { history }: Snapshot): boolean => {
+  const { launched, waited } = waitState(old, history)
+  return old.status !== "done" && launched !== undefined && !waited && !waitState(entry, history).launched
+}
+
+export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
+  const { nowMs } = snapshot
+  const { index, slotMs } = twin ?? entry
+  const [local, named] = [snapshot.zone(), zone ?? entry.zone ?? snapshot.zone()]
+  const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
+  const opening = twin
+    ? `Already scheduled as #${index} for`
+    : old
+      ? `Changed #${index}. It is due at`
+      : `Scheduled #${index} for`
+  const lines = [
+    `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    // Quote the old entry, so that a model which gave an index by mistake can put it back.
+    old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
+    old && endsItsCommand(old, entry, snapshot) && "Its command was running, and is ended.",
+    ...terms(twin ?? entry, named, snapshot),
+    ...destination(twin ?? entry, origin, snapshot),
+  ]
+  return lines.filter(Boolean).join("\n")
+}

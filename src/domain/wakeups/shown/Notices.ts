@@ -1,0 +1,110 @@
+// What a Pi shows unasked about the plan: its items in the footer, its greeting, and the notices whose cause lasts.
+import { inboxCounts } from "../../history/Inbox.ts"
+import { isOutdated, ownerOf } from "../../Peer.ts"
+import { dueMs } from "../../plan/Entry.ts"
+import { type Plan, PLAN_FILE } from "../../plan/Plan.ts"
+import { type Brake, brakeOn } from "../../runs/Budget.ts"
+import { outageFooter } from "../../runs/Outage.ts"
+import { brief, plural } from "../../Text.ts"
+import type { FooterItem } from "../../View.ts"
+import type { Snapshot } from "../Snapshot.ts"
+import { countsOf, type EntryStatus, outagesIn } from "../Status.ts"
+
+const MAX_PROBLEMS = 5
+const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
+
+/** The brake that holds one of these entries, or will hold the next. The user must know before they walk away. */
+export const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Brake | undefined => {
+  const next = some.find(({ _tag }) => _tag === "Held") ?? some.find(({ _tag }) => _tag === "Later")
+  return next && brakeOn(snapshot, countsOf(next.entry, next.deliverer, snapshot))
+}
+
+/** The footer's item for this Pi. */
+export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
+  const { peers, me } = snapshot
+  const isOwner = ownerOf(peers)?.id === me
+  const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+  const text = isOwner ? "wakeup" : "⏰"
+  const stranded = isOwner ? all.filter(({ _tag }) => _tag === "Stranded").length : 0
+  const after = stranded > 0 ? `· ${stranded} due elsewhere` : undefined
+  const brake = brakeAhead(mine, snapshot)
+  if (brake) return { text: `${text} held: ${brake.limit}`, after, tone: "warning" }
+  const [outage] = outagesIn(mine)
+  if (outage) return { ...outageFooter(text, outage), after }
+
+  // A wait can last for a day, and should not hide the countdown to what comes meanwhile.
+  const waits = (status: EntryStatus): boolean => status._tag === "Due" && status.isWaiting
+  const next = mine.find((status) => COMING.includes(status._tag) && !waits(status))
+  if (next) return { text, dueMs: dueMs(next.entry), after }
+  if (mine.some(waits)) return { text: `${text} [waiting]`, after }
+  return isOwner ? { text, after } : undefined
+}
+
+/** The footer's counts, of all projects. What matters most comes first, since a narrow terminal cuts the end. */
+export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
+  const { needsYou, others } = inboxCounts(history.inbox)
+  const having = (tag: EntryStatus["_tag"]): number => all.filter(({ _tag }) => _tag === tag).length
+  const counts = { "needs you": needsYou, new: others, paused: having("Paused"), running: having("Running") }
+  const text = Object.entries(counts)
+    .flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []))
+    .join(" · ")
+  return text ? { text: `[${text}]`, tone: needsYou > 0 ? "warning" : others > 0 ? "accent" : "dim" } : undefined
+}
+
+export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>
+  `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
+
+/** The notices whose cause lasts. Each has a key that stays the same while its cause does, so that it is told once. */
+export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
+  const { plan, peers, me, warnings } = snapshot
+  const notices = new Map(warnings.map((warning) => [warning, warning]))
+  for (const { id, pid } of peers.filter(isOutdated))
+    notices.set(id, `The Pi with pid ${pid} runs an older pi-rouse, which cannot read the plan any more. Restart it.`)
+  const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+  const brake = brakeAhead(mine, snapshot)
+  if (brake) notices.set(brake.limit, `Wake-ups are held: ${brake.reason}.`)
+  for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway").toReversed()) {
+    notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
+  }
+  const owner = ownerOf(peers)
+  if (owner ? owner.id !== me : !snapshot.self?.runsDue) return notices
+
+  for (const problem of plan.problems.slice(0, MAX_PROBLEMS))
+    notices.set(problem.text + problem.cause, problemLine(problem))
+  if (plan.problems.length > MAX_PROBLEMS) {
+    notices.set(
+      "more",
+      `${PLAN_FILE} has ${plural(plan.problems.length - MAX_PROBLEMS, "more problem")}. See /wakeup check.`,
+    )
+  }
+  if (!owner) return notices
+  const stranded = Map.groupBy(
+    all.filter(({ _tag }) => _tag === "Stranded"),
+    ({ entry }) => entry.project,
+  )
+  for (const [project, waiting] of stranded) {
+    const which = brief(waiting.map(({ entry }) => `#${entry.index}`).join(", "), 40)
+    notices.set(
+      `stranded ${project}`,
+      `Due in ${project}, where no Pi is open: wake-up ${which}. Open Pi there, or see /wakeup.`,
+    )
+  }
+  return notices
+}
+
+/** What is due, paused or held, for the one notice at start. */
+export const greeting = ({ me, peers }: Snapshot, all: ReadonlyArray<EntryStatus>): string | undefined => {
+  const isOwner = ownerOf(peers)?.id === me
+  const mine = all.filter(({ deliverer }) => (deliverer ? deliverer.id === me : isOwner))
+  const counts: Record<string, ReadonlyArray<EntryStatus["_tag"]>> = {
+    due: ["Due", "Behind", "Stranded", "FolderAway"],
+    paused: ["Paused"],
+    held: ["Held"],
+    "not closed": ["Unclosed"],
+  }
+  const parts = Object.entries(counts).flatMap(([word, tags]) => {
+    const count = mine.filter(({ _tag }) => tags.includes(_tag)).length
+    return count > 0 ? [`${count} ${word}`] : []
+  })
+  return parts.length > 0 ? `Wake-ups: ${parts.join(", ")}. See /wakeup.` : undefined
+}

@@ -1,0 +1,135 @@
+// Follows a run's turn: records each cost and each change as it comes, answers each request, and ends the turn at a limit.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Option from "effect/Option"
+import * as Schedule from "effect/Schedule"
+import { changeOf } from "../../domain/jobs/Changes.ts"
+import {
+  type BudgetInput,
+  budgetReached,
+  isRuledByBudget,
+  type JobBudget,
+  limitReached,
+} from "../../domain/runs/Budget.ts"
+import type { Prompt } from "../../domain/runs/Lane.ts"
+import {
+  afterEvent,
+  NO_PROGRESS,
+  type Outcome,
+  type Progress,
+  type ToolUse,
+  type TurnEvent,
+} from "../../domain/runs/Outcome.ts"
+import { type RunStarted, workerOf } from "../../domain/runs/RunRecords.ts"
+import { MINUTE_MS } from "../../domain/Time.ts"
+import { History, type HistoryError } from "../../services/History.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
+import { PiHost, type Session, type Turn } from "../../services/PiHost.ts"
+import { Providers } from "../../services/Providers.ts"
+import type { Claim } from "../../services/Runner.ts"
+import type { StartedWorker } from "../../services/Worker.ts"
+
+/** How long a turn that we abort has to report what it cost. */
+const ABORT_GRACE_MS = 1000
+/** A run waits this long for a history that cannot be read or written, before it is held. */
+const HISTORY_RETRY = { times: 2, schedule: Schedule.spaced("1 second") }
+
+/** A run whose start is on record. */
+export interface Run {
+  readonly claim: Claim
+  readonly start: RunStarted
+  readonly maxRunMinutes: number
+  /** These are filled in as it is sent. */
+  progress?: Progress
+  prompt?: Prompt
+  worker?: StartedWorker | undefined
+  session?: Session | undefined
+}
+
+const endsTurn = ({ _tag }: TurnEvent, { isJoined, answered }: Progress): boolean =>
+  _tag === "Settled" || _tag === "Closed" || _tag === "CutOff" || (isJoined && answered !== undefined)
+
+export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect<BudgetInput, HistoryError>) {
+  const folders = yield* JobFolders
+  const history = yield* History
+  const host = yield* PiHost
+  const providers = yield* Providers
+
+  const budgetOf = ({ claim }: Run): Effect.Effect<JobBudget | undefined> => claim.budget ?? Effect.undefined
+
+  /** Why the run must end in place of its next request, if it must. */
+  const checkLimits = Effect.fn("Runner.checkLimits")(
+    function* (run: Run, progress: Progress) {
+      if (progress.end || progress.isJoined) return progress.end
+      const budget = yield* budgetOf(run)
+      // The brakes allowed its first request when it was admitted, but earlier tries may have used its budget up.
+      if (progress.requests === 0) return budgetReached(budget, progress)
+      const limit = limitReached(yield* Effect.retry(budgetInput, HISTORY_RETRY), progress, run.claim.isByHand, budget)
+      if (progress.responded || progress.latest._tag !== "Delayed") return limit
+      // Pi is retrying a prompt that the model has not seen. It may have been cancelled since, and it has used up nothing.
+      const isWanted = yield* Effect.orElseSucceed(run.claim.prepare, () => undefined)
+      return limit || !isWanted ? progress.latest : undefined
+    },
+    Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
+  )
+
+  const noteTool = Effect.fnUntraced(function* ({ claim, start, session }: Run, use: ToolUse, before: Progress) {
+    if (claim.onTool) yield* claim.onTool(use)
+    if (before.isJoined) return
+    const change = changeOf(use, session?.cwd ?? workerOf(start) ?? start.project ?? "")
+    if (change) yield* folders.addChange(start.job, change)
+    if (!change && (before.hasActed || !use.acts)) return
+    const files = change?.file === undefined ? undefined : [change.file]
+    yield* history.append([{ v: 1, type: "worked", atMs: yield* Clock.currentTimeMillis, job: start.job, files }])
+  })
+
+  const record = Effect.fnUntraced(function* (run: Run, event: TurnEvent, before: Progress, { usd }: Progress) {
+    const { start, worker } = run
+    if (event._tag === "Tool") return yield* noteTool(run, event, before)
+    if (event._tag !== "Response" && event._tag !== "Usage") return
+    if (worker) yield* host.addUsage(worker.model, event.usage)
+    if (usd > before.usd)
+      yield* history.append([{ v: 1, type: "spent", atMs: yield* Clock.currentTimeMillis, run: start.run, usd }])
+    if (event._tag === "Response" && start.model) yield* providers.note(start.model, event, start.run)
+  })
+
+  /** Folds the turn's events into the run until the turn is over. `responses` is released at each response. */
+  const meter = Effect.fnUntraced(function* (run: Run, turn: Turn, responses: Latch.Latch) {
+    while (true) {
+      const event = yield* turn.next
+      const before = run.progress ?? NO_PROGRESS
+      const limit = event._tag === "Request" ? yield* checkLimits(run, before) : undefined
+      const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
+      run.progress = progress
+      if (event._tag === "Request") yield* turn.allow(limit === undefined)
+      if (event._tag === "Response" && isRuledByBudget(yield* budgetOf(run), progress)) yield* responses.release
+      yield* Effect.uninterruptible(record(run, event, before, progress))
+      if (limit !== undefined || endsTurn(event, progress)) return
+    }
+  })
+
+  /** Returns when the run has had its time. Under a budget, each response starts that afresh. */
+  const untilTooLong = Effect.fnUntraced(function* (run: Run, responses: Latch.Latch): Effect.fn.Return<Outcome> {
+    const { maxRunMinutes } = run
+    const response = Effect.timeoutOption(responses.await, maxRunMinutes * MINUTE_MS)
+    yield* Effect.repeat(response, { while: Option.isSome })
+    if (run.progress?.isJoined) return yield* Effect.never
+    return { _tag: "Stopped", reason: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}` }
+  })
+
+  return Effect.fn("Runner.follow")(function* (run: Run, turn: Turn) {
+    const responses = yield* Latch.make()
+    /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
+    const cutOff = Effect.fnUntraced(function* (event: TurnEvent) {
+      run.progress = afterEvent(run.progress ?? NO_PROGRESS, event)
+      if (run.progress.isJoined) return
+      yield* turn.abort
+      yield* Effect.timeoutOption(meter(run, turn, responses), ABORT_GRACE_MS)
+    })
+    const outcome = yield* Effect.raceFirst(meter(run, turn, responses), untilTooLong(run, responses)).pipe(
+      Effect.onInterrupt(() => cutOff({ _tag: "Closed" })),
+    )
+    if (outcome) yield* cutOff({ _tag: "CutOff", outcome })
+  })
+})

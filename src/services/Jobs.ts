@@ -1,0 +1,16 @@
+// Finishes jobs. However many tries it took, a job has one card, one `ended` event and one place in the inbox.
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type * as Stream from "effect/Stream"
+import type { Job } from "../domain/jobs/Job.ts"
+import type { JobReport } from "../domain/jobs/JobCard.ts"
+
+export class Jobs extends Context.Service<
+  Jobs,
+  {
+    /** Records that no further try follows, and tells the user. It does nothing for a job that was never sent. */
+    readonly finish: (id: string, report: JobReport) => Effect.Effect<void>
+    /** The jobs that this Pi has finished. */
+    readonly finished: Stream.Stream<Job>
+  }
+>()("pi-rouse/services/Jobs") {}
