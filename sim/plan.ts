@@ -44,6 +44,10 @@ export const readPlan = (text: string): Plan => {
 
 export const revisionOf = (line: Line): number => Number(line.fields["id"]?.split(".")[1] ?? 0)
 
+/** The line that has this number in its id. */
+export const lineAt = (plan: Plan | undefined, index: number): Line | undefined =>
+  plan?.entries.find((line) => line.index === index && revisionOf(line) > 0)
+
 export const isOpen = (line: Line | undefined): line is Line => line !== undefined && line.status !== "x"
 
 /** The lines that are the user's alone, in the plan or in a source file. */

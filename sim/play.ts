@@ -114,8 +114,10 @@ const calm = Effect.fnUntraced(function* (world: World) {
     const text = pi.screen.panels.get("llmiterate")
     if (text !== undefined) world.note({ type: "shown", pid: pi.pid, text })
   }
-  const [window] = awake(world)
-  const { runs }: { runs: Array<{ id: string }> } = JSON.parse(yield* window!.pi.command("/wakeup inbox --json"))
+  const window = awake(world).find(({ pi }) => pi.isAlive())
+  // None is left if the Pis were ended for running away, which the checker reports.
+  if (!window) return
+  const { runs }: { runs: Array<{ id: string }> } = JSON.parse(yield* window.pi.command("/wakeup inbox --json"))
   world.note({ type: "inbox", runs: runs.map(({ id }) => id) })
   world.note({ type: "over" })
 })

@@ -4,7 +4,7 @@ import { type DiskScript, type ErrorCode, HISTORY, PLAN } from "../../src/testin
 import { readPlan } from "../plan.ts"
 import { type Logged, SECOND } from "../Trace.ts"
 import { PROJECTS, windowOf, type World } from "../World.ts"
-import { editPlan } from "./handEdits.ts"
+import { touchPlan } from "./handEdits.ts"
 import { sourceIn, typeCode } from "./markers.ts"
 import { freezeOne } from "./pis.ts"
 
@@ -84,7 +84,7 @@ export const diskOf = (world: World): DiskScript => {
     if (window?.state === "awake" && dice.chance(mix.disk.freeze)) return after(freezeOne(world, window))
     // The moment before a file is replaced is the one that matters most.
     if (dice.chance(mix.disk.save * (method === "swap" ? 8 : 1))) {
-      return after(path.includes("main.ts") ? typeCode(world) : editPlan(world))
+      return after(path.includes("main.ts") ? typeCode(world) : touchPlan(world))
     }
     return dice.chance(mix.disk.delay) ? after(Effect.sleep(dice.pick([1, 5, 60]))) : Effect.succeed(proceed())
   }

@@ -47,7 +47,7 @@ const typedJobs = ({ trace }: World): Array<Job> => only(trace, "penned").map(({
 
 /** With its `id`, as when the user pastes it. */
 const copyOf = (world: World, entry: Line, lines: ReadonlyArray<string>): Array<string> => {
-  const job = typedJobs(world).find(({ name }) => name === entry.name)
+  const job = typedJobs(world).find(({ name }) => name === entry.name && !world.twins.has(name))
   return job && entry.fields["id"]
     ? doubled(world, "copied", lines.slice(entry.from, entry.to), { ...job, slotMs: entry.slotMs })
     : []
@@ -55,11 +55,12 @@ const copyOf = (world: World, entry: Line, lines: ReadonlyArray<string>): Array<
 
 /** A typed line that has ended, to the letter. */
 const typedAgain = (world: World, { base }: Buffer): Array<string> => {
-  const open = readPlan(base).entries.filter(isOpen)
-  const written = new Set(world.names.values())
+  const written = only(world.trace, "version").findLast(({ path, pid }) => path === PLAN && pid !== undefined)
+  const open = [base, written?.text ?? ""].flatMap((text) => readPlan(text).entries.filter(isOpen))
+  const numbered = new Set(world.names.values())
   const job = world.dice.some(
     typedJobs(world).filter(
-      ({ name }) => written.has(name) && !world.twins.has(name) && !open.some((line) => line.name === name),
+      ({ name }) => numbered.has(name) && !world.twins.has(name) && !open.some((line) => line.name === name),
     ),
   )
   if (!job) return []
@@ -118,14 +119,20 @@ const withOneChange = (world: World, buffer: Buffer, text: string, isFresh: bool
   return lines.join("\n")
 }
 
-const edit = (world: World, buffer: Buffer): string => {
+const edit = (world: World, buffer: Buffer, changes: number): string => {
   const { dice } = world
-  const isFresh = buffer.base === world.files.get(PLAN)
+  const isFresh =
+    buffer.base === world.files.get(PLAN) &&
+    [...world.names.keys()].every((index = 0) => index < (readPlan(buffer.base).header ?? 0))
   let text = buffer.text
-  for (let left = dice.pick([1, 1, 2, 4]); left > 0; left--) text = withOneChange(world, buffer, text, isFresh)
+  for (let left = changes; left > 0; left--) text = withOneChange(world, buffer, text, isFresh)
   return dice.chance(0.3) ? renumbered(text.split("\n")).join("\n") : text
 }
 
-export const editPlan: Action = (world) => editAndSave(world, PLAN, (buffer) => edit(world, buffer))
+export const editPlan: Action = (world) =>
+  editAndSave(world, PLAN, (buffer) => edit(world, buffer, world.dice.pick([1, 2, 4])))
+
+/** For a save in the middle of a write. More changes would each bring more writes, and so more saves, without end. */
+export const touchPlan: Action = (world) => editAndSave(world, PLAN, (buffer) => edit(world, buffer, 1))
 
 export const openPlan: Action = (world) => Effect.sync(() => world.isSaving || load(world, PLAN))

@@ -82,6 +82,10 @@ export const newerThan = (story: Story, line: Line, at: number, edit: "retimed" 
   return newer && revisionOf(newer) > revisionOf(line) && !isEdited ? newer : undefined
 }
 
+/** A typed line that is reworded in a buffer from before it had an id is a new entry, though its job's name stays. */
+export const isSameEntry = (a: Line, b: Line): boolean =>
+  a.name === b.name && (a.index === b.index || a.action === b.action)
+
 const claimsIn = (revision: Revision): Array<Claim> => {
   const { pid, plan, before } = revision
   if (pid === undefined) return []

@@ -12,6 +12,9 @@ const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean
     isSlot(claim?.line) && end && end.at < at && recorded?.ending !== "held" ? [end.outcome] : [],
   )
   if (outcomes.includes("answered")) return true
+  // What was never acknowledged may be taken back.
+  if (story.requests.some(({ wish, reply }) => wish.verb === "schedule" && wish.job === job && !reply?.isOk))
+    return true
   if (["cancel", "done"].some((verb) => requestsFor(story, verb, line.name, at).length > 0)) return true
   // An entry is looked at up to 50 ms ahead.
   const latestMs = before.reduce((ms, event) => Math.max(ms, event.wallMs), story.trace[at]?.wallMs ?? 0) + 50
@@ -23,11 +26,18 @@ const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean
   const claims = story.claims.filter(
     (claim) => claim.at < at && isSlot(claim.line) && !turnedAway.some((turn) => turn.claim === claim),
   )
+  // A claim goes to history first, so a Pi that dies then has used a try that the plan never showed.
+  const unseenClaims = only(before, "logged")
+    .flatMap(({ records }) => records)
+    .filter(
+      ({ ending, index, run }) =>
+        ending === "died" && index === line.index && !claims.some((claim) => claim.line.fields["runner"] === run),
+    )
   return (
     outcomes.includes("aborted") ||
     story.turns.some(({ name, end }) => name === job.name && end && end.at < at && end.answer?.endsWith("ALL_DONE")) ||
     (job.wait === "watch" && only(before, "checked").some(({ name }) => name === job.name)) ||
-    claims.length >= MAX_TRIES ||
+    claims.length + unseenClaims.length >= MAX_TRIES ||
     claims.some(({ pid, line }) => story.exits.get(pid)?.type === "quit" || line.fields["retry"]?.startsWith("2")) ||
     only(before, "checked").some(({ name, exitCode }) => name === job.name && exitCode !== 0)
   )

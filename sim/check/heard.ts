@@ -32,7 +32,7 @@ export const eventsComeOnce: Rule = function* ({ trace, turns, revisions }) {
     )
     const lines = revisions.flatMap(({ at, plan }) => (at < push.at && lineOf(plan, name)) || [])
     const slots = new Set(lines.map(({ index, slotMs }) => `${index} ${slotMs}`)).size
-    if (sent > (kind === "ended" ? Math.max(runs, deaths.length) : kind === "due" ? slots : Infinity))
+    if (sent > (kind === "ended" ? runs + deaths.length : kind === "due" ? slots : Infinity))
       yield breach("once", push, `${name} had one ${kind} event too many`)
   }
 }

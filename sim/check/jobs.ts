@@ -70,12 +70,14 @@ export const changesAreTold: Rule = function* (story) {
 export const jobsEndOnce: Rule = function* ({ trace, revisions }) {
   const open = new Map<string | undefined, Logged>()
   const finished = new Set<string | undefined>()
+  const ended = new Set<string | undefined>()
   for (const logged of only(trace, "logged")) {
     for (const record of logged.records) {
-      const { type, job, ending } = record
+      const { type, run, job, ending } = record
       if (type === "finished" && finished.has(job)) yield breach("one report", logged, `the job ${job} finished twice`)
       if (type === "finished") finished.add(job)
-      if (type !== "ended" || job === undefined || ending === "unsent") continue
+      if (type !== "ended" || job === undefined || ending === "unsent" || ended.has(run)) continue
+      ended.add(run)
       finished.delete(job)
       open.set(job, record)
     }

@@ -1,6 +1,6 @@
 // Promise 4: what happens is what the plan says, the user's edits stand, and the user's own lines survive.
 import { PLAN } from "../../src/testing/index.ts"
-import { isOpen, type Line, notesIn, readPlan } from "../plan.ts"
+import { isOpen, type Line, notesIn, readPlan, revisionOf } from "../plan.ts"
 import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { EXCUSES } from "./excuses.ts"
@@ -41,6 +41,14 @@ const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolea
   )
 }
 
+/** Whether a done line is from a buffer that is older than a new time which the user has given it. */
+const wasRetimedBefore = ({ trace, revisions }: Story, line: Line, at: number): boolean =>
+  only(trace.slice(0, at), "retimed").some(({ name }) => name === line.name) &&
+  revisions.some(
+    (one) =>
+      one.at <= at && one.pid !== undefined && revisionOf(lineOf(one.plan, line.name) ?? line) > revisionOf(line),
+  )
+
 export const editsStand: Rule = function* (story) {
   const saves = only(story.trace, "saved").filter(({ path }) => path === PLAN)
   const revisionSaved = (at: number): Revision | undefined =>
@@ -60,7 +68,7 @@ export const editsStand: Rule = function* (story) {
       const isNewer = (): boolean =>
         job?.session !== undefined && (line.index ?? 0) >= (readPlan(save?.text ?? "").header ?? Infinity)
       if (save?.deleted.includes(name) && !isNewer()) yield fault(`brought back ${name}`)
-      if (was?.status === "x" && !wasAsked("move")) yield fault(`reopened ${name}`)
+      if (was?.status === "x" && !wasAsked("move") && !wasRetimedBefore(story, was, at)) yield fault(`reopened ${name}`)
       if (was && was.action !== line.action) yield fault(`reworded ${name}`)
       if (
         was?.fields["paused"] &&

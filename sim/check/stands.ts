@@ -1,13 +1,12 @@
 // An entry stays itself: it keeps its number and its count of runs, and no old buffer undoes a request.
+import { type Line, lineAt } from "../plan.ts"
 import { iso, only } from "../Trace.ts"
-import { breach, lineOf, type Request, requestsFor, type Rule, type Story } from "./Story.ts"
+import { breach, isSameEntry, type Request, requestsFor, type Rule, type Story } from "./Story.ts"
 
-/** The job that an acknowledged request was about. */
-const nameOf = ({ revisions }: Story, { wish, pid, reply }: Request): string | undefined => {
+/** The line that an acknowledged request was about. */
+const lineFor = ({ revisions }: Story, { wish, pid, reply }: Request): Line | undefined => {
   const write = revisions.findLast((one) => one.pid === pid && one.at < (reply?.at ?? 0))
-  return "index" in wish && reply?.isOk
-    ? write?.plan.entries.find(({ index }) => index === wish.index)?.name
-    : undefined
+  return "index" in wish && reply?.isOk ? lineAt(write?.plan, wish.index) : undefined
 }
 
 /** Whether another request of these kinds may have taken effect after this one, and before `until`. */
@@ -21,9 +20,12 @@ const isOverruled = (story: Story, request: Request, name: string, verbs: Array<
 export const requestsStand: Rule = function* (story) {
   for (const request of story.requests) {
     const { wish, reply } = request
-    const name = nameOf(story, request)
-    const next = story.turns.find((turn) => turn.name === name && (turn.claim?.at ?? 0) > (reply?.at ?? Infinity))
-    if (name === undefined || !next?.claim || next.isAsked) continue
+    const line = lineFor(story, request)
+    const next = story.turns.find(
+      ({ claim }) => line && claim && claim.at > (reply?.at ?? Infinity) && isSameEntry(claim.line, line),
+    )
+    if (!next?.claim || next.isAsked) continue
+    const { name } = next
     const byHand = (type: "toggled" | "retimed"): boolean =>
       only(story.trace.slice(request.at, next.at), type).some((edit) => edit.name === name)
     if (wish.verb === "pause" && !byHand("toggled") && !isOverruled(story, request, name, ["resume", "move"], next.at))

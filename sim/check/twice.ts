@@ -1,8 +1,8 @@
 // Promise 1, second half: nothing is sent twice unless it says that it is a retry, and what is over stays over.
 import { iso, only } from "../Trace.ts"
-import type { Line } from "../plan.ts"
+import { type Line, lineAt } from "../plan.ts"
 import { EXCUSES, wasUncounted } from "./excuses.ts"
-import { breach, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
+import { breach, isSameEntry, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** Whether the user gave the entry a time, with the tool or by hand, between two points. */
 const wasRetimed = (story: Story, name: string, from: number, until: number): boolean =>
@@ -64,11 +64,12 @@ export const cancelledStaysSo: Rule = function* (story) {
     const { wish, reply } = request
     if (wish.verb !== "cancel" || !reply?.isOk) continue
     const closing = story.revisions.findLast(({ at, pid }) => pid === request.pid && at < reply.at)
-    const line = closing?.before.entries.find(({ index }) => index === wish.index)
+    const line = lineAt(closing?.plan, wish.index) ?? lineAt(closing?.before, wish.index)
     const again = story.claims.find(
       (claim) =>
         claim.at > reply.at &&
-        claim.line.name === line?.name &&
+        line !== undefined &&
+        isSameEntry(claim.line, line) &&
         (claim.line.slotMs === line.slotMs || !wasRetimed(story, line.name, 0, claim.at)),
     )
     if (!line || !again || wasRetimed(story, line.name, request.at, again.at)) continue

@@ -43,7 +43,11 @@ export const newsComesOnce: Rule = function* (story) {
       const wasClosed = requestsFor(story, "done", name, turn.at).length > 0
       const known = earlier.filter(({ end }) => end?.outcome === "answered" || wasClosed).flatMap(newsOf)
       const [start] = earlier.flatMap(newsOf)
-      if (start !== undefined && first > Math.max(start - 1, ...known) + 1)
+      // One that had ended, and is given a new time, starts from a new trial.
+      const startsAfresh = requestsFor(story, "move", name, turn.at).some(
+        ({ reply }) => reply?.text.includes("A trial") ?? true,
+      )
+      if (start !== undefined && !startsAfresh && first > Math.max(start - 1, ...known) + 1)
         yield breach("news", turn, `${name} was never given news${first - 1}`)
     }
   }

@@ -3,12 +3,14 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
+import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { jobById } from "../domain/history/Jobs.ts"
-import { finishedRecord } from "../domain/jobs/GoingOn.ts"
+import { abandonmentRecords, finishedRecord } from "../domain/jobs/GoingOn.ts"
 import type { Job } from "../domain/jobs/Job.ts"
 import { endedAlert } from "../domain/jobs/JobAlert.ts"
 import { jobCard, type JobReport } from "../domain/jobs/JobCard.ts"
+import type { Alert } from "../domain/runs/Alert.ts"
 import { Alerts } from "../services/Alerts.ts"
 import { History } from "../services/History.ts"
 import { JobFolders } from "../services/JobFolders.ts"
@@ -22,25 +24,40 @@ const make = Effect.gen(function* () {
   const ui = yield* Ui
   const finished = yield* PubSub.unbounded<Job>()
 
-  const finish = Effect.fn("Jobs.finish")(function* (id: string, given: JobReport) {
-    const before = jobById((yield* historyFile.known).jobs, id)
-    if (!before) return
-    const { ending, text, changes } = given
-    const said = yield* folders.keepText(id, text)
-    if (changes?.diff) yield* folders.setChange(id, { diff: changes.diff })
-    const atMs = yield* Clock.currentTimeMillis
-    yield* historyFile.append([{ ...finishedRecord(before, atMs, ending), ...said, files: changes?.files }])
+  /** If this Pi goes before the disk takes its record, the next one finishes the job, and sends the event. */
+  const sendOnceRecorded = (alert: Alert): Effect.Effect<void> =>
+    alerts.fork(
+      Effect.andThen(Effect.orDie(Effect.retry(historyFile.read, Schedule.spaced("5 seconds"))), alerts.send(alert)),
+    )
 
+  const tell = Effect.fnUntraced(function* (id: string, given: JobReport) {
     const history = yield* historyFile.known
-    const job = jobById(history.jobs, id) ?? before
-    const report = { ...given, text: text ?? (job.isLong ? (yield* folders.read(job)).text : job.detail) }
+    const job = jobById(history.jobs, id)
+    if (!job) return
+    const report = { ...given, text: given.text ?? (job.isLong ? (yield* folders.read(job)).text : job.detail) }
     const [card, alert] = [jobCard(job, report), endedAlert(job, report, history)]
     yield* PubSub.publish(finished, job)
     if (card) yield* ui.card(card)
-    if (alert) yield* alerts.send(alert)
+    if (alert) yield* sendOnceRecorded(alert)
+  })
+
+  const finish = Effect.fn("Jobs.finish")(function* (id: string, report: JobReport) {
+    const job = jobById((yield* historyFile.known).jobs, id)
+    if (!job) return
+    const { ending, text, changes } = report
+    const said = yield* folders.keepText(id, text)
+    if (changes?.diff) yield* folders.setChange(id, { diff: changes.diff })
+    const atMs = yield* Clock.currentTimeMillis
+    yield* historyFile.append([{ ...finishedRecord(job, atMs, ending), ...said, files: changes?.files }])
+    yield* tell(id, report)
   }, Effect.uninterruptible)
 
-  return Jobs.of({ finish, finished: Stream.fromPubSub(finished) })
+  const finishAbandoned = Effect.fnUntraced(function* (job: Job) {
+    yield* historyFile.commit(abandonmentRecords(job, yield* Clock.currentTimeMillis))
+    yield* tell(job.id, {})
+  }, Effect.uninterruptible)
+
+  return Jobs.of({ finish, finishAbandoned, finished: Stream.fromPubSub(finished) })
 })
 
 export const JobsLive = Layer.effect(Jobs, make)

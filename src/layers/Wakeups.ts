@@ -138,9 +138,12 @@ const make = Effect.gen(function* () {
     if (isOnRecord && Result.isFailure(written)) yield* historyFile.commit(withdrawals(log, snapshot))
     if (yield* Effect.fromResult(written)) return yield* Effect.as(announceWrite, true)
     if (!isOnRecord) return false
-    // What is on record is merged into that save. Only one with no header can make a new entry look deleted.
-    const { numbered } = (yield* inOrder).plan
-    return log.every(({ index, isNew }) => !isNew || numbered.get(index)?.id !== undefined)
+    // What is on record is merged into that save. That drops a claim, and a new entry if the save has no header.
+    const merged = (yield* inOrder).plan
+    return log.every(({ index, isNew, standing }) => {
+      const entry = entryAt(merged, index)
+      return isNew ? entry?.revision !== undefined : standing.runner === undefined || standing.runner === entry?.runId
+    })
   })
 
   const apply = Effect.fnUntraced(function* (snapshot: Snapshot, decided: PlanChange<unknown>) {

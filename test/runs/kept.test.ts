@@ -1,7 +1,7 @@
 // What history and the jobs' folders keep, and for how long.
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { AGENT_DIR, type Harness, makeHarness, type Pi } from "../../src/testing/index.ts"
+import { AGENT_DIR, type Harness, HISTORY, makeHarness, type Pi } from "../../src/testing/index.ts"
 import { fillHistory } from "../wakeups/support.ts"
 
 const listed = (pi: Pi, list: "inbox" | "history") =>
@@ -54,5 +54,63 @@ it.effect("an hourly quiet routine keeps the conversations of two days", () =>
     yield* machine.advance("5 days")
     expect((yield* folders(machine)).length).toBeGreaterThanOrEqual(48)
     expect((yield* folders(machine)).length).toBeLessThanOrEqual(48 + 6)
+  }),
+)
+
+it.effect("a job goes 30 days after the user last acted on it, unless it is unseen or its entry's last report", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({
+      model: ({ text }) => Effect.succeed(/Run [2-9]/.test(text) ? "NO_REPLY" : "News."),
+    })
+    const pi = yield* machine.start()
+    for (const input of ["now | Seen", "now | Opened later", "every 10d from now | Routine"])
+      yield* pi.command(`/wakeup --background ${input}`)
+    yield* pi.command("/wakeup inbox clear")
+    yield* pi.command("/wakeup --background now | Unseen")
+    yield* machine.advance("20 days")
+    pi.screen.answers.push((yield* listed(pi, "history")).find(({ index }: { index: number }) => index === 1).id)
+    yield* pi.command("/wakeup history")
+    yield* machine.advance("15 days")
+    const kept = (yield* listed(pi, "history")).map(({ title, ending }: Record<string, string>) => `${title} ${ending}`)
+    expect(kept).toEqual(["Routine quiet", "Unseen done", "Routine done", "Opened later done"])
+    expect(yield* folders(machine)).toHaveLength(4)
+    expect(machine.deliveries.at(-1)?.text).toMatch(/Run 4[^]*News\./)
+  }),
+)
+
+it.effect("past 500 MB the conversations of the oldest jobs that were seen go, and their answers stay", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: () => Effect.succeed("Long. ".repeat(100)) })
+    const first = yield* machine.start()
+    for (const action of ["Unseen", "Old", "New"]) yield* first.command(`/wakeup --background now | ${action}`)
+    const ids = (yield* listed(first, "history")).slice(0, 2).map(({ id }: { id: string }) => id)
+    yield* first.quit
+    const read = JSON.stringify({ v: 1, type: "read", atMs: machine.now(), runs: ids })
+    yield* machine.write(
+      HISTORY,
+      `${(yield* machine.read(HISTORY)).replace(/"bytes":\d+/g, `"bytes":200000000`)}${read}\n`,
+    )
+    const jobs = yield* listed(yield* machine.start(), "history")
+    expect(
+      jobs.map(({ title, text, conversation }: Record<string, string>) => [title, text?.length, Boolean(conversation)]),
+    ).toEqual([
+      ["New", 599, true],
+      ["Old", 599, false],
+      ["Unseen", 599, true],
+    ])
+    expect(yield* machine.read(machine.deliveries[1]!.lane!.conversation)).toBe("")
+  }),
+)
+
+it.effect("an answer that its folder will not take is kept whole in history", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({
+      model: () => Effect.succeed("x".repeat(5000)),
+      disk: ({ path, writes }) => Effect.succeed(writes && path.includes("/jobs") ? "EACCES" : undefined),
+    })
+    const pi = yield* machine.start()
+    yield* pi.command("/wakeup now | Report")
+    expect((yield* listed(pi, "inbox"))[0].text).toHaveLength(5000)
+    expect(pi.screen.errors).toEqual([expect.stringContaining("Cannot keep an answer")])
   }),
 )

@@ -5,8 +5,7 @@ import { knownEntry } from "../history/Revisions.ts"
 import { reaches } from "../history/Usage.ts"
 import { type Peer, peerIdOf, peerRunning } from "../Peer.ts"
 import { type Ending, endRecord, type RunEnded, type Subject, type WakeupSubject } from "../runs/RunRecords.ts"
-import { costOf, type Finished, type Job } from "./Job.ts"
-import type { JobReport } from "./JobCard.ts"
+import { afterEnd, costOf, type Finished, type Job } from "./Job.ts"
 import { isLastStep, nextStep, type Step } from "./NextStep.ts"
 
 export const diedRecord = (start: Subject & { readonly run: string; readonly job: string }, atMs: number): RunEnded =>
@@ -91,8 +90,14 @@ export const putOffMarkers = ({ jobs }: HistoryIndex, project: string): Array<Jo
     (job) => job.subject.kind === "marker" && job.subject.project === project && !job.run && wouldGoOn(job),
   )
 
-/** A marker's job that was answered, and did not finish, was cut off in `verify`. */
-export const abandonedReport = ({ subject, run, last }: Job): JobReport =>
-  subject.kind === "marker" && !run && last?.ending === "done"
-    ? { ending: "died", text: "its Pi died before the job had finished" }
-    : {}
+/** The records that finish an abandoned job. */
+export const abandonmentRecords = (job: Job, atMs: number): Array<RunEnded | Finished> => {
+  if (job.run) {
+    const died = diedRecord(job.run.start, atMs)
+    return [died, finishedRecord(afterEnd(job, died), atMs)]
+  }
+  // A marker's job that was answered, and did not finish, was cut off in `verify`.
+  const isCutOff = job.subject.kind === "marker" && job.last?.ending === "done"
+  const cutOff = { ...finishedRecord(job, atMs, "died"), detail: "its Pi died before the job had finished" }
+  return [isCutOff ? cutOff : finishedRecord(job, atMs)]
+}

@@ -3,13 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Latch from "effect/Latch"
 import * as Scope from "effect/Scope"
-import {
-  abandonedJobs,
-  abandonedReport,
-  budgetFromUsd,
-  diedRecord,
-  needsFreshStart,
-} from "../../domain/jobs/GoingOn.ts"
+import { abandonedJobs, budgetFromUsd, needsFreshStart } from "../../domain/jobs/GoingOn.ts"
 import { costOf, type Job } from "../../domain/jobs/Job.ts"
 import { isLastStep, nextStep } from "../../domain/jobs/NextStep.ts"
 import { expandHome, type Peer } from "../../domain/Peer.ts"
@@ -20,7 +14,6 @@ import { brief } from "../../domain/Text.ts"
 import { claimOffer, type LocalState, type Offer, type WakeupClaim } from "../../domain/wakeups/deciding/Decide.ts"
 import type { Recalled } from "../../domain/wakeups/deciding/Prompt.ts"
 import { Environment } from "../../services/Environment.ts"
-import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
@@ -42,7 +35,6 @@ export interface Offered {
 export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) => LocalState) {
   const { home } = yield* Environment
   const folders = yield* JobFolders
-  const historyFile = yield* History
   const jobs = yield* Jobs
   const problems = yield* Problems
   const runner = yield* Runner
@@ -143,13 +135,10 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
    * would be among the peers that are read now, if they were alive.
    */
   const settle = Effect.fnUntraced(function* (found: ReadonlyArray<Job>) {
-    const { history, peers, me, nowMs } = yield* wakeups.change((snapshot) => Effect.succeed({ result: snapshot }))
+    const { history, peers, me } = yield* wakeups.change((snapshot) => Effect.succeed({ result: snapshot }))
     const isSame = (job: Job): boolean =>
       found.some(({ id, run: open }) => id === job.id && open?.start.run === job.run?.start.run)
-    for (const job of abandonedJobs(history, peers, me).filter(isSame)) {
-      if (job.run) yield* historyFile.append([diedRecord(job.run.start, nowMs)])
-      yield* jobs.finish(job.id, abandonedReport(job))
-    }
+    yield* Effect.forEach(abandonedJobs(history, peers, me).filter(isSame), jobs.finishAbandoned)
   }, Effect.scoped)
 
   return { run, settle }

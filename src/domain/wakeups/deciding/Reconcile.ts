@@ -5,7 +5,7 @@ import { fold } from "../../history/Fold.ts"
 import type { HistoryIndex } from "../../history/HistoryIndex.ts"
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
 import { lastJobOf, runningJobs } from "../../history/Jobs.ts"
-import { knownEntry } from "../../history/Revisions.ts"
+import { firstUnused, knownEntry } from "../../history/Revisions.ts"
 import { hasMetGoal, usedSlotsOf } from "../../history/Tallies.ts"
 import { diedRecord, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
@@ -113,7 +113,9 @@ export const tidied = (plan: Plan, history: HistoryIndex): Plan => {
   return withoutItems(withHeader(plan, freeIndex({ plan, history })), surplusItems(plan, closedMs))
 }
 
-const hasSurplus = (plan: Plan): boolean => surplusItems(plan, () => 0).length > 0
+/** An old header must not stay in the file, or the next buffer would pass for an old one too. */
+const isUntidy = (plan: Plan, { revisions }: HistoryIndex): boolean =>
+  (plan.header ?? Infinity) < firstUnused(revisions) || surplusItems(plan, () => 0).length > 0
 
 const RECORDS_AT_ONCE = 200
 
@@ -142,16 +144,16 @@ export function* reconcile(snapshot: Snapshot): Generator<void, Reconciled | und
     log = [...log, ...records]
     notices.push(...(result.notices ?? []))
   }
-  const isTidyingDue = isQuiet(plan.saved.nowMs, snapshot.nowMs) && hasSurplus(plan)
+  const isTidyingDue = isQuiet(plan.saved.nowMs, snapshot.nowMs) && isUntidy(plan, history)
   if (plan !== snapshot.plan || isTidyingDue) return { plan: tidied(plan, history), log, notices }
   return log.length > 0 ? { plan, log, notices } : undefined
 }
 
 /** How much longer what the user saved is left alone. It is a length, so setting the clock back does not stretch it. */
-export const quietLeftMs = ({ plan, nowMs }: Snapshot): number | undefined => {
+export const quietLeftMs = ({ plan, history, nowMs }: Snapshot): number | undefined => {
   const leftMs = (savedMs: number): number => savedMs + QUIET_MS - nowMs
   const isTyped = (): boolean => plan.drafts.length > 0 || typedLines(plan).length > 0
-  const isUntidy = (): boolean => hasSurplus(plan) || plan.numbered.values().some(isMisnumbered)
+  const needsMending = (): boolean => isUntidy(plan, history) || plan.numbered.values().some(isMisnumbered)
   if (leftMs(plan.typedMs) > 0 && isTyped()) return leftMs(plan.typedMs)
-  return leftMs(plan.saved.nowMs) > 0 && isUntidy() ? leftMs(plan.saved.nowMs) : undefined
+  return leftMs(plan.saved.nowMs) > 0 && needsMending() ? leftMs(plan.saved.nowMs) : undefined
 }
