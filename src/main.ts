@@ -45,7 +45,8 @@ const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
 // Pi loads the extension anew for each session. The runtime, with its presence and its workers, waits here for the next.
 const BETWEEN_SESSIONS = Symbol.for("pi-rouse/runtimes")
 const shared: typeof globalThis & { [BETWEEN_SESSIONS]?: Array<ReturnType<typeof makeRuntime>> } = globalThis
-const betweenSessions = (shared[BETWEEN_SESSIONS] ??= [])
+shared[BETWEEN_SESSIONS] ??= []
+const betweenSessions = shared[BETWEEN_SESSIONS]
 
 const deliveryOf = ({ ctx, reason }: Opening): Session["delivers"] => {
   if (reason === undefined) return "none"

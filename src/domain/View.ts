@@ -31,14 +31,18 @@ export interface Completion {
   readonly description: string
 }
 
+/** What a row of the agenda, the inbox or the history opens. */
+export type Opens = { readonly _tag: "Entry"; readonly index: number } | { readonly _tag: "Job"; readonly id: string }
+
 export interface Row {
   readonly line: Line
   /** Further lines, which are shown and hidden with it. */
   readonly more?: ReadonlyArray<Line>
   /** It stays above those rows below it that the filter lets through. */
   readonly isHeading?: boolean
-  /** A row that has one can be picked. */
+  /** A row that has one can be picked. It is unique in its list. */
   readonly value?: string | undefined
+  readonly opens?: Opens
   /** More about it: in the TUI for a pane below the list, and elsewhere for lines below the row. */
   readonly pane?: () => ReadonlyArray<string>
   readonly notes?: ReadonlyArray<string>

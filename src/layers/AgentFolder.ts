@@ -20,6 +20,7 @@ import { Lock, LockError } from "../services/Lock.ts"
 import { Ui } from "../services/Ui.ts"
 import { Watcher, type WatchError } from "../services/Watcher.ts"
 import { modifiedMs } from "./Files.ts"
+import { bestEffort } from "./internal/bestEffort.ts"
 
 const LOCK_WAIT_MS = 5000
 /** A holder touches the lock's file this often, which a suspended Pi cannot. It stops if its write hangs for a minute. */
@@ -66,7 +67,8 @@ export const AgentFolderLive = Layer.effect(
       const touch = Effect.flatMap(Clock.currentTimeMillis, (nowMs) =>
         fs.utimes(path, new Date(nowMs), new Date(nowMs)),
       )
-      yield* Effect.forkScoped(Effect.repeat(Effect.catch(touch, Effect.logDebug), TOUCHES), { startImmediately: true })
+      // A write that is not slow needs no touch.
+      yield* Effect.forkScoped(Effect.repeat(bestEffort(touch), TOUCHES), { startImmediately: true })
     })
 
     /** Watches a folder, or polls it where that fails. `onChange` gets a name, or `undefined` if anything may have changed. */
@@ -88,10 +90,9 @@ export const AgentFolderLive = Layer.effect(
         hasWarned = true
         return ui.notify(`${error.message}, so wake-ups look at it every second instead.`, "warning")
       }
-      // A folder that is moved, or mounted over, leaves its watch deaf. Watching it afresh at each poll mends that too.
-      const poll = Stream.runForEach(watcher.polls, () =>
-        Effect.andThen(Effect.catch(watches.add(folder), Effect.logDebug), onChange()),
-      )
+      // A folder that is moved, or mounted over, leaves its watch deaf. Watching it afresh at each poll mends that too,
+      // and where that fails, the poll itself finds each change.
+      const poll = Stream.runForEach(watcher.polls, () => Effect.andThen(bestEffort(watches.add(folder)), onChange()))
       yield* Effect.forkScoped(poll, { startImmediately: true })
       return yield* untilReplaced.pipe(
         Effect.catch(warn),

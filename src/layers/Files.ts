@@ -8,6 +8,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isInside } from "../domain/Peer.ts"
 import { Files, JsonFileError, type JsonObject, type NativeFiles } from "../services/Files.ts"
+import { bestEffort } from "./internal/bestEffort.ts"
 
 /** Turns "no such file" into `undefined`. */
 export const orMissing = <A, R>(
@@ -93,13 +94,14 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
     }).pipe(
       Effect.scoped,
       Effect.andThen(land(temp)),
-      Effect.onExit(() => fs.remove(temp, { force: true }).pipe(Effect.catch(Effect.logDebug))),
+      // A copy that is left behind does no harm, and the next write removes it.
+      Effect.onExit(() => bestEffort(fs.remove(temp, { force: true }))),
     )
     // Windows and some mounts cannot flush a folder. The file has landed by now, so this is no failure.
     yield* fs.open(dirname(path)).pipe(
       Effect.flatMap((folder) => folder.sync),
       Effect.scoped,
-      Effect.catch(Effect.logDebug),
+      bestEffort,
     )
     return landed
   }, Effect.uninterruptible)
@@ -127,7 +129,9 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
 
     /** Swaps back a save that our swap displaced. If a newer save has landed meanwhile, that one goes back instead. */
     const putBack = Effect.fnUntraced(function* (temp: string, displaced: Uint8Array) {
-      for (let inPlace = bytes, save = displaced; ;) {
+      let inPlace = bytes
+      let save = displaced
+      while (true) {
         yield* swap(temp, path)
         const swappedOut = yield* readSwappedOut(temp)
         if (sameBytes(swappedOut, inPlace)) return

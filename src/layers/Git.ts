@@ -88,11 +88,11 @@ const make = Effect.gen(function* () {
   /** Gives `undefined` where there is no repository, or no git. Exit code 1 is git's "none". */
   const git = Effect.fnUntraced(
     function* (cwd: string, args: ReadonlyArray<string>, input: string = "") {
-      const found = (program ??= yield* findProgram)
-      if (Option.isNone(found)) return undefined
+      program ??= yield* findProgram
+      if (Option.isNone(program)) return undefined
       const child = yield* orMissing(
         spawner.spawn(
-          ChildProcess.make(found.value, [...NO_PROGRAMS, ...args], {
+          ChildProcess.make(program.value, [...NO_PROGRAMS, ...args], {
             cwd,
             env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...OFFLINE },
             extendEnv: true,

@@ -87,7 +87,7 @@ export const LockLive: Layer.Layer<Lock> = Layer.effect(
 
     return Lock.of({
       acquire,
-      isHeld: Effect.fnUntraced(function* (path) {
+      isLocked: Effect.fnUntraced(function* (path) {
         return !(yield* (yield* probe(path)).isFree)
       }, Effect.scoped),
       awaitFree: Effect.fnUntraced(function* (path) {

@@ -72,7 +72,8 @@ const make = Effect.gen(function* () {
 
   const draw = (patch: Partial<typeof shown>): Effect.Effect<void> =>
     Effect.suspend(() => {
-      const { root, board, hasPanel } = (shown = { ...shown, ...patch })
+      shown = { ...shown, ...patch }
+      const { root, board, hasPanel } = shown
       return Effect.andThen(
         ui.footer(KEY, markerFooter(board)),
         ui.panel(KEY, hasPanel ? markerPanel(shortenHome(root, home), board) : undefined),
@@ -234,7 +235,8 @@ const make = Effect.gen(function* () {
       const records = verb === "run" ? runnable(ledger) : verb === "dismiss" ? dismissible(ledger) : []
       return records.map((record) => ({ word: fileAndLine(record), about: record.text }))
     },
-    Effect.catch((error) => Effect.as(Effect.logDebug(error), [])),
+    // A key press is no place for an error. Nothing is offered, and the command can still be typed in full.
+    Effect.orElseSucceed(() => []),
   )
 
   const complete = Effect.fnUntraced(function* (args: string) {

@@ -23,6 +23,7 @@ import { Peers, PeersError } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { Ui } from "../services/Ui.ts"
 import { orMissing } from "./Files.ts"
+import { bestEffort } from "./internal/bestEffort.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
 
 const PeerFile = Schema.fromJsonString(Peer)
@@ -43,10 +44,9 @@ const make = Effect.gen(function* () {
   const lockOf = (peer: string): string => join(folder, `${peer}.lock`)
   const fileOf = (peer: string): string => join(folder, `${peer}.json`)
   // Deleting a lock file is unsafe if anybody may lock it again, but no id is ever used twice.
+  // Files that stay behind mislead nobody, since their lock is free.
   const sweep = (peer: string): Effect.Effect<void> =>
-    Effect.forEach([lockOf(peer), fileOf(peer)], (path) => fs.remove(path, { force: true }), { discard: true }).pipe(
-      Effect.catch(Effect.logDebug),
-    )
+    bestEffort(Effect.forEach([lockOf(peer), fileOf(peer)], (path) => fs.remove(path, { force: true })))
 
   let self: Peer | undefined
   let isAbandoned = false
@@ -60,9 +60,10 @@ const make = Effect.gen(function* () {
   const deathWatches = yield* FiberMap.make<string>()
 
   const readOther = Effect.fnUntraced(function* (peer: string) {
-    if (!(yield* lock.isHeld(lockOf(peer)))) return yield* Effect.as(sweep(peer), [])
+    if (!(yield* lock.isLocked(lockOf(peer)))) return yield* Effect.as(sweep(peer), [])
+    // Where a lock cannot be waited for, it is looked at every second instead.
     const death = lock.awaitFree(lockOf(peer)).pipe(
-      Effect.catch((error) => Effect.delay(Effect.logDebug(error), "1 second")),
+      Effect.catch(() => Effect.sleep("1 second")),
       Effect.andThen(nudge.open),
     )
     yield* FiberMap.run(deathWatches, peer, death, { onlyIfMissing: true })
@@ -105,7 +106,7 @@ const make = Effect.gen(function* () {
       const next = before && change(before, atMs)
       if (next) {
         // The lock comes first, because a file without one is taken for a dead Pi's. Both come back if they are deleted.
-        if (!(yield* lock.isHeld(lockOf(id)))) yield* Scope.provide(lock.acquire(lockOf(id)), presence)
+        if (!(yield* lock.isLocked(lockOf(id)))) yield* Scope.provide(lock.acquire(lockOf(id)), presence)
         if (next !== self || !ids.includes(id)) yield* files.writeAtomically(fileOf(id), Buffer.from(encodePeer(next)))
         yield* FiberHandle.run(watching, watchPeers(nudge), { onlyIfMissing: true })
       }

@@ -5,6 +5,7 @@ import * as FiberHandle from "effect/FiberHandle"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
 import * as Semaphore from "effect/Semaphore"
 import { firstUnused } from "../domain/history/Revisions.ts"
 import {
@@ -21,6 +22,7 @@ import { Files } from "../services/Files.ts"
 import { History } from "../services/History.ts"
 import { PlanError, PlanStore } from "../services/PlanStore.ts"
 import { modifiedMs, orMissing, stampOf } from "./Files.ts"
+import { bestEffort } from "./internal/bestEffort.ts"
 
 /** How long an editor may take between emptying the file and filling it again. */
 const SAVE_MS = 1000
@@ -56,7 +58,7 @@ const make = Effect.gen(function* () {
   const historyFile = yield* History
   const path = join(agentDir, PLAN_FILE)
   /** An empty file. It tells a link whose drive is away from one whose plan is still to be written. */
-  const linkSeen = join(agentDir, "wakeup", "plan-was-linked")
+  const linkNote = join(agentDir, "wakeup", "plan-was-linked")
   const oneReader = yield* Semaphore.make(1)
   const settling = yield* FiberHandle.make()
   let last: Version | undefined
@@ -69,27 +71,29 @@ const make = Effect.gen(function* () {
     if (text.includes("\0")) return yield* unreadable("NotText")
     const saved = { nowMs: savedMs, zone }
     const blocks: Array<Block> = []
-    for (const block of blocksIn(text, saved, last?.plan))
-      if (blocks.push(block) % BLOCKS_AT_ONCE === 0) yield* Effect.yieldNow
+    for (const block of blocksIn(text, saved, last?.plan)) {
+      blocks.push(block)
+      if (blocks.length % BLOCKS_AT_ONCE === 0) yield* Effect.yieldNow
+    }
     return parsePlan(text, saved, last?.plan, blocks)
   })
 
   const isLink = Effect.map(orMissing(fs.lstat(path)), (info) => info?.type === "SymbolicLink")
   const noteLink = Effect.gen(function* () {
-    if (!(yield* isLink) || (yield* fs.exists(linkSeen))) return
-    yield* fs.makeDirectory(dirname(linkSeen), { recursive: true, mode: 0o700 })
-    yield* fs.writeFileString(linkSeen, "")
-  }).pipe(Effect.catch(Effect.logDebug))
+    if (!(yield* isLink) || (yield* fs.exists(linkNote))) return
+    yield* fs.makeDirectory(dirname(linkNote), { recursive: true, mode: 0o700 })
+    yield* fs.writeFileString(linkNote, "")
+  })
   const hasExisted = Effect.zipWith(
-    fs.exists(linkSeen),
+    fs.exists(linkNote),
     Effect.match(historyFile.read, {
       onSuccess: ({ history }) => firstUnused(history.revisions) > 0,
       onFailure: () => true,
     }),
-    (isSeen, hasEntries) => isSeen || hasEntries || last?.bytes !== undefined,
+    (isNoted, hasEntries) => isNoted || hasEntries || last?.bytes !== undefined,
   )
 
-  const load = Effect.gen(function* () {
+  const readVersion = Effect.gen(function* (): Effect.gen.Return<Version, PlanError | PlatformError> {
     for (let waitedMs = 0; ; waitedMs += SAVE_POLL_MS) {
       const info = yield* orMissing(fs.stat(path))
       const isAway = !info && (yield* isLink) && (yield* hasExisted)
@@ -100,18 +104,24 @@ const make = Effect.gen(function* () {
       const nowMs = yield* Clock.currentTimeMillis
       const ageMs = info ? Math.abs(nowMs - modifiedMs(info)) : waitedMs
       const stamp = info && ageMs < STAMP_BLUR_MS ? undefined : stampOf(info)
-      if (bytes && last?.bytes && Buffer.compare(bytes, last.bytes) === 0) return (last = { ...last, info, stamp })
+      if (bytes && last?.bytes && Buffer.compare(bytes, last.bytes) === 0) return { ...last, info, stamp }
 
       const isTorn = stampOf(info) !== stampOf(yield* orMissing(fs.stat(path)))
       if (!isTorn && !(ageMs < SAVE_MS && looksUnfinished(bytes, last?.bytes))) {
         if (isAway) return yield* unreadable("LinkToNothing")
-        if (info) yield* noteLink
+        // History tells the same from the first entry on.
+        if (info) yield* bestEffort(noteLink)
         const plan = yield* parse(bytes, info ? Math.min(modifiedMs(info), nowMs) : nowMs)
-        return (last = { info, stamp, bytes, plan })
+        return { info, stamp, bytes, plan }
       }
       if (waitedMs > 3 * SAVE_MS) return yield* unreadable("Restless")
       yield* Effect.sleep(SAVE_POLL_MS)
     }
+  })
+
+  const load = Effect.gen(function* () {
+    last = yield* readVersion
+    return last
   }).pipe(
     Effect.catchTag("PlatformError", (cause) => new PlanError({ path, action: "read", cause })),
     Semaphore.withPermit(oneReader),
@@ -135,9 +145,8 @@ const make = Effect.gen(function* () {
 
   const read = Effect.gen(function* () {
     const { plan, stamp } = yield* load
-    // One more look settles the stamp, so that an idle Pi never has to read the file.
-    if (stamp === undefined)
-      yield* FiberHandle.run(settling, Effect.delay(Effect.catch(load, Effect.logDebug), SETTLE_MS))
+    // One more look settles the stamp, so that an idle Pi never has to read the file. Without it, the next read does.
+    if (stamp === undefined) yield* FiberHandle.run(settling, Effect.delay(bestEffort(load), SETTLE_MS))
     return plan
   })
 

@@ -53,7 +53,7 @@ const make = Effect.gen(function* () {
       onFailure: (error) => new Refused({ message: `Cannot tell which project this is: ${explain(error)}` }),
     })
 
-  const checkModel = Effect.fnUntraced(function* (model: string) {
+  const requireModel = Effect.fnUntraced(function* (model: string) {
     const models = yield* host.models
     if (models.some((known) => isModel(model, known))) return
     const known = models.slice(0, MAX_MODELS_NAMED).join(", ") + (models.length > MAX_MODELS_NAMED ? ", …" : "")
@@ -103,7 +103,7 @@ const make = Effect.gen(function* () {
       const before = yield* wakeups.freshSnapshot
       const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
       const folder = commandFolder(entry, origin, before)
-      if (request.model && entry.model) yield* checkModel(entry.model)
+      if (request.model && entry.model) yield* requireModel(entry.model)
       if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
       const old = request.index === undefined ? undefined : entryAt(before.plan, entry.index)
       if (caller.by === "model") yield* askConsent(inQuestion(entry, old), entry, before)
@@ -126,7 +126,7 @@ const make = Effect.gen(function* () {
   })
 
   /** The model may have given an index only because it must give one, so it gets the list too. */
-  const check = Effect.fnUntraced(function* (index: number | undefined, origin: Origin, by: Asker) {
+  const report = Effect.fnUntraced(function* (index: number | undefined, origin: Origin, by: Asker) {
     const snapshot = yield* wakeups.freshSnapshot
     if (index === undefined) return describeAll(snapshot, origin)
     const checks = yield* waits.lastChecks(snapshot.plan.open.filter((entry) => entry.index === index))
@@ -138,7 +138,7 @@ const make = Effect.gen(function* () {
   const reply = Effect.fnUntraced(function* (request: ToolRequest, caller: Caller) {
     const { action, index, until } = request
     const origin = yield* originOf(caller.session)
-    if (action === "check") return yield* check(index, origin, caller.by)
+    if (action === "check") return yield* report(index, origin, caller.by)
     if (caller.by === "model" && index !== undefined)
       yield* orRefuse(Edits.withinReach(yield* wakeups.snapshot, index, origin))
 

@@ -6,6 +6,7 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import type { Plan } from "../domain/plan/Plan.ts"
 import { checkKindOf } from "../domain/plan/Wait.ts"
+import { explain } from "../domain/Text.ts"
 import { firstBaseline } from "../domain/waits/Baseline.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
 import {
@@ -54,7 +55,8 @@ const make = Effect.gen(function* () {
   /** Returns when a command that began at this time must end. The entry's `until` may change while it runs. */
   const untilLimit = Effect.fnUntraced(function* (mine: Begun, beganMs: number) {
     const reached = Effect.suspend(() => alarm.until(giveUpMs(mine.task.entry, beganMs)))
-    while (yield* Effect.raceFirst(Effect.as(reached, false), Effect.as(mine.updated.await, true)));
+    const isReached = Effect.raceFirst(Effect.as(reached, true), Effect.as(mine.updated.await, false))
+    yield* Effect.repeat(isReached, { until: (isOver) => isOver })
   })
 
   const rest = Effect.fnUntraced(function* (mine: Begun) {
@@ -85,6 +87,8 @@ const make = Effect.gen(function* () {
     yield* announceWrite
   })
 
+  const showBug = (defect: unknown): Effect.Effect<void> => problems.show(`pi-rouse hit a bug: ${explain(defect)}`)
+
   const follow = Effect.fnUntraced(function* (tasks: ReadonlyArray<WaitTask>, plan: Plan) {
     const wanted = new Map(tasks.map((task) => [taskKey(task), task]))
     for (const [key, { task }] of begun) {
@@ -101,7 +105,7 @@ const make = Effect.gen(function* () {
       if (known || !task.mayBegin) continue
       const mine: Begun = { task, updated: yield* Latch.make(), isBusy: true }
       begun.set(key, mine)
-      yield* FiberMap.run(fibers, key, Effect.catchDefect(work(key, mine), Effect.logError))
+      yield* FiberMap.run(fibers, key, Effect.catchDefect(work(key, mine), showBug))
     }
     byIndex = new Map(Array.from(begun.values(), (one) => [one.task.entry.index, one]))
   })

@@ -39,7 +39,9 @@ export const makeChat = Effect.gen(function* () {
     (key) => tui.matchesKey(key, "enter"),
     uptimeMs,
   )
-  const busyFor = (ms: number): void => void (busyUntilMs = uptimeMs() + ms)
+  const busyFor = (ms: number): void => {
+    busyUntilMs = uptimeMs() + ms
+  }
 
   /** Hands each response to the run that has the chat or, with none, to `ownResponses`. */
   const routeResponses = ({ pi, session }: OpenSession): void => {

@@ -57,20 +57,25 @@ export const listenForTurn = Effect.fnUntraced(function* (
   let phase: Phase = "sent"
   let isUnavailable = false
   let hasTyped = false
-  let entriesSeen = live()?.sessionManager.getEntries().length ?? 0
+  let entriesOffered = live()?.sessionManager.getEntries().length ?? 0
   let answer: ((isAllowed: boolean) => void) | undefined
 
   /** Compactions and extensions report their cost as entries of the session, some with no event. */
   const offerEntries = (): void => {
-    const entries = live()?.sessionManager.getEntries().slice(entriesSeen) ?? []
-    entriesSeen += entries.length
+    const entries = live()?.sessionManager.getEntries().slice(entriesOffered) ?? []
+    entriesOffered += entries.length
     for (const entry of entries) {
       const isWorkers = entry.type === "usage" && entry.note === WORKER_USAGE.note
       if ("usage" in entry && entry.usage && !isWorkers) offer({ _tag: "Usage", usage: entry.usage })
     }
   }
-  const resume = (): void => void (phase = phase === "settled" ? "received" : phase)
-  const report = (event: TurnEvent): void => (offerEntries(), offer(event))
+  const resume = (): void => {
+    if (phase === "settled") phase = "received"
+  }
+  const report = (event: TurnEvent): void => {
+    offerEntries()
+    offer(event)
+  }
 
   const toolEvents = trackTools(() => live() && pi)
   const handlers = [
@@ -122,27 +127,39 @@ export const listenForTurn = Effect.fnUntraced(function* (
       answer?.(!refusal.isOn())
     }),
   )
-  const onClose = (): TurnEvent =>
-    phase === "settled"
-      ? { _tag: "Settled" }
-      : phase === "received" || phase === "aborted"
-        ? { _tag: "Closed" }
-        : { _tag: "CutOff", outcome: { _tag: "Unsent" } }
+  const onClose = (): TurnEvent => {
+    if (phase === "settled") return { _tag: "Settled" }
+    if (phase === "received" || phase === "aborted") return { _tag: "Closed" }
+    return { _tag: "CutOff", outcome: { _tag: "Unsent" } }
+  }
   yield* Effect.forkScoped(Effect.map(Deferred.await(open.closed), () => offer(onClose())))
 
+  const onSilence = (): void => {
+    if (phase === "aborted") report(ABORT)
+    else if (live()?.isIdle()) report({ _tag: "Settled" })
+    else resume()
+  }
   const next = Effect.gen(function* () {
     while (true) {
       const event = yield* Effect.timeoutOption(Queue.take(events), SILENCE_MS[phase])
-      if (Option.isSome(event) && event.value) return event.value
-      if (Option.isNone(event) && phase === "aborted") report(ABORT)
-      else if (Option.isNone(event) && live()?.isIdle()) report({ _tag: "Settled" })
-      else if (Option.isNone(event)) resume()
+      if (Option.isNone(event)) onSilence()
+      else if (event.value) return event.value
     }
   })
   const turn: Turn = {
     next,
-    allow: (isAllowed) => Effect.sync(() => (isAllowed || refusal.begin(), answer?.(isAllowed))),
-    abort: Effect.sync(() => (refusal.begin(), live()?.abort())),
+    allow: (isAllowed) =>
+      Effect.sync(() => {
+        if (!isAllowed) refusal.begin()
+        answer?.(isAllowed)
+      }),
+    abort: Effect.sync(() => {
+      refusal.begin()
+      live()?.abort()
+    }),
   }
-  return { turn, onResponse, mayRequest, sent: (): void => void (phase = live()?.isIdle() ? "deferred" : "sent") }
+  const sent = (): void => {
+    phase = live()?.isIdle() ? "deferred" : "sent"
+  }
+  return { turn, onResponse, mayRequest, sent }
 })

@@ -26,11 +26,11 @@ export const allowCommand = Effect.fn("allowCommand")(function* (
   // Pi's own tool rejects this time-out after the guards have run. Another's might not, so it is given an early exit.
   const call = isBuiltIn ? { command: whole, timeout: -1 } : { command: `exit 0\n${whole}` }
   // Only the result event shows the command as a guard rewrote it.
-  let seen: unknown
+  let rewritten: unknown
   yield* Effect.acquireRelease(
     Effect.sync(() =>
       pi.on("tool_result", ({ parentToolCallId, input }) => {
-        if (parentToolCallId === id) seen = input.command
+        if (parentToolCallId === id) rewritten = input.command
       }),
     ),
     (unsubscribe) => Effect.sync(unsubscribe),
@@ -44,7 +44,7 @@ export const allowCommand = Effect.fn("allowCommand")(function* (
   const said = brief(result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join(" "), 300)
   if (durationMs === undefined)
     return yield* refuse(`"${wait.kind}" needs the bash tool, which is off or blocked the command (${said}).`)
-  if (isBuiltIn && seen === whole) return
+  if (isBuiltIn && rewritten === whole) return
 
   const isAllowed = yield* ui.confirm(
     "Run this command outside your extension's bash?",

@@ -80,17 +80,19 @@ export const makeEditGuard = Effect.gen(function* () {
 
   /** Finds out which file a call would write, and what, by running Pi's own tool on a text and not on the disk. */
   const dryRun = Effect.fnUntraced(function* ({ toolName, toolCallId, input }: Call, cwd: string, before: string) {
-    let seen: { readonly path?: string; readonly after?: string } = {}
+    let target: { readonly path?: string; readonly after?: string } = {}
     const operations = {
       // Where a path is missing, Pi tries other spellings of it.
       access: async (path: string) => {
-        seen = { path: seen.path ?? path }
+        target = { path: target.path ?? path }
         if (!(await run(fs.exists(path)))) throw Object.assign(new Error(`${path} does not exist`), { code: "ENOENT" })
-        seen = { path }
+        target = { path }
       },
       mkdir: async () => {},
       readFile: async () => Buffer.from(before),
-      writeFile: async (path: string, after: string) => void (seen = { path, after }),
+      writeFile: async (path: string, after: string) => {
+        target = { path, after }
+      },
     }
     const failure = yield* Effect.tryPromise(async () => {
       if (toolName === "write") {
@@ -104,7 +106,7 @@ export const makeEditGuard = Effect.gen(function* () {
       const args = edit.prepareArguments?.(structuredClone(input))
       if (args) await edit.execute(toolCallId, args)
     }).pipe(Effect.match({ onSuccess: () => undefined, onFailure: ({ cause }) => String(cause) }))
-    return { ...seen, before, failure }
+    return { ...target, before, failure }
   })
   type DryRun = Effect.Effect<Effect.Success<ReturnType<typeof dryRun>>, PlatformError>
 
@@ -115,7 +117,7 @@ export const makeEditGuard = Effect.gen(function* () {
       Effect.match({ onSuccess: (real) => real.toLowerCase(), onFailure: () => path }),
     )
 
-  const checkPlan = Effect.fnUntraced(function* (before: string, after: string) {
+  const judgePlan = Effect.fnUntraced(function* (before: string, after: string) {
     const moment = { nowMs: yield* Clock.currentTimeMillis, zone }
     if (gainsPrivilege(before, after, moment)) {
       return EDIT_REFUSAL
@@ -127,7 +129,7 @@ export const makeEditGuard = Effect.gen(function* () {
   })
 
   /** Asks the user about each of these sections that would change, and shows the keys that would. */
-  const checkSettings = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, before: string, after: string) {
+  const judgeSettings = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, before: string, after: string) {
     const parse = (text: string): Effect.Effect<Option.Option<JsonObject | undefined>> =>
       Effect.option(parseJson(SETTINGS_FILE, text))
     const files = [yield* parse(before), yield* parse(after)]
@@ -163,8 +165,8 @@ export const makeEditGuard = Effect.gen(function* () {
       // A call that fails on the file as it is could succeed, unchecked, on the file as it is a moment later.
       if (after === undefined) return `pi-rouse cannot tell what this call would make of ${name}. ${failure}`
       const reason = yield* name === PLAN_FILE
-        ? checkPlan(before, after)
-        : checkSettings(global ? ["wakeup", "llmiterate"] : ["llmiterate"], before, after)
+        ? judgePlan(before, after)
+        : judgeSettings(global ? ["wakeup", "llmiterate"] : ["llmiterate"], before, after)
       if (reason === undefined) underWay.add(callId)
       return reason
     },

@@ -44,7 +44,11 @@ export type FileQuestion =
   | { readonly type: "read"; readonly path: string }
   | { readonly type: "hidden"; readonly paths: ReadonlyArray<string> }
   | { readonly type: "write"; readonly path: string; readonly text: string; readonly base?: string | undefined }
-export type GuardReply = { readonly refused: string } | { readonly paths: ReadonlyArray<string> }
+export interface GuardReply {
+  /** Why not, if the answer is no. */
+  readonly refused?: string
+  readonly paths?: ReadonlyArray<string>
+}
 
 /** Pi's abort waits for every handler, so one that waits for an answer must give up when the turn is aborted. */
 export const unlessAborted = async <A>(
@@ -76,8 +80,12 @@ export const gateRequests = (
 /** Gives what the provider said to the latest request. Pi's failed message has only a text, and often not the reset. */
 export const trackReplies = (pi: ExtensionAPI): (() => ProviderReply) => {
   let reply: ProviderReply = {}
-  pi.on("turn_start", () => void (reply = {}))
-  pi.on("after_provider_response", ({ status, headers }) => void (reply = status >= 400 ? { status, headers } : {}))
+  pi.on("turn_start", () => {
+    reply = {}
+  })
+  pi.on("after_provider_response", ({ status, headers }) => {
+    reply = status >= 400 ? { status, headers } : {}
+  })
   pi.on("provider_stream_event", ({ data }) => {
     if (typeof data === "object" && data !== null && "error" in data && data.error)
       reply = { streamError: JSON.stringify(data.error) }

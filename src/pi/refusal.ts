@@ -23,12 +23,17 @@ export const makeRefusal = (
   const isOn = (): boolean => uptimeMs() < untilMs
   const end = (): void => {
     stopListening?.()
-    ;[untilMs, isTold, stopListening] = [0, false, undefined]
+    stopListening = undefined
+    untilMs = 0
+    isTold = false
   }
   const begin = (): void => {
     untilMs = uptimeMs() + REFUSAL_MS
     // Another extension's command raises no event, so the key that sends it is the only sign of the user.
-    stopListening ??= context()?.ui.onTerminalInput((key) => (isEnter(key) ? (end(), undefined) : undefined))
+    stopListening ??= context()?.ui.onTerminalInput((key) => {
+      if (isEnter(key)) end()
+      return undefined
+    })
   }
   const refuses = (): boolean => {
     if (!isOn()) return false

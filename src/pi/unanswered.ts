@@ -75,7 +75,10 @@ export const dropUnanswered = (pi: ExtensionAPI): (() => boolean) => {
       pi.on("context", ({ messages }) => ({
         messages: messages.filter((one) => one.role !== "custom" || one === messages.at(-1) || !isLeft(one.content)),
       })),
-      pi.on("turn_end", (event) => (unhook(), withRemovals(event, left))),
+      pi.on("turn_end", (event) => {
+        unhook()
+        return withRemovals(event, left)
+      }),
       pi.on("agent_settled", () => unhook()),
     ]
     const unhook = (): void => hooks.forEach((unsubscribe) => unsubscribe())

@@ -133,11 +133,14 @@ export default function guard(pi: ExtensionAPI): void {
   })
   pi.on("context", ({ messages }) => ({ messages: withoutUnanswered(messages) }))
   pi.on("cache_warming_decision", () => ({ action: "stop" }))
-  gateRequests(pi, async (signal) => "paths" in (await ask({ type: "request" }, signal)))
+  gateRequests(pi, async (signal) => {
+    const reply = await ask({ type: "request" }, signal)
+    return reply.refused === undefined
+  })
   if (workerKind() !== "marker") return
   guardFiles(pi, async (question) => {
     const reply = await ask(question, session?.signal)
-    if ("refused" in reply) throw new Error(reply.refused)
-    return reply.paths
+    if (reply.refused !== undefined) throw new Error(reply.refused)
+    return reply.paths ?? []
   })
 }

@@ -24,7 +24,7 @@ export class Lock extends Context.Service<
      */
     readonly acquire: (path: string) => Effect.Effect<void, LockError, Scope.Scope>
     /** Whether anybody, the caller included, holds the lock now. A missing file is not held, and is not created. */
-    readonly isHeld: (path: string) => Effect.Effect<boolean, LockError>
+    readonly isLocked: (path: string) => Effect.Effect<boolean, LockError>
     /** Returns about a second at most after the lock is freed, without taking it. Cheap enough to wait for days. */
     readonly awaitFree: (path: string) => Effect.Effect<void, LockError>
   }

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { type PlatformError, systemError, type SystemErrorTag } from "effect/PlatformError"
 
 export interface FileOperation {
-  /** A `FileSystem` or `File` method, or `swap`, `lock`, `pollLock`, `isHeld`, `awaitFree` or `watch`. */
+  /** A `FileSystem` or `File` method, or `swap`, `lock`, `pollLock`, `isLocked`, `awaitFree` or `watch`. */
   readonly method: string
   /** For `rename`, `link`, `symlink` and `swap`, the second path: the one that is replaced or made. */
   readonly path: string

@@ -82,9 +82,9 @@ export const makeMemoryLock = (
           inodes.makeFolders(path.slice(0, path.lastIndexOf("/")), 0o700)
           return inodes.open(path, "a+", 0o600)
         }),
-      isHeld: (path) =>
+      isLocked: (path) =>
         gate
-          .perform({ method: "isHeld", path, writes: false }, () => {
+          .perform({ method: "isLocked", path, writes: false }, () => {
             const inode = inodes.find(path)
             return inode !== undefined && holderOf(inode) !== undefined
           })

@@ -77,11 +77,11 @@ export const makeMemoryWatcher = (
 
   // The real one emits whether or not anything changed. Here those rounds are left out, or a year would take hours.
   const polls = Stream.suspend(() => {
-    let seen = changes.count
+    let toldCount = changes.count
     return Stream.fromEffectRepeat(
       Effect.gen(function* () {
-        while (seen === changes.count) yield* Effect.andThen(changes.latch.close, changes.latch.await)
-        seen = changes.count
+        while (toldCount === changes.count) yield* Effect.andThen(changes.latch.close, changes.latch.await)
+        toldCount = changes.count
         yield* Effect.sleep(POLL_MS)
       }),
     )

@@ -57,8 +57,12 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
     scheduleTask: (task) => {
       tasks.push(task)
       // For when the test itself waits on a fiber, and so is not there to settle.
-      if (!isDrainDue) queueMicrotask(() => ((isDrainDue = false), drain()))
+      if (isDrainDue) return
       isDrainDue = true
+      queueMicrotask(() => {
+        isDrainDue = false
+        drain()
+      })
     },
   }
   const standard = new Scheduler.MixedScheduler()
@@ -103,7 +107,12 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
   const noticeJump = Effect.andThen(jumped.await, Effect.sleep(RECHECK_MS))
   const alarm = alarmLayer((leftMs) => Effect.asVoid(Effect.timeoutOption(noticeJump, leftMs)))
   const jump = (ms: number): Effect.Effect<void> =>
-    step(Effect.suspend(() => ((offsetMs += ms), Effect.asVoid(jumped.release))))
+    step(
+      Effect.gen(function* () {
+        offsetMs += ms
+        yield* jumped.release
+      }),
+    )
 
   return { context, alarm, now, step, advance, jump }
 })

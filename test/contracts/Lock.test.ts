@@ -14,11 +14,11 @@ const start = Effect.forkChild({ startImmediately: true })
 
 contract("Lock", (test, { posix }) => {
   test("is held until its scope closes", function* ({ at }) {
-    const { isHeld } = yield* Lock
+    const { isLocked } = yield* Lock
     const { release } = yield* hold(at("lock"))
-    expect([yield* isHeld(at("lock")), yield* isHeld(at("other"))]).toEqual([true, false])
+    expect([yield* isLocked(at("lock")), yield* isLocked(at("other"))]).toEqual([true, false])
     yield* release
-    expect(yield* isHeld(at("lock"))).toBe(false)
+    expect(yield* isLocked(at("lock"))).toBe(false)
   })
 
   posix("creates its file and folder, private to the user", function* ({ fs, at }) {
@@ -28,8 +28,8 @@ contract("Lock", (test, { posix }) => {
   })
 
   test("takes a missing file as free, and does not create it", function* ({ fs, at }) {
-    const { isHeld, awaitFree } = yield* Lock
-    expect(yield* isHeld(at("a", "lock"))).toBe(false)
+    const { isLocked, awaitFree } = yield* Lock
+    expect(yield* isLocked(at("a", "lock"))).toBe(false)
     yield* awaitFree(at("a", "lock"))
     expect(yield* fs.readDirectory(at())).toEqual([])
   })
@@ -48,30 +48,30 @@ contract("Lock", (test, { posix }) => {
   })
 
   test("never goes to a waiter that gave up", function* ({ at }) {
-    const { acquire, isHeld } = yield* Lock
+    const { acquire, isLocked } = yield* Lock
     const { release } = yield* hold(at("lock"))
     yield* Fiber.interrupt(yield* start(acquire(at("lock"))))
     yield* release
-    expect(yield* isHeld(at("lock"))).toBe(false)
+    expect(yield* isLocked(at("lock"))).toBe(false)
   })
 
   test("wakes everyone who waits for it to be free, and none of them takes it", function* ({ at }) {
-    const { awaitFree, isHeld } = yield* Lock
+    const { awaitFree, isLocked } = yield* Lock
     const { release } = yield* hold(at("lock"))
     const waiters = [yield* start(awaitFree(at("lock"))), yield* start(awaitFree(at("lock")))]
-    expect(yield* isHeld(at("lock"))).toBe(true)
+    expect(yield* isLocked(at("lock"))).toBe(true)
     expect(waiters.map((waiter) => waiter.pollUnsafe())).toEqual([undefined, undefined])
     yield* release
     yield* Fiber.joinAll(waiters)
-    expect(yield* isHeld(at("lock"))).toBe(false)
+    expect(yield* isLocked(at("lock"))).toBe(false)
   })
 
   posix("belongs to the file, not to its name", function* ({ fs, at }) {
-    const { isHeld } = yield* Lock
+    const { isLocked } = yield* Lock
     yield* hold(at("lock"))
     yield* fs.rename(at("lock"), at("moved"))
     yield* fs.writeFileString(at("lock"), "")
-    expect([yield* isHeld(at("lock")), yield* isHeld(at("moved"))]).toEqual([false, true])
+    expect([yield* isLocked(at("lock")), yield* isLocked(at("moved"))]).toEqual([false, true])
   })
 
   posix("says why it cannot lock", function* ({ fs, at }) {

@@ -27,7 +27,7 @@ realTest("kill -9 frees the lock, although a child of the holder lives on", func
   const lock = yield* Lock
   const { holder, childPid } = yield* startHolder(at("lock"))
   const freed = yield* Effect.forkChild(lock.awaitFree(at("lock")))
-  expect(yield* lock.isHeld(at("lock"))).toBe(true)
+  expect(yield* lock.isLocked(at("lock"))).toBe(true)
   holder.kill("SIGKILL")
   yield* Fiber.join(freed)
   yield* lock.acquire(at("lock"))
@@ -39,7 +39,7 @@ realPosixTest("a suspended holder keeps the lock", function* ({ at }) {
   const { holder } = yield* startHolder(at("lock"))
   holder.kill("SIGSTOP")
   const waiter = yield* Effect.forkChild(lock.acquire(at("lock")), { startImmediately: true })
-  expect(yield* Effect.replicateEffect(lock.isHeld(at("lock")), 1000)).not.toContain(false)
+  expect(yield* Effect.replicateEffect(lock.isLocked(at("lock")), 1000)).not.toContain(false)
   expect(waiter.pollUnsafe()).toBeUndefined()
   holder.kill("SIGKILL")
   yield* Fiber.join(waiter)

@@ -9,8 +9,8 @@ vi.mock("fs-native-extensions", () => {
 })
 
 realTest("without the addon, every lock call says so", function* ({ at }) {
-  const { acquire, isHeld, awaitFree } = yield* Lock
-  for (const call of [acquire, isHeld, awaitFree]) {
+  const { acquire, isLocked, awaitFree } = yield* Lock
+  for (const call of [acquire, isLocked, awaitFree]) {
     const error = yield* Effect.flip(Effect.asVoid(call(at("lock"))))
     expect(error.message).toMatch(/file locks are not available on this system.*Alpine/)
   }

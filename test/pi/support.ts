@@ -49,12 +49,9 @@ export const records = (sandbox: Sandbox, type: string) =>
 
 /** The conversation of the latest run, as history names it. */
 export const lastConversation = (sandbox: Sandbox): string =>
-  records(sandbox, "ended").at(-1).sessionFile.replace("~", sandbox.home)
+  records(sandbox, "started").at(-1).sessionFile.replace("~", sandbox.home)
 
-export const endings = (sandbox: Sandbox) =>
-  [...sandbox.read(join(sandbox.agentDir, "wakeup-history.jsonl")).matchAll(/"ending":"(\w+)"/g)].map(
-    ([, ending]) => ending,
-  )
+export const endings = (sandbox: Sandbox) => records(sandbox, "ended").map(({ ending }) => ending)
 
 /** Installs a throwaway extension in every Pi of the sandbox. */
 export const extend = (sandbox: Sandbox, body: string, name = "extra") =>

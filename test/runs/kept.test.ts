@@ -71,6 +71,7 @@ it.effect("a job goes 30 days after the user last acted on it, unless it is unse
     pi.screen.answers.push((yield* listed(pi, "history")).find(({ index }: { index: number }) => index === 1).id)
     yield* pi.command("/wakeup history")
     yield* machine.advance("15 days")
+    yield* machine.start()
     const kept = (yield* listed(pi, "history")).map(({ title, ending }: Record<string, string>) => `${title} ${ending}`)
     expect(kept).toEqual(["Routine quiet", "Unseen done", "Routine done", "Opened later done"])
     expect(yield* folders(machine)).toHaveLength(4)

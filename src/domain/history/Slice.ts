@@ -5,7 +5,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 
 export const Ms = Schema.Finite
-export const optional = Schema.optional
+export const optional: typeof Schema.optional = Schema.optional
 export const Flag = optional(Schema.Boolean)
 
 /** One line of the history file. */

@@ -88,6 +88,7 @@ const notesOf = (job: Job, view: JobView): Array<string> =>
 export const jobRow = (job: Job, view: JobView): Row => ({
   line: [jobLabel(job, view), toned("muted", wasRun(job) ? ` ${lengthAndCost(job)}` : ""), ` ${job.subject.title}`],
   value: wasRun(job) ? job.id : undefined,
+  opens: { _tag: "Job", id: job.id },
   pane: () => notesOf(job, view),
 })
 

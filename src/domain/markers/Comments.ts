@@ -113,9 +113,14 @@ export const layoutOf = (file: string, lines: ReadonlyArray<string>): Layout => 
   const language = BY_NAME.get(file.replace(/^.*[./\\]/s, "").toLowerCase()) ?? UNKNOWN
   const comments = new Map<number, Array<Comment>>()
   const quoted = new Set<number>()
-  let [row, rowStart] = [0, 0]
+  let row = 0
+  let rowStart = 0
+  const rowEnd = (): number => rowStart + (lines[row]?.length ?? 0)
   for (const { 0: token, index, groups: { block, sign } = {} } of lines.join("\n").matchAll(tokensOf(language))) {
-    for (let line; index > rowStart + (line = lines[row] ?? "").length; row++) rowStart += line.length + 1
+    while (index > rowEnd()) {
+      rowStart = rowEnd() + 1
+      row++
+    }
     if (!block && !sign) {
       for (let more = token.split("\n").length - 1; more > 0; more--) quoted.add(row + more)
       continue

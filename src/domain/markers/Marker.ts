@@ -158,7 +158,11 @@ const surroundings = (raw: ReadonlyArray<string>, { comments, quoted, text }: La
 
   const run = (from: number, step: number, partAt: (row: number) => Part | false | undefined): Array<Part> => {
     const parts: Array<Part> = []
-    for (let part; parts.length < MAX_JOINED && (part = partAt(from + step * parts.length));) parts.push(part)
+    while (parts.length < MAX_JOINED) {
+      const part = partAt(from + step * parts.length)
+      if (!part) break
+      parts.push(part)
+    }
     return parts
   }
 
@@ -229,7 +233,7 @@ export const parseMarkers = (
     const isAlike = (other: Head): boolean =>
       other.prefix === prefix && other.sign === sign && other.comment?.isAlone === (comment && true)
     const own = [head]
-    for (let next; (next = heads.get(row + own.length)) && isAlike(next);) own.push(next)
+    for (let next = heads.get(row + 1); next && isAlike(next); next = heads.get(row + own.length)) own.push(next)
     const after = row + own.length
     const above = head.isAtEnd && comment?.isAlone ? typedOf(around.above(row), row - 1, -1).reverse() : []
     const below = typedOf(around.below(after - 1, head), after, 1)

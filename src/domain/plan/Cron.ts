@@ -29,7 +29,7 @@ const compile = (pattern: string, zone: string): Compiled => {
   return fresh
 }
 
-export const checkCron = (pattern: string, zone: string): Result.Result<unknown, string> =>
+export const validCron = (pattern: string, zone: string): Result.Result<unknown, string> =>
   Result.try({
     try: () => compile(pattern, zone).everMatches,
     catch: (error) => `"${pattern}" is not five-field cron (${String(error).replace(/^.*CronPattern: /, "")}).`,
@@ -37,10 +37,8 @@ export const checkCron = (pattern: string, zone: string): Result.Result<unknown,
 
 const nextOnWall = (cron: Cron, zone: string, fromMs: number): number => {
   const { year, month, day, hour, minute, second } = wallClock(fromMs, zone)
-  for (
-    let wall: Date | null = new Date(Date.UTC(year, month - 1, day, hour, minute, second));
-    (wall = cron.nextRun(wall));
-  ) {
+  const from = new Date(Date.UTC(year, month - 1, day, hour, minute, second))
+  for (let wall = cron.nextRun(from); wall; wall = cron.nextRun(wall)) {
     const parts = DateTime.toPartsUtc(DateTime.makeUnsafe(wall))
     const atMs = instant(parts, parts, zone)
     if (atMs > fromMs) return atMs
@@ -48,7 +46,7 @@ const nextOnWall = (cron: Cron, zone: string, fromMs: number): number => {
   return Infinity
 }
 
-/** The first match after `fromMs` of a pattern that `checkCron` has passed, or `Infinity`. */
+/** The first match after `fromMs` of a pattern that `validCron` has passed, or `Infinity`. */
 export const nextCronMatch = (pattern: string, zone: string, fromMs: number): number => {
   const one = compile(pattern, zone)
   if (one.last?.fromMs === fromMs) return one.last.nextMs

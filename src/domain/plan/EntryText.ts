@@ -4,7 +4,7 @@ import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import { iso } from "../Time.ts"
 import type { Entry } from "./Entry.ts"
-import { checked, printFields, readFields } from "./Fields.ts"
+import { consistent, printFields, readFields } from "./Fields.ts"
 import type { Moment } from "./Moment.ts"
 import { WAIT_KINDS } from "./Wait.ts"
 
@@ -43,7 +43,7 @@ export const entryOf = (
   if (!values || Number.isNaN(slotMs)) return undefined
   const entry = { ...values, index, slotMs, status, action }
   // Two edits that do not go together are both written, and the plan then names the problem.
-  return Result.getOrElse(checked(entry), () => entry)
+  return Result.getOrElse(consistent(entry), () => entry)
 }
 
 type Parts = Readonly<globalThis.Record<string, string | undefined>>

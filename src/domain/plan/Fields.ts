@@ -125,7 +125,7 @@ export const retimed = (entry: Entry, when: string, local: Moment): Result.Resul
   }))
 
 /** Checks the rules that span several fields. */
-export const checked = (entry: Entry): Result.Result<Entry, FieldFault> => {
+export const consistent = (entry: Entry): Result.Result<Entry, FieldFault> => {
   const bytes = Buffer.byteLength(entry.action)
   if (bytes === 0) return Result.fail({ cause: "The action after the | is empty." })
   if (bytes > MAX_ACTION_BYTES) {

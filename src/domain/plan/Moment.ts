@@ -64,7 +64,7 @@ const DAYS: ReadonlyArray<(words: string, today: Today) => ReadonlyArray<Time.Da
     [0, 1, 2].map((ahead) => ({ ...addMonths(today, ahead), day: Number.parseInt(words) })),
 ]
 
-const checkedDate = (date: Time.Day, weekday: string | undefined): Parsed<Time.Day> => {
+const validDate = (date: Time.Day, weekday: string | undefined): Parsed<Time.Day> => {
   if (!exists(date))
     return Result.fail(
       `There is no date ${dateText(date)}. Write one that exists, as year-month-day: 2027-04-28 15:00.`,
@@ -77,7 +77,7 @@ const checkedDate = (date: Time.Day, weekday: string | undefined): Parsed<Time.D
 /** A date in figures with an offset, which needs no zone. */
 const withOffset = ([text, weekday, year, month, day, clock = "", offset = ""]: RegExpExecArray): Parsed<number> =>
   Result.gen(function* () {
-    const date = yield* checkedDate({ year: Number(year), month: Number(month), day: Number(day) }, weekday)
+    const date = yield* validDate({ year: Number(year), month: Number(month), day: Number(day) }, weekday)
     if (/ \d\d?:\d\d-\d/.test(text))
       return yield* Result.fail(`"${text}" is ambiguous: a range, or an offset? Give one time, and a zone by name.`)
     const at = yield* Time.parseTimeOfDay(clock) ?? Result.fail(`"${clock}" is not a time of day. ${MOMENT_FORMS}`)
@@ -123,7 +123,7 @@ export const parseMoment = (text: string, moment: Moment, wholeDay?: Time.TimeOf
       dates.find((one) => exists(one) && time && Time.instant(one, time, zone) >= nowMs) ??
       dates.find(exists) ??
       dates[0]
-    const day = yield* checkedDate(chosen ?? today, weekday)
+    const day = yield* validDate(chosen ?? today, weekday)
     if (!time) return yield* Result.fail(`"${text}" needs a time of day: ${days} 9:00.`)
     if (days !== "" && !date && /\bmidnight\b/.test(words))
       return yield* Result.fail(`"${text}" is ambiguous. Write ${days} 00:00 or ${days} 23:59.`)

@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import { brief, isNearly } from "../Text.ts"
 import type { Entry } from "./Entry.ts"
 import {
-  checked,
+  consistent,
   type EntryId,
   type Field,
   type FieldFault,
@@ -174,7 +174,7 @@ export const readItem = (lines: ReadonlyArray<string>, moment: Moment): Item => 
     Result.flatMap((values) =>
       Result.mapError(retimed({ ...base, ...values }, when, moment), (cause): FieldFault => ({ cause })),
     ),
-    Result.flatMap(checked),
+    Result.flatMap(consistent),
   )
   if (Result.isFailure(read)) {
     const { field, cause } = read.failure

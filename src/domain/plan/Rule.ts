@@ -2,7 +2,7 @@
 import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
 import { ceilToSecond, HOUR_MS, LAST_MS, namedZone, parseDuration, parseWeekday, SECOND_MS } from "../Time.ts"
-import { checkCron, nextCronMatch } from "./Cron.ts"
+import { validCron, nextCronMatch } from "./Cron.ts"
 import { parseMonthDay, type Split, splitClocks } from "./Words.ts"
 
 export type Rule =
@@ -33,7 +33,7 @@ const calendar = (
   Result.gen(function* () {
     const zone = yield* namedZone(localZone)
     yield* Result.mapError(
-      Result.all(patterns.map((pattern) => checkCron(pattern, zone))),
+      Result.all(patterns.map((pattern) => validCron(pattern, zone))),
       (fault) => `${fault} ${FORMS}`,
     )
     return { _tag: "Calendar" as const, text, zone, patterns, stride }
@@ -152,7 +152,11 @@ export const nextSlot = (rule: Rule, slotMs: number, afterMs: number = slotMs): 
 export const latestSlot = (rule: Rule, slotMs: number, nowMs: number): number => {
   if (rule._tag === "Calendar" && rule.stride > 1) {
     let lastMs = slotMs
-    for (let atMs; lastMs < nowMs && (atMs = strideFrom(rule, lastMs)) <= nowMs;) lastMs = atMs
+    while (lastMs < nowMs) {
+      const nextMs = strideFrom(rule, lastMs)
+      if (nextMs > nowMs) break
+      lastMs = nextMs
+    }
     return lastMs
   }
   if (nextSlot(rule, slotMs) > nowMs) return slotMs

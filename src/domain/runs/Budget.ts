@@ -140,9 +140,9 @@ export const limitReached = (
   const { usd, requests } = progress
   const overBudget = budgetReached(budget, progress)
   if (overBudget) return overBudget
-  if (!isByHand && spendingBrake(input)) return { _tag: "Held", reason: "the day's runs reached maxDailyUsd" }
+  if (!isByHand && spendingBrake(input)) return { _tag: "Braked", reason: "the day's runs reached maxDailyUsd" }
   if (isByHand && reaches(usd, maxDailyUsd)) {
-    return { _tag: "Held", reason: `one run cost ${dollars(usd)}, and maxDailyUsd is ${maxDailyUsd}` }
+    return { _tag: "Braked", reason: `one run cost ${dollars(usd)}, and maxDailyUsd is ${maxDailyUsd}` }
   }
   if (requests < maxRunRequests || isRuledByBudget(budget, progress)) return undefined
   return { _tag: "Stopped", reason: `it made ${plural(requests, "request")}, and maxRunRequests is ${maxRunRequests}` }

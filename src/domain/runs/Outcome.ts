@@ -16,7 +16,7 @@ export type Outcome =
   /** It reached `maxRunMinutes`, `maxRunRequests` or its job's `budget`. */
   | { readonly _tag: "Stopped"; readonly reason: string }
   /** A brake cut it off. */
-  | { readonly _tag: "Held"; readonly reason: string }
+  | { readonly _tag: "Braked"; readonly reason: string }
   /** By the user, or with its session or its Pi. */
   | { readonly _tag: "Aborted" }
   | { readonly _tag: "Unsent" }
@@ -166,14 +166,14 @@ export const finalOutcome = ({ answered, end }: Progress): Outcome => answered ?
 
 /** The limit that ended what an extension added after the answer. */
 export const limitAfterAnswer = ({ answered, end }: Progress): string | undefined =>
-  answered && (end?._tag === "Held" || end?._tag === "Stopped") ? end.reason : undefined
+  answered && (end?._tag === "Braked" || end?._tag === "Stopped") ? end.reason : undefined
 
 const ENDINGS: Readonly<Record<Outcome["_tag"], Ending>> = {
   Answered: "done",
   Failed: "failed",
   Delayed: "delayed",
   Stopped: "stopped",
-  Held: "held",
+  Braked: "held",
   Aborted: "interrupted",
   Unsent: "unsent",
 }

@@ -24,7 +24,7 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "FolderAway" }
   /** No Pi is open that may deliver it. */
   | { readonly _tag: "Stranded" }
-  | { readonly _tag: "Held"; readonly brake: Brake }
+  | { readonly _tag: "Braked"; readonly brake: Brake }
   /** With `autoClose` off, it waits until the `Unclosed` entry with this index is closed. */
   | { readonly _tag: "Behind"; readonly index: number }
   /** Only its wait, its provider, a busy chat or the lack of a worker can still delay it. */
@@ -77,7 +77,7 @@ export const statuses = (
     if (entry.project !== undefined && !placeOf(entry, snapshot)) return { _tag: "FolderAway", entry, deliverer }
     if (!deliverer) return { _tag: "Stranded", entry, deliverer }
     const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
-    if (brake) return { _tag: "Held", entry, deliverer, brake }
+    if (brake) return { _tag: "Braked", entry, deliverer, brake }
     const reason = expiryAfterWait(entry, waitState(entry, history), nowMs)
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)

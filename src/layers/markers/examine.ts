@@ -84,8 +84,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
       const classify = classifierOf(save)
       const calls = yield* shared.shellCalls(root)
       return (marker) => {
-        const seen = findFresh(saved, marker)
-        const commands = commandsDuring(calls, seen?.appeared ?? [{ fromMs: modifiedMs, untilMs: modifiedMs }])
+        const fresh = findFresh(saved, marker)
+        const commands = commandsDuring(calls, fresh?.appeared ?? [{ fromMs: modifiedMs, untilMs: modifiedMs }])
         return classify(marker, { relatives: heldRelatives(ledger, marker), commands })
       }
     })

@@ -172,7 +172,7 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       edits: () => edits,
       refused: () => [...refused],
       /** For a text that the prompt has quoted. */
-      noteSeen: (file: string, text: string) => void believed.set(file, text),
+      noteShown: (file: string, text: string) => void believed.set(file, text),
     }
   }
 })

@@ -135,7 +135,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       return yield* Effect.as(cancel("superseded"), CANCELLED.superseded)
     })
     const writeJournal = undo.journal.recorderFor(job)
-    const { guard, edits, refused, noteSeen } = guardFor(
+    const { guard, edits, refused, noteShown } = guardFor(
       job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded,
       writeJournal,
     )
@@ -163,7 +163,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (flaw && !job.question) return yield* notStarted(flaw)
       // The prompt quotes the file without asking the guard.
       if (PRIVATE_KEY.test(text)) return yield* notStarted("it holds a private key")
-      noteSeen(job.file, text)
+      noteShown(job.file, text)
       notes = job.form === "bang" ? withStatus(ledger, "noted") : []
       return { text: markerPrompt(job, text, marker, notes) }
     }).pipe(project.exclusive)
@@ -241,10 +241,10 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
     /** Runs `verify`, unless the job has no new edits to check. */
     const verifyEdits = Effect.fnUntraced(function* (
       { outcome }: RunEnd,
-      checked: ReadonlyArray<FileEdit> | undefined,
+      verified: ReadonlyArray<FileEdit> | undefined,
     ) {
       const { verify: command } = yield* project.settings
-      if (!command || outcome._tag !== "Answered" || edits().length === 0 || edits() === checked) return undefined
+      if (!command || outcome._tag !== "Answered" || edits().length === 0 || edits() === verified) return undefined
       const files = edits().map(({ file }) => file)
       yield* historyFile.append([{ v: 1, type: "worked", atMs: yield* Clock.currentTimeMillis, job: jobId, files }])
       const stopped: Verification = { command, failure: "it was cut off", output: "" }
@@ -262,11 +262,11 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
     const seeThrough: RunningJob["seeThrough"] = Effect.fnUntraced(function* (first, onEnd) {
       yield* endShellCalls
       let tried: Tried = { last: first, verification: undefined, runs: 1 }
-      let checked: ReadonlyArray<FileEdit> | undefined
+      let verified: ReadonlyArray<FileEdit> | undefined
       while (true) {
-        const verification = yield* verifyEdits(tried.last, checked)
+        const verification = yield* verifyEdits(tried.last, verified)
         if (!verification) break
-        checked = edits()
+        verified = edits()
         tried = { ...tried, verification }
         const next = verification.isFixable && tried.runs <= MAX_FIXES ? yield* mend(verification) : undefined
         if (!next) break

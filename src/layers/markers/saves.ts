@@ -40,7 +40,9 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
 
   const expectNext = Effect.suspend(() => {
     const [first] = [...unsettled.values()].flatMap(jobsIn)
-    return first === expected ? Effect.void : queue.expect((expected = first))
+    if (first === expected) return Effect.void
+    expected = first
+    return queue.expect(first)
   })
 
   const add = Effect.fnUntraced(function* (file: string) {

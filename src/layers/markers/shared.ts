@@ -56,7 +56,7 @@ export const makeSharedState = Effect.gen(function* () {
   const lockHolder = Effect.fnUntraced(function* (root: string) {
     const { watcher, watchLock } = pathsOf(root)
     const json = yield* textOf(watcher)
-    if (json === undefined || !(yield* lock.isHeld(watchLock))) return undefined
+    if (json === undefined || !(yield* lock.isLocked(watchLock))) return undefined
     return { root, ...(yield* Schema.decodeEffect(WatcherFile)(json)) }
   })
 

@@ -10,6 +10,7 @@ import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
 import { modifiedMs, RETRY_TWICE } from "../Files.ts"
+import { bestEffort } from "../internal/bestEffort.ts"
 
 export interface Source {
   /** With its BOM. Absent when the file is missing, or is not one to read. */
@@ -68,9 +69,9 @@ export const makeSources = Effect.gen(function* () {
     // Replacing a file ignores its read-only mode, so that is checked first.
     yield* fs.access(path, { writable: true })
     if (!(yield* files.replaceIfUnchanged(path, Buffer.from(expected), Buffer.from(text)))) return false
-    // It also hands the file to whoever runs Pi, which in a container is often root.
+    // It also hands the file to whoever runs Pi, which in a container is often root. Nobody else may hand it back.
     const owner = Option.all([old.uid, old.gid])
-    if (Option.isSome(owner)) yield* fs.chown(path, ...owner.value).pipe(Effect.catch(Effect.logDebug))
+    if (Option.isSome(owner)) yield* bestEffort(fs.chown(path, ...owner.value))
     return true
   })
 

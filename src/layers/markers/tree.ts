@@ -89,7 +89,7 @@ export const watchTree = Effect.fnUntraced(function* (
       if (isWrite || !selection.enters(path)) return
       const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(
         Effect.retry(RETRY_TWICE),
-        Effect.catch(Effect.logDebug),
+        Effect.catch(({ message }) => Effect.as(report(message), undefined)),
       )
       const isFolder = info?.type === "Directory"
       const isKnown = folders.has(`${path}/`)
@@ -103,10 +103,11 @@ export const watchTree = Effect.fnUntraced(function* (
     })
 
     yield* rescan("", beganMs)
-    for (let streak = 0; ;) {
+    let streak = 0
+    while (true) {
       const [waited, batch] = yield* Effect.timed(Queue.takeAll(watches.events))
-      const isBusy =
-        Duration.toMillis(waited) < BUSY_GAP_MS && batch.some((event) => "isWrite" in event && event.isWrite)
+      const hasWrite = batch.some((event) => event._tag === "Changed" && event.isWrite)
+      const isBusy = hasWrite && Duration.toMillis(waited) < BUSY_GAP_MS
       streak = isBusy ? streak + 1 : 0
       // One save gives several equal events.
       const events = new Map(batch.map((event) => [JSON.stringify(event), event]))

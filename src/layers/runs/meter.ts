@@ -59,7 +59,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
   const budgetOf = ({ claim }: Run): Effect.Effect<JobBudget | undefined> => claim.budget ?? Effect.undefined
 
   /** Why the run must end in place of its next request, if it must. */
-  const checkLimits = Effect.fn("Runner.checkLimits")(
+  const limitAtRequest = Effect.fn("Runner.limitAtRequest")(
     function* (run: Run, progress: Progress) {
       if (progress.end || progress.isJoined) return progress.end
       const budget = yield* budgetOf(run)
@@ -71,7 +71,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
       const isWanted = yield* Effect.orElseSucceed(run.claim.prepare, () => undefined)
       return limit || !isWanted ? progress.latest : undefined
     },
-    Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Held", reason: message })),
+    Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Braked", reason: message })),
   )
 
   const noteTool = Effect.fnUntraced(function* ({ claim, start, session }: Run, use: ToolUse, before: Progress) {
@@ -99,7 +99,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     while (true) {
       const event = yield* turn.next
       const before = run.progress ?? NO_PROGRESS
-      const limit = event._tag === "Request" ? yield* checkLimits(run, before) : undefined
+      const limit = event._tag === "Request" ? yield* limitAtRequest(run, before) : undefined
       const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
       run.progress = progress
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
@@ -112,8 +112,9 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
   /** Returns when the run has had its time. Under a budget, each response starts that afresh. */
   const untilTooLong = Effect.fnUntraced(function* (run: Run, responses: Latch.Latch): Effect.fn.Return<Outcome> {
     const { maxRunMinutes } = run
-    const response = Effect.timeoutOption(responses.await, maxRunMinutes * MINUTE_MS)
-    yield* Effect.repeat(response, { while: Option.isSome })
+    const limitMs = maxRunMinutes * MINUTE_MS
+    const hasResponded = Effect.map(Effect.timeoutOption(responses.await, limitMs), Option.isSome)
+    yield* Effect.repeat(hasResponded, { while: (isInTime) => isInTime })
     if (run.progress?.isJoined) return yield* Effect.never
     return { _tag: "Stopped", reason: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}` }
   })

@@ -10,13 +10,16 @@ import { WAITS_KEPT_MS } from "../../domain/history/Retention.ts"
 import { keepEnd } from "../../domain/Output.ts"
 import type { Plan } from "../../domain/plan/Plan.ts"
 import { type Wait, waitMark } from "../../domain/plan/Wait.ts"
+import { explain } from "../../domain/Text.ts"
 import { iso } from "../../domain/Time.ts"
 import { Baseline } from "../../domain/waits/Baseline.ts"
 import { LastCheck } from "../../domain/waits/Check.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
+import { Problems } from "../../services/Problems.ts"
 import { WaitFileError } from "../../services/Waits.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
+import { bestEffort } from "../internal/bestEffort.ts"
 
 const MAX_LOG_BYTES = 10 * 1024 * 1024
 const LOG_END_BYTES = 8000
@@ -29,6 +32,7 @@ export const makeWaitStore = Effect.gen(function* () {
   const { join } = yield* Path.Path
   const { agentDir } = yield* Environment
   const files = yield* Files
+  const problems = yield* Problems
   const [states, logs] = [join(agentDir, "wakeup", "waits"), join(agentDir, "wakeup", "logs")]
   const checkPath = (index: number): string => join(states, `${index}.check.json`)
   const baselinePath = (index: number): string => join(states, `${index}.seen.json`)
@@ -42,11 +46,11 @@ export const makeWaitStore = Effect.gen(function* () {
 
   // The last check is only for show, so it is not flushed, and a failure to keep it stops nothing.
   const readCheck = (index: number, wait: Wait): Effect.Effect<LastCheck | undefined> =>
-    Effect.catch(readOwn(CheckFile, checkPath(index), wait), (error) => Effect.as(Effect.logDebug(error), undefined))
+    Effect.orElseSucceed(readOwn(CheckFile, checkPath(index), wait), () => undefined)
   const writeCheck = (index: number, check: LastCheck): Effect.Effect<void> =>
     makeFolder(states).pipe(
       Effect.andThen(fs.writeFileString(checkPath(index), Schema.encodeSync(CheckFile)(check), { mode: 0o600 })),
-      Effect.catch(Effect.logDebug),
+      bestEffort,
     )
 
   const readBaseline = (index: number, wait: Wait): Effect.Effect<Baseline | undefined, WaitFileError> =>
@@ -64,15 +68,20 @@ export const makeWaitStore = Effect.gen(function* () {
 
   const logPath = (index: number, atMs: number): string => join(logs, `${index}-${iso(atMs).replaceAll(":", "")}.log`)
 
+  const showLogFault = (error: Error): Effect.Effect<void> =>
+    problems.show(`Cannot keep the logs of waits in ${logs}: ${explain(error)}`)
+
   /** Keeps the first 10 MB and the end. If the disk fails, the command goes on, and `end` still has its last output. */
   const openLog = Effect.fnUntraced(function* (path: string) {
     const opening = Effect.andThen(makeFolder(logs), fs.open(path, { flag: "w", mode: 0o600 }))
-    let file = yield* Effect.catch(opening, (error) => Effect.as(Effect.logDebug(error), undefined))
+    let file = yield* Effect.catch(opening, (error) => Effect.as(showLogFault(error), undefined))
+    const giveUp = (error: Error): Effect.Effect<void> => {
+      file = undefined
+      return showLogFault(error)
+    }
     const end = keepEnd(LOG_END_BYTES)
     const append = (bytes: Uint8Array): Effect.Effect<void> =>
-      file && bytes.length > 0
-        ? Effect.catch(file.writeAll(bytes), (error) => ((file = undefined), Effect.logDebug(error)))
-        : Effect.void
+      file && bytes.length > 0 ? Effect.catch(file.writeAll(bytes), giveUp) : Effect.void
     yield* Effect.addFinalizer(() => {
       const excess = end.total() - MAX_LOG_BYTES
       if (excess <= 0) return Effect.void
@@ -98,7 +107,9 @@ export const makeWaitStore = Effect.gen(function* () {
         Stream.runCollect(fs.stream(path, { offset: Math.max(0, Number(size) - LOG_END_BYTES) })),
       ),
       Effect.map((pieces) => Buffer.concat(pieces).toString()),
-      Effect.catch((error) => Effect.as(Effect.logDebug(error), "")),
+      orMissing,
+      Effect.catch((error) => Effect.as(showLogFault(error), undefined)),
+      Effect.map((end) => end ?? ""),
     )
 
   /** An entry's state is kept for a week too, since a line that was deleted by mistake may come back. */
@@ -111,7 +122,7 @@ export const makeWaitStore = Effect.gen(function* () {
         if (info && modifiedMs(info) < nowMs - WAITS_KEPT_MS) yield* fs.remove(join(folder, name), { force: true })
       }
     }
-  }, Effect.catch(Effect.logDebug))
+  }, Effect.catch(showLogFault))
 
   return { readCheck, writeCheck, readBaseline, writeBaseline, logPath, openLog, readLogEnd, sweep }
 })

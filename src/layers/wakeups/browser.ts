@@ -8,7 +8,6 @@ import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import type { Card, Sheet } from "../../domain/View.ts"
-import { parseIndex } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
@@ -25,6 +24,8 @@ import type { Inbox } from "./inbox.ts"
 /** Gives the answer for the user, or nothing to go back to the list. */
 type Act = Effect.Effect<string | undefined, Error>
 type Choice = readonly [label: string, act: Act]
+
+const AGAIN = "Run it again"
 
 export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, inbox: Inbox) {
   const fs = yield* FileSystem.FileSystem
@@ -81,26 +82,29 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     ])
   })
 
+  const runMarker = (place: string): Act => Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
+
   /** Nothing if what the job was about is gone. */
-  const runAgain = Effect.fnUntraced(function* (
+  const offerToRunAgain = Effect.fnUntraced(function* (
     job: Job,
     origin: Origin,
     snapshot: Snapshot,
     session: Session,
-  ): Effect.fn.Return<Act | undefined> {
+  ): Effect.fn.Return<Choice | undefined> {
     const { subject } = job
     if (job.run) return undefined
     const isHere = subject.project === undefined || subject.project === (origin.project ?? origin.folder)
     if (subject.kind === "marker") {
       const place = isHere && job.result !== "done" ? yield* markers.placeOf(subject.marker, subject.title) : undefined
-      return place === undefined ? undefined : Effect.map(markers.command(`run ${place}`), (answer) => answer ?? "")
+      return place === undefined ? undefined : [AGAIN, runMarker(place)]
     }
     const entry = snapshot.plan.open.find(({ index }) => index === subject.index)
-    if (entry) return runEntry(entry, origin, snapshot)
+    if (entry) return [AGAIN, runEntry(entry, origin, snapshot)]
     const action = actionOf(subject, snapshot.history)
     const elsewhere =
       isHere || subject.worker !== undefined ? undefined : shortenHome(subject.project ?? "", snapshot.home)
-    return action === undefined ? undefined : afterAsking(elsewhere, actions.repeatRun(job, action, session))
+    if (action === undefined) return undefined
+    return [AGAIN, afterAsking(elsewhere, actions.repeatRun(job, action, session))]
   })
 
   const openConversation = Effect.fnUntraced(function* (file: string, job: Job, origin: Origin, call: CommandCall) {
@@ -122,7 +126,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     const file = job.conversation && expandHome(job.conversation, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)
-    const again = yield* runAgain(job, origin, snapshot, call.session)
+    const again = yield* offerToRunAgain(job, origin, snapshot, call.session)
     const texts = yield* folders.read(job)
     const card = pastJobCard(job, texts, snapshot)
     return yield* choose(card.title, card, [
@@ -134,18 +138,22 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
         ),
       ],
       canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
-      again && ["Run it again", again],
+      again,
     ])
   })
 
   return Effect.fnUntraced(function* (list: (snapshot: Snapshot) => Effect.Effect<Sheet>, call: CommandCall) {
-    for (let picked: string | undefined; ;) {
-      picked = yield* ui.sheet({ ...(yield* Effect.flatMap(wakeups.freshSnapshot, list)), startAt: picked })
-      if (picked === undefined) return undefined
+    let startAt: string | undefined
+    while (true) {
+      const sheet = yield* Effect.flatMap(wakeups.freshSnapshot, list)
+      const picked = yield* ui.sheet({ ...sheet, startAt })
+      const opens = picked && sheet.rows.find(({ value }) => value === picked)?.opens
+      if (!opens) return undefined
       const snapshot = yield* wakeups.freshSnapshot
-      const index = parseIndex(picked)
-      const answer = yield* index === undefined ? openJob(picked, snapshot, call) : openEntry(index, snapshot, call)
+      const open = opens._tag === "Entry" ? openEntry(opens.index, snapshot, call) : openJob(opens.id, snapshot, call)
+      const answer = yield* open
       if (answer !== undefined) return answer
+      startAt = picked
     }
   })
 })

@@ -12,6 +12,7 @@ import { Files } from "../../services/Files.ts"
 import { Peers } from "../../services/Peers.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orMissing, parseJson } from "../Files.ts"
+import { bestEffort } from "../internal/bestEffort.ts"
 import { makeSupervisor } from "../internal/supervisor.ts"
 
 const KEY = "@llblab/pi-wakeup"
@@ -57,8 +58,8 @@ export const OwnerMirrorLive = Layer.effectDiscard(
       isNamed = isOwner
     })
 
-    // A failure at exit is only logged: nobody is left to tell, and a stale name does no harm.
-    yield* Effect.addFinalizer(() => (isNamed ? Effect.catch(mirror(undefined), Effect.logDebug) : Effect.void))
+    // A name that is left behind at exit does no harm.
+    yield* Effect.addFinalizer(() => (isNamed ? bestEffort(mirror(undefined)) : Effect.void))
     yield* Effect.forkScoped(Stream.runForEach(peers.changes, () => supervisor.retry(update)))
   }),
 )

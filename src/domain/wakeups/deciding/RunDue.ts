@@ -44,12 +44,12 @@ export const duePass = (
   }
 }
 
+const entryRestsUntilMs = ({ _tag, entry }: EntryStatus): number => {
+  if ((_tag === "Stranded" && !entry.background) || _tag === "Unclosed") return LAST_MS
+  if (_tag === "Paused") return pauseEndMs(entry) ?? LAST_MS
+  return _tag === "Later" ? dueMs(entry) - LEAD_MS : 0
+}
+
 /** Until when nothing needs a look, for as long as the plan stays as it is. */
 export const restsUntilMs = (all: ReadonlyArray<EntryStatus>): number =>
-  all.reduce((soonestMs, { _tag, entry }) => {
-    if ((_tag === "Stranded" && !entry.background) || _tag === "Unclosed") return soonestMs
-    return Math.min(
-      soonestMs,
-      _tag === "Paused" ? (pauseEndMs(entry) ?? LAST_MS) : _tag === "Later" ? dueMs(entry) - LEAD_MS : 0,
-    )
-  }, LAST_MS)
+  all.reduce((soonestMs, status) => Math.min(soonestMs, entryRestsUntilMs(status)), LAST_MS)

@@ -66,11 +66,11 @@ export const gainsPrivilege = (before: string, after: string, moment: Moment): b
   return gained(privilegesIn(before, had), privilegesIn(after, has)).length > 0 || losesLimit(had, has)
 }
 
-export const EDIT_REFUSAL = `An edit of the plan may not add or change ${FIELDS.filter(needsLeave)
-  .map((name) => `"${name}"`)
-  .join(
-    ", ",
-  )}, or the times of a command or of an entry with a budget. A new entry needs no "id". For the rest, use the wakeup tool.`
+const GUARDED_FIELDS = FIELDS.filter(needsLeave).map((name) => `"${name}"`)
+
+export const EDIT_REFUSAL =
+  `An edit of the plan may not add or change ${GUARDED_FIELDS.join(", ")}, ` +
+  `or the times of a command or of an entry with a budget. A new entry needs no "id". Use the wakeup tool for the rest.`
 
 /** The entries that an edit adds, or gives another time, rule or action. */
 export const entriesChanged = (before: string, after: string, moment: Moment): Array<Entry> => {

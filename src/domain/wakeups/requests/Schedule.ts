@@ -3,7 +3,7 @@ import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
 import { shortenHome } from "../../Peer.ts"
 import { dueMs, type Entry, released } from "../../plan/Entry.ts"
-import { checked, type Field, readFields } from "../../plan/Fields.ts"
+import { consistent, type Field, readFields } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"
 import { OPTION_NAMES, OPTIONS } from "../../plan/Options.ts"
 import { entryAt } from "../../plan/Plan.ts"
@@ -105,7 +105,7 @@ export const entryFor = (
     const isBound =
       request.index === undefined && before.session !== undefined && (options.wait !== undefined || options.background)
     const entry = yield* Result.mapError(
-      checked({
+      consistent({
         ...timed,
         ...options,
         action: rest.length > 0 ? action : before.action,

@@ -59,9 +59,12 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
   const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
   const me = snapshot.self
+  const nobody = me ? "No Pi that could deliver it is open" : "This run cannot deliver it"
+  const inProject = entry.project ? ` in ${entry.project}` : ""
+  const where = entry.background ? ", or is run with -p --wakeup-run-due" : inProject
   const need = me?.stopped
     ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
-    : `${me ? "No Pi that could deliver it is open" : "This run cannot deliver it"}, so it waits until Pi is opened${entry.background ? ", or is run with -p --wakeup-run-due" : entry.project ? ` in ${entry.project}` : ""}.`
+    : `${nobody}, so it waits until Pi is opened${where}.`
   return [
     entry.background
       ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`

@@ -15,7 +15,7 @@ const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
 
 /** The brake that holds one of these entries, or will hold the next. The user must know before they walk away. */
 export const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Brake | undefined => {
-  const next = some.find(({ _tag }) => _tag === "Held") ?? some.find(({ _tag }) => _tag === "Later")
+  const next = some.find(({ _tag }) => _tag === "Braked") ?? some.find(({ _tag }) => _tag === "Later")
   return next && brakeOn(snapshot, countsOf(next.entry, next.deliverer, snapshot))
 }
 
@@ -99,7 +99,7 @@ export const greeting = ({ me, peers }: Snapshot, all: ReadonlyArray<EntryStatus
   const counts: Record<string, ReadonlyArray<EntryStatus["_tag"]>> = {
     due: ["Due", "Behind", "Stranded", "FolderAway"],
     paused: ["Paused"],
-    held: ["Held"],
+    held: ["Braked"],
     "not closed": ["Unclosed"],
   }
   const parts = Object.entries(counts).flatMap(([word, tags]) => {

@@ -58,8 +58,11 @@ export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sh
     let count = 0
     for (const atMs of firings(entry, nowMs)) {
       if (atMs > nowMs + spanMs) break
-      const isCut = count++ === share
-      ;(isCut ? cut : coming).push({ atMs, entry, day: formatDay(atMs, zone), minute: formatMinute(atMs, zone) })
+      const firing = { atMs, entry, day: formatDay(atMs, zone), minute: formatMinute(atMs, zone) }
+      const isCut = count === share
+      count++
+      if (isCut) cut.push(firing)
+      else coming.push(firing)
       if ((coming.length + cut.length) % FIRINGS_AT_ONCE === 0) yield
       if (isCut) break
     }
@@ -68,14 +71,16 @@ export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sh
   coming.sort((a, b) => a.atMs - b.atMs || a.entry.index - b.entry.index)
   const days = Map.groupBy(coming, ({ day }) => day)
   const rows: Array<Row> = days.size > 0 ? [row(toned("dim", `${" ".repeat(11)}0     6     12    18`))] : []
-  for (const [day, own] of days)
-    yield void rows.push(heading(day.replace(/\d{4}-/, ""), "  ", ...strip(own)), ...dayRows(own))
-  const held = all.find((status) => status._tag === "Held")
+  for (const [day, own] of days) {
+    rows.push(heading(day.replace(/\d{4}-/, ""), "  ", ...strip(own)), ...dayRows(own))
+    yield
+  }
+  const braked = all.find((status) => status._tag === "Braked")
   const notes = [
     coming.length === 0 && "Nothing will fire.",
     ...cut.map(({ entry, day }) => `#${entry.index} goes on after ${day}, every ${entry.rule?.text}.`),
     all.length > live.length && `${plural(all.length - live.length, "entry is", "entries are")} paused or unclosed.`,
-    held && `Held by ${held.brake.limit} until it is lifted.`,
+    braked && `Held by ${braked.brake.limit} until it is lifted.`,
   ]
   return {
     title: `Next ${formatDuration(spanMs)} · ${zone}`,

@@ -30,7 +30,7 @@ const STATUS_NAMES: Partial<Record<EntryStatus["_tag"], string>> = {
   Running: "running",
   Unclosed: "running",
   Paused: "paused",
-  Held: "held",
+  Braked: "held",
 }
 
 /** Why it has not fired, in a few words. Nothing for one whose time has simply not come. */
@@ -51,7 +51,7 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
       return "waits until its folder is back"
     case "Stranded":
       return entry.project === undefined ? "no Pi owns delivery" : "no Pi that delivers is open in its project"
-    case "Held":
+    case "Braked":
       return `held by ${status.brake.limit}`
     case "Behind":
       return `waits until #${status.index} is done`
@@ -107,7 +107,10 @@ export const describeOne = (snapshot: Snapshot, index: number, checks: LastCheck
 
 const within = (lines: ReadonlyArray<string>, maxBytes: number): ReadonlyArray<string> => {
   let bytes = 0
-  return lines.filter((line) => (bytes += Buffer.byteLength(line) + 1) <= maxBytes)
+  return lines.filter((line) => {
+    bytes += Buffer.byteLength(line) + 1
+    return bytes <= maxBytes
+  })
 }
 
 const entryLine = (status: EntryStatus, snapshot: Snapshot): string => {

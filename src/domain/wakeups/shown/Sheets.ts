@@ -44,6 +44,7 @@ const entryRow = (status: EntryStatus, indexWidth: number, snapshot: Snapshot, c
     ],
     more: [...below("dim", details.join(" · ")), ...below(check?.faults ? "warning" : "dim", checked)],
     value: String(entry.index),
+    opens: { _tag: "Entry", index: entry.index },
     pane: () => [
       brief(entry.action, 400),
       [`Due ${formatLocal(dueMs(entry), snapshot.zone())}`, ...details].join(" · "),

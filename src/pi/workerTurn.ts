@@ -1,0 +1,105 @@
+// Turns what a worker says into the events of a turn, and answers its guard's questions.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import type { TurnEvent } from "../domain/runs/Outcome.ts"
+import { type KnownErrors, type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
+import type { Turn } from "../services/PiHost.ts"
+import { type FileGuard, WorkerError } from "../services/Worker.ts"
+import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
+import { trackTools } from "./toolEvents.ts"
+import type { Question, RpcRecord } from "./workerRecords.ts"
+
+export interface Child {
+  readonly write: (command: object) => Effect.Effect<void>
+  readonly read: Effect.Effect<RpcRecord, WorkerError>
+}
+
+const AT_LIMIT: GuardReply = { refused: "A limit has been reached." }
+
+/** The paths that the worker asked about: the real one of a file to read, or those that it may not see. */
+const askGuard = (guard: FileGuard, question: FileQuestion): Effect.Effect<ReadonlyArray<string>, Error> => {
+  switch (question.type) {
+    case "read":
+      return Effect.map(guard.read(question.path), (real) => [real])
+    case "hidden":
+      return guard.hidden(question.paths)
+    case "write":
+      return Effect.as(guard.write(question.path, question.text, question.base), [])
+  }
+}
+
+const toReply = Effect.match({
+  onSuccess: (paths: ReadonlyArray<string>): GuardReply => ({ paths }),
+  onFailure: ({ message }: Error): GuardReply => ({ refused: message }),
+})
+
+export const turnIn = (
+  { write, read }: Child,
+  guard: FileGuard | undefined,
+  errors: KnownErrors,
+  api: () => ExtensionAPI | undefined,
+): Turn => {
+  const toolEvents = trackTools(api)
+  let requestId = 0
+  let lastReply: ProviderReply = {}
+
+  const reply = (id: number, answer: GuardReply): Effect.Effect<void> =>
+    write({ type: "prompt", message: `/${GUARD} ${JSON.stringify({ id, ...answer })}` })
+
+  const hear = Effect.fnUntraced(function* (question: Question): Effect.fn.Return<TurnEvent | undefined> {
+    switch (question.type) {
+      case "loaded":
+        return undefined
+      case "request":
+        requestId = question.id
+        return { _tag: "Request" }
+      case "failed":
+        lastReply = question
+        return undefined
+      default:
+        if (guard) yield* reply(question.id, yield* toReply(askGuard(guard, question)))
+        return undefined
+    }
+  })
+
+  const eventOf = Effect.fnUntraced(function* (
+    record: RpcRecord,
+  ): Effect.fn.Return<TurnEvent | undefined, WorkerError> {
+    switch (record.type) {
+      case "message_end":
+        if (record.message.role === "toolResult") return { _tag: "Usage", usage: record.message.usage }
+        return responseEvent(record.message, lastReply, errors, yield* Clock.currentTimeMillis)
+      case "tool_execution_start":
+      case "tool_execution_end":
+        return toolEvents(record)
+      case "compaction_end":
+        return { _tag: "Usage", usage: record.result.usage }
+      case "entry_appended":
+        return { _tag: "Usage", usage: record.entry.usage }
+      case "agent_settled":
+        if (record.aborted) return yield* new WorkerError({ fault: "Exited", cause: "its turn was aborted" })
+        return { _tag: "Settled" }
+      case "response":
+        if (record.error === undefined && record.data?.disposition !== "handled") return undefined
+        return yield* new WorkerError({ fault: "Rejected", cause: record.error ?? "an extension handled it instead" })
+      case "extension_ui_request":
+        return record.method === "setStatus" ? yield* hear(record.statusText) : undefined
+    }
+  })
+
+  const next = Effect.gen(function* () {
+    while (true) {
+      const event = yield* eventOf(yield* read)
+      if (event) return event
+    }
+  })
+
+  return {
+    next: Effect.catchTag(next, "WorkerError", ({ message }) =>
+      Effect.succeed<TurnEvent>({ _tag: "CutOff", outcome: { _tag: "Failed", reason: message } }),
+    ),
+    allow: (isAllowed) => reply(requestId, isAllowed ? { paths: [] } : AT_LIMIT),
+    abort: write({ type: "abort" }),
+  }
+}
