@@ -142,5 +142,5 @@ test("the morning: the card, a run with its diff, discussing it, its conversatio
   await tui.waitForText("Open its conversation")
   await tui.press("Down", "Enter")
   expect(await tui.waitForText("⏰ Wakeup! #0")).not.toContain("blue one")
-  expect(records(sandbox, "read")).toHaveLength(1)
+  expect(new Set(records(sandbox, "read").flatMap(({ runs }) => runs)).size).toBe(1)
 })

@@ -28,15 +28,13 @@ test("the model schedules, and one wake-up costs one request with the same small
 })
 
 test("a plan that pi-wakeup wrote works unchanged, and a hand edit takes effect", async ({ sandbox }) => {
+  const finished = "0. [x] 2020-04-28T10:00:00Z | Finished"
   const later = "2. [ ] 2099-04-28T12:00:00Z | Still to come"
-  sandbox.write(
-    sandbox.planPath,
-    planOf(3, "0. [x] 2020-04-28T10:00:00Z | Finished", "1. [ ] 2020-04-28T11:00:00Z | Due", later),
-  )
+  sandbox.write(sandbox.planPath, planOf(3, finished, "1. [ ] 2020-04-28T11:00:00Z | Due", later))
   const pi = await sandbox.start()
   await expect
     .poll(() => plan(sandbox))
-    .toBe(planOf(3, "0. [x] 2020-04-28T10:00:00Z | Finished", "1. [x] 2020-04-28T11:00:00Z | Due", later))
+    .toBe(planOf(3, finished, "1. [x] 2020-04-28T11:00:00Z | Due", "   - id: 1.2", later, "   - id: 2.1"))
   sandbox.write(sandbox.planPath, plan(sandbox).replace("2099", "2021"))
   await pi.waitFor(() => isCleared(sandbox))
   expect(received(pi).map((text) => text.split("\n")[1])).toEqual(["Due", "Still to come"])

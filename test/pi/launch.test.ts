@@ -106,7 +106,8 @@ posixTest.for([
   sandbox.write("copy/src/pi/workerGuard.ts", source)
   const pi = await sandbox.start({ extensions: [join(sandbox.root, "copy")] })
   await pi.prompt("/wakeup --background now | Nightly")
-  expect([(await cardNumber(pi, 1)).text, sandbox.model.requests]).toEqual([expect.stringContaining(cause), []])
+  await pi.waitFor(() => pi.notices.join().includes(cause))
+  expect(sandbox.model.requests).toEqual([])
 })
 
 test("a project's own defaultProjectTrust does not vouch for another project, and the global one does", async ({

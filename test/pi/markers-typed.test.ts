@@ -72,7 +72,9 @@ test("notes in three files and one ! are one job, verified and replied to in one
   const card = await cardNumber(pi, 1)
   expect(project.jobs()).toEqual(["rename them\nto x"])
   expect(sandbox.model.requests[0]!.last.text).toMatch(/a\.ts:1:\n```\nrename this[^]*and this[^]*this too/)
-  expect(card.facts).toEqual(expect.arrayContaining([`verify passed: ${verify}`, "2 runs, $0.0040 in all"]))
+  expect(card.facts).toEqual(
+    expect.arrayContaining([`verify passed: ${verify}`, "2 runs", expect.stringContaining("$0.0040")]),
+  )
   expect(texts()).toEqual(["x()\n", "x()\n", "x()\n", "mended()\n"])
 
   await pi.prompt("/llmiterate reply no, call it y")
@@ -89,7 +91,7 @@ test("notes in three files and one ! are one job, verified and replied to in one
 
   rmSync(lastConversation(sandbox))
   await pi.prompt("/llmiterate reply once more")
-  expect(await cardNumber(pi, 3)).toMatchObject({ tone: "error", text: expect.stringContaining("no such file") })
+  expect(await cardNumber(pi, 3)).toMatchObject({ tone: "error", text: expect.stringContaining("is gone") })
 })
 
 test("vim, nano, Prettier and autosave each give one job, on the finished text, in the real file", async ({

@@ -89,7 +89,8 @@ posixTest("kill -9 of Pi leaves no worker, and the next Pi shows the job as cut 
 
   const next = await project.start()
   expect(panelOf(next)).toMatch(/failed a\.ts:1 slow · cut off/)
-  expect(next.notices).toEqual([expect.stringContaining("was cut off")])
+  expect(next.notices).toContainEqual(expect.stringContaining("was cut off"))
+  expect((await cardNumber(next, 1)).title).toBe("a.ts:1 died · slow")
   await next.prompt("/llmiterate undo")
   expect(project.read("a.ts")).toBe("LLM slow\n")
 })

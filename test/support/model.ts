@@ -41,6 +41,8 @@ export interface Reply {
   readonly headers?: Record<string, string>
   /** Makes it a reply that has only reasoning, and that the output limit cut off. */
   readonly isCutOff?: boolean
+  /** Drops the connection after `text`, before the reply's end. */
+  readonly isDropped?: boolean
   /** In steps of $0.001, which is also the default. */
   readonly costUsd?: number
   /** By default a quarter of the request's bytes. */
@@ -114,7 +116,9 @@ function respond(response: ServerResponse, id: string, request: ModelRequest, re
     { id, choices: [{ index: 0, delta: {}, finish_reason: finish }], usage },
   ]
   response.writeHead(200, { "content-type": "text/event-stream" })
-  response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`)
+  const lines = chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`)
+  if (reply.isDropped) response.write(lines[0], () => response.socket?.end())
+  else response.end(`${lines.join("")}data: [DONE]\n\n`)
 }
 
 /** `traits` go into each model's entry in `models.json`. */

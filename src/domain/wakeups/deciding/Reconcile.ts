@@ -63,11 +63,12 @@ const endDeadRuns: ReconcileStep = (snapshot) => {
 const applyRuns: ReconcileStep = (snapshot) => {
   const { peers, me } = snapshot
   const settled = claimedEntries(snapshot).flatMap((entry): Array<Settled> => {
-    // A live Pi applies its own runs, so that the notice appears where the run did.
-    if (peerIdOf(entry.runId) !== me && peerRunning(entry.runId, peers)) return []
+    const other = peerIdOf(entry.runId) === me ? undefined : peerRunning(entry.runId, peers)
+    // A Pi that still delivers applies its own runs, so that the notice appears where the run did.
+    if (other && other.delivers !== "none") return []
     const job = jobOfClaim(entry, snapshot)
-    if (job?.run?.start.run === entry.runId) return []
-    return [job ? afterRun(entry, job, snapshot) : { entry: released(entry) }]
+    if (!job) return other ? [] : [{ entry: released(entry) }]
+    return job.run?.start.run === entry.runId ? [] : [afterRun(entry, job, snapshot)]
   })
   return { rewrites: settled.map(({ entry }) => ({ entry })), notices: settled.flatMap(({ notice }) => notice ?? []) }
 }
