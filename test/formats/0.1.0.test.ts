@@ -1,13 +1,12 @@
 // The folder of this name holds files as that release stored them. They are never rewritten, and must always open whole.
-import { createHash } from "node:crypto"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { AGENT_DIR, HOME, makeHarness } from "../../src/testing/index.ts"
+import { AGENT_DIR, makeHarness } from "../../src/testing/index.ts"
 import { times } from "../wakeups/support.ts"
+import { STATE } from "./support.ts"
 
-const STATE = `${HOME}/.local/state/pi/llmiterate/${createHash("sha256").update(`${HOME}/app`).digest("hex")}`
 const PLACES = { "WAKEUP.md": AGENT_DIR, "wakeup-history.jsonl": AGENT_DIR, "state.json": STATE, "undo.json": STATE }
 
 const restored = Effect.fnUntraced(function* (wakeup: object = {}) {
