@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { CHECKOUT, type Sandbox } from "../test/support/pi.ts"
 import { startTui } from "../test/support/tmux.ts"
 import { median, PROBE } from "./probe.ts"
-import { fillHistory, inSandbox, inTurn, ROUSE } from "./wakeups.ts"
+import { adopt, fillHistory, typePlan } from "./stored.ts"
+import { inSandbox, inTurn, ROUSE } from "./wakeups.ts"
 
 const PRINTS = 15
 
@@ -17,16 +18,17 @@ function fillPlan(sandbox: Sandbox, count: number): void {
         : ""
     return `${1000 + n}. [ ] ${due} | Check the build of branch ${n}\n${cron}      - project: ~/app\n`
   })
-  sandbox.write(sandbox.planPath, lines.join(""))
+  typePlan(sandbox, lines.join(""))
 }
 
 export const LISTS = { "": "esc close", inbox: "esc close", history: "esc close", preview: "Next 7d" }
 
-/** The longest stall in the TUI while each list opens, and a word is typed into it. History is at its bound. */
+/** The longest stall in the TUI while each list opens, and a word is typed into it. History holds a busy month. */
 export const listStallsMs = (count: number): Promise<Array<number>> =>
   inSandbox(async (sandbox) => {
+    await fillHistory(sandbox)
     fillPlan(sandbox, count)
-    fillHistory(sandbox)
+    await adopt(sandbox)
     const tui = await startTui(sandbox, { extensions: [sandbox.write("probe.js", PROBE), CHECKOUT], width: 200 })
     await tui.waitForText("wakeup [")
     await sleep(2000)
@@ -52,9 +54,10 @@ export const PRINT_RUNS = {
 }
 
 /** From spawn to exit. */
-export const printMs = (count: number): Promise<Array<number>> =>
+export const printMs = (count: number, hasMonth = false): Promise<Array<number>> =>
   inSandbox(async (sandbox) => {
-    ROUSE.fill(sandbox, count)
+    if (hasMonth) await fillHistory(sandbox)
+    await ROUSE.fill(sandbox, count)
     const times = await inTurn(Object.values(PRINT_RUNS), PRINTS, async (args) => {
       const beganMs = performance.now()
       await sandbox.exec(sandbox.piCommand({ args: ["-p", ...args] }))
@@ -64,9 +67,10 @@ export const printMs = (count: number): Promise<Array<number>> =>
   })
 
 /** From spawn to exit, with one of the entries due in the background, on a model that answers at once. */
-export const runDueMs = (count: number): Promise<number> =>
+export const runDueMs = (count: number, hasMonth = false): Promise<number> =>
   inSandbox(async (sandbox) => {
-    ROUSE.fill(sandbox, count)
+    if (hasMonth) await fillHistory(sandbox)
+    await ROUSE.fill(sandbox, count)
     const print = (arg: string): Promise<string> =>
       sandbox.exec(sandbox.piCommand({ args: ["-p", "-e", CHECKOUT, arg] }))
     const [times] = await inTurn([ROUSE], 5, async () => {

@@ -7,6 +7,7 @@ import * as Away from "./away.ts"
 import { measureYear } from "./harness.ts"
 import { type MarkerFigures, measureMarkers, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
+import { fillHistory } from "./stored.ts"
 import * as Waits from "./waits.ts"
 import * as Wakeups from "./wakeups.ts"
 
@@ -67,13 +68,16 @@ async function wakeups(packages: string): Promise<void> {
 
   const at500 = await each([peer, ROUSE], (who) => Wakeups.withEntries(who, 500))
   const at5000 = await each([peer, ROUSE], (who) => Wakeups.withEntries(who, 5000))
-  const full = await Wakeups.withEntries(ROUSE, 500, Wakeups.fillHistory)
+  const busy = await each([500, 5000], (count) => Wakeups.withEntries(ROUSE, count, fillHistory))
+  const first = await Wakeups.withEntries(Wakeups.ROUSE_AT_FIRST, 5000)
   row("Schedule, 500 entries", ...at500.map(({ scheduleMs }) => ms(scheduleMs)))
   row("Schedule, 5,000 entries", ...at5000.map(({ scheduleMs }, at) => against(scheduleMs, at500[at]!.scheduleMs)))
-  row("Schedule, 500 entries and history at its bound", "", ms(full.scheduleMs))
+  row("Schedule after a busy month: 500, 5,000", "", busy.map(({ scheduleMs }) => ms(scheduleMs)).join(", "))
   row("List, 500 entries: bytes to the model", ...at500.map(({ listBytes }) => String(listBytes)))
-  const stalls = [at500[1]!, at5000[1]!, full].map(({ stallMs }) => ms(stallMs))
-  row("Stall at start: 500, 5,000, 500 with full history", "", stalls.join(", "))
+  const stalls = (some: Array<Wakeups.ToolFigures>): string => some.map(({ stallMs }) => ms(stallMs)).join(", ")
+  row("Stall at start: 500, 5,000", "", stalls([at500[1]!, at5000[1]!]))
+  row("The same after a busy month", "", stalls(busy))
+  row("The same, as 5,000 entries get their ids", "", stalls([first]))
 }
 
 async function waits(packages: string): Promise<void> {
@@ -93,10 +97,14 @@ async function away(): Promise<void> {
   const stalls = [await Away.listStallsMs(500), await Away.listStallsMs(5000)]
   for (const [at, list] of Object.keys(Away.LISTS).entries())
     row(`Longest stall in /wakeup ${list}`, ...stalls.map((own) => ms(own[at]!)))
-  const prints = [await Away.printMs(500), await Away.printMs(5000)]
-  for (const [at, name] of Object.keys(Away.PRINT_RUNS).entries())
-    row(name, ...prints.map((own) => against(own[at]!, own[0]!)))
-  row("--wakeup-run-due, one background run", ...(await each([500, 5000], Away.runDueMs)).map(ms))
+  for (const hasMonth of [false, true]) {
+    const when = hasMonth ? ", after a busy month" : ""
+    const prints = await each([500, 5000], (count) => Away.printMs(count, hasMonth))
+    for (const [at, name] of Object.keys(Away.PRINT_RUNS).entries())
+      row(name + when, ...prints.map((own) => against(own[at]!, own[0]!)))
+    const runs = await each([500, 5000], (count) => Away.runDueMs(count, hasMonth))
+    row(`--wakeup-run-due, one background run${when}`, ...runs.map(ms))
+  }
 }
 
 async function markers(packages: string): Promise<void> {

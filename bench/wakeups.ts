@@ -1,12 +1,12 @@
 // Measures bare Pi, pi-schedule-prompt and pi-rouse in turn, in real Pi against one scripted model.
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { MAX_HISTORY_BYTES } from "../src/layers/History.ts"
 import { serveProvider } from "../test/pi/provider-rig.ts"
 import { call, type Reply } from "../test/support/model.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
 import { median, PROBE, probe } from "./probe.ts"
+import { adopt, typePlan } from "./stored.ts"
 
 const STARTS = 21
 const RESTS = 7
@@ -23,11 +23,18 @@ export interface Contender {
   readonly schedule: (time: string, action: string) => Reply
   readonly list: Reply
   /** Stores this many entries that are far in the future. */
-  readonly fill: (sandbox: Sandbox, count: number) => unknown
+  readonly fill: (sandbox: Sandbox, count: number) => Promise<void> | void
 }
 
 const actions = (count: number): Array<string> =>
   Array.from({ length: count }, (_, n) => `Check the build of branch ${n}`)
+
+function typeEntries(sandbox: Sandbox, count: number): void {
+  const lines = actions(count).map(
+    (action, n) => `${100 + n}. [ ] ${FAR} | ${action}\n     - project: ~/app\n     - session: s\n`,
+  )
+  typePlan(sandbox, `> N: task index, starts from ${100 + count}\n\n${lines.join("")}`)
+}
 
 export const BARE: Contender = { extensions: [], schedule: () => ({}), list: {}, fill: () => {} }
 
@@ -36,12 +43,13 @@ export const ROUSE: Contender = {
   schedule: (time, action) => call("wakeup", { action: "schedule", input: `${time} | ${action}` }),
   list: call("wakeup", { action: "check" }),
   fill: (sandbox, count) => {
-    const lines = actions(count).map(
-      (action, n) => `${n}. [ ] ${FAR} | ${action}\n   - project: ~/app\n   - session: s\n`,
-    )
-    sandbox.write(sandbox.planPath, `> N: task index, starts from ${count}\n\n${lines.join("")}`)
+    typeEntries(sandbox, count)
+    return adopt(sandbox)
   },
 }
+
+/** With a plan that it has never seen, as after an upgrade. */
+export const ROUSE_AT_FIRST: Contender = { ...ROUSE, fill: typeEntries }
 
 export const schedulePrompt = (path: string): Contender => ({
   extensions: [path],
@@ -115,7 +123,7 @@ export const atRest = (all: ReadonlyArray<Contender>): Promise<Array<{ stallMs: 
 /** The system prompt and the tools of each of two requests. */
 export const requestBytes = (who: Contender): Promise<Array<number>> =>
   inSandbox(async (sandbox, start) => {
-    who.fill(sandbox, 3)
+    await who.fill(sandbox, 3)
     const pi = await start(who)
     for (const text of ["One", "Two"]) await pi.prompt(text)
     return sandbox.model.requests.map(({ system, body }) =>
@@ -162,7 +170,7 @@ export const latency = (who: Contender): Promise<{ medianMs: number; missed: num
 /** `standby` is a second Pi beside the owner, and `held` an owner whose due entry waits for a usage limit. */
 export const idle = (who: Contender, role?: "standby" | "held"): Promise<{ percent: number; planReads: number }> =>
   inSandbox(async (sandbox, start) => {
-    who.fill(sandbox, 500)
+    await who.fill(sandbox, 500)
     if (role === "standby") await (await start(who)).prompt("/wakeup check")
     const pi = await start(who)
     if (role === "held") {
@@ -189,11 +197,11 @@ export interface ToolFigures {
 export const withEntries = (
   who: Contender,
   count: number,
-  prepare?: (sandbox: Sandbox) => void,
+  prepare?: (sandbox: Sandbox) => Promise<void>,
 ): Promise<ToolFigures> =>
   inSandbox(async (sandbox, start) => {
-    who.fill(sandbox, count)
-    prepare?.(sandbox)
+    await prepare?.(sandbox)
+    await who.fill(sandbox, count)
     const pi = await start(who)
     await pi.prompt("/probe-reset")
     await sleep(2000)
@@ -207,24 +215,3 @@ export const withEntries = (
     const listMs = await timed(() => who.list, 3)
     return { scheduleMs, listMs, stallMs, listBytes: Buffer.byteLength(sandbox.model.requests.at(-1)!.last.text) }
   })
-
-/** Past runs, up to just under the size at which history is cut. */
-export function fillHistory(sandbox: Sandbox): void {
-  let text = ""
-  for (let n = 0; text.length < MAX_HISTORY_BYTES - 20_000; n++) {
-    const atMs = 1.7e12 + n * 60_000
-    const run = {
-      v: 1,
-      atMs,
-      index: n % 400,
-      slotMs: atMs,
-      throughMs: atMs,
-      title: "Check the build",
-      mark: n,
-      repeat: true,
-      run: `1-a.${n}`,
-    }
-    text += `${JSON.stringify({ ...run, type: "started" })}\n${JSON.stringify({ ...run, type: "ended", ending: "done", usd: 0.001, unseen: true, detail: "The build is green." })}\n`
-  }
-  sandbox.write(join(sandbox.agentDir, "wakeup-history.jsonl"), text)
-}

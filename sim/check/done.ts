@@ -60,6 +60,11 @@ export const doneMeansAnswered: Rule = function* (story) {
       const slots = Number.isNaN(line.slotMs) || line.index === undefined ? past : [line]
       const newer = newerThan(story, line, revision.at, "retimed")
       if (newer && (isOpen(newer) ? isOpen(now) && now.slotMs === newer.slotMs : !isOpen(now))) continue
+      // A time that the user has saved stands, also if an older buffer was saved before a Pi could write it down.
+      const lastWrite = story.revisions.findLast(({ at, pid }) => at < revision.at && pid !== undefined)?.at ?? -1
+      const isUsersTime = story.revisions
+        .filter(({ at }) => at > lastWrite && at < revision.at)
+        .some(({ plan }) => isOpen(now) && lineOf(plan, line.name)?.slotMs === now.slotMs)
       const isBehind =
         job.periodMs !== undefined &&
         story.turns.some(
@@ -72,6 +77,7 @@ export const doneMeansAnswered: Rule = function* (story) {
         )
       if (
         isMoved ||
+        isUsersTime ||
         isBehind ||
         [...slots, ...(newer ? [newer] : [])].some((slot) => mayClose(story, job, slot, revision))
       )

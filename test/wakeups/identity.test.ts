@@ -121,6 +121,20 @@ describe("an old buffer", () => {
     }),
   )
 
+  it.effect("from before a numbered line had its id does not run it again, though a formatter renumbers it", () =>
+    Effect.gen(function* () {
+      const { machine, pi, edit, ran } = yield* started
+      yield* schedule(pi, "in 1d | First")
+      yield* edit(withLine("1. [ ] 2027-03-01T10:01:00Z | Typed"))
+      yield* schedule(pi, "in 1d | Second")
+      const buffer = yield* machine.read(PLAN)
+      yield* machine.advance("2 minutes")
+      yield* machine.write(PLAN, buffer.replace(/^\d+\./gm, "7."))
+      yield* machine.advance("2 minutes")
+      expect(ran()).toEqual(["1 Typed"])
+    }),
+  )
+
   it.effect("whose edit does not go with a later request gets a message, and does not fire", () =>
     Effect.gen(function* () {
       const { machine, pi, ran } = yield* started
@@ -220,6 +234,20 @@ describe("a new entry", () => {
         yield* machine.advance("15 minutes")
       }
       expect(ran()).toEqual(["0 Tea", "1 Coffee"])
+    }),
+  )
+
+  it.effect("is a copy whose original runs, and leaves the plan, before the copy is numbered", () =>
+    Effect.gen(function* () {
+      const { machine, pi, edit, ran } = yield* started
+      for (let n = 0; n < 20; n++) yield* schedule(pi, "now | Old")
+      yield* schedule(pi, "in 1h | Open")
+      yield* schedule(pi, "in 2s | Tea")
+      yield* edit((text) => text.replace(/^21\. .*\n( .*\n)*/m, (own) => own + own.replace("Tea", "Coffee")))
+      yield* machine.advance("3 seconds")
+      yield* edit((text) => text.replace(/^21\. .*Tea\n( .*\n)*/m, ""))
+      yield* machine.advance("1 minute")
+      expect(ran().slice(20)).toEqual(["21 Tea", "22 Coffee"])
     }),
   )
 

@@ -59,6 +59,8 @@ export interface Plan {
   readonly header: number | undefined
   /** For each index, the first item with that id or, if there is none, the first without an id that has that number. */
   readonly numbered: ReadonlyMap<number, Item>
+  /** False for a plan as an earlier tool wrote it. */
+  readonly hasIds: boolean
   /** The open entries that are in the stored form, and so may fire. */
   readonly open: ReadonlyArray<Entry>
   /** Open entries that wait to be rewritten: drafts, and those whose id or number another line has. */
@@ -283,6 +285,7 @@ export const assemble = (base: Pick<Plan, "bom" | "eol" | "saved" | "typedMs">, 
     blocks,
     header,
     numbered,
+    hasIds: numbered.values().some(({ id }) => id !== undefined),
     open,
     drafts,
     problems,

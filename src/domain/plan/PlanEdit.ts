@@ -148,6 +148,12 @@ export const withItems = (plan: Plan, replaced: ReadonlyMap<Block, Item>, added:
   return added.length > 0 ? append(revised, added) : revised
 }
 
+/** A copy that kept its original's id would pass for that entry once the original's line has gone. */
+export const withoutCopiedIds = (plan: Plan): Plan => {
+  const copies = plan.drafts.filter(({ item }) => item.id && plan.numbered.get(item.id.index) !== item)
+  return withItems(plan, new Map(copies.map(({ item }) => [item, asTyped(item, plan)])))
+}
+
 /** Makes the header say `next`, adding its line above the first entry if the user's file has none. */
 export const withHeader = (plan: Plan, next: number): Plan => {
   if (plan.header === next) return plan

@@ -12,7 +12,7 @@ import type { Job } from "../../jobs/Job.ts"
 import { peerIdOf, peerRunning } from "../../Peer.ts"
 import { closed, coveredThrough, type Entry, movedOn, released } from "../../plan/Entry.ts"
 import { indexOf, type Item, type Plan } from "../../plan/Plan.ts"
-import { surplusItems, withHeader, withItems, withoutItems } from "../../plan/PlanEdit.ts"
+import { surplusItems, withHeader, withoutCopiedIds, withItems, withoutItems } from "../../plan/PlanEdit.ts"
 import { subjectOf, workerOf } from "../../runs/RunRecords.ts"
 import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
 import { adoptLines, restoreLost, typedLines } from "./Adopt.ts"
@@ -111,7 +111,8 @@ const STEPS: ReadonlyArray<ReconcileStep> = [
 export const tidied = (plan: Plan, history: HistoryIndex): Plan => {
   const closedMs = (item: Item): number =>
     knownEntry(history.revisions, indexOf(item) ?? -1)?.changedMs ?? Result.getOrUndefined(item.entry)?.slotMs ?? 0
-  return withoutItems(withHeader(plan, freeIndex({ plan, history })), surplusItems(plan, closedMs))
+  const numbered = withHeader(withoutCopiedIds(plan), freeIndex({ plan, history }))
+  return withoutItems(numbered, surplusItems(plan, closedMs))
 }
 
 /** An old header must not stay in the file, or the next buffer would pass for an old one too. */

@@ -42,12 +42,12 @@ export const handEdit = ({ index, revision }: EntryId, text: EntryText, { histor
 }
 
 /**
- * A buffer that still has this line as it was typed must be known by its header. That rises with a new number, and
- * is raised by one for a line that keeps a number below it.
+ * A buffer that still has this line without its id must be known by its header, so the header rises. The numbered lines
+ * of an earlier tool's plan are known by their numbers, and that plan goes on with the number that it names.
  */
-const typedFrom = (item: Item, action: string, index: number, { header = 0 }: Plan): Revised["typed"] => ({
+const typedFrom = (item: Item, action: string, index: number, plan: Plan): Revised["typed"] => ({
   mark: hashOf(action),
-  header: Math.max(index + 1, item.isDraft ? header + 1 : 0),
+  header: Math.max(index + 1, item.isDraft || plan.hasIds ? (plan.header ?? 0) + 1 : 0),
 })
 
 const recordOf = ({ entry, retimedBy, isBooked }: Rewrite, item: Item | undefined, snapshot: Snapshot): Revised => {
