@@ -255,6 +255,7 @@ describe("[~] with no runner", () => {
     Effect.gen(function* () {
       const machine = yield* makeHarness({ settings: { wakeup: { autoClose: false } } })
       yield* machine.write(PLAN, plan.replace("[~]", "[ ]"))
+      yield* machine.advance("5 seconds")
       const pi = yield* machine.start()
       yield* machine.advance("1 day")
       expect(machine.deliveries.map(({ text }) => text.endsWith(`call wakeup with action "done".`))).toEqual([true])

@@ -175,6 +175,7 @@ describe("a write", () => {
   it.effect("keeps the newest 20 done entries, then clears them but not the notes", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* open(`${planOf(10, LATER, "   my remark")}A note\n`)
+      yield* machine.advance("5 seconds")
       for (let n = 0; n < 25; n++) yield* Effect.andThen(schedule(pi, `now | job ${n}`), machine.advance("1 second"))
       const done = (yield* machine.read(PLAN)).match(/(?<=\[x\].*job )\d+/g)
       expect(done).toEqual(Array.from({ length: 20 }, (_, n) => String(n + 5)))
