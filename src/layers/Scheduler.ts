@@ -12,7 +12,7 @@ import { abandonedJobs } from "../domain/jobs/GoingOn.ts"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
-import { HOUR_MS } from "../domain/Time.ts"
+import { DAY_MS } from "../domain/Time.ts"
 import { waitTasks } from "../domain/waits/Tasks.ts"
 import {
   decide,
@@ -47,7 +47,7 @@ import { makeTries, type Offered } from "./wakeups/tries.ts"
 const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
-const SWEEP_MS = 6 * HOUR_MS
+const SWEEP_MS = DAY_MS
 const RUN_DUE_PATIENCE_MS = 60_000
 
 const isSameLane = (a: Lane, b: Lane): boolean =>
@@ -96,7 +96,7 @@ const make = Effect.gen(function* () {
     if (isByHand && subject.kind === "wakeup") byHand = HashSet.filter(byHand, ({ index }) => index !== subject.index)
   }
 
-  /** Removes old files beside the loop, a few times a day. */
+  /** Removes old files beside the loop, at start and once a day. */
   const sweep = Effect.fnUntraced(function* ({ plan, nowMs }: Snapshot) {
     if (Math.abs(nowMs - sweptMs) < SWEEP_MS) return
     sweptMs = nowMs

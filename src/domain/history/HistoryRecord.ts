@@ -1,6 +1,6 @@
 // One line of the history file. What a release has written must stay readable, which `Upgrade.ts` sees to.
-import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import * as SchemaJITCompiler from "effect/schema/SchemaJITCompiler"
 import { Finished, Worked } from "../jobs/Job.ts"
 import { RunEnded, RunStarted, Spent } from "../runs/RunRecords.ts"
 import { Forgotten } from "./Forgotten.ts"
@@ -40,6 +40,7 @@ export type HistoryRecord = typeof HistoryRecord.Type
 /** What the fold hears of. */
 export type News = HistoryRecord | Inherited
 
-const decode = Schema.decodeUnknownOption(HistoryRecord)
+// Every Pi reads all of history as it starts, and the compiled test takes a quarter of the time.
+SchemaJITCompiler.enable(HistoryRecord.ast)
 
-export const asRecord = (json: unknown): HistoryRecord | undefined => Option.getOrUndefined(decode(json))
+export const isRecord = Schema.is(HistoryRecord)

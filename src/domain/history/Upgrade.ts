@@ -8,7 +8,7 @@ import { textOf } from "../plan/EntryText.ts"
 import { readItem } from "../plan/Plan.ts"
 import { endFields, MarkerSubject, startFields, type Subject, WakeupSubject } from "../runs/RunRecords.ts"
 import { hashOf } from "../Text.ts"
-import { asRecord, type HistoryRecord, type News } from "./HistoryRecord.ts"
+import { isRecord, type HistoryRecord, type News } from "./HistoryRecord.ts"
 import { OutagesPiece } from "./Outages.ts"
 import type { Inherited } from "./Revisions.ts"
 import { Flag, Ms, optional, record } from "./Slice.ts"
@@ -151,8 +151,7 @@ const upgrade = (old: typeof OldRecord.Type): Array<News> => {
 /** `undefined` for a damaged line. */
 export const readLine = (line: string): ReadonlyArray<News> | undefined => {
   const json = Option.getOrUndefined(parseJson(line))
-  const current = asRecord(json)
-  if (current) return [current]
+  if (isRecord(json)) return [json]
   const old = decodeOld(json)
   if (Option.isSome(old)) return upgrade(old.value)
   const { atMs, run, usd } = Option.getOrUndefined(decodeNewer(json)) ?? {}

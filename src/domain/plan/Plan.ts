@@ -219,12 +219,13 @@ const itemEnd = (lines: ReadonlyArray<string>, from: number): number => {
     const line = lines[at] ?? ""
     if (line.trim() === "") continue
     if (isHead(line)) break
-    const { _tag } = partOf(line)
-    if (!/^\s/.test(line)) {
+    if (/^\s/.test(line)) {
+      if (closerOf(line) && partOf(line)._tag === "Note") break
+    } else {
+      const { _tag } = partOf(line)
       if (_tag === "Note" || HEADER.test(line)) break
       if (at > end + 1 && _tag !== "Field") continue
     }
-    if (_tag === "Note" && closerOf(line)) break
     end = at
   }
   return end
