@@ -116,7 +116,8 @@ const make = Effect.gen(function* () {
     if (changes.length < lines.length || (answer !== undefined && !isAnswerWhole))
       lost.push(`${folderOf(job.id)} is damaged`)
     const problem = lost[0] && `Part of its answer or its diff is missing: ${lost[0]}`
-    return { text: isAnswerWhole ? answer : job.detail, diff: diffText(changes) ?? job.diff, problem }
+    const diff = [job.diff, diffText(changes)].filter(Boolean).join("\n") || undefined
+    return { text: isAnswerWhole ? answer : job.detail, diff, problem }
   })
 
   /** History knows nothing of a folder once its file was deleted, so those go by their own age. */

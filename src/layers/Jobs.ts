@@ -24,8 +24,11 @@ const make = Effect.gen(function* () {
   const ui = yield* Ui
   const finished = yield* PubSub.unbounded<Job>()
 
-  /** If this Pi goes before the disk takes its record, the next one finishes the job, and sends the event. */
-  const sendOnceRecorded = (alert: Alert): Effect.Effect<void> =>
+  /**
+   * If this Pi goes before the disk takes its record, the next one finishes the job, and sends the event.
+   * `read` fails until all that was appended is in the file.
+   */
+  const sendWhenRecorded = (alert: Alert): Effect.Effect<void> =>
     alerts.fork(
       Effect.andThen(Effect.orDie(Effect.retry(historyFile.read, Schedule.spaced("5 seconds"))), alerts.send(alert)),
     )
@@ -38,7 +41,7 @@ const make = Effect.gen(function* () {
     const [card, alert] = [jobCard(job, report), endedAlert(job, report, history)]
     yield* PubSub.publish(finished, job)
     if (card) yield* ui.card(card)
-    if (alert) yield* sendOnceRecorded(alert)
+    if (alert) yield* sendWhenRecorded(alert)
   })
 
   const finish = Effect.fn("Jobs.finish")(function* (id: string, report: JobReport) {

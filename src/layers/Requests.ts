@@ -150,7 +150,8 @@ const make = Effect.gen(function* () {
       })
     }
     if (action === "change") return yield* schedule(request, origin, caller)
-    if (action === "resume" && caller.by === "model") yield* allowResume(index)
+    const endsPause = action === "resume" || (action === "pause" && until !== undefined)
+    if (endsPause && caller.by === "model") yield* allowResume(index)
     return yield* wakeups.edit((snapshot) => Edits[action](snapshot, index, caller.by, until))
   })
 

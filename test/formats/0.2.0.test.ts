@@ -7,7 +7,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import type { Card } from "../../src/domain/View.ts"
 import { drawCard } from "../../src/pi/render.ts"
-import { type Harness, makeHarness, PLAN } from "../../src/testing/index.ts"
+import { type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { readPlan, times } from "../wakeups/support.ts"
 import { restore } from "./support.ts"
 
@@ -145,6 +145,20 @@ it.effect("a history that 0.2.0 has cut keeps its brake, its inbox, what its wat
     yield* machine.advance("1 day")
     expect(sentIn(machine)).toEqual([4, 1])
     expect(machine.deliveries[1]!.text).toContain("Two tests are slow.")
+  }),
+)
+
+it.effect("a file that a failed run of 0.2.0 changed stays in the inbox, though its retry has nothing to do", () =>
+  Effect.gen(function* () {
+    const machine = yield* stored
+    const history = yield* machine.read(HISTORY)
+    const failed = `"ending":"failed","responded":true,"files":["a.ts"],"diff":"+1 one","unseen":true`
+    yield* machine.write(HISTORY, history.replace(`"ending":"delayed"`, failed).replace(`"responded":false`, `"x":0`))
+    machine.scripts.model = () => Effect.succeed("NO_REPLY")
+    const pi = yield* machine.start()
+    yield* machine.advance("4 hours")
+    const { runs } = JSON.parse(yield* pi.command("/wakeup inbox --json"))
+    expect(runs).toContainEqual(expect.objectContaining({ index: 3, ending: "done", files: ["a.ts"] }))
   }),
 )
 

@@ -94,6 +94,33 @@ describe("a background job", () => {
     }),
   )
 
+  it.effect.each(["every 1d", "in 1d"])(
+    "of %s that was run ahead of time, and cut off by a quit, tells of its files",
+    (when) =>
+      Effect.gen(function* () {
+        const machine = yield* makeHarness({ model: ({ use }) => Effect.andThen(use("edit", "a.ts"), Effect.never) })
+        const pi = yield* machine.start()
+        yield* pi.command(`/wakeup --background ${when} | Tidy`)
+        yield* pi.command("/wakeup run 0")
+        yield* pi.quit
+        expect(yield* listed(yield* machine.start(), "inbox")).toMatchObject([
+          { ending: "interrupted", files: ["a.ts"] },
+        ])
+      }),
+  )
+
+  it.effect("ends, with its files, when it is put off and its check then finds nothing", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: editThenOutage })
+      const pi = yield* machine.start()
+      yield* pi.command(`/wakeup --background --if "test -f x" every 1h from now | Tidy`)
+      machine.scripts.shell = () => Effect.succeed({ exitCode: 1, output: "" })
+      yield* pi.command("/wakeup snooze 0 10m")
+      yield* machine.advance("1 day")
+      expect([machine.deliveries.length, ended(pi)]).toMatchObject([1, [{ files: ["a.ts"] }]])
+    }),
+  )
+
   it.effect("whose answer always breaks off halfway has three tries", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({
@@ -301,6 +328,32 @@ describe("a budget", () => {
     }),
   )
 
+  it.effect.each([
+    ["cannot be read", "budget: $1,50"],
+    ["is taken off", "late: 1d"],
+  ])("that %s during a run stays as it last was", ([, field]) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: auditor(100, 0.1) })
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background --budget 9 now | Audit")
+      yield* pi.command("/wakeup #0 --budget 2")
+      yield* machine.advance("5 seconds")
+      yield* machine.write(PLAN, (yield* machine.read(PLAN)).replace("budget: $2", field!))
+      yield* machine.advance("1 hour")
+      expect(yield* listed(pi, "history")).toMatchObject([{ ending: "stopped", usd: expect.closeTo(2) }])
+    }),
+  )
+
+  it.effect.each(["  - budget $1", "  - budget = 1", "  budgte: 1", "Budget: $1"])("typed as %j is no note", (line) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const pi = yield* machine.start()
+      yield* machine.write(PLAN, `- [ ] now | Audit\n${line}\n`)
+      yield* machine.advance("1 minute")
+      expect([machine.deliveries, notices(pi)]).toEqual([[], expect.stringContaining(`Write "  - budget:"`)])
+    }),
+  )
+
   it.effect("does not lift maxDailyUsd, and the reply says so where that is the lower", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ model: auditor(100, 1) })
@@ -327,6 +380,7 @@ describe("a budget", () => {
     { action: "change", index: 0, budget: -1 },
     { action: "change", index: 0, input: "now" },
     { action: "resume", index: 0 },
+    { action: "pause", index: 0, until: "in 5s" },
   ] as const)("is not set, raised, taken off or renewed by %j without the user's yes", (request) =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ model: auditor(100, 1) })

@@ -135,6 +135,34 @@ describe("an old buffer", () => {
     }),
   )
 
+  it.effect.each([
+    ["a count", /times: \d+/, "times: 2", 2],
+    ["a time in words", /2027-\S+Z \|/, "now |", 4],
+  ] as const)("from many runs ago has %s taken", ([, from, to, runs]) =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* started
+      yield* pi.command("/wakeup --times 80 every 1h | Poll")
+      yield* machine.advance("150 minutes")
+      const buffer = yield* machine.read(PLAN)
+      yield* machine.advance("15 hours")
+      yield* machine.write(PLAN, buffer.replace(from, to))
+      yield* machine.advance("190 minutes")
+      expect(machine.deliveries.length - 17).toBe(runs)
+    }),
+  )
+
+  it.effect.each(["cancel", "pause"])("whose id is mangled does not undo a %s", (verb) =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* started
+      yield* schedule(pi, "in 10m | Deploy")
+      const buffer = yield* machine.read(PLAN)
+      yield* pi.command(`/wakeup ${verb} 0`)
+      yield* machine.write(PLAN, buffer.replace("id: 0.1", "id: 0.1x"))
+      yield* machine.advance("1 hour")
+      expect([machine.deliveries, notices(pi)]).toEqual([[], expect.stringContaining("older version of #0")])
+    }),
+  )
+
   it.effect("whose edit does not go with a later request gets a message, and does not fire", () =>
     Effect.gen(function* () {
       const { machine, pi, ran } = yield* started
@@ -221,6 +249,18 @@ describe("a new entry", () => {
     }),
   )
 
+  it.effect("is a line that is typed again under the number that it had", () =>
+    Effect.gen(function* () {
+      const { machine, pi, edit, ran } = yield* started
+      yield* pi.command("/wakeup every 1h | Look")
+      yield* machine.advance("90 minutes")
+      yield* pi.command("/wakeup cancel 0")
+      yield* edit(withLine("0. [ ] 2027-03-01T15:00:00Z | Look"))
+      yield* machine.advance("1 day")
+      expect(ran()).toEqual(["0 Look", "1 Look"])
+    }),
+  )
+
   it.effect.each(["above", "below"])("is a changed copy %s its original, however often its buffer is saved", (where) =>
     Effect.gen(function* () {
       const { machine, pi, ran } = yield* started
@@ -270,6 +310,8 @@ describe("an id", () => {
     "   - id:",
     "   - id: 0.999999999999999",
     "   - id: 0.57",
+    "   - id: 10.3",
+    "   - id: 999999999999999.3",
     "   - ID: `0.3`",
     "",
   ])("that has become %j is mended, and its entry goes on as it was", (line) =>
@@ -283,6 +325,17 @@ describe("an id", () => {
       yield* machine.advance("1 day")
       const counts = machine.deliveries.map(({ index, text }) => `${index} ${/Run \d of \d/.exec(text)?.[0]}`)
       expect(counts).toEqual(["0 Run 1 of 3", "0 Run 2 of 3", "0 Run 3 of 3"])
+    }),
+  )
+
+  it.effect("that gets a typo while its entry runs sends nothing twice", () =>
+    Effect.gen(function* () {
+      const { machine, pi, edit, ran } = yield* started
+      machine.scripts.model = answerAfter(60)
+      yield* schedule(pi, "now | Deploy")
+      yield* edit((text) => text.replace("id: 0.", "id: 10."))
+      yield* machine.advance("1 hour")
+      expect(ran()).toEqual(["0 Deploy"])
     }),
   )
 
@@ -322,7 +375,7 @@ describe("an id", () => {
       "   - id: 3.7",
     ]
     const plan = planOf(5, ...entry, "4. [ ] 2027-03-02T10:00:00Z | Other", "   - id: 4.2")
-    const gains = (from: string, to: string) =>
+    const gains = (from: string | RegExp, to: string) =>
       gainsPrivilege(plan, plan.replace(from, to), { nowMs: 0, zone: () => "UTC" })
     const edits = [
       ["4.2", "4.1"],
@@ -331,6 +384,11 @@ describe("an id", () => {
       ["   - budget: $5\n", ""],
       ["   - budget: $5", "Budget: $5"],
       ["   - paused: at its budget\n", ""],
+      ["budget:", "bugdet:"],
+      [/3\. \[ \](.*\n).*\n/, "3. [x]$1"],
+      [/3\.7([^]*)4\.2/, "4.2$13.7"],
+      ["   - id: 3.7\n", ""],
+      [/ +- budget[^]*3\.7\n/, ""],
     ] as const
     expect(edits.filter(([from, to]) => !gains(from, to))).toEqual([])
     expect([gains("| Other", "| Another"), gains(`${entry.join("\n")}\n`, "")]).toEqual([false, false])
@@ -348,6 +406,16 @@ describe("a background repeat that the project has", () => {
       yield* machine.advance("150 minutes")
       yield* pi.command("/wakeup pause 0")
       expect(yield* script).toMatch(/^Already scheduled as #0[^]*It is paused/)
+    }),
+  )
+
+  it.effect("is given back though its until is a length of time", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* started
+      const script = pi.command(line.replace("--times 9", `--until "in 30d"`))
+      yield* script
+      yield* machine.advance("1 minute")
+      expect(yield* script).toContain("Already scheduled as #0")
     }),
   )
 

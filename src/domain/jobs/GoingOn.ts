@@ -4,8 +4,15 @@ import { lastJobOf, unfinishedJobs } from "../history/Jobs.ts"
 import { knownEntry } from "../history/Revisions.ts"
 import { reaches } from "../history/Usage.ts"
 import { type Peer, peerIdOf, peerRunning } from "../Peer.ts"
-import { type Ending, endRecord, type RunEnded, type Subject, type WakeupSubject } from "../runs/RunRecords.ts"
-import { afterEnd, costOf, type Finished, type Job } from "./Job.ts"
+import {
+  type Ending,
+  endRecord,
+  type RunEnded,
+  type Subject,
+  type WakeupSubject,
+  workerOf,
+} from "../runs/RunRecords.ts"
+import { afterEnd, costOf, type Finished, isFinished, type Job } from "./Job.ts"
 import { isLastStep, nextStep, type Step } from "./NextStep.ts"
 
 export const diedRecord = (start: Subject & { readonly run: string; readonly job: string }, atMs: number): RunEnded =>
@@ -31,6 +38,12 @@ export const jobToGoOn = ({ jobs }: HistoryIndex, next: WakeupSubject): Job | un
   return isSameWork && !job.closedAs && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
 }
 
+/** Whether the entry's last job is waiting for another try. */
+export const isBetweenTries = ({ jobs }: HistoryIndex, index: number): boolean => {
+  const job = lastJobOf(jobs, index)
+  return job !== undefined && !isFinished(job) && !job.closedAs && wouldGoOn(job)
+}
+
 /** Whether the provider has just refused the job's conversation. After a pause it is tried once more, as the cause may be mended. */
 export const needsFreshStart = (job: Job): boolean =>
   job.last?.isRefused === true && !job.last.responded && wouldGoOn(job)
@@ -49,7 +62,8 @@ const isNews = (job: Job, ending: Ending): boolean => {
   if (last?.ending === "done" || ending === "done") return true
   // The user ended it, so only what it left behind is news. A `late` or an `until` was not their doing just now.
   if (wouldGoOn(job)) return hasActed || (closedAs === "skipped" && hasBegun)
-  return ending !== "interrupted" && hasBegun
+  // In the chat, the user saw what it had done when they interrupted it.
+  return ending === "interrupted" ? hasActed && workerOf(job.subject) !== undefined : hasBegun
 }
 
 const ownEnding = (job: Job): Ending => {

@@ -33,7 +33,7 @@ const stepWhenDue = (subject: Subject, { ending, atMs, responded, advanced }: Tr
       return tries < MAX_TRIES ? { _tag: "Wait", failures: tries } : GIVE_UP
     }
     case "interrupted":
-      // In the background it was a quit. Anywhere else the user ended it.
+      // In the background it was a quit, or a cancel that has closed the entry anyway. Anywhere else the user ended it.
       return workerOf(subject) === undefined ? GIVE_UP : free
     case "failed":
     case "died": {

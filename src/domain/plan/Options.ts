@@ -182,6 +182,11 @@ export const OPTION_NAMES = Struct.keys(OPTIONS)
 
 export const isOption = (name: string): name is OptionName => Object.hasOwn(OPTIONS, name)
 
+export const isLimit = (name: string): boolean => {
+  const privilege = isOption(name) ? OPTIONS[name].privilege : "none"
+  return privilege !== "none" && privilege.isLimit === true
+}
+
 /** An option's value as the plan has it. */
 export const optionText = ({ value, write = String }: Option, entry: Entry): string | undefined =>
   ifGiven(value(entry), (given) => write(String(given)))

@@ -15,7 +15,7 @@ import {
 } from "./Fields.ts"
 import { inCodeSpan, unprotected } from "./Markdown.ts"
 import type { Moment } from "./Moment.ts"
-import { OPTION_NAMES, OPTIONS } from "./Options.ts"
+import { isLimit, OPTION_NAMES, OPTIONS } from "./Options.ts"
 import { isWaitKind } from "./Wait.ts"
 import { isFixed, zoneIn } from "./When.ts"
 
@@ -86,6 +86,8 @@ const OPENS_PROSE = new Set<string>(OPTION_NAMES.filter((name) => OPTIONS[name].
 /** Fields that a line is unlikely to resemble by chance. */
 const DISTINCT = FIELDS.filter((name) => !OPENS_PROSE.has(name) && name !== "id")
 const FIELD_WITHOUT_COLON = new RegExp(String.raw`^\s+${BULLET}\s*(${DISTINCT.join("|")})(?:[\s=]|$)`, "iu")
+const LIMITS = OPTION_NAMES.filter(isLimit)
+const NAMED_SUM = new RegExp(String.raw`^\s*(?:${BULLET}\s*)?([a-z]+)\s*[:=]?\s*\$?\d[\d.,]*\s*\$?\s*$`, "iu")
 const MORE = /^\s*> ?(.*)$/s
 
 export const withoutEnd = (line: string): string => line.slice(0, line.length - lineEnd(line).length)
@@ -114,6 +116,11 @@ export const partOf = (line: string): EntryLine => {
   const field = name.toLowerCase()
   const isListed = /^\s+\S/.test(lead)
   if (field === "id" && !isListed && !(lead && parseId(value.trim()))) return { _tag: "Note" }
+  // Taken for a note, a mistyped limit would let the entry run without it.
+  const word = isListed && isField(field) ? undefined : NAMED_SUM.exec(content)?.[1]?.toLowerCase()
+  const limit = word && LIMITS.find((known) => isNearly(word, known))
+  if (limit)
+    return { _tag: "Unclear", cause: `Write "  - ${limit}:" to make it a field, or reword it to make it a note.` }
   if (OPENS_PROSE.has(field) && !isListed && !(lead.trim() && name === field && inCodeSpan(value.trim()))) {
     const cause = `Write "  - ${field}:" to make it a field, or begin it with a capital to make it a note.`
     return name === field ? { _tag: "Unclear", cause } : { _tag: "Note" }

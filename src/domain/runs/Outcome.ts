@@ -148,7 +148,8 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
     case "Usage":
       return withCost(progress, event.usage)
     case "Tool":
-      return { ...progress, advanced: progress.advanced || event.isDone, hasActed: progress.hasActed || event.acts }
+      // An outage can only meet the next request, and by then this call has finished, well or not.
+      return { ...progress, advanced: true, hasActed: progress.hasActed || event.acts }
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":

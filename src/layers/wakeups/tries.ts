@@ -64,12 +64,15 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     return { hasConversation, lastReport: text ? { atMs: lastReport?.last?.atMs ?? 0, text } : undefined }
   })
 
-  const budgetOf = ({ subject, job, budgetUsd }: WakeupClaim, fromUsd = 0): Effect.Effect<JobBudget | undefined> =>
-    Effect.map(store.last, (plan) => {
-      // While its line cannot be read, it keeps the budget that it began with.
-      const limitUsd = ((plan && entryAt(plan, subject.index)) ?? { budgetUsd }).budgetUsd
-      return limitUsd === undefined ? undefined : { limitUsd, usedUsd: (job ? costOf(job) : 0) - fromUsd }
+  /** A run follows a new budget at once. If its line loses that, or cannot be read, it keeps the last one. */
+  const budgetOf = ({ subject, job, budgetUsd }: WakeupClaim, fromUsd = 0): Effect.Effect<JobBudget | undefined> => {
+    const usedUsd = (job ? costOf(job) : 0) - fromUsd
+    let limitUsd = budgetUsd
+    return Effect.map(store.last, (plan) => {
+      limitUsd = (plan && entryAt(plan, subject.index)?.budgetUsd) ?? limitUsd
+      return limitUsd === undefined ? undefined : { limitUsd, usedUsd }
     })
+  }
 
   const claimEntry = (mine: Offered): Effect.Effect<WakeupClaim | undefined, StoreError, Scope.Scope> =>
     wakeups

@@ -50,11 +50,22 @@ const isBeforeItsId = (line: TypedLine, known: KnownEntry, { header }: Plan): bo
   return known.isOpen || revisionAt(known, 1)?.standing.time === iso(line.entry.slotMs)
 }
 
+/** The first revision that had the line's time. */
+const revisionLike = ({ entry }: TypedLine, { revisions }: KnownEntry): number | undefined =>
+  revisions.find(({ standing }) => standing.time === iso(entry.slotMs))?.revision
+
+/** The revision that the line was loaded at, as far as that can be told. With none, all of the line is the user's. */
+const loadedAt = (line: TypedLine, known: KnownEntry, plan: Plan): number | undefined => {
+  if (!hasId(known)) return undefined
+  return isBeforeItsId(line, known, plan) ? 0 : revisionLike(line, known)
+}
+
 const isSameEntry = (line: TypedLine, known: KnownEntry, plan: Plan): boolean => {
   const mark = hashOf(line.entry.action)
   if (mark === known.typed?.mark && isBeforeItsId(line, known, plan)) return true
   if (mark !== known.mark) return false
-  return isInPlaceOf(line, known) || (known.isOpen && !isNewerThanSave(known, plan))
+  if (known.isOpen) return isInPlaceOf(line, known) || !isNewerThanSave(known, plan)
+  return isInPlaceOf(line, known) && (!hasId(known) || revisionLike(line, known) !== undefined)
 }
 
 /**
@@ -112,10 +123,9 @@ export const adoptLines: ReconcileStep = (snapshot) => {
   const lines = typedLines(plan)
   if (lines.length === 0) return {}
   const pairs = guess(lines, snapshot)
-  const merges = [...pairs].flatMap(([line, known]) => {
-    const loadedAt = hasId(known) && isBeforeItsId(line, known, plan) ? 0 : undefined
-    return mergeLine(line.item, known, loadedAt, snapshot) ?? []
-  })
+  const merges = [...pairs].flatMap(
+    ([line, known]) => mergeLine(line.item, known, loadedAt(line, known, plan), snapshot) ?? [],
+  )
   const merged = applyMerges(merges, snapshot)
   const replaced = new Map(merged.replaced)
   const adopted: Array<Rewrite> = []

@@ -81,7 +81,7 @@ export const afterRun = (entry: Entry, { subject, last: end, detail = "" }: Job,
       return afterAnswer({ entry, subject, end, name, error }, snapshot)
     case "GiveUp":
       return step.keepsSlot
-        ? { entry: free, notice: { text: `${name} ${end.ending}, and keeps its time: ${error}` } }
+        ? { entry: free, notice: { text: `${name} ${end.ending}, and keeps its time${error ? `: ${error}` : "."}` } }
         : afterGivingUp({ entry, subject, end, name, error }, snapshot)
     case "Wait": {
       // An outage and a quit have notices of their own.

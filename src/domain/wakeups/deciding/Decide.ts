@@ -4,7 +4,7 @@ import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
 import { lastReport } from "../../history/Jobs.ts"
-import { jobToGoOn } from "../../jobs/GoingOn.ts"
+import { isBetweenTries, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
 import type { Peer } from "../../Peer.ts"
 import { coveredThrough, dueMs, type Entry, movedOn } from "../../plan/Entry.ts"
@@ -102,6 +102,9 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     put.push(next)
     notices.push(...Arr.fromNullishOr(endNotice(entry, next, `its "until" comes before its next run`)))
   }
+  const skip = (entry: Entry, throughMs: number, detail: string): void => {
+    log.push(endRecord(subjectOf(entry, throughMs), nowMs, { ending: "skipped", detail }))
+  }
   const pause = (entry: Entry, reason: string): void => {
     const settled = pausedFor(entry, reason)
     put.push(settled.entry)
@@ -121,13 +124,17 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     } else if (status._tag === "Expired") {
       const throughMs = coveredThrough(entry, nowMs)
       const next = movedOn(entry, throughMs, 0)
-      log.push(endRecord(subjectOf(entry, throughMs), nowMs, { ending: "skipped", detail: status.reason }))
+      skip(entry, throughMs, status.reason)
       notices.push({ text: `Wake-up #${entry.index} was skipped: ${status.reason}.` })
       moveOn(entry, next)
     } else if (status._tag === "Due") {
       const verdict = local.verdictOf(entry)
       if (verdict?._tag === "Broken") pause(entry, verdict.reason)
-      if (verdict?._tag === "Pass") moveOn(entry, movedOn(entry, coveredThrough(entry, verdict.atMs), 0))
+      if (verdict?._tag !== "Pass") continue
+      const throughMs = coveredThrough(entry, verdict.atMs)
+      // A slot that passes is not listed, unless a job that had begun ends with it.
+      if (isBetweenTries(snapshot.history, entry.index)) skip(entry, throughMs, "its check found nothing any more")
+      moveOn(entry, movedOn(entry, throughMs, 0))
     }
   }
   return { result: offersIn(line, snapshot, local), put, log, notices }

@@ -4,15 +4,17 @@ import * as Result from "effect/Result"
 import { type KnownEntry, knownEntry, latestOf, type Revised, revisionAt } from "../../history/Revisions.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import { entryOf, type EntryText, isAlike, isSameText, merged, textOf } from "../../plan/EntryText.ts"
+import type { EntryId } from "../../plan/Fields.ts"
 import { isItem, type Item } from "../../plan/Plan.ts"
 import { asTyped, itemFor } from "../../plan/PlanEdit.ts"
 import { isFixed } from "../../plan/When.ts"
+import { hashOf } from "../../Text.ts"
 import type { Snapshot } from "../Snapshot.ts"
 import { handEdit, lineText, type Rewrite } from "./Revise.ts"
 import { indexList, isQuiet, type ReconcileStep, type StepResult } from "./Step.ts"
 
-/** A revision above this that history lacks is mangled. Counting on from it could overflow the field. */
-const MAX_REVISION = 1e9
+/** A number above this in an id that history lacks is mangled. Counting on from it could overflow the field. */
+const MAX_IN_ID = 1e9
 const LINES_AT_ONCE = 250
 
 /** The lines that were found to say just what history does, so that a large plan is compared only once. */
@@ -45,38 +47,53 @@ const isUnchanged = (item: Item, { history }: Snapshot): boolean => {
   return base !== undefined && text !== undefined && isSameText(base, text)
 }
 
+/** Whether the id is too large, or the line's number and its action both say that it is another entry. */
+const isMangled = (
+  { number = -1, entry }: Item,
+  { index, revision }: EntryId,
+  { plan, history }: Snapshot,
+): boolean => {
+  if (number === index && Math.max(index, revision) <= MAX_IN_ID) return false
+  const named = knownEntry(history.revisions, index)
+  if (!named && index > MAX_IN_ID) return true
+  if (revision > Math.max(MAX_IN_ID, (named && latestOf(named)?.revision) ?? 0)) return true
+  const other = plan.numbered.has(number) ? undefined : knownEntry(history.revisions, number)
+  const mark = Result.isSuccess(entry) ? hashOf(entry.success.action) : undefined
+  return other?.isOpen === true && other.mark === mark && named?.mark !== mark
+}
+
 /** Takes the id off a line that has no right to it. Of two lines with one id the unchanged one keeps it, or else the first. */
 export const dropFalseIds: ReconcileStep = (snapshot) => {
-  const { plan, history } = snapshot
+  const { plan } = snapshot
   const replaced = new Map<Item, Item>()
   for (const item of plan.blocks) {
     if (!isItem(item) || !item.id) continue
-    const { index, revision } = item.id
-    const first = plan.numbered.get(index) ?? item
+    const first = plan.numbered.get(item.id.index) ?? item
     if (first !== item && isUnchanged(item, snapshot) && !isUnchanged(first, snapshot))
       replaced.set(first, asTyped(first, plan))
-    const known = revision > MAX_REVISION ? knownEntry(history.revisions, index) : undefined
-    if (revision > Math.max(MAX_REVISION, (known && latestOf(known)?.revision) ?? 0))
-      replaced.set(item, asTyped(item, plan))
+    if (isMangled(item, item.id, snapshot)) replaced.set(item, asTyped(item, plan))
   }
   return { replaced }
 }
 
 /**
- * What the editor loaded. Of a revision that only runs followed, history keeps just the terms. Its slot has passed, so a
- * time in the future is the user's, and so is a tick.
+ * What the editor loaded. Of a revision that only runs followed, history keeps just the terms. Its standing is then taken
+ * to be as saved, but for what runs cannot have left: a tick, a time in words or in the future, or a count out of range.
  */
-const baseOf = (
-  known: KnownEntry,
-  revision: number,
-  saved: EntryText,
-  entry: Entry,
-  nowMs: number,
-): EntryText | undefined => {
+const baseOf = (known: KnownEntry, revision: number, saved: EntryText, nowMs: number): EntryText | undefined => {
   const base = revisionAt(known, revision)
   if (!base || base.revision === revision) return base
-  const isUsers = entry.slotMs > nowMs || entry.status === "done"
-  return { terms: base.terms, standing: isUsers ? { ...saved.standing, time: "" } : saved.standing }
+  const { status, time, times } = saved.standing
+  const isPast = isFixed(time) && Date.parse(time) <= nowMs
+  const isInRange =
+    Number(times) <= Number(base.standing.times) && Number(times) >= Number(latestOf(known)?.standing.times)
+  const standing = {
+    ...saved.standing,
+    status: status === "done" ? "pending" : status,
+    time: isPast ? time : base.standing.time,
+    times: isInRange ? times : base.standing.times,
+  }
+  return { terms: base.terms, standing }
 }
 
 export interface Merge {
@@ -99,7 +116,7 @@ export const mergeLine = (
   const [saved, latest, own] = [lineText(item), latestOf(known), Result.getOrUndefined(item.entry)]
   if (!saved || !own) return undefined
   const { index } = known
-  const base = revision === undefined ? undefined : baseOf(known, revision, saved, own, snapshot.nowMs)
+  const base = revision === undefined ? undefined : baseOf(known, revision, saved, snapshot.nowMs)
   const text = base && latest ? merged(base, saved, latest) : saved
   const slotMs = text.standing.time === saved.standing.time ? own.slotMs : Date.parse(text.standing.time)
   const entry = entryOf({ index, slotMs }, text, snapshot) ?? { ...own, index }

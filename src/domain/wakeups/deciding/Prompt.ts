@@ -103,7 +103,7 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
   const due = isLate ? [`Due ${formatLocal(dueMs, zone)}, ${ago}.`] : []
   return {
     text: lines.filter(Boolean).join("\n"),
-    mayBeQuiet: offersWords(subject) && !job?.hasActed,
+    mayBeQuiet: offersWords(subject) && !job?.hasActed && !job?.files?.length,
     card: { run, title, tone: "accent", text: entry.action, facts: [...due, ...notes] },
   }
 }

@@ -2,8 +2,16 @@
 import type { Entry } from "../../plan/Entry.ts"
 import { type Field, FIELDS } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"
-import { type GivenOption, isOption, type OptionName, OPTIONS, optionsOf, type Privilege } from "../../plan/Options.ts"
-import { parsePlan, partOf } from "../../plan/Plan.ts"
+import {
+  type GivenOption,
+  isLimit,
+  isOption,
+  type OptionName,
+  OPTIONS,
+  optionsOf,
+  type Privilege,
+} from "../../plan/Options.ts"
+import { isItem, type Item, parsePlan, partOf, type Plan, printPlan } from "../../plan/Plan.ts"
 import { gained } from "../../Text.ts"
 
 export type Granted = GivenOption & { readonly privilege: Privilege }
@@ -30,10 +38,7 @@ export const inQuestion = (entry: Entry, old: Entry | undefined): Array<Granted>
   ...limitsOf(old),
 ]
 
-const entriesIn = (text: string, moment: Moment): Array<Entry> => {
-  const { open, drafts } = parsePlan(text, moment)
-  return [...open, ...drafts.map(({ entry }) => entry)]
-}
+const entriesIn = ({ open, drafts }: Plan): Array<Entry> => [...open, ...drafts.map(({ entry }) => entry)]
 
 const timingsOf = (entry: Entry): Array<string> =>
   grantedBy(entry).map(({ name, given, privilege }) => JSON.stringify([name, given, privilege.timing?.(entry)]))
@@ -41,41 +46,52 @@ const timingsOf = (entry: Entry): Array<string> =>
 /** An id counts too, since it ties a line to all that its entry has ever been allowed. */
 const needsLeave = (name: Field): boolean => name === "id" || (isOption(name) && OPTIONS[name].privilege !== "none")
 
-/** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
-const privilegesIn = (text: string, entries: ReadonlyArray<Entry>): Array<string> => {
-  const lines = text.split(/\r\n?|\n/).flatMap((line) => {
+const fieldsIn = (lines: ReadonlyArray<string>, isWanted: (name: Field) => boolean): Array<string> =>
+  lines.flatMap((line) => {
     const part = partOf(line)
-    return part._tag === "Field" && needsLeave(part.name) ? [`${part.name}: ${part.value}`] : []
+    return part._tag === "Field" && isWanted(part.name) ? [`${part.name}: ${part.value}`] : []
   })
-  return [...entries.flatMap(privilegesOf), ...entries.flatMap(timingsOf), ...lines]
-}
 
-/** Whether an entry that had a limit goes on without it, under its id or as a line with the same action. */
-const losesLimit = (before: ReadonlyArray<Entry>, after: ReadonlyArray<Entry>): boolean => {
-  const limited = before.filter((entry) => limitsOf(entry).length > 0)
-  const unlimited = (entries: ReadonlyArray<Entry>, old: Entry): number =>
-    entries.filter(
-      (entry) =>
-        (entry.index === old.index || entry.action === old.action) && limitsOf(entry).length < limitsOf(old).length,
-    ).length
-  return limited.some((old) => unlimited(after, old) > unlimited(before, old))
+/** An id goes with its entry's limits as a whole, and each privilege with its id, also while the entry is done or broken. */
+const tiesOf = ({ id, lines }: Item): Array<string> => [
+  ...(id ? [JSON.stringify([id, fieldsIn(lines, isLimit)])] : []),
+  ...fieldsIn(lines, needsLeave).map((field) => JSON.stringify([id, field])),
+]
+
+/** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
+const privilegesIn = (plan: Plan): Array<string> => [
+  ...entriesIn(plan).flatMap(privilegesOf),
+  ...entriesIn(plan).flatMap(timingsOf),
+  ...plan.blocks.filter(isItem).flatMap(tiesOf),
+  ...fieldsIn(printPlan(plan).split(/\r\n?|\n/), needsLeave),
+]
+
+/** A line with no id can be taken for the entry with its action, which would then go on without its limit. */
+const standsInForLimited = (before: Plan, after: Plan): boolean => {
+  const actionsIn = (plan: Plan, test: (entry: Entry) => boolean): Array<string> =>
+    entriesIn(plan).flatMap((entry) => (test(entry) ? [entry.action] : []))
+  const isLimited = (entry: Entry): boolean => limitsOf(entry).length > 0
+  const isFree = (entry: Entry): boolean => !isLimited(entry)
+  const limited = actionsIn(before, isLimited)
+  return gained(actionsIn(before, isFree), actionsIn(after, isFree)).some((action) => limited.includes(action))
 }
 
 export const gainsPrivilege = (before: string, after: string, moment: Moment): boolean => {
-  const [had, has] = [entriesIn(before, moment), entriesIn(after, moment)]
-  return gained(privilegesIn(before, had), privilegesIn(after, has)).length > 0 || losesLimit(had, has)
+  const had = parsePlan(before, moment)
+  const has = parsePlan(after, moment)
+  return gained(privilegesIn(had), privilegesIn(has)).length > 0 || standsInForLimited(had, has)
 }
 
 const GUARDED_FIELDS = FIELDS.filter(needsLeave).map((name) => `"${name}"`)
 
 export const EDIT_REFUSAL =
   `An edit of the plan may not add or change ${GUARDED_FIELDS.join(", ")}, ` +
-  `or the times of a command or of an entry with a budget. A new entry needs no "id". Use the wakeup tool for the rest.`
+  `or when a command or an entry with a budget runs. A new entry needs no "id". Use the wakeup tool for the rest.`
 
 /** The entries that an edit adds, or gives another time, rule or action. */
 export const entriesChanged = (before: string, after: string, moment: Moment): Array<Entry> => {
   const terms = ({ slotMs, rule, action }: Entry): string => JSON.stringify([slotMs, rule?.text, action])
-  const entries = entriesIn(after, moment)
-  const fresh = new Set(gained(entriesIn(before, moment).map(terms), entries.map(terms)))
+  const entries = entriesIn(parsePlan(after, moment))
+  const fresh = new Set(gained(entriesIn(parsePlan(before, moment)).map(terms), entries.map(terms)))
   return entries.filter((entry) => fresh.has(terms(entry)))
 }

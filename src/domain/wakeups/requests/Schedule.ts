@@ -16,11 +16,10 @@ import { freeIndex, type PlanChange, type Snapshot } from "../Snapshot.ts"
 import { type Asker, findEntry } from "./Edits.ts"
 import { NO_NUMBER, type ToolRequest } from "./Request.ts"
 import { scheduleReply } from "./ScheduleReply.ts"
-import { twinOf } from "./Twins.ts"
+import { type Asked, twinOf } from "./Twins.ts"
 
 /** An entry as a `schedule` request would leave it. */
-export interface Scheduled {
-  readonly entry: Entry
+export interface Scheduled extends Asked {
   readonly isRetimed: boolean
   /** The zone that the request named. */
   readonly zone: string | undefined
@@ -117,7 +116,8 @@ export const entryFor = (
       const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
       return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
     }
-    return { entry, isRetimed, zone }
+    const endsAfterLength = parseDuration(request.until?.replace(/^in /i, "") ?? "") !== undefined
+    return { entry, isRetimed, endsAfterLength, zone }
   })
 
 /** Where the entry's command would run as things stand. The plan may not name the origin's own project yet. */
@@ -138,13 +138,14 @@ export const needsTrial = (entry: Entry, by: Asker, askedMs: number, { plan }: S
 
 /** Stores the entry, unless the same thing is already pending. */
 export const storeEntry = (
-  { entry, isRetimed, zone }: Scheduled,
+  scheduled: Scheduled,
   origin: Origin,
   snapshot: Snapshot,
   isByRun: boolean,
 ): PlanChange<string> => {
+  const { entry, isRetimed, zone } = scheduled
   const old = entryAt(snapshot.plan, entry.index)
-  const twin = old ? undefined : twinOf(entry, snapshot, isByRun)
+  const twin = old ? undefined : twinOf(scheduled, snapshot, isByRun)
   const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
   return twin ? { result } : { result, put: [entry], isRetimed, isBooked: isByRun && entry.rule !== undefined }
 }

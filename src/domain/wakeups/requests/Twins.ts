@@ -11,6 +11,12 @@ import type { Snapshot } from "../Snapshot.ts"
 
 const SAME_TIME_MS = 5 * SECOND_MS
 
+export interface Asked {
+  readonly entry: Entry
+  /** Whether its `until` was given as a length of time, and so differs each time that it is asked for. */
+  readonly endsAfterLength?: boolean
+}
+
 const isNear = (aMs = 0, bMs = 0): boolean => Math.abs(aMs - bMs) <= SAME_TIME_MS
 
 const isPendingTwin = (other: Entry, entry: Entry): boolean => {
@@ -25,11 +31,11 @@ const isPendingTwin = (other: Entry, entry: Entry): boolean => {
 }
 
 /** Whether this is the same background repeat in the same project. `times` counts down, so it may be as it was given. */
-const isSameRoutine = (other: Entry, entry: Entry, { history }: Snapshot): boolean => {
+const isSameRoutine = (other: Entry, { entry, endsAfterLength }: Asked, { history }: Snapshot): boolean => {
   if (!other.rule || !entry.rule || !other.background || other.action !== entry.action) return false
   const known = knownEntry(history.revisions, other.index)
   const isSame = (name: OptionName): boolean => {
-    if (name === "until") return isNear(other.untilMs, entry.untilMs)
+    if (name === "until") return endsAfterLength ? other.untilMs !== undefined : isNear(other.untilMs, entry.untilMs)
     const given = OPTIONS[name].value(entry)
     return (
       given === OPTIONS[name].value(other) ||
@@ -54,6 +60,6 @@ const routineOf = (entry: Entry, { plan, nowMs, me }: Snapshot): Entry | undefin
 }
 
 /** `isByRun` is for a request in a wake-up's own turn. */
-export const twinOf = (entry: Entry, snapshot: Snapshot, isByRun: boolean): Entry | undefined =>
-  (isByRun ? routineOf(entry, snapshot) : undefined) ??
-  snapshot.plan.open.find((other) => isPendingTwin(other, entry) || isSameRoutine(other, entry, snapshot))
+export const twinOf = (asked: Asked, snapshot: Snapshot, isByRun: boolean): Entry | undefined =>
+  (isByRun ? routineOf(asked.entry, snapshot) : undefined) ??
+  snapshot.plan.open.find((other) => isPendingTwin(other, asked.entry) || isSameRoutine(other, asked, snapshot))
