@@ -82,6 +82,21 @@ export const newerThan = (story: Story, line: Line, at: number, edit: "retimed" 
   return newer && revisionOf(newer) > revisionOf(line) && !isEdited ? newer : undefined
 }
 
+/** Whether the user has saved the job's line in this way, and `line` is from a buffer that is older than that edit's record. */
+export const wasSavedAs = (story: Story, line: Line, at: number, test: (saved: Line) => boolean): boolean =>
+  story.revisions.some((one) => {
+    const saved = one.at < at && one.pid === undefined ? lineOf(one.plan, line.name) : undefined
+    return saved !== undefined && test(saved) && hasLaterRevision(story, line, at)
+  })
+
+/** Whether history has a later revision of the entry than the one that this line names. */
+const hasLaterRevision = ({ trace }: Story, line: Line, at: number): boolean =>
+  only(trace.slice(0, at), "logged").some(({ records }) =>
+    records.some(
+      ({ type, index, revision = 0 }) => type === "revised" && index === line.index && revision > revisionOf(line),
+    ),
+  )
+
 /** A typed line that is reworded in a buffer from before it had an id is a new entry, though its job's name stays. */
 export const isSameEntry = (a: Line, b: Line): boolean =>
   a.name === b.name && (a.index === b.index || a.action === b.action)

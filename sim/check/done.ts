@@ -1,7 +1,7 @@
 // Promise 3: a Pi closes a slot only if the model answered, the user said so, or the entry's own terms did.
 import { isOpen, type Line } from "../plan.ts"
 import { iso, type Job, only } from "../Trace.ts"
-import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story, wasSavedAs } from "./Story.ts"
 
 const MAX_TRIES = 3
 
@@ -60,11 +60,10 @@ export const doneMeansAnswered: Rule = function* (story) {
       const slots = Number.isNaN(line.slotMs) || line.index === undefined ? past : [line]
       const newer = newerThan(story, line, revision.at, "retimed")
       if (newer && (isOpen(newer) ? isOpen(now) && now.slotMs === newer.slotMs : !isOpen(now))) continue
-      // A time that the user has saved stands, also if an older buffer was saved before a Pi could write it down.
-      const lastWrite = story.revisions.findLast(({ at, pid }) => at < revision.at && pid !== undefined)?.at ?? -1
-      const isUsersTime = story.revisions
-        .filter(({ at }) => at > lastWrite && at < revision.at)
-        .some(({ plan }) => isOpen(now) && lineOf(plan, line.name)?.slotMs === now.slotMs)
+      // A time or a tick that the user has saved stands, also if an older buffer is saved after it.
+      const isUsers = wasSavedAs(story, line, revision.at, (saved) =>
+        isOpen(now) ? saved.slotMs === now.slotMs : saved.status === "x" && saved.slotMs === line.slotMs,
+      )
       const isBehind =
         job.periodMs !== undefined &&
         story.turns.some(
@@ -77,7 +76,7 @@ export const doneMeansAnswered: Rule = function* (story) {
         )
       if (
         isMoved ||
-        isUsersTime ||
+        isUsers ||
         isBehind ||
         [...slots, ...(newer ? [newer] : [])].some((slot) => mayClose(story, job, slot, revision))
       )

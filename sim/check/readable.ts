@@ -4,7 +4,7 @@ import { isOpen, type Line, notesIn, readPlan, revisionOf } from "../plan.ts"
 import { iso, type Job, only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { EXCUSES } from "./excuses.ts"
-import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story } from "./Story.ts"
+import { breach, lineOf, newerThan, requestsFor, type Revision, type Rule, type Story, wasSavedAs } from "./Story.ts"
 import { lasting } from "./versions.ts"
 
 export const sentAsPlanned: Rule = function* ({ turns }) {
@@ -69,7 +69,9 @@ export const editsStand: Rule = function* (story) {
         job?.session !== undefined && (line.index ?? 0) >= (readPlan(save?.text ?? "").header ?? Infinity)
       if (save?.deleted.includes(name) && !isNewer()) yield fault(`brought back ${name}`)
       if (was?.status === "x" && !wasAsked("move") && !wasRetimedBefore(story, was, at)) yield fault(`reopened ${name}`)
-      if (was && was.action !== line.action) yield fault(`reworded ${name}`)
+      const isUsers = (): boolean =>
+        was !== undefined && wasSavedAs(story, was, at, ({ action }) => action === line.action)
+      if (was && was.action !== line.action && !isUsers()) yield fault(`reworded ${name}`)
       if (
         was?.fields["paused"] &&
         !line.fields["paused"] &&

@@ -90,10 +90,17 @@ test("the prompts of tries that an outage left unanswered do not pile up in the 
     await pi.prompt("/wakeup run 0")
   }
   await pi.waitFor(() => isCleared(sandbox))
-  expect(requests.at(-1)!.messages.map(({ role }) => role)).toEqual([
-    ...["user", "assistant", "tool"],
-    ...["user", "assistant", "tool"],
-  ])
+  const roles = requests.at(-1)!.messages.map(({ role }) => role)
+  expect(roles.join(" ")).toBe("user assistant tool user assistant tool")
+})
+
+test("a try whose only tool call failed has got further, and an outage after it uses nothing up", async ({
+  sandbox,
+}) => {
+  sandbox.model.script = ({ last }) => (last.role === "tool" ? limit(600) : call("bash", { command: "exit 1" }))
+  const pi = await sandbox.start()
+  await pi.prompt("/wakeup --background now | Commit")
+  expect(await pi.waitFor(() => /retry: \d/.exec(plan(sandbox))?.[0])).toBe("retry: 0")
 })
 
 test("a reply that breaks off halfway counts as a try", async ({ createSandbox }) => {

@@ -121,6 +121,38 @@ describe("a background job", () => {
     }),
   )
 
+  it.effect.each(["cancel 0", "#0 | Something else"])("that /wakeup %s ends between its tries is cancelled", (line) =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: editThenOutage })
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background now | Tidy")
+      expect(yield* pi.command("/wakeup history")).toContain("It has not finished, and will be tried again.")
+      yield* pi.command(`/wakeup ${line}`)
+      expect(yield* listed(pi, "history")).toMatchObject([{ ending: "cancelled", files: ["a.ts"], isNew: true }])
+    }),
+  )
+
+  it.effect("that is cancelled while it runs is listed once", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({ model: ({ spend }) => Effect.andThen(spend(1), Effect.never) })
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background now | Tidy")
+      yield* pi.command("/wakeup cancel 0")
+      yield* machine.advance("5 seconds")
+      expect(yield* listed(pi, "history")).toMatchObject([{ ending: "cancelled", usd: 1, isNew: false }])
+    }),
+  )
+
+  it.effect("that is paused while it runs is not promised to the next Pi", () =>
+    Effect.gen(function* () {
+      const pi = yield* (yield* makeHarness({ model: () => Effect.never })).start()
+      yield* pi.command("/wakeup --background now | Tidy")
+      yield* pi.command("/wakeup pause 0")
+      yield* pi.quit
+      expect(notices(pi)).toContain("It goes on when you resume it.")
+    }),
+  )
+
   it.effect("whose answer always breaks off halfway has three tries", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({
@@ -371,6 +403,15 @@ describe("a budget", () => {
       pi.screen.answers.push(true)
       yield* schedule(pi, "in 1h | Audit", { background: true, budget: 14 })
       expect(pi.screen.dialogs).toEqual([expect.stringMatching(/in the background\?\n.*budget \$14,/)])
+    }),
+  )
+
+  it.effect("that the model changes is what the user is asked about, with the old sum", () =>
+    Effect.gen(function* () {
+      const pi = yield* (yield* makeHarness()).start()
+      yield* pi.command("/wakeup --background --budget 0.5 every 1d | Audit")
+      yield* refusal(pi, { action: "change", index: 0, budget: 40 })
+      expect(pi.screen.dialogs).toEqual([expect.stringMatching(/this budget\?\n.*\$40, in place of budget \$0\.50,/)])
     }),
   )
 

@@ -337,6 +337,25 @@ describe("while a provider is unavailable", () => {
       }),
   )
 
+  it.effect("a reset that was named just before the clock was set back is not waited for", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({
+        model: () => Effect.fail({ message: "429", headers: { "retry-after": "60" } }),
+      })
+      const pi = yield* machine.start()
+      machine.scripts.disk = Effect.fnUntraced(function* ({ path }) {
+        if (path !== HISTORY || machine.deliveries.length === 0) return undefined
+        machine.scripts.disk = undefined
+        machine.scripts.model = ANSWERS
+        return yield* Effect.as(machine.setClock("2027-03-01T05:00:00Z"), undefined)
+      })
+      yield* pi.command("/wakeup now | First")
+      yield* pi.command("/wakeup in 5m | Second")
+      yield* machine.advance("20 minutes")
+      expect(machine.deliveries.map(({ index }) => index)).toEqual([0, 1])
+    }),
+  )
+
   it.effect("a try that hangs, or a clock that is set back, delays the next by 10 minutes at most", () =>
     Effect.gen(function* () {
       const { machine, pi } = yield* offline

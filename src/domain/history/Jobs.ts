@@ -14,7 +14,7 @@ import {
   wasRun,
   type Worked,
 } from "../jobs/Job.ts"
-import type { RunEnded, RunStarted, Spent } from "../runs/RunRecords.ts"
+import { type RunEnded, type RunStarted, type Spent, workerOf } from "../runs/RunRecords.ts"
 import { inBatches, lookUp, Ms, optional, type Slice, withKey, withoutKey } from "./Slice.ts"
 
 export interface Jobs {
@@ -94,10 +94,18 @@ const changed = (state: Jobs, id: string | undefined, change: (job: Job) => Job)
   return job ? withJob(state, change(job)) : state
 }
 
-/** A skip, a cancel or a `done`. It ends the entry's job, and is listed by itself unless that job's own turn made it. */
+/** Whether closing its slot cuts this job short. A turn in the chat goes on, and a worker is ended. */
+const endsWithSlot = (job: Job): boolean => {
+  if (isFinished(job) || job.closedAs) return false
+  return job.run ? workerOf(job.run.start) !== undefined : job.hasBegun === true
+}
+
+/** A skip, a cancel or a `done`. It ends the entry's job, and is listed by itself unless it is how that job ends. */
 const afterClosing = (state: Jobs, closing: RunEnded): Jobs => {
   const job = closing.kind === "wakeup" ? lastJobOf(state, closing.index) : undefined
   if (job?.run && closing.ending === "closed") return withJob(state, { ...job, closedAs: "done" })
+  if (job && closing.ending !== "closed" && endsWithSlot(job))
+    return withJob(state, { ...job, closedAs: closing.ending, detail: closing.detail, isLong: undefined })
   const closed = job ? withJob(state, { ...job, closedAs: job.closedAs ?? closing.ending }) : state
   const listed = afterEnd(newJob(`closed-${state.nextOrder}`, state.nextOrder, closing), closing)
   return withJob(closed, { ...listed, result: closing.ending, touchedMs: closing.atMs })

@@ -38,11 +38,8 @@ export const jobToGoOn = ({ jobs }: HistoryIndex, next: WakeupSubject): Job | un
   return isSameWork && !job.closedAs && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
 }
 
-/** Whether the entry's last job is waiting for another try. */
-export const isBetweenTries = ({ jobs }: HistoryIndex, index: number): boolean => {
-  const job = lastJobOf(jobs, index)
-  return job !== undefined && !isFinished(job) && !job.closedAs && wouldGoOn(job)
-}
+export const isBetweenTries = (job: Job | undefined): boolean =>
+  job !== undefined && !job.run && !isFinished(job) && !job.closedAs && wouldGoOn(job)
 
 /** Whether the provider has just refused the job's conversation. After a pause it is tried once more, as the cause may be mended. */
 export const needsFreshStart = (job: Job): boolean =>
@@ -58,7 +55,8 @@ export const budgetFromUsd = (job: Job | undefined, budgetUsd: number | undefine
 /** Whether the user should hear of a job that has finished in this way. */
 const isNews = (job: Job, ending: Ending): boolean => {
   const { last, closedAs, hasActed = false, hasBegun = false } = job
-  if (last?.quiet || last?.isJoined || ending === "cancelled") return false
+  if (last?.quiet || last?.isJoined) return false
+  if (ending === "cancelled" && job.subject.kind === "marker") return false
   if (last?.ending === "done" || ending === "done") return true
   // The user ended it, so only what it left behind is news. A `late` or an `until` was not their doing just now.
   if (wouldGoOn(job)) return hasActed || (closedAs === "skipped" && hasBegun)
@@ -69,8 +67,10 @@ const isNews = (job: Job, ending: Ending): boolean => {
 const ownEnding = (job: Job): Ending => {
   const { closedAs, last } = job
   if (closedAs === "done") return "done"
+  // No try follows one that wanted another: its entry was closed, deleted or reworded.
+  if (wouldGoOn(job)) return job.hasBegun ? (closedAs ?? "cancelled") : (last?.ending ?? "died")
   // One that outages have cut off too often is not delayed any more.
-  return last?.ending === "delayed" && !wouldGoOn(job) ? "failed" : (last?.ending ?? "died")
+  return last?.ending === "delayed" ? "failed" : (last?.ending ?? "died")
 }
 
 /** Without `ending`, a job finishes as its last try ended. */

@@ -73,7 +73,8 @@ export const Job = Schema.Struct({
 })
 export type Job = typeof Job.Type
 
-export const costOf = ({ usd, run }: Job): number => usd + (run?.usd ?? 0)
+/** To a billionth, so that a sum of prices has no binary dust. */
+export const costOf = ({ usd, run }: Job): number => Math.round((usd + (run?.usd ?? 0)) * 1e9) / 1e9
 
 export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
 

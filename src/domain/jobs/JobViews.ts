@@ -6,6 +6,7 @@ import { runKey, runName } from "../runs/RunRecords.ts"
 import { brief, codeBlock, dollars, shortened } from "../Text.ts"
 import { formatDay, formatDuration, formatMinute, iso } from "../Time.ts"
 import { type Card, flatten, type Row, type Span, type Tone, toned } from "../View.ts"
+import { isBetweenTries } from "./GoingOn.ts"
 import { costOf, folderOf, type Job, type JobTexts, listedFiles, wasRun } from "./Job.ts"
 import { changedFiles, endingName } from "./JobCard.ts"
 
@@ -81,8 +82,13 @@ const whereAndWhen = (job: Job, { home, zone }: JobView): string => {
     .join(", ")
 }
 
-const notesOf = (job: Job, view: JobView): Array<string> =>
-  [whereAndWhen(job, view), ...changedFiles(job), brief(job.detail?.slice(0, 600) ?? "", 300)].filter(Boolean)
+const goesOn = (job: Job): Array<string> =>
+  isBetweenTries(job) ? ["It has not finished, and will be tried again."] : []
+
+const notesOf = (job: Job, view: JobView): Array<string> => {
+  const said = job.run ? "" : brief(job.detail?.slice(0, 600) ?? "", 300)
+  return [whereAndWhen(job, view), ...changedFiles(job), said, ...goesOn(job)].filter(Boolean)
+}
 
 /** What was closed with no run cannot be picked. */
 export const jobRow = (job: Job, view: JobView): Row => ({
@@ -100,12 +106,14 @@ const modelOf = ({ run, model }: Job): string | undefined => run?.start.model ??
 export const pastJobCard = (job: Job, { text, diff, problem }: JobTexts, view: JobView): Card => ({
   title: `${flatten([jobLabel(job, view)])} · ${job.subject.title}`,
   tone: SIGNS[endingOf(job, view)]?.[0] ?? "muted",
-  text,
+  // While a try is under way, that text is the one before's.
+  text: job.run ? undefined : text,
   diff,
   facts: [
     `${formatDay(job.startedMs, view.zone())}, ${whereAndWhen(job, view)}`,
     [lengthAndCost(job), modelOf(job)].filter(Boolean).join(" · "),
     ...changedFiles(job),
+    ...goesOn(job),
     ...(problem === undefined ? [] : [problem]),
   ],
 })

@@ -135,6 +135,9 @@ const model: Option<"string"> = {
   privilege: "none",
 }
 
+/** `0.5` is written as `$0.50`. */
+const asSum = (usd: string): string => `$${usd.replace(/\.\d$/, "$&0")}`
+
 const budget: Option<"number"> = {
   type: "number",
   help: "The most that one job may cost, in dollars",
@@ -148,11 +151,11 @@ const budget: Option<"number"> = {
       : Result.fail(`It must be a number of dollars above 0, such as 5 or 0.50, not "${brief(text, 40)}".`)
   },
   value: ({ budgetUsd }) => budgetUsd,
-  write: (usd) => `$${usd}`,
+  write: asSum,
   none: { budgetUsd: undefined },
-  label: (usd) => `budget $${usd}`,
+  label: (usd) => `budget ${asSum(usd)}`,
   promise: ({ budgetUsd = 0, rule }, { maxDailyUsd }) => {
-    const brake = ` But all runs are held at ${dollars(maxDailyUsd)} in 24 h (maxDailyUsd), until the user types /wakeup resume.`
+    const brake = ` But all runs are held at ${dollars(maxDailyUsd)} in 24 h (maxDailyUsd), which only /wakeup resume lifts.`
     return `${rule ? "Each job" : "It"} is stopped once it has cost ${dollars(budgetUsd)}.${maxDailyUsd < budgetUsd ? brake : ""}`
   },
   privilege: {

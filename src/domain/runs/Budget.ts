@@ -117,6 +117,8 @@ export const isAdmitted = (
 export interface JobBudget {
   readonly limitUsd: number
   readonly usedUsd: number
+  /** Whether that counts from a resume, and not from the job's start. */
+  readonly isRenewed: boolean
 }
 
 /** A budget takes the place of the limits on one run's length, unless the model has no price to measure by. */
@@ -125,7 +127,8 @@ export const isRuledByBudget = (budget: JobBudget | undefined, { isPriced }: Pro
 
 export const budgetReached = (budget: JobBudget | undefined, { usd }: Progress): Outcome | undefined => {
   if (!budget || !reaches(budget.usedUsd + usd, budget.limitUsd)) return undefined
-  const reason = `it cost ${dollars(budget.usedUsd + usd)}, and its budget is ${dollars(budget.limitUsd)}`
+  const since = budget.isRenewed ? " since it was resumed" : ""
+  const reason = `it cost ${dollars(budget.usedUsd + usd)}${since}, and its budget is ${dollars(budget.limitUsd)}`
   return { _tag: "Stopped", reason }
 }
 

@@ -32,12 +32,14 @@ export const outageRecords = (
   const outage = outageOf(outages, source.model)
   if (!isError(response)) return outage ? [{ v: 1, type: "available", ...source }] : []
   if (!response.unavailable) return []
-  const { isLimit, resetMs } = response.unavailable
+  const { isLimit, resetMs, saidMs = 0 } = response.unavailable
   const cause = brief(response.errorMessage ?? "", 200)
   // Pi's own retries bring the same news again.
   const isSame = resetMs === undefined || (resetMs === outage?.last.resetMs && source.model === outage.last.model)
   const isKnown = outage && isSame && isBefore(outage.nextTryMs, outage, source.atMs)
-  return isKnown ? [] : [{ v: 1, type: "unavailable", ...source, cause, isLimit, resetMs }]
+  // A reset is believed only from its record's time on, so that must be by the same clock, though it was set back since.
+  const atMs = Math.max(source.atMs, saidMs)
+  return isKnown ? [] : [{ v: 1, type: "unavailable", ...source, atMs, cause, isLimit, resetMs }]
 }
 
 /** The records by which `/wakeup resume` lets every waiting run try at once. */

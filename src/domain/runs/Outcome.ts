@@ -5,6 +5,8 @@ import type { Ending, TryEnd } from "./RunRecords.ts"
 export interface Unavailable {
   readonly isLimit: boolean
   readonly resetMs?: number | undefined
+  /** The time from which the reset was worked out. */
+  readonly saidMs?: number
 }
 
 export type Outcome =

@@ -83,7 +83,7 @@ const unavailability = (
   if (!isLimit) return known.isRetryableAssistantError(saying(errorMessage)) ? { isLimit } : undefined
   const clues: Clues = { header: (name) => headers[name], find: (pattern) => pattern.exec(text)?.[1], nowMs }
   const resetMs = RESETS.map((read) => read(clues)).find((atMs) => atMs > nowMs && atMs < nowMs + MAX_RESET_MS)
-  return { isLimit, resetMs }
+  return { isLimit, resetMs, saidMs: nowMs }
 }
 
 /** Pi's assistant message as an event of its turn. */

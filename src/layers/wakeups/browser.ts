@@ -110,6 +110,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
   const openConversation = Effect.fnUntraced(function* (file: string, job: Job, origin: Origin, call: CommandCall) {
     const folder = folderOf(job)
     const effects = [
+      !isFinished(job) &&
+        "The job has not finished, and goes on without you. You get a copy of what it has said so far.",
       !(yield* host.isIdle) && "The turn that is under way here ends.",
       folder !== undefined && folder !== (origin.project ?? origin.folder) && `This Pi moves to ${folder}.`,
     ].filter(Boolean)

@@ -70,7 +70,7 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     let limitUsd = budgetUsd
     return Effect.map(store.last, (plan) => {
       limitUsd = (plan && entryAt(plan, subject.index)?.budgetUsd) ?? limitUsd
-      return limitUsd === undefined ? undefined : { limitUsd, usedUsd }
+      return limitUsd === undefined ? undefined : { limitUsd, usedUsd, isRenewed: fromUsd > 0 }
     })
   }
 
@@ -116,8 +116,14 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     if (end.ending === "unsent") return
     if (isLastStep(nextStep(subject, end))) return yield* jobs.finish(start.job, { isByHand })
     const name = `Wake-up ${runName(subject)}`
-    if (end.ending === "interrupted" && !mine.cancel.isOpen())
-      yield* ui.farewell(`${name} has not finished. The next Pi goes on with it, and so does pi -p --wakeup-run-due.`)
+    if (end.ending === "interrupted" && !mine.cancel.isOpen()) {
+      const plan = yield* store.last
+      const isPaused = plan !== undefined && entryAt(plan, mine.offer.index)?.paused !== undefined
+      const next = isPaused
+        ? "It goes on when you resume it."
+        : "The next Pi goes on with it, and so does pi -p --wakeup-run-due."
+      yield* ui.farewell(`${name} has not finished. ${next}`)
+    }
     // An outage is told once for all, but the user waits to hear of this one.
     if (end.ending === "delayed" && isByHand)
       yield* ui.notify(`${name} waits for its provider: ${brief(end.detail ?? "", 240)}`, "warning")

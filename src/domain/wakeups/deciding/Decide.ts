@@ -3,7 +3,7 @@ import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
-import { lastReport } from "../../history/Jobs.ts"
+import { lastJobOf, lastReport } from "../../history/Jobs.ts"
 import { isBetweenTries, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
 import type { Peer } from "../../Peer.ts"
@@ -133,7 +133,8 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
       if (verdict?._tag !== "Pass") continue
       const throughMs = coveredThrough(entry, verdict.atMs)
       // A slot that passes is not listed, unless a job that had begun ends with it.
-      if (isBetweenTries(snapshot.history, entry.index)) skip(entry, throughMs, "its check found nothing any more")
+      if (isBetweenTries(lastJobOf(snapshot.history.jobs, entry.index)))
+        skip(entry, throughMs, "its check found nothing any more")
       moveOn(entry, movedOn(entry, throughMs, 0))
     }
   }

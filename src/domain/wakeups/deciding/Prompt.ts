@@ -1,4 +1,5 @@
 // What the model reads, and the user sees, when a wake-up arrives.
+import { lastJobOf } from "../../history/Jobs.ts"
 import { slotsUsed } from "../../history/Tallies.ts"
 import type { Job } from "../../jobs/Job.ts"
 import { changedFiles } from "../../jobs/JobCard.ts"
@@ -55,8 +56,18 @@ const causeOf = ({ last, detail }: Job): string | undefined => {
   return last && causes[last.ending]
 }
 
-const retryNote = ({ entry, subject, job }: Try, { hasConversation }: Recalled): string | undefined => {
-  if (!job) return entry.retry && !subject.extra ? retrySentence("was cut off") : undefined
+/** Whether a try of this slot may have done some work, though no job goes on from it, as when a repeat was reworded. */
+const wasTried = ({ entry, subject }: Try, { history }: Snapshot): boolean => {
+  const before = entry.rule && lastJobOf(history.jobs, entry.index)
+  const isSameSlot = before?.subject.kind === "wakeup" && before.subject.slotMs === entry.slotMs
+  return (
+    !subject.extra && (entry.retry !== undefined || (isSameSlot && !before.subject.extra && before.hasBegun === true))
+  )
+}
+
+const retryNote = (attempt: Try, { hasConversation }: Recalled, snapshot: Snapshot): string | undefined => {
+  const { subject, job } = attempt
+  if (!job) return wasTried(attempt, snapshot) ? retrySentence("was cut off") : undefined
   if (!job.hasBegun) return RETRY_AFTER_OUTAGE
   const cause = causeOf(job)
   if (hasConversation) {
@@ -82,7 +93,7 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
   const needsDone = !snapshot.settings.autoClose && !entry.background && !subject.extra
   const notes = [
     repeatNote(attempt, snapshot),
-    retryNote(attempt, recalled),
+    retryNote(attempt, recalled, snapshot),
     isElsewhere && "It was set in another conversation.",
     waited && entry.wait && waitedNote(entry.wait, waited),
   ].filter((note) => typeof note === "string")

@@ -32,11 +32,12 @@ export const consentFor = (
 ): (NonNullable<Privilege["consent"]> & { readonly name: OptionName }) | undefined =>
   options.flatMap(({ name, privilege: { consent } }) => (consent ? [{ name, ...consent }] : []))[0]
 
-/** The options that need leave when the model turns `old` into `entry`. */
-export const inQuestion = (entry: Entry, old: Entry | undefined): Array<Granted> => [
-  ...grantedBy(entry),
-  ...limitsOf(old),
-]
+/** The options that need leave when the model turns `old` into `entry`, those that change first. */
+export const inQuestion = (entry: Entry, old: Entry | undefined): Array<Granted> => {
+  const all = [...grantedBy(entry), ...limitsOf(old)]
+  const isSame = ({ value }: Granted): boolean => old !== undefined && value(old) === value(entry)
+  return all.sort((a, b) => Number(isSame(a)) - Number(isSame(b)))
+}
 
 const entriesIn = ({ open, drafts }: Plan): Array<Entry> => [...open, ...drafts.map(({ entry }) => entry)]
 

@@ -12,7 +12,7 @@ import { waitState } from "../../waits/WaitState.ts"
 import { delivererOf, type Origin } from "../Routing.ts"
 import type { Snapshot } from "../Snapshot.ts"
 import { countsOf, outageFor } from "../Status.ts"
-import { limitsOf } from "./Privileges.ts"
+import { type Granted, limitsOf } from "./Privileges.ts"
 
 const CONSENT_LENGTH = 400
 
@@ -26,13 +26,18 @@ interface StoredEntry {
   readonly zone: string | undefined
 }
 
+const insteadOf = (limit: Granted, entry: Entry, old: Entry): string =>
+  limit.value(entry) === undefined
+    ? `no ${limit.name} any more (it was ${optionText(limit, old)})`
+    : `in place of ${limit.name} ${optionText(limit, old)}`
+
 /** The terms come first and the action is cut, so that the dialog fits a small screen. */
 export const consentText = (entry: Entry, old: Entry | undefined, { zone }: Snapshot): string => {
   const options = optionsOf(entry).filter(({ type }) => type !== "boolean")
   const terms = [
     entry.rule ? `every ${entry.rule.text}` : `at ${formatLocal(entry.slotMs, zone())}`,
     ...options.map((option) => `${option.name} ${brief(optionText(option, entry) ?? "", 100)}`),
-    ...limitsOf(old).map(({ name, value }) => value(entry) === undefined && `no ${name} any more`),
+    ...limitsOf(old).map((limit) => old && limit.value(entry) !== limit.value(old) && insteadOf(limit, entry, old)),
     `in ${printFields(entry).project ?? "the owner's folder"}`,
     entry.model === undefined && "on the chat's model",
   ]
