@@ -31,6 +31,8 @@ export type Wish =
 
 /** The little that the checker reads of a line of history. */
 export interface Logged {
+  readonly revision?: number
+  readonly standing?: { readonly status: string }
   readonly type: string
   readonly run?: string
   readonly job?: string

@@ -40,9 +40,15 @@ export const nothingLost: Rule = function* (story) {
       only(trace, "logged").some(({ records }) =>
         records.some((one) => one.ending === "skipped" && one.index === index),
       )
+    // A skip goes to history first, so the plan may never have shown it.
+    const lastMs = Math.min(slotMs + (wish.job.lateMs ?? Infinity), untilMs)
+    const wasTooLate = only(trace, "logged").some(
+      ({ records, wallMs }) =>
+        wallMs > lastMs && records.some((one) => one.index === index && one.standing?.status === "done"),
+    )
     const answered = story.turns.filter((turn) => turn.name === name && turn.end?.outcome === "answered")
     const hadAllRuns = new Set(answered.map(({ claim }) => claim?.line.slotMs)).size >= (wish.job.times ?? Infinity)
-    if (isDismissed || isOver || hadAllRuns || isClosed || wasSkipped) continue
+    if (isDismissed || isOver || hadAllRuns || isClosed || wasSkipped || wasTooLate) continue
     yield breach("lost", next, `a stale save dropped ${name}, and it was not put back`)
   }
 }
