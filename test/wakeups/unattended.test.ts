@@ -45,7 +45,7 @@ describe("a background entry", () => {
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background now | Endless")
       yield* (yield* machine.start()).command("/wakeup cancel 0")
-      expect(pi.screen.cards).toMatchObject([{ title: "⏰ #0 interrupted in the background" }])
+      expect(pi.screen.cards).toMatchObject([{ title: "⏰ #0 cancelled in the background" }])
     }),
   )
 

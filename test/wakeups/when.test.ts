@@ -143,6 +143,7 @@ describe("a when", () => {
     ["every day at 9:15am and 5pm", "03-12T22:00 03-13T14:15 03-13T22:00"],
     ["every monday through friday 9:00", "03-15T13:00 03-16T13:00 03-17T13:00"],
     ["every other friday 9:00", "03-19T13:00 04-02T13:00 04-16T13:00"],
+    ["every other fri 9am", "03-19T13:00 04-02T13:00 04-16T13:00"],
     ["every two days at 17:00", "03-12T22:00 03-14T21:00 03-16T21:00"],
     ["every evening at 6", "03-12T23:00 03-13T23:00 03-14T22:00"],
     ["every month on the 1st at 11:00", "04-01T15:00 05-01T15:00 06-01T15:00"],

@@ -85,7 +85,7 @@ const DAY_FORMS: ReadonlyArray<(words: string) => string | undefined> = [
 
 const onDays = (text: string, { clocks, days }: Split, zone: () => string): Result.Result<Rule, string> => {
   const refuse = (fault: string): Result.Result<never, string> => Result.fail(`"every ${text}" ${fault}`)
-  const [, count = "1", words = days] = /^([1-9]\d?) (days?|(?:week|month|year)s? .+|\w+day)$/.exec(days) ?? []
+  const [, count = "1", words = days] = /^([1-9]\d?) (days?|(?:week|month|year)s? .+|[a-z]+)$/.exec(days) ?? []
   const fields = DAY_FORMS.map((read) => read(words)).find(Boolean)
   if (/^(week|month|year)s?$/.test(words.replace(/^\d+ /, "")))
     return refuse("needs a day: every week on monday 9:00, every month on the 1st 9:00.")
