@@ -34,7 +34,7 @@ test("a plan that pi-wakeup wrote works unchanged, and a hand edit takes effect"
   const pi = await sandbox.start()
   await expect
     .poll(() => plan(sandbox))
-    .toBe(planOf(3, finished, "1. [x] 2020-04-28T11:00:00Z | Due", "   - id: 1.2", later, "   - id: 2.1"))
+    .toBe(planOf(4, finished, "1. [x] 2020-04-28T11:00:00Z | Due", "   - id: 1.2", later, "   - id: 2.1"))
   sandbox.write(sandbox.planPath, plan(sandbox).replace("2099", "2021"))
   await pi.waitFor(() => isCleared(sandbox))
   expect(received(pi).map((text) => text.split("\n")[1])).toEqual(["Due", "Still to come"])

@@ -3,7 +3,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Result } from "effect"
 import { printable } from "../../src/domain/Text.ts"
 import { type Entry, movedOn } from "../../src/domain/plan/Entry.ts"
-import { checked, readFields, retimed } from "../../src/domain/plan/Fields.ts"
+import { consistent, readFields, retimed } from "../../src/domain/plan/Fields.ts"
 import { entryAt, parsePlan, type Plan, printPlan } from "../../src/domain/plan/Plan.ts"
 import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
 import { nextIndex, withHeader } from "../../src/domain/plan/PlanEdit.ts"
@@ -143,7 +143,7 @@ describe("any text", () => {
       ([when, until, condition]) => {
         const entry = readFields({ until: until || undefined, if: condition || undefined }, moment).pipe(
           Result.flatMap((fields) => retimed({ ...entryOf(0, "a"), ...fields }, when, moment)),
-          Result.flatMap(checked),
+          Result.flatMap(consistent),
         )
         if (Result.isFailure(entry)) return
         const written = printPlan(putEntries(parsePlan("", moment), [entry.success]))
