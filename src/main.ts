@@ -11,6 +11,7 @@ import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
 import { afterYield } from "./layers/internal/inPieces.ts"
 import { LockLive } from "./layers/Lock.ts"
+import { RepositoriesLive } from "./layers/Repositories.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
 import { allowCommand } from "./pi/commandGuard.ts"
 import { CurrentSession, CurrentSessionLive, PiModules } from "./pi/CurrentSession.ts"
@@ -31,7 +32,7 @@ import { Refused } from "./services/Wakeups.ts"
 
 const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
   AppLive.pipe(
-    Layer.provide(Layer.mergeAll(WorkerLive, GitLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
+    Layer.provide(Layer.mergeAll(WorkerLive, GitLive, RepositoriesLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
     Layer.provide(afterYield(PiHostLive)),
     Layer.provide(LaunchLive),
     Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),

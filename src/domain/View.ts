@@ -1,4 +1,5 @@
 // What the product shows, as data. The edge themes and fits it in the TUI, and flattens it elsewhere.
+import type { Diff } from "./changes/DiffLines.ts"
 
 export type Tone = "text" | "accent" | "muted" | "dim" | "success" | "warning" | "error"
 
@@ -34,6 +35,16 @@ export interface Completion {
 /** What a row of the agenda, the inbox or the history opens. */
 export type Opens = { readonly _tag: "Entry"; readonly index: number } | { readonly _tag: "Job"; readonly id: string }
 
+export type ReviewVerb = "keep" | "branch" | "discard" | "reply" | "undo"
+
+/** A letter that decides about the job at the cursor. The sheet then gives its `value`. */
+export interface ReviewKey {
+  readonly key: string
+  readonly verb: ReviewVerb
+  readonly task: number
+  readonly value: string
+}
+
 export interface Row {
   readonly line: Line
   /** Further lines, which are shown and hidden with it. */
@@ -43,6 +54,7 @@ export interface Row {
   /** A row that has one can be picked. It is unique in its list. */
   readonly value?: string | undefined
   readonly opens?: Opens
+  readonly keys?: ReadonlyArray<ReviewKey>
   /** More about it: in the TUI for a pane below the list, and elsewhere for lines below the row. */
   readonly pane?: () => ReadonlyArray<string>
   readonly notes?: ReadonlyArray<string>
@@ -53,8 +65,12 @@ export interface Sheet {
   readonly title: string
   /** What the list is about, shown in full above it. */
   readonly card?: Card
+  /** It follows the card. */
+  readonly diff?: Diff | undefined
+  /** What came of the user's last key. */
+  readonly notice?: { readonly text: string; readonly tone: Tone } | undefined
   readonly rows: ReadonlyArray<Row>
-  /** Whether typing narrows the rows. */
+  /** Whether typing narrows the rows. If any row has keys, that begins with `/`. */
   readonly filters?: boolean
   /** The value of the row to start on. */
   readonly startAt?: string | undefined
@@ -82,9 +98,34 @@ export const flatten = (line: Line): string =>
 export const cardText = ({ title, text, lines = [], diff, facts }: Card): string =>
   [title, text, ...lines.map(flatten), diff, ...facts].filter(Boolean).join("\n")
 
-export const sheetText = ({ title, card, rows }: Sheet): string =>
+/** Each file of a diff, with how many lines it gains and loses. */
+export const fileList = ({ files, more }: Diff): Array<Line> => [
+  ...files.map(({ file, notes, lines }) => {
+    const count = (tone: Tone, sign: string): Array<Span> => {
+      const { length } = lines.filter((line) => line.startsWith(sign))
+      return length > 0 ? [toned(tone, ` ${sign}${length}`)] : []
+    }
+    return [
+      file,
+      ...count("success", "+"),
+      ...count("error", "-"),
+      ...notes.map((note) => toned("muted", ` · ${note}`)),
+    ]
+  }),
+  ...(more === undefined ? [] : [[toned("warning", more)]]),
+]
+
+export const diffText = (diff: Diff): string =>
+  [
+    ...fileList(diff).map(flatten),
+    ...diff.files.flatMap(({ file, lines }) => (lines.length > 0 ? ["", file, ...lines] : [])),
+  ].join("\n")
+
+export const sheetText = ({ title, card, diff, notice, rows }: Sheet): string =>
   [
     card ? cardText({ ...card, title }) : title,
+    ...(notice ? [notice.text] : []),
+    ...(diff ? [diffText(diff)] : []),
     ...rows.flatMap(({ line, more = [], notes = [] }) => [
       ...[line, ...more].map(flatten),
       ...notes.map((note) => `  ${note}`),

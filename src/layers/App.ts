@@ -2,6 +2,7 @@
 import * as Layer from "effect/Layer"
 import { AgentFolderLive } from "./AgentFolder.ts"
 import { AlertsLive } from "./Alerts.ts"
+import { ChangeSetsLive } from "./ChangeSets.ts"
 import { CommandsLive } from "./Commands.ts"
 import { HistoryLive } from "./History.ts"
 import { afterYield } from "./internal/inPieces.ts"
@@ -19,13 +20,15 @@ import { SettingsLive } from "./Settings.ts"
 import { WaitsLive } from "./Waits.ts"
 import { WakeupsLive } from "./Wakeups.ts"
 import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
+import { WorkplacesLive } from "./Workplaces.ts"
 
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
 export const AppLive = afterYield(CommandsLive).pipe(
   Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
-  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive)),
+  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, WorkplacesLive)),
   Layer.provideMerge(afterYield(Layer.merge(RunnerLive, JobsLive))),
+  Layer.provide(ChangeSetsLive),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, JobFoldersLive)),
   Layer.provide(AlertsLive),
   Layer.provide(SettingsLive),

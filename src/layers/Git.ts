@@ -6,21 +6,17 @@ import * as FileSystem from "effect/FileSystem"
 import * as IgnoreFile from "effect/IgnoreFile"
 import * as Iterable from "effect/Iterable"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as PathFilter from "effect/PathFilter"
-import * as ChildProcess from "effect/process/ChildProcess"
-import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
-import * as Stream from "effect/Stream"
+import { UNDER_WAY } from "../domain/copies/Checkout.ts"
 import { brief } from "../domain/Text.ts"
 import { Git, GitError } from "../services/Git.ts"
 import { modifiedMs, orMissing } from "./Files.ts"
+import { fields, makeGitProgram, TOGETHER } from "./git/program.ts"
 
 const TIMEOUT = "30 seconds"
-const UNDER_WAY = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"]
 /** An index lock older than this is not a checkout's: a crash left it, or it waits for a commit message. */
 const FRESH_MS = 10_000
-const TOGETHER = { concurrency: "unbounded" } as const
 const SUBMODULE = " 160000 "
 
 /** `a/b/c` gives `a/` and `a/b/`. */
@@ -49,72 +45,27 @@ export const ignoredByFiles = (
     (read, folder) => Effect.mapError(read, (cause) => new GitError({ folder, cause })),
   )
 
-const fields = (out: string | undefined): Array<string> => out?.split("\0").filter(Boolean) ?? []
-
 /** A partial clone fetches any object that it is asked for and lacks, and so does LFS. Old gits heed only the second. */
 const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none", GIT_LFS_SKIP_SMUDGE: "1" }
-
-/** A worker can write files that look like a bare repository, and its `config` could name a filter for git to run. */
-const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
-
-/** Where git may be. Given a bare name, Windows would look in the project first, and so would a `.` in `PATH`. */
-export const gitCandidates = (paths: Path.Path, searchPath = ""): Array<string> => {
-  const [delimiter, name] = paths.sep === "\\" ? [";", "git.exe"] : [":", "git"]
-  return searchPath
-    .split(delimiter)
-    .map((folder) => folder.replace(/^"(.*)"$/, "$1"))
-    .filter((folder) => paths.isAbsolute(folder))
-    .map((folder) => paths.join(folder, name))
-}
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const { basename, dirname, join } = paths
-  const spawner = yield* ChildProcessSpawner
+  const { run } = yield* makeGitProgram
   const byFiles = ignoredByFiles(fs, paths)
-
-  const isProgram = (path: string): Effect.Effect<boolean> =>
-    Effect.match(fs.stat(path), { onSuccess: ({ type }) => type === "File", onFailure: () => false })
-  /** A stub in git's place, as macOS has without its developer tools, exits 1, which is also git's "none". */
-  const findProgram = Effect.gen(function* () {
-    const found = yield* Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram)
-    if (Option.isNone(found)) return found
-    const version = yield* spawner.string(ChildProcess.make(found.value, ["--version"]))
-    return version.startsWith("git") ? found : Option.none()
-  })
-  let program: Option.Option<string> | undefined
 
   /** Gives `undefined` where there is no repository, or no git. Exit code 1 is git's "none". */
   const git = Effect.fnUntraced(
     function* (cwd: string, args: ReadonlyArray<string>, input: string = "") {
-      program ??= yield* findProgram
-      if (Option.isNone(program)) return undefined
-      const child = yield* orMissing(
-        spawner.spawn(
-          ChildProcess.make(program.value, [...NO_PROGRAMS, ...args], {
-            cwd,
-            env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...OFFLINE },
-            extendEnv: true,
-            stdin: input ? Stream.encodeText(Stream.make(input)) : "ignore",
-          }),
-        ),
-      )
-      if (child === undefined) return undefined
-      const [out, said, code] = yield* Effect.all(
-        [
-          Stream.mkString(Stream.decodeText(child.stdout)),
-          Stream.mkString(Stream.decodeText(child.stderr)),
-          child.exitCode,
-        ],
-        TOGETHER,
-      )
+      const result = yield* run(cwd, args, { input, env: OFFLINE })
+      if (!result) return undefined
+      const { out, said, code } = result
       if (code <= 1) return out
       return said.includes("not a git repository") ? undefined : yield* Effect.fail(brief(said, 200))
     },
-    Effect.scoped,
     Effect.timeoutOrElse({ duration: TIMEOUT, orElse: () => Effect.fail(`no answer in ${TIMEOUT}`) }),
-    (run, folder) => Effect.mapError(run, (cause) => new GitError({ folder, cause })),
+    (asking, folder) => Effect.mapError(asking, (cause) => new GitError({ folder, cause })),
   )
 
   const ignored = Effect.fn("Git.ignored")(function* (root: string, paths: ReadonlyArray<string>) {
@@ -190,7 +141,8 @@ const make = Effect.gen(function* () {
         merging: UNDER_WAY.some((one) => names.includes(one)),
       }
     },
-    (run, path) => Effect.catchTag(run, "PlatformError", (cause) => new GitError({ folder: dirname(path), cause })),
+    (asking, path) =>
+      Effect.catchTag(asking, "PlatformError", (cause) => new GitError({ folder: dirname(path), cause })),
   )
 
   return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, trackedLines, provenance })

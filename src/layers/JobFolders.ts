@@ -11,7 +11,7 @@ import * as Stream from "effect/Stream"
 import type { HistoryIndex } from "../domain/history/HistoryIndex.ts"
 import { allJobs } from "../domain/history/Jobs.ts"
 import { KEPT_MS, toForget } from "../domain/history/Retention.ts"
-import { Change, diffText } from "../domain/jobs/Changes.ts"
+import { Change, editsDiff } from "../domain/jobs/Changes.ts"
 import type { Job, JobTexts } from "../domain/jobs/Job.ts"
 import { expandHome } from "../domain/Peer.ts"
 import type { Said } from "../domain/runs/RunRecords.ts"
@@ -33,7 +33,9 @@ const HEADER_BYTES = 8192
 const ChangeLine = Schema.fromJsonString(Change)
 const lineOf = (change: Change): string => `${Schema.encodeSync(ChangeLine)(change)}\n`
 const decodeHeader = Schema.decodeOption(
-  Schema.fromJsonString(Schema.Struct({ type: Schema.Literal("session"), id: Schema.String })),
+  Schema.fromJsonString(
+    Schema.Struct({ type: Schema.Literal("session"), id: Schema.String, cwd: Schema.optional(Schema.String) }),
+  ),
 )
 
 /** An id can come from a line of the plan, so it must not be able to name any other folder. */
@@ -55,11 +57,19 @@ const make = Effect.gen(function* () {
       Effect.as(problems.show(`Cannot ${what} in ${root}: ${explain(error)}`), fallback),
     )
 
-  const isConversation = Effect.fnUntraced(function* (file: string) {
+  const headerOf = Effect.fnUntraced(function* (file: string) {
     const path = expandHome(file, home)
-    if ((yield* orMissing(fs.stat(path)))?.type !== "File") return false
+    if ((yield* orMissing(fs.stat(path)))?.type !== "File") return undefined
     const start = Buffer.concat(yield* Stream.runCollect(fs.stream(path, { bytesToRead: HEADER_BYTES })))
-    return Option.isSome(decodeHeader(start.toString().split("\n", 1)[0] ?? ""))
+    return Option.getOrUndefined(decodeHeader(start.toString().split("\n", 1)[0] ?? ""))
+  })
+
+  const moveConversation = Effect.fnUntraced(function* (file: string, cwd: string) {
+    const was = (yield* headerOf(file))?.cwd ?? cwd
+    if (was === cwd) return
+    const field = (folder: string): string => `"cwd":${JSON.stringify(folder)}`
+    const text = (yield* fs.readFileString(file)).replace(field(was), () => field(cwd))
+    yield* files.writeAtomically(file, Buffer.from(text))
   })
 
   const copyConversation = Effect.fnUntraced(function* (from: string, to: string) {
@@ -109,14 +119,15 @@ const make = Effect.gen(function* () {
       })
     const answer = job.isLong ? yield* readOwn(ANSWER) : undefined
     // What an earlier release stored has no folder.
-    const hasChanges = job.hasActed && job.files?.length
+    // A job that has a change set is shown by that.
+    const hasChanges = job.hasActed && job.files?.length && !job.work
     const lines = (hasChanges ? yield* readOwn(CHANGES) : undefined)?.split("\n").filter(Boolean) ?? []
     const changes = lines.flatMap((line) => Option.toArray(Schema.decodeOption(ChangeLine)(line)))
     const isAnswerWhole = answer !== undefined && shortened(answer, SHORT_LENGTH) === job.detail
     if (changes.length < lines.length || (answer !== undefined && !isAnswerWhole))
       lost.push(`${folderOf(job.id)} is damaged`)
     const problem = lost[0] && `Part of its answer or its diff is missing: ${lost[0]}`
-    const diff = [job.diff, diffText(changes)].filter(Boolean).join("\n") || undefined
+    const diff = [job.diff, editsDiff(changes)].filter(Boolean).join("\n") || undefined
     return { text: isAnswerWhole ? answer : job.detail, diff, problem }
   })
 
@@ -147,8 +158,10 @@ const make = Effect.gen(function* () {
 
   return JobFolders.of({
     conversationFile: (job, name) => join(folderOf(job), safeName(name) + CONVERSATION),
-    isConversation,
+    folderOf,
+    isConversation: (file) => Effect.map(headerOf(file), (header) => header !== undefined),
     copyConversation,
+    moveConversation,
     bytesOf,
     keepText,
     addChange,

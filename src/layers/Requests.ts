@@ -18,7 +18,7 @@ import type { Asker } from "../domain/wakeups/requests/Edits.ts"
 import { consentFor, type Granted, inQuestion, limitsOf, privilegesOf } from "../domain/wakeups/requests/Privileges.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import { commandFolder, entryFor, isDueNow, needsTrial, storeEntry } from "../domain/wakeups/requests/Schedule.ts"
-import { consentText } from "../domain/wakeups/requests/ScheduleReply.ts"
+import { consentText, type Prospect, workplaceText } from "../domain/wakeups/requests/ScheduleReply.ts"
 import { readToolCall } from "../domain/wakeups/requests/ToolCall.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
 import { describeAll, describeOne } from "../domain/wakeups/shown/Report.ts"
@@ -27,6 +27,7 @@ import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
+import { Repositories } from "../services/Repositories.ts"
 import { type Caller, Requests } from "../services/Requests.ts"
 import { Runner } from "../services/Runner.ts"
 import { Ui } from "../services/Ui.ts"
@@ -41,6 +42,7 @@ const make = Effect.gen(function* () {
   const files = yield* Files
   const host = yield* PiHost
   const peers = yield* Peers
+  const repositories = yield* Repositories
   const runner = yield* Runner
   const ui = yield* Ui
   const waits = yield* Waits
@@ -90,7 +92,27 @@ const make = Effect.gen(function* () {
     return isDueNow(entry, askedMs) && trial.exitCode !== undefined ? { ...trial, trialOfMs: entry.slotMs } : trial
   })
 
-  const schedule = Effect.fnUntraced(function* (request: ToolRequest, origin: Origin, caller: Caller) {
+  /** Looks at the repository that a background entry will work in, and refuses what no job there could do. */
+  const prospectFor = Effect.fnUntraced(
+    function* ({ background, rule }: Entry, branch: string | undefined, folder: string) {
+      const repository = yield* repositories.find(folder)
+      if (!repository && branch !== undefined)
+        return yield* new Refused({ message: `"branch" needs a git repository, and ${folder} is in none.` })
+      if (!repository) return undefined
+      const checkedOut = (yield* repositories.headOf(repository)).branch
+      if (branch !== undefined && branch !== checkedOut && !(yield* repositories.hasBranch(repository, branch)))
+        return yield* new Refused({ message: `There is no branch ${brief(branch, 60)} in ${repository.root}.` })
+      const withWork = !rule && (branch ?? checkedOut) === checkedOut
+      const caveats = background === "yes" ? yield* repositories.caveats(repository, withWork) : []
+      return { checkedOut, caveats } satisfies Prospect
+    },
+    Effect.catchTag(
+      "RepositoryError",
+      ({ message }) => new Refused({ message: `No copy can be made: ${message}. With --here, a job runs in place.` }),
+    ),
+  )
+
+  const schedule = Effect.fnUntraced(function* (request: ToolRequest, from: Origin, caller: Caller) {
     const askedMs = yield* Clock.currentTimeMillis
     const isStopped = (yield* peers.known).some(({ id, stopped }) => id === peers.id && stopped)
     const isByRun = caller.by === "model" && (yield* runner.hasChat)
@@ -98,11 +120,17 @@ const make = Effect.gen(function* () {
     // A trial and a question take time, so they come before the lock.
     let allowed: ReadonlyArray<string> = []
     let trial: Check | undefined
+    let prospect: Prospect | undefined
+    let origin: Parameters<typeof entryFor>[1] = from
+    const setsPlace = Boolean(request.background || request.branch)
     const hasPrivilege = OPTION_NAMES.some((name) => request[name] && OPTIONS[name].privilege !== "none")
-    if (hasPrivilege || request.model || request.index !== undefined || isStopped) {
+    if (hasPrivilege || request.model || request.branch || request.index !== undefined || isStopped) {
       const before = yield* wakeups.freshSnapshot
+      const { entry: asked } = yield* orRefuse(entryFor(request, origin, askedMs, before))
+      const folder = commandFolder(asked, origin, before)
+      if (setsPlace && asked.background) prospect = yield* prospectFor(asked, request.branch && asked.branch, folder)
+      origin = { ...from, checkedOut: asked.project === undefined ? undefined : prospect?.checkedOut }
       const { entry } = yield* orRefuse(entryFor(request, origin, askedMs, before))
-      const folder = commandFolder(entry, origin, before)
       if (request.model && entry.model) yield* requireModel(entry.model)
       if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
       const old = request.index === undefined ? undefined : entryAt(before.plan, entry.index)
@@ -118,9 +146,13 @@ const make = Effect.gen(function* () {
       if (!Equal.equals(privilegesOf(scheduled.entry), allowed))
         return yield* new Refused({ message: `#${index} changed meanwhile. Check it, and ask again.` })
       const stored = storeEntry(scheduled, origin, snapshot, isByRun)
-      if (!trial || !wait) return stored
-      if (stored.put) yield* waits.keepTrial(index, wait, trial)
-      return { ...stored, result: `${stored.result}\n${trialText(wait, trial, caller.by === "model")}` }
+      if (stored.put && trial && wait) yield* waits.keepTrial(index, wait, trial)
+      const lines = [
+        stored.result,
+        stored.put && setsPlace && scheduled.entry.background && workplaceText(scheduled.entry, prospect),
+        trial && wait && trialText(wait, trial, caller.by === "model"),
+      ]
+      return { ...stored, result: lines.filter(Boolean).join("\n") }
     })
     return yield* Effect.scoped(wakeups.change(store))
   })

@@ -27,12 +27,14 @@ import { type Claim, Runner, type RunRequest } from "../services/Runner.ts"
 import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
 import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
+import type { Workplace } from "../services/Workplaces.ts"
 import { makeMeter, type Run } from "./runs/meter.ts"
 
 /** No claim is made further ahead than this. */
 const MAX_LEAD_MS = 100
 
-type StartWorker = (conversation: string | undefined) => Effect.Effect<StartedWorker | undefined, WorkerError>
+/** A worker that was not started ahead ends with the scope. */
+type StartWorker = (run: Run) => Effect.Effect<StartedWorker | undefined, WorkerError, Scope.Scope>
 
 /** Sleeps until a claim's time. Gives `false` if the clock has been set back since it was made. */
 const awaitStart = Effect.fnUntraced(function* ({ startMs = 0 }: Claim) {
@@ -62,6 +64,7 @@ const make = Effect.gen(function* () {
   const workers = yield* Worker
   let idCount = 0
   let inChat: Run | undefined
+  const hasChat = (): boolean => inChat !== undefined && !inChat.progress?.isJoined
 
   const budgetInput = Effect.gen(function* () {
     return { settings: yield* settings.wakeup, ...(yield* history.read), nowMs: yield* Clock.currentTimeMillis }
@@ -97,9 +100,9 @@ const make = Effect.gen(function* () {
     Effect.catchTag("HistoryError", (error) => Effect.as(problems.show(error), false)),
   )
 
-  const carryOut = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
+  const deliver = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
     // A worker is started first, so that what is checked next is still true when the prompt goes out.
-    run.worker = yield* startWorker(run.claim.conversation)
+    run.worker = yield* startWorker(run)
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
@@ -111,8 +114,8 @@ const make = Effect.gen(function* () {
     }
     const send =
       lane._tag === "Chat"
-        ? host.send(lane.session, prompt)
-        : (run.worker?.send(prompt.text, run.claim.guard) ?? Effect.undefined)
+        ? host.send(lane.session, { ...prompt, hasChanged: run.workplace?.hasChanged })
+        : (run.worker?.send(prompt.text, { files: run.claim.guard, calls: run.workplace?.calls }) ?? Effect.undefined)
     // Nothing may come between the send and the note that it happened, or the run would end as never sent.
     yield* Effect.uninterruptibleMask((restore) =>
       Effect.flatMap(send, (turn) => {
@@ -120,6 +123,17 @@ const make = Effect.gen(function* () {
         return turn ? restore(follow(run, turn)) : Effect.void
       }),
     )
+  }, Effect.scoped)
+
+  /** The workplace is left once the worker has gone, so that nothing changes there afterwards. */
+  const carryOut = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
+    const { enter } = run.claim
+    const workplace = enter && (yield* enter)
+    if (enter && !workplace) return
+    run.workplace = workplace
+    const isOver = (): boolean => (run.progress ? run.progress.answered !== undefined : false)
+    yield* Effect.addFinalizer(() => workplace?.leave(isOver()) ?? Effect.void)
+    yield* deliver(run, lane, startWorker)
   }, Effect.scoped)
 
   const tellOfBrake = Effect.fnUntraced(function* (start: RunStarted) {
@@ -133,8 +147,9 @@ const make = Effect.gen(function* () {
   })
 
   const end = Effect.fn("Runner.end")(function* (run: Run, exit: Exit.Exit<unknown, Error>) {
-    const { start, progress = NO_PROGRESS, prompt, worker, session } = run
-    const { outcome, ...words } = withWordsRead(start, outcomeOf(run, exit), progress, prompt?.mayBeQuiet ?? false)
+    const { start, progress = NO_PROGRESS, prompt, worker, workplace, session } = run
+    const mayBeQuiet = prompt?.mayBeQuiet === true && !workplace?.hasChanged()
+    const { outcome, ...words } = withWordsRead(start, outcomeOf(run, exit), progress, mayBeQuiet)
     const limit = limitAfterAnswer(progress)
     const warning = limit && `${runName(start)} had answered, but what followed was cut off: ${limit}.`
     const isSent = outcome._tag !== "Unsent"
@@ -162,11 +177,13 @@ const make = Effect.gen(function* () {
     ahead: string | undefined,
   ): Effect.fn.Return<StartWorker, never, Scope.Scope> {
     const scope = yield* Effect.scope
-    const start: StartWorker = (conversation) =>
+    const start = (conversation: string | undefined, { copy, cwd = "" }: Partial<Workplace> = {}) =>
       lane._tag === "Worker" && conversation !== undefined
-        ? Scope.provide(workers.start({ ...lane, conversation }), scope)
+        ? workers.start({ ...lane, conversation, inCopy: copy && { ...copy, cwd } })
         : Effect.undefined
-    if (ahead === undefined) return start
+    if (ahead === undefined)
+      return ({ claim, workplace }) =>
+        workplace ? start(claim.conversation, workplace) : Scope.provide(start(claim.conversation), scope)
     const starting = yield* Effect.forkScoped(start(ahead), { startImmediately: true })
     return () => Fiber.join(starting)
   })
@@ -192,7 +209,12 @@ const make = Effect.gen(function* () {
     newId: () => `${peers.id}.${++idCount}`,
     run,
     brake: (...counts) => Effect.map(budgetInput, (input) => brakeOn(input, counts)),
-    hasChat: Effect.sync(() => inChat !== undefined && !inChat.progress?.isJoined),
+    chatCalls: {
+      begin: (call) =>
+        Effect.suspend(() => (hasChat() ? inChat?.workplace?.calls.begin(call) : undefined) ?? Effect.void),
+      end: (id) => Effect.suspend(() => inChat?.workplace?.calls.end(id) ?? Effect.void),
+    },
+    hasChat: Effect.sync(hasChat),
   })
 })
 

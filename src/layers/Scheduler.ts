@@ -38,6 +38,7 @@ import { Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { Refused, Wakeups } from "../services/Wakeups.ts"
+import { Workplaces } from "../services/Workplaces.ts"
 import { inPieces } from "./internal/inPieces.ts"
 import { makeSupervisor, type Supervisor } from "./internal/supervisor.ts"
 import { makeDisplay } from "./wakeups/display.ts"
@@ -65,6 +66,7 @@ const make = Effect.gen(function* () {
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
+  const workplaces = yield* Workplaces
   const show = yield* makeDisplay
   const nudge = yield* Latch.make()
   /** For `--wakeup-run-due`, which ends at a lasting fault that an open Pi would report and wait out. */
@@ -100,7 +102,9 @@ const make = Effect.gen(function* () {
   const sweep = Effect.fnUntraced(function* ({ plan, nowMs }: Snapshot) {
     if (Math.abs(nowMs - sweptMs) < SWEEP_MS) return
     sweptMs = nowMs
-    yield* FiberHandle.run(sweeping, Effect.andThen(waits.sweep(plan), folders.sweep), { onlyIfMissing: true })
+    yield* FiberHandle.run(sweeping, Effect.all([waits.sweep(plan), workplaces.sweep, folders.sweep]), {
+      onlyIfMissing: true,
+    })
   })
 
   /** Hands the runner each new offer, and takes back those that have lapsed. A lane has one at a time. */

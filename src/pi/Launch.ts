@@ -83,14 +83,17 @@ const make = Effect.gen(function* () {
     )
 
   /** The arguments for `process.execPath` that start a worker on this model. */
-  const workerArgs = Effect.fnUntraced(function* ({ project, marker }: WorkerLane, model: string) {
+  const workerArgs = Effect.fnUntraced(function* (
+    { marker }: WorkerLane,
+    model: string,
+    isTrusted: boolean | undefined,
+  ) {
     const args = yield* piArgs
     const pi = current()?.pi
     thinking = pi?.getThinkingLevel() ?? thinking
     // Between two sessions nothing says which tools are on, so none is.
     const active = pi?.getActiveTools() ?? []
     const toolsOff = BUILT_IN_TOOLS.filter((tool) => !active.includes(tool))
-    const isTrusted = yield* trustInThisPi(project)
     const own = marker
       ? [
           "--no-extensions",

@@ -13,7 +13,7 @@ import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { paint } from "./paint.ts"
 import { CARD_ENTRY } from "./protocol.ts"
 import { showSheet } from "./sheet.ts"
-import { notification, printLine, runEditor } from "./terminal.ts"
+import { notification, printBytes, printLine, runEditor } from "./terminal.ts"
 
 /** A question in an unattended turn would otherwise hold up every later wake-up. */
 const CONFIRM_MS = 5 * 60_000
@@ -95,6 +95,10 @@ const make = Effect.gen(function* () {
   return Ui.of({
     notify,
     answer,
+    print: (bytes) =>
+      Effect.suspend(() =>
+        current()?.ctx.mode === "print" ? printBytes(bytes) : notify(Buffer.from(bytes).toString()),
+      ),
     farewell: (text) => printLine(text, process.stderr),
     alert: (title, text) =>
       Effect.sync(() => {

@@ -13,6 +13,7 @@ import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { variablesForCopy } from "../domain/copies/Isolation.ts"
 import { isModel } from "../domain/runs/Lane.ts"
 import { brief } from "../domain/Text.ts"
 import { bestEffort } from "../layers/internal/bestEffort.ts"
@@ -36,23 +37,24 @@ const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const spawner = yield* ChildProcessSpawner
-  const { agentDir } = yield* Environment
+  const { agentDir, home } = yield* Environment
   const host = yield* PiHost
   const launch = yield* Launch
   const { ai } = yield* PiModules
   const { current } = yield* CurrentSession
 
   /** The child ends with the scope, and by itself when this process dies, since its input then closes. */
-  const spawn = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>) {
+  const spawn = Effect.fnUntraced(function* ({ project, inCopy }: WorkerStart, args: ReadonlyArray<string>) {
+    const delimiter = paths.sep === "\\" ? ";" : ":"
+    const variables = inCopy ? variablesForCopy(process.env, inCopy.checkout, home, delimiter) : process.env
     const input = yield* Queue.unbounded<string, Cause.Done>()
     const records = yield* Queue.unbounded<RpcRecord, WorkerError>()
     const write = (command: object): Effect.Effect<void> =>
       Effect.asVoid(Queue.offer(input, `${JSON.stringify(command)}\n`))
     const child = yield* spawner.spawn(
       ChildProcess.make(process.execPath, args, {
-        cwd,
-        env: { PI_CODING_AGENT_DIR: agentDir },
-        extendEnv: true,
+        cwd: inCopy?.cwd ?? project,
+        env: { ...variables, PI_CODING_AGENT_DIR: agentDir },
         stdin: Stream.encodeText(Stream.fromQueue(input)),
         forceKillAfter: "2 seconds",
       }),
@@ -103,7 +105,9 @@ const make = Effect.gen(function* () {
       // A worker that was started for work which never came leaves nothing behind.
       yield* Effect.addFinalizer(() => removeIfEmpty(folder))
       const session = ["--session", conversation, "--session-dir", folder]
-      const child = yield* spawn(lane.project, [...(yield* launch.workerArgs(lane, wanted)), ...session])
+      // Pi's trust goes by path, so a copy is given that of its project.
+      const isTrusted = yield* lane.inCopy ? host.trusts(lane.project) : launch.trustInThisPi(lane.project)
+      const child = yield* spawn(lane, [...(yield* launch.workerArgs(lane, wanted, isTrusted)), ...session])
       yield* child.write({ type: "get_state", id: "state" })
 
       // The guard speaks as the session starts, which is before Pi answers any command.
@@ -120,10 +124,10 @@ const make = Effect.gen(function* () {
         return yield* new WorkerError({ fault: "WrongModel", cause: `${wanted}; it found ${found}` })
       return {
         model: found,
-        send: (message, guard) =>
+        send: (message, guards) =>
           Effect.as(
             child.write({ type: "prompt", id: "prompt", message }),
-            turnIn(child, guard, ai, () => current()?.pi),
+            turnIn(child, guards, ai, () => current()?.pi),
           ),
       }
     },

@@ -113,7 +113,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
     if (!prompt.mayBeQuiet || !isQuietRun(progress)) return
     const unhook = pi.on("agent_before_settle", (state, ctx) => {
       unhook()
-      return isQuietRun(progress) ? withoutRun(state, ctx, open.quietCards) : undefined
+      return isQuietRun(progress) && !prompt.hasChanged?.() ? withoutRun(state, ctx, open.quietCards) : undefined
     })
     handlers.push(unhook)
   }

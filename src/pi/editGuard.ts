@@ -27,12 +27,10 @@ import { Markers } from "../services/Markers.ts"
 import { Runner } from "../services/Runner.ts"
 import { Ui } from "../services/Ui.ts"
 import { PiModules } from "./CurrentSession.ts"
-import { workerKind } from "./protocol.ts"
+import { callOf, PATH_KEYS, workerKind } from "./protocol.ts"
 
 const OUR_FILES = [PLAN_FILE, SETTINGS_FILE, HISTORY_FILE]
 const PROJECT_SETTINGS = /[/\\]\.pi[/\\]settings\.json$/i
-/** What other extensions' `edit` and `write` tools call the file. */
-const PATH_KEYS = ["path", "file_path", "filePath", "file"]
 
 const SECTIONS = {
   wakeup: { name: "wake-up", purpose: "hold the user's limits" },
@@ -216,6 +214,11 @@ export const makeEditGuard = Effect.gen(function* () {
     { cwd }: ExtensionContext,
   ): Effect.fn.Return<ToolCallEventResult | undefined> {
     const call: Call = { ...event, input: { ...event.input } }
+    if (yield* runner.hasChat) {
+      // A turn in the chat is only recorded, and never refused.
+      yield* Effect.catch(runner.chatCalls.begin(callOf(event)), Effect.logWarning)
+      onEnd(pi, call.toolCallId, () => runner.chatCalls.end(call.toolCallId))
+    }
     if (call.toolName === "edit" || call.toolName === "write") {
       const reason = yield* guardWrite(call, pi, cwd)
       return reason === undefined ? undefined : { block: true, reason }

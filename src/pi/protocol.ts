@@ -10,6 +10,7 @@ import type {
   ToolCallEventResult,
 } from "@earendil-works/pi-coding-agent"
 import type { AutocompleteItem } from "@earendil-works/pi-tui"
+import type { PlannedCall } from "../domain/runs/Outcome.ts"
 import type { ProviderReply } from "../domain/runs/ProviderError.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { CommandName } from "../services/Commands.ts"
@@ -39,6 +40,8 @@ export type GuardQuestion =
   /** Sent ahead of a failed response, and not answered. */
   | ({ readonly type: "failed" } & ProviderReply)
   | { readonly type: "request" }
+  | { readonly type: "call"; readonly call: PlannedCall }
+  | { readonly type: "called"; readonly callId: string }
   | FileQuestion
 export type FileQuestion =
   | { readonly type: "read"; readonly path: string }
@@ -48,6 +51,25 @@ export interface GuardReply {
   /** Why not, if the answer is no. */
   readonly refused?: string
   readonly paths?: ReadonlyArray<string>
+}
+
+const KINDS: Readonly<Record<string, PlannedCall["kind"]>> = {
+  read: "read",
+  edit: "edit",
+  write: "write",
+  grep: "search",
+  find: "search",
+  ls: "search",
+}
+/** What other extensions' `edit` and `write` tools call the file. */
+export const PATH_KEYS = ["path", "file_path", "filePath", "file"]
+
+/** Any tool that we do not know may do what a command can. */
+export const callOf = ({ toolCallId: id, toolName, input }: ToolCallEvent): PlannedCall => {
+  const args: Readonly<Record<string, unknown>> = { ...input }
+  const textAt = (keys: ReadonlyArray<string>): string | undefined =>
+    keys.map((key) => args[key]).find((value) => typeof value === "string")
+  return { id, kind: KINDS[toolName] ?? "command", path: textAt(PATH_KEYS), command: textAt(["command"]) }
 }
 
 /** Pi's abort waits for every handler, so one that waits for an answer must give up when the turn is aborted. */

@@ -1,29 +1,20 @@
 // A list in the editor's place. Unlike Pi's own, it has rows that cannot be picked, and keeps their colours.
-import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent"
-import type { Component } from "@earendil-works/pi-tui"
+import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent"
 import { printable } from "../domain/Text.ts"
-import { type Card, filterRows, type Line, type Row, type Sheet, toned } from "../domain/View.ts"
+import { filterRows, type Line, type ReviewKey, type Row, type Sheet, toned } from "../domain/View.ts"
 import { PiModules } from "./CurrentSession.ts"
 import { paint } from "./paint.ts"
+import { makeBody } from "./sheetBody.ts"
 
 /** The borders, the title, the hints and Pi's footer. */
 const CHROME_ROWS = 9
 const MIN_ROWS = 3
 const PANE_ROWS = 5
+const NOTICE_ROWS = 6
+/** Below this width the hints may take a second row. */
+const NARROW = 60
 
 const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
-
-/** All of a card but its title, with the answer and the diff drawn as in the chat. */
-const cardBody = (card: Card, { agent, tui }: PiModules["Service"], theme: Theme): Component => {
-  const body = new tui.Container()
-  const parts = [
-    new tui.Text(theme.fg("dim", printable(card.facts.join("\n"))), 1, 0),
-    card.text && new tui.Markdown(printable(card.text), 1, 0, agent.getMarkdownTheme()),
-    card.diff && new tui.Text(agent.renderDiff(printable(card.diff)), 1, 0),
-  ]
-  for (const part of parts) if (part) [part, new tui.Spacer(1)].forEach((child) => body.addChild(child))
-  return body
-}
 
 /** `memory` keeps what was typed, for when the user comes back to the list. */
 export const showSheet = (
@@ -35,14 +26,15 @@ export const showSheet = (
   ui.custom((screen, theme, keys, done) => {
     const { agent, tui } = modules
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
-    const body = sheet.card && cardBody(sheet.card, modules, theme)
+    const body = sheet.card && makeBody(sheet.card, sheet.diff, modules, theme)
     const canPick = sheet.rows.some(({ value }) => value !== undefined)
     const hasPane = sheet.rows.some(({ value, pane }) => value !== undefined && pane)
+    const hasKeys = sheet.rows.some((row) => row.keys?.length)
     const filter =
       sheet.filters && canPick
         ? new tui.Input({
             prompt: " > ",
-            placeholder: "type to filter",
+            placeholder: hasKeys ? "/ to filter" : "type to filter",
             placeholderStyle: (text) => theme.fg("dim", text),
           })
         : undefined
@@ -51,8 +43,12 @@ export const showSheet = (
     /** Where each row that can be picked begins. */
     let stops: Array<number> = []
     let [cursor, top, bodyTop] = [0, 0, 0]
+    /** Where letters are keys, they go to the filter only after a `/`. */
+    let isFiltering = !hasKeys
+    /** The rows that the notice and wrapped hints took when they were last drawn. */
+    let extraRows = 0
 
-    const room = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS - (filter ? 1 : 0))
+    const room = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS - extraRows - (filter ? 1 : 0))
     const paneRows = (): number => (hasPane && room() >= 2 * PANE_ROWS ? PANE_ROWS : 0)
     const bodyRows = (): number => (body ? Math.max(1, room() - lines.length) : 0)
     const height = (): number => room() - bodyRows() - (paneRows() && paneRows() + 1)
@@ -104,6 +100,36 @@ export const showSheet = (
       return rows.length > 0 ? [theme.fg("borderMuted", "─".repeat(width)), ...rows] : []
     }
 
+    const liveKeys = (): ReadonlyArray<ReviewKey> => (isFiltering ? [] : (picked()?.keys ?? []))
+
+    /** A hint is never split, so a narrow terminal gets more rows. */
+    const drawHints = (hints: ReadonlyArray<string | false>, width: number): Array<string> => {
+      const rows: Array<string> = []
+      for (const hint of hints.filter((one) => one !== false)) {
+        const longer = rows.at(-1)?.concat(theme.fg("muted", " · "), hint)
+        if (longer !== undefined && tui.visibleWidth(longer) <= width) rows.splice(-1, 1, longer)
+        else rows.push(` ${hint}`)
+      }
+      return rows
+    }
+
+    const drawNotice = (width: number): Array<string> => {
+      const { text = "", tone = "text" } = sheet.notice ?? {}
+      const wrapped = text ? tui.wrapTextWithAnsi(printable(text), Math.max(1, width - 2)) : []
+      return wrapped.slice(0, NOTICE_ROWS).map((line) => ` ${theme.fg(tone, line)}`)
+    }
+
+    const type = (data: string): void => {
+      const letter = tui.decodeKittyPrintable(data) ?? data
+      const key = liveKeys().find((one) => one.key === letter)
+      if (key) return done(key.value)
+      if (!isFiltering) isFiltering = filter !== undefined && letter === "/"
+      else if (filter) {
+        filter.handleInput(data)
+        layOut()
+      }
+    }
+
     return {
       get focused(): boolean {
         return filter?.focused ?? false
@@ -112,11 +138,18 @@ export const showSheet = (
         if (filter) filter.focused = isFocused
       },
       render: (width) => {
-        const text = body?.render(width) ?? []
+        const notice = drawNotice(width)
+        const keyHints = drawHints(
+          liveKeys().map(({ key, verb }) => agent.rawKeyHint(key, verb)),
+          width,
+        )
+        const before = extraRows
+        extraRows = notice.length + keyHints.length + Number(width < NARROW)
+        if (extraRows !== before) move(0)
+        const { lines: text = [], total = 0 } = body?.render(width, bodyTop + bodyRows() + 1) ?? {}
         bodyTop = clamp(bodyTop, text.length - bodyRows())
         const hints = [
-          text.length > bodyRows() &&
-            agent.rawKeyHint("←→", `${Math.min(text.length, bodyTop + bodyRows())}/${text.length}`),
+          total > bodyRows() && agent.rawKeyHint("←→", `${Math.min(total, bodyTop + bodyRows())}/${total}`),
           (lines.length > height() || stops.length > 1) &&
             agent.rawKeyHint("↑↓", canPick ? `${cursor + 1}/${stops.length}` : "scroll"),
           stops.length > 0 && agent.rawKeyHint("enter", "pick"),
@@ -124,11 +157,13 @@ export const showSheet = (
         ]
         const rows = [
           ` ${paint([{ text: sheet.title, tone: sheet.card?.tone ?? "text", bold: true }], theme)}`,
+          ...notice,
           ...(filter?.render(width) ?? []),
           ...text.slice(bodyTop, bodyTop + bodyRows()),
           ...(lines.length > 0 ? drawList(width) : [theme.fg("muted", "  Nothing matches.")]),
           ...drawPane(width),
-          ` ${hints.filter(Boolean).join(theme.fg("muted", " · "))}`,
+          ...keyHints,
+          ...drawHints(hints, width),
         ]
         return [
           ...border.render(width),
@@ -139,16 +174,18 @@ export const showSheet = (
       handleInput: (data) => {
         const page = keys.matches(data, "tui.select.pageUp") ? -1 : keys.matches(data, "tui.select.pageDown") ? 1 : 0
         const bodyPage = page || (tui.matchesKey(data, "left") ? -1 : tui.matchesKey(data, "right") ? 1 : 0)
+        const leavesFilter = hasKeys && isFiltering && keys.matches(data, "tui.select.cancel")
+        if (leavesFilter) {
+          isFiltering = false
+          return screen.requestRender()
+        }
         if (keys.matches(data, "tui.select.cancel")) return done(undefined)
         if (keys.matches(data, "tui.select.confirm")) return canPick && !picked() ? undefined : done(picked()?.value)
         if (keys.matches(data, "tui.select.up")) move(-1)
         else if (keys.matches(data, "tui.select.down")) move(1)
-        else if (body) bodyTop += bodyPage * Math.max(1, bodyRows() - 1)
+        else if (body && bodyPage) bodyTop = Math.max(0, bodyTop + bodyPage * Math.max(1, bodyRows() - 1))
         else if (page) move(page * height())
-        else if (filter) {
-          filter.handleInput(data)
-          layOut()
-        }
+        else type(data)
         screen.requestRender()
       },
       // In fullscreen mode the page keys would otherwise scroll the chat.

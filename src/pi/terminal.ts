@@ -25,13 +25,20 @@ export const notification = (title: string, text: string, env: NodeJS.ProcessEnv
 }
 
 /** In a print run Pi replaces `process.stdout.write` with one that goes to standard error, so this takes the original. */
-export const printLine = (text: string, stream: NodeJS.WriteStream = process.stdout): Effect.Effect<void> =>
+const write = (data: string | Uint8Array, stream: NodeJS.WriteStream): Effect.Effect<void> =>
   Effect.callback((resume) => {
     const original: NodeJS.WriteStream = Object.getPrototypeOf(stream)
     // A reader that has gone, such as `head`, wants no more. One listener serves every line.
     stream.off("error", constVoid).on("error", constVoid)
-    original.write.call(stream, `${printable(text)}\n`, "utf8", () => resume(Effect.void))
+    original.write.call(stream, data, "utf8", () => resume(Effect.void))
   })
+
+export const printLine = (text: string, stream: NodeJS.WriteStream = process.stdout): Effect.Effect<void> =>
+  write(`${printable(text)}\n`, stream)
+
+/** Only a terminal could be driven by what the bytes hold. */
+export const printBytes = (bytes: Uint8Array): Effect.Effect<void> =>
+  write(process.stdout.isTTY ? printable(Buffer.from(bytes).toString()) : bytes, process.stdout)
 
 /** Pi gives the terminal up for as long as the editor runs. */
 export const runEditor = (

@@ -1,5 +1,5 @@
-// The extension inside every worker. It decides nothing: it asks the Pi that started it before each model request and,
-// for a marker, before each use of a file.
+// The extension inside every worker. It decides nothing: it asks the Pi that started it before each model request, and
+// before each call of a tool or, for a marker, each use of a file.
 import { existsSync } from "node:fs"
 import { readFile, stat } from "node:fs/promises"
 import { resolve } from "node:path"
@@ -11,6 +11,7 @@ import {
   type ExtensionContext,
 } from "@earendil-works/pi-coding-agent"
 import {
+  callOf,
   gateRequests,
   GUARD,
   type GuardQuestion,
@@ -88,6 +89,22 @@ const guardFiles = (pi: ExtensionAPI, ask: Ask): void => {
   pi.registerTool(createWriteToolDefinition(process.cwd(), { operations: { mkdir: async () => {}, writeFile: write } }))
 }
 
+const guardCalls = (pi: ExtensionAPI, ask: Ask): void => {
+  pi.on("tool_call", (event) =>
+    ask({ type: "call", call: callOf(event) }).then(
+      () => undefined,
+      (error: Error) => ({ block: true, reason: error.message }),
+    ),
+  )
+  // Only an abort can refuse this, and the host accounts for open calls when the run ends.
+  pi.on("tool_execution_end", ({ toolCallId }) =>
+    ask({ type: "called", callId: toolCallId }).then(
+      () => undefined,
+      () => undefined,
+    ),
+  )
+}
+
 /** Each try of a job adds its prompt, and an outage can last for hundreds. One that only errors followed is left out. */
 const withoutUnanswered = (messages: ContextEvent["messages"]): ContextEvent["messages"] => {
   const isFailed = (at: number): boolean => {
@@ -137,8 +154,8 @@ export default function guard(pi: ExtensionAPI): void {
     const reply = await ask({ type: "request" }, signal)
     return reply.refused === undefined
   })
-  if (workerKind() !== "marker") return
-  guardFiles(pi, async (question) => {
+  const guardTools = workerKind() === "marker" ? guardFiles : guardCalls
+  guardTools(pi, async (question) => {
     const reply = await ask(question, session?.signal)
     if (reply.refused !== undefined) throw new Error(reply.refused)
     return reply.paths ?? []

@@ -26,6 +26,16 @@ const Question = Schema.Union([
     streamError: text,
   }),
   typed("request", { id }),
+  typed("call", {
+    id,
+    call: Schema.Struct({
+      id: Schema.String,
+      kind: Schema.Literals(["read", "search", "edit", "write", "command"]),
+      path: text,
+      command: text,
+    }),
+  }),
+  typed("called", { id, callId: Schema.String }),
   typed("read", { id, path: Schema.String }),
   typed("hidden", { id, paths: Schema.Array(Schema.String) }),
   typed("write", { id, path: Schema.String, text: Schema.String, base: text }),

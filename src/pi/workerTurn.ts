@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
 import { type KnownErrors, type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import type { Turn } from "../services/PiHost.ts"
-import { type FileGuard, WorkerError } from "../services/Worker.ts"
+import { type FileGuard, type Guards, WorkerError } from "../services/Worker.ts"
 import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
 import { trackTools } from "./toolEvents.ts"
 import type { Question, RpcRecord } from "./workerRecords.ts"
@@ -36,7 +36,7 @@ const toReply = Effect.match({
 
 export const turnIn = (
   { write, read }: Child,
-  guard: FileGuard | undefined,
+  { files, calls }: Guards,
   errors: KnownErrors,
   api: () => ExtensionAPI | undefined,
 ): Turn => {
@@ -57,8 +57,14 @@ export const turnIn = (
       case "failed":
         lastReply = question
         return undefined
+      case "call":
+      case "called": {
+        const told = question.type === "call" ? calls?.begin(question.call) : calls?.end(question.callId)
+        yield* reply(question.id, yield* toReply(Effect.as(told ?? Effect.void, [])))
+        return undefined
+      }
       default:
-        if (guard) yield* reply(question.id, yield* toReply(askGuard(guard, question)))
+        if (files) yield* reply(question.id, yield* toReply(askGuard(files, question)))
         return undefined
     }
   })

@@ -9,11 +9,14 @@ import type { Said } from "../domain/runs/RunRecords.ts"
 export class JobFolders extends Context.Service<
   JobFolders,
   {
+    readonly folderOf: (job: string) => string
     /** The file for a conversation of this job. `name` tells it from the job's others. */
     readonly conversationFile: (job: string, name: string) => string
     /** Whether a worker could go on from this file. It may start with `~`. */
     readonly isConversation: (file: string) => Effect.Effect<boolean, PlatformError>
     readonly copyConversation: (from: string, to: string) => Effect.Effect<void, PlatformError>
+    /** Pi goes on with a conversation in the folder that it names, so this names `cwd`, if there is such a file. */
+    readonly moveConversation: (file: string, cwd: string) => Effect.Effect<void, PlatformError>
     /** The size of the job's conversations. */
     readonly bytesOf: (job: string) => Effect.Effect<number | undefined>
     /** Stores a long text, and gives what history should have of it. If the disk refuses, that is all of it. */

@@ -8,7 +8,8 @@ import type { Lane, Prompt } from "../domain/runs/Lane.ts"
 import type { Outcome, ToolUse } from "../domain/runs/Outcome.ts"
 import type { RunEnded, RunStarted, Subject } from "../domain/runs/RunRecords.ts"
 import type { HistoryError } from "./History.ts"
-import type { FileGuard } from "./Worker.ts"
+import type { CallGuard, FileGuard } from "./Worker.ts"
+import type { Workplace } from "./Workplaces.ts"
 
 export interface RunRequest<C extends Claim, E> {
   readonly lane: Lane
@@ -35,6 +36,8 @@ export interface Claim {
   readonly startMs?: number
   /** As it is now, since the user may change it during the run. */
   readonly budget?: Effect.Effect<JobBudget | undefined>
+  /** Gets the place where a wake-up works ready. `undefined` calls the run off, and an error fails it. */
+  readonly enter?: Effect.Effect<Workplace | undefined, Error, Scope.Scope>
   /** Runs last before each send: checks again, then words the prompt. `undefined` calls it off, and an error fails it. */
   readonly prepare: Effect.Effect<Prompt | undefined, Error>
   /** How a marker's worker reaches files. */
@@ -62,6 +65,8 @@ export class Runner extends Context.Service<
     readonly run: <C extends Claim, E>(request: RunRequest<C, E>) => Effect.Effect<RunEnd<C> | undefined, E>
     /** The brake that would keep a run of these counts from starting now. */
     readonly brake: (...counts: ReadonlyArray<RunCount>) => Effect.Effect<Brake | undefined, HistoryError>
+    /** For the calls of tools in the chat. It does nothing in a turn that is no run's. */
+    readonly chatCalls: CallGuard
     /** Whether the chat's present turn is a run's, and not the user's. */
     readonly hasChat: Effect.Effect<boolean>
   }

@@ -22,6 +22,8 @@ export class Ui extends Context.Service<
     readonly notify: (text: string, level?: Level) => Effect.Effect<void>
     /** A command's answer, or its refusal as an `error`. In a print run, these are its output and its exit code. */
     readonly answer: (text: string, level?: "info" | "error") => Effect.Effect<void>
+    /** A piece of a print run's output. A program that reads it gets these very bytes. */
+    readonly print: (bytes: Uint8Array) => Effect.Effect<void>
     /** For a Pi that is quitting, and so has no screen any more. */
     readonly farewell: (text: string) => Effect.Effect<void>
     /** The terminal's own notification and its bell, unless the user has just pressed a key. */

@@ -4,7 +4,9 @@ import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
+import type { Copy } from "../domain/copies/Isolation.ts"
 import type { WorkerLane } from "../domain/runs/Lane.ts"
+import type { PlannedCall } from "../domain/runs/Outcome.ts"
 import { explain } from "../domain/Text.ts"
 import type { Turn } from "./PiHost.ts"
 
@@ -44,7 +46,22 @@ export interface FileGuard {
   readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Denied>
 }
 
+/** Hears of each call of a tool in a wake-up's job, and may refuse it. A call goes ahead only when `begin` has returned. */
+export interface CallGuard {
+  readonly begin: (call: PlannedCall) => Effect.Effect<void, Denied>
+  /** However it ended. */
+  readonly end: (id: string) => Effect.Effect<void>
+}
+
+/** A marker's worker has the first, and a wake-up's the second. */
+export interface Guards {
+  readonly files?: FileGuard | undefined
+  readonly calls?: CallGuard | undefined
+}
+
 export interface WorkerStart extends WorkerLane {
+  /** Where it works, if that is not the project itself. */
+  readonly inCopy?: (Copy & { readonly cwd: string }) | undefined
   /** The file in its job's folder that its conversation goes to. If that exists, the worker goes on from there. */
   readonly conversation: string
 }
@@ -52,7 +69,7 @@ export interface WorkerStart extends WorkerLane {
 export interface StartedWorker {
   /** As `provider/id`. */
   readonly model: string
-  readonly send: (text: string, guard?: FileGuard) => Effect.Effect<Turn, never, Scope.Scope>
+  readonly send: (text: string, guards: Guards) => Effect.Effect<Turn, never, Scope.Scope>
 }
 
 export class Worker extends Context.Service<

@@ -46,7 +46,7 @@ export interface Harness {
   readonly scripts: Scripts
   /** Every wake-up and marker that reached the model, in order. */
   readonly deliveries: ReadonlyArray<Delivery>
-  /** What git says about markers. By default nothing is committed. */
+  /** What git says about markers and repositories. By default nothing is committed. */
   readonly git: GitState
   readonly now: () => number
   readonly start: (options?: PiOptions) => Effect.Effect<Pi>
@@ -103,12 +103,19 @@ export const makeHarness = Effect.fnUntraced(function* (
     yield* fs.writeFileString(file, lines.join(""), { flag: "a" })
   }, Effect.orDie)
 
+  const put: Machine["put"] = (file, text) =>
+    Effect.orDie(
+      text === undefined
+        ? fs.remove(file, { force: true })
+        : Effect.andThen(fs.makeDirectory(path.dirname(file), { recursive: true }), fs.writeFileString(file, text)),
+    )
+
   const scripts: Scripts = {
     model: options.model ?? (() => Effect.succeed("Done.")),
     shell: options.shell ?? (() => Effect.succeed({ exitCode: 0, output: "" })),
     disk: options.disk,
   }
-  const git: GitState = { committed: new Map(), merging: false }
+  const git: GitState = { committed: new Map(), merging: false, repositories: new Map() }
   const machine: Machine = {
     time,
     disk,
@@ -117,6 +124,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     git,
     deliveries: [],
     converse,
+    put,
     failedSessions: new Set(),
   }
   let nextPid = FIRST_PID

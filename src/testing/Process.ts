@@ -1,4 +1,5 @@
 // One simulated Pi process: the real layers, above a scripted host and its own connection to the disk.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
@@ -16,15 +17,17 @@ import { Environment } from "../services/Environment.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
+import { Runner } from "../services/Runner.ts"
 import { Shell, type ShellOptions } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
-import { type FileGuard, type StartedWorker, Worker } from "../services/Worker.ts"
+import { type Guards, type StartedWorker, Worker } from "../services/Worker.ts"
 import type { Disk } from "./Disk.ts"
 import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
 import { type Delivery, type ModelScript, playTurn, type Scripts } from "./Script.ts"
 import { type GitState, scriptedGit } from "./ScriptedGit.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
+import { scriptedRepositories } from "./ScriptedRepositories.ts"
 import type { Time } from "./Time.ts"
 
 export const HOME = "/home/user"
@@ -40,6 +43,8 @@ export interface Machine {
   readonly deliveries: Array<Delivery>
   /** Adds a prompt to a worker's conversation, which no fault of its host's disk touches. */
   readonly converse: (file: string, prompt: string) => Effect.Effect<void>
+  /** Writes or removes a file, as a worker's tool does. */
+  readonly put: (file: string, text: string | undefined) => Effect.Effect<void>
   /** The conversations whose last turn failed. */
   readonly failedSessions: Set<string | undefined>
 }
@@ -94,7 +99,7 @@ export const startPi = Effect.fnUntraced(function* (
     kind: Delivery["kind"],
     text: string,
     where: Pick<Delivery, "cwd" | "session" | "model" | "lane">,
-    guard?: FileGuard,
+    { files: guard, calls: callGuard }: Guards,
   ) =>
     Effect.suspend(() => {
       const index = /^⏰ Wakeup! #(\d+)/.exec(text)?.[1]
@@ -113,26 +118,36 @@ export const startPi = Effect.fnUntraced(function* (
           Effect.tap(Effect.sync(() => machine.failedSessions.delete(where.session))),
           Effect.tapError(() => Effect.sync(() => machine.failedSessions.add(where.session))),
         )
-      return playTurn(script, { ...delivery, tool: where.session === undefined ? noTool : tool, guard })
+      return playTurn(
+        script,
+        { ...delivery, tool: where.session === undefined ? noTool : tool, guard },
+        { calls: callGuard, put: (file, content) => Effect.andThen(whileAlive, machine.put(file, content)) },
+      )
     })
 
   const host = yield* makeScriptedHost({
     isTrusted: options.isTrusted ?? true,
     awake: whileAlive,
     failedSessions: machine.failedSessions,
-    play: (kind, text, { id, cwd }) => play(kind, text, { cwd, session: id, model: MODELS[0] }),
+    play: (kind, text, { id, cwd }) =>
+      play(
+        kind,
+        text,
+        { cwd, session: id, model: MODELS[0] },
+        { calls: kind === "chat" ? runner.chatCalls : undefined },
+      ),
   })
   const worker = Worker.of({
     start: (lane) => {
       const model = lane.model ?? MODELS[0]
-      const send: StartedWorker["send"] = Effect.fnUntraced(function* (text, guard) {
+      const send: StartedWorker["send"] = Effect.fnUntraced(function* (text, guards) {
         yield* Effect.interruptible(whileAlive)
         yield* machine.converse(lane.conversation, text)
         return yield* play(
-          guard ? "marker" : "background",
+          guards.files ? "marker" : "background",
           text,
-          { cwd: lane.project, session: undefined, model, lane },
-          guard,
+          { cwd: lane.inCopy?.cwd ?? lane.project, session: undefined, model, lane },
+          guards,
         )
       })
       return Effect.succeed({ model, send })
@@ -161,11 +176,13 @@ export const startPi = Effect.fnUntraced(function* (
     time.alarm,
     host.layer,
     scriptedGit(machine.git),
+    scriptedRepositories(machine.git.repositories),
     Layer.succeed(Environment, environment),
     Layer.succeed(Shell, { run: runShell }),
     Layer.succeed(Worker, worker),
   ).pipe(Layer.provideMerge(connection.layer))
   const services = yield* Layer.buildWithScope(Layer.fresh(Layer.provideMerge(AppLive, edge)), scope)
+  const runner: Runner["Service"] = Context.get(services, Runner)
   const [commands, requests, markers, fs] = yield* Effect.provideContext(
     Effect.all([Commands, Requests, Markers, FileSystem.FileSystem]),
     services,

@@ -8,13 +8,13 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
-import { type ModelResponse, toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
+import { type ModelResponse, type PlannedCall, toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import { explain } from "../domain/Text.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { RequestError } from "../services/Requests.ts"
-import type { FileGuard, WorkerStart } from "../services/Worker.ts"
+import { type CallGuard, Denied, type FileGuard, type WorkerStart } from "../services/Worker.ts"
 import type { ErrorCode, FileOperation } from "./DiskGate.ts"
 
 /** A prompt that reached the model. */
@@ -39,6 +39,8 @@ export interface ScriptedTurn extends Delivery {
   readonly spend: (usd: number, by?: "model" | "tool") => Effect.Effect<void>
   /** A call of one of Pi's other tools, such as `read` or `edit`, that ends well. Nothing is really read or written. */
   readonly use: (tool: string, path?: string, diff?: string) => Effect.Effect<void>
+  /** Calls `read`, `edit`, `write` or `bash` for a file, past the job's guard. All but `read` give it this text, or remove it. */
+  readonly touch: (tool: "read" | "edit" | "write" | "bash", path: string, text?: string) => Effect.Effect<void, Denied>
   /** Calls the `wakeup` tool, which a worker does not have. */
   readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** How a marker's worker reaches files. */
@@ -78,7 +80,14 @@ export interface Scripts {
 /** Starts a script as a turn. Its answer is the text of its last response, and so needs no request of its own. */
 export const playTurn = Effect.fnUntraced(function* (
   script: ModelScript,
-  given: Omit<ScriptedTurn, "spend" | "use">,
+  given: Omit<ScriptedTurn, "spend" | "use" | "touch">,
+  {
+    calls,
+    put,
+  }: {
+    readonly calls: CallGuard | undefined
+    readonly put: (path: string, text: string | undefined) => Effect.Effect<void>
+  },
 ): Effect.fn.Return<Turn, never, Scope.Scope> {
   const events = yield* Queue.unbounded<TurnEvent>()
   const answers = yield* Queue.unbounded<boolean>()
@@ -110,13 +119,24 @@ export const playTurn = Effect.fnUntraced(function* (
       ),
     )
 
+  let callCount = 0
+  const touch: ScriptedTurn["touch"] = Effect.fnUntraced(function* (name, path, text) {
+    const id = String(++callCount)
+    const call: PlannedCall =
+      name === "bash" ? { id, kind: "command", command: `change ${path}` } : { id, kind: name, path }
+    if (calls) yield* calls.begin(call)
+    if (name !== "read") yield* put(path.startsWith("/") ? path : `${given.cwd}/${path}`, text)
+    if (calls) yield* calls.end(id)
+    yield* use(name, call.path)
+  })
+
   const tool: ScriptedTurn["tool"] = (request) =>
     Effect.andThen(
       Queue.offer(events, { _tag: "Tool", name: "wakeup", acts: toolActs("wakeup", request.action), isDone: false }),
       given.tool(request),
     )
 
-  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, tool })).pipe(
+  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, touch, tool })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (text) => respond({ stopReason: "stop", content: [{ type: "text", text }], usage: {} }),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),

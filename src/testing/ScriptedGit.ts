@@ -7,11 +7,14 @@ import * as Path from "effect/Path"
 import type { Provenance } from "../domain/markers/Classify.ts"
 import { ignoredByFiles } from "../layers/Git.ts"
 import { Git, GitError } from "../services/Git.ts"
+import type { ScriptedRepository } from "./ScriptedRepositories.ts"
 
 export interface GitState {
   /** The committed text of each file, by absolute path. */
   readonly committed: Map<string, string>
   merging: boolean
+  /** The folders in which a background job gets a copy, by absolute path. By default there is none. */
+  readonly repositories: Map<string, ScriptedRepository>
   /** While set, git cannot say what is committed, and fails with this message. */
   error?: string
 }

@@ -95,6 +95,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
   const ui = Ui.of({
     notify,
     answer: notify,
+    print: (bytes) => notify(Buffer.from(bytes).toString()),
     farewell: notify,
     alert: (title) => update(() => screen.alerts.push(title)),
     edit: () => Effect.succeed(false),

@@ -5,6 +5,7 @@ export type { Observer } from "./Disk.ts"
 export type { ErrorCode, FileOperation } from "./DiskGate.ts"
 export { type Harness, type HarnessOptions, HISTORY, makeHarness, PLAN, SETTINGS } from "./Harness.ts"
 export type { GitState } from "./ScriptedGit.ts"
+export type { ScriptedRepository } from "./ScriptedRepositories.ts"
 export type { Pi, PiOptions, Screen } from "./Pi.ts"
 export { AGENT_DIR, HOME } from "./Process.ts"
 export type {

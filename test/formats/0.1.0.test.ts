@@ -31,7 +31,10 @@ it.effect("what 0.1.0 stored opens whole", () =>
   Effect.gen(function* () {
     const machine = yield* restored()
     const pi = yield* machine.start()
-    expect(pi.screen.notices).toEqual(["Wake-ups: 1 paused. See /wakeup."])
+    expect(pi.screen.notices).toEqual([
+      expect.stringContaining("still work in your checkout: #0."),
+      "Wake-ups: 1 paused. See /wakeup.",
+    ])
     expect(yield* pi.command("/wakeup")).toContain("$8.00 of $10.00 spent")
     expect(yield* pi.command("/wakeup inbox")).toContain("Nothing new")
     expect((yield* pi.command("/wakeup history")).match(/(#\d|marker) \w+/g)).toEqual([

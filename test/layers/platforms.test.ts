@@ -5,7 +5,7 @@ import { join } from "node:path"
 import * as NodePath from "@effect/platform-node/NodePath"
 import { expect, it } from "@effect/vitest"
 import { Effect, Path, Queue } from "effect"
-import { gitCandidates } from "../../src/layers/Git.ts"
+import { gitCandidates } from "../../src/layers/git/program.ts"
 import { makeWatcher, type Watch } from "../../src/layers/Watcher.ts"
 
 const ROOT = join("/", "app")

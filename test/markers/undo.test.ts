@@ -1,50 +1,8 @@
 // Taking jobs back around later changes, by example and by property.
 import { describe, expect, it } from "@effect/vitest"
-import * as Arbitrary from "effect/Arbitrary"
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
-import * as Schema from "effect/Schema"
-import { reverted } from "../../src/domain/markers/Revert.ts"
 import { markerIn } from "./prompt.ts"
 import { APP, markerWorld } from "./rig.ts"
-
-describe("one edit", () => {
-  const revert = (before: string | undefined, after: string, now: string | undefined) =>
-    Result.merge(Result.mapError(reverted({ file: "f", before, after }, now), (place) => `refused ${place}`))
-
-  it.each([
-    ["the lines on both sides changed", "a\nb\nc\n", "a\nB\nc\n", "x\nB\ny\n", "x\nb\ny\n"],
-    ["lines were added on both sides", "b\n", "B\n", "x\nB\ny\n", "x\nb\ny\n"],
-    ["the line above a deletion changed", "a\nb\nc\n", "a\nc\n", "x\nc\n", "x\nb\nc\n"],
-    ["a line follows one that had no end", "\ufeffa\r\nb", "\ufeffa\r\nB", "\ufeffa\r\nB\r\nx", "\ufeffa\r\nb\r\nx"],
-    ["part of it was undone by hand", "a\nb\nc\n", "A\nb\nC\n", "a\nb\nC\n", "a\nb\nc\n"],
-    ["its deletion was put back beside a change", "a\nb\nc\n", "a\nc\n", "x\nb\nc\n", "x\nb\nc\n"],
-    ["half of its deletion was put back", "a\nb\nc\nd\n", "a\nd\n", "x\nb\nd\n", "refused f:1-2"],
-    ["its line changed", "a\nb\n", "a\nB\n", "x\na\nY\nZ\n", "refused f:3-4"],
-    ["a line was added inside it", "a\n", "A\nB\n", "A\nx\nB\n", "refused f:2"],
-    ["a line was added where it deleted one", "a\nb\nc\n", "a\nc\n", "a\nx\nc\n", "refused f:2"],
-    ["its new file was added to", undefined, "A\n", "A\nx\n", "refused f:2"],
-    ["its file has gone", "a\n", "A\n", undefined, "refused f, which has gone"],
-  ])("when %s", (_, before, after, now, expected) => expect(revert(before, after, now)).toBe(expected))
-
-  const Fate = Schema.Literals(["kept", "job", "user", "job adds", "user adds", "job deletes", "user deletes"])
-  it.prop(
-    "is undone exactly, whatever the user did to the lines between those that it touched",
-    { fates: Arbitrary.array(Arbitrary.schema(Fate), { maxLength: 12 }), end: Schema.Literals(["\n", "\r\n"]) },
-    ({ fates, end }) => {
-      const text = (...who: Array<string>): string =>
-        fates
-          .flatMap((fate, n) => {
-            const [by = "", how] = fate.split(" ")
-            const changed = how === "deletes" ? [] : how === "adds" ? [`old ${n}`, `${by} ${n}`] : [`${by} ${n}`]
-            return [...(who.includes(by) ? changed : [`old ${n}`]), `between ${n}`]
-          })
-          .join(end)
-      expect(revert(text(), text("job"), text("job", "user"))).toBe(text("user"))
-    },
-    { arbitrary: { seed: 1, runs: 300 } },
-  )
-})
 
 const numbered = (count: number, line: (n: number) => string): string =>
   Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("")
@@ -81,7 +39,8 @@ it.effect.each(["the disk fails", "the user saves"])("nothing is half undone if 
       )
     yield* world.type("a.ts", "LLM go\n")
     world.scripts.disk = ({ path, writes }) => {
-      if (!writes || !path.includes(".b.ts.")) return Effect.undefined
+      if (!writes || !path.endsWith("/b.ts")) return Effect.undefined
+      world.scripts.disk = undefined
       return what === "the disk fails"
         ? Effect.succeed("ENOSPC")
         : Effect.as(world.save("b.ts", "B\nmine\n"), undefined)

@@ -82,7 +82,10 @@ export const fold = (history: HistoryIndex, news: News): HistoryIndex => {
     case "spent":
       return { ...history, jobs: foldJobs(jobs, news), usage: foldUsage(usage, news) }
     case "worked":
+    case "changed":
       return { ...history, jobs: foldJobs(jobs, news) }
+    case "decided":
+      return { ...history, jobs: foldJobs(jobs, news), inbox: withoutUnseen(inbox, news.jobs) }
     case "ended":
       return isRepeated(jobs, news) ? history : afterEnd(history, news)
     case "finished": {

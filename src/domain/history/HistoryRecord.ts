@@ -2,6 +2,7 @@
 import * as Schema from "effect/Schema"
 import * as SchemaJITCompiler from "effect/schema/SchemaJITCompiler"
 import { Finished, Worked } from "../jobs/Job.ts"
+import { Changed, Decided } from "../jobs/Work.ts"
 import { RunEnded, RunStarted, Spent } from "../runs/RunRecords.ts"
 import { Forgotten } from "./Forgotten.ts"
 import { Kept } from "./HistoryIndex.ts"
@@ -22,6 +23,8 @@ const HistoryRecord = Schema.Union([
   ...RunStarted.members,
   Spent,
   Worked,
+  Changed,
+  Decided,
   ...RunEnded.members,
   Finished,
   Read,

@@ -3,6 +3,8 @@ import * as HashMap from "effect/HashMap"
 import * as HashSet from "effect/HashSet"
 import * as Schema from "effect/Schema"
 import {
+  afterChange,
+  afterDecision,
   afterEnd,
   afterFinish,
   afterStart,
@@ -14,17 +16,24 @@ import {
   wasRun,
   type Worked,
 } from "../jobs/Job.ts"
+import { Changed, Decided } from "../jobs/Work.ts"
 import { type RunEnded, type RunStarted, type Spent, workerOf } from "../runs/RunRecords.ts"
 import { inBatches, lookUp, Ms, optional, type Slice, withKey, withoutKey } from "./Slice.ts"
+
+type IdsByNumber = HashMap.HashMap<number, ReadonlyArray<string>>
 
 export interface Jobs {
   readonly all: HashMap.HashMap<string, Job>
   readonly nextOrder: number
   /** When this release first finished a job. The age of an earlier release's jobs counts from then. */
   readonly sinceMs: number | undefined
-  /** These three follow from `all`: ids by entry and oldest first, those not finished, and those by their open run. */
-  readonly byEntry: HashMap.HashMap<number, ReadonlyArray<string>>
+  /** The rest follows from `all`, and holds ids. These two are oldest first, and `replies` goes by task. */
+  readonly byEntry: IdsByNumber
+  readonly replies: IdsByNumber
   readonly unfinished: HashSet.HashSet<string>
+  /** Those with an open proposal. */
+  readonly proposing: HashSet.HashSet<string>
+  /** By their open run. */
   readonly byRun: ReadonlyMap<string, string>
 }
 
@@ -40,6 +49,10 @@ export const unfinishedJobs = (state: Jobs): Array<Job> => oldestFirst(jobsWith(
 export const runningJobs = (state: Jobs): Array<Job> => jobsWith(state, state.byRun.values())
 export const jobsOfEntry = (state: Jobs, index: number): Array<Job> =>
   jobsWith(state, lookUp(state.byEntry, index) ?? [])
+
+export const jobsOfTask = (state: Jobs, task: number): Array<Job> =>
+  oldestFirst([...jobsOfEntry(state, task), ...jobsWith(state, lookUp(state.replies, task) ?? [])])
+export const proposingJobs = (state: Jobs): Array<Job> => oldestFirst(jobsWith(state, state.proposing))
 
 /** The start of a run that has not ended. */
 export const startOf = (state: Jobs, run: string | undefined): RunStarted | undefined =>
@@ -58,18 +71,27 @@ export const lastReport = (state: Jobs, index: number): Job | undefined =>
 /** From when its age counts, if that has begun. */
 export const ageFromMs = ({ sinceMs }: Jobs, { touchedMs }: Job): number | undefined => touchedMs ?? sinceMs
 
+const withId = (ids: IdsByNumber, number: number | undefined, id: string): IdsByNumber =>
+  number === undefined ? ids : HashMap.set(ids, number, [...(lookUp(ids, number) ?? []), id])
+
+const withoutIds = (ids: IdsByNumber, numbers: ReadonlyArray<number>, gone: ReadonlySet<string>): IdsByNumber =>
+  [...new Set(numbers)].reduce((next, number) => {
+    const left = lookUp(next, number)?.filter((id) => !gone.has(id)) ?? []
+    return left.length > 0 ? HashMap.set(next, number, left) : HashMap.remove(next, number)
+  }, ids)
+
 const withJob = (state: Jobs, job: Job): Jobs => {
   const { id, subject, run } = job
   const old = jobById(state, id)
   const others = old?.run ? withoutKey(state.byRun, old.run.start.run) : state.byRun
+  const added = old || subject.kind === "marker" ? undefined : subject
   return {
     all: HashMap.set(state.all, id, job),
     nextOrder: Math.max(state.nextOrder, job.order + 1),
     sinceMs: state.sinceMs,
-    byEntry:
-      old || subject.kind === "marker"
-        ? state.byEntry
-        : HashMap.set(state.byEntry, subject.index, [...(lookUp(state.byEntry, subject.index) ?? []), id]),
+    byEntry: withId(state.byEntry, added?.index, id),
+    replies: withId(state.replies, added?.replyTo, id),
+    proposing: job.proposal?.state === "open" ? HashSet.add(state.proposing, id) : HashSet.remove(state.proposing, id),
     unfinished: isFinished(job) ? HashSet.remove(state.unfinished, id) : HashSet.add(state.unfinished, id),
     byRun: run ? withKey(others, run.start.run, id) : others,
   }
@@ -77,16 +99,24 @@ const withJob = (state: Jobs, job: Job): Jobs => {
 
 const withoutJobs = (state: Jobs, jobs: ReadonlyArray<Job>): Jobs => {
   const gone = new Set(jobs.map(({ id }) => id))
-  let { byEntry, unfinished, byRun } = state
-  for (const index of new Set(jobs.flatMap(({ subject }) => (subject.kind === "wakeup" ? [subject.index] : [])))) {
-    const left = lookUp(byEntry, index)?.filter((id) => !gone.has(id)) ?? []
-    byEntry = left.length > 0 ? HashMap.set(byEntry, index, left) : HashMap.remove(byEntry, index)
-  }
+  const wakeups = jobs.flatMap(({ subject }) => (subject.kind === "wakeup" ? [subject] : []))
+  const byEntry = withoutIds(
+    state.byEntry,
+    wakeups.map(({ index }) => index),
+    gone,
+  )
+  const replies = withoutIds(
+    state.replies,
+    wakeups.flatMap(({ replyTo }) => replyTo ?? []),
+    gone,
+  )
+  let { unfinished, proposing, byRun } = state
   for (const { id, run } of jobs) {
+    proposing = HashSet.remove(proposing, id)
     unfinished = HashSet.remove(unfinished, id)
     if (run) byRun = withoutKey(byRun, run.start.run)
   }
-  return { ...state, all: HashMap.removeMany(state.all, gone), byEntry, unfinished, byRun }
+  return { ...state, all: HashMap.removeMany(state.all, gone), byEntry, replies, unfinished, proposing, byRun }
 }
 
 const changed = (state: Jobs, id: string | undefined, change: (job: Job) => Job): Jobs => {
@@ -124,7 +154,10 @@ export const isRepeated = (state: Jobs, news: RunStarted | RunEnded): boolean =>
   return news.run !== undefined && (last?.run === news.run || (news.type === "started" && run?.start.run === news.run))
 }
 
-export const foldJobs = (state: Jobs, news: RunStarted | Spent | Worked | RunEnded | Finished): Jobs => {
+export const foldJobs = (
+  state: Jobs,
+  news: RunStarted | Spent | Worked | Changed | Decided | RunEnded | Finished,
+): Jobs => {
   switch (news.type) {
     case "started":
       return withJob(state, afterStart(jobById(state, news.job) ?? newJob(news.job, state.nextOrder, news), news))
@@ -135,6 +168,10 @@ export const foldJobs = (state: Jobs, news: RunStarted | Spent | Worked | RunEnd
       }))
     case "worked":
       return changed(state, news.job, (job) => afterWork(job, news))
+    case "changed":
+      return changed(state, news.job, (job) => afterChange(job, news))
+    case "decided":
+      return news.jobs.reduce((next, id) => changed(next, id, (job) => afterDecision(job, news)), state)
     case "ended":
       return news.job === undefined ? afterClosing(state, news) : afterRun(state, news.job, news)
     case "finished": {
@@ -166,7 +203,9 @@ export const jobsSlice: Slice<Jobs, typeof JobsPiece.Type> = {
     nextOrder: 0,
     sinceMs: undefined,
     byEntry: HashMap.empty(),
+    replies: HashMap.empty(),
     unfinished: HashSet.empty(),
+    proposing: HashSet.empty(),
     byRun: new Map(),
   },
   pieces: (state) => [

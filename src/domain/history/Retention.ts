@@ -27,7 +27,7 @@ const neededJobs = ({ jobs, inbox, revisions }: HistoryIndex, all: ReadonlyArray
     ({ subject }) => subject.project,
   )
   return new Set([
-    ...all.filter((job) => !isFinished(job) || isUnseen(inbox, job.id)),
+    ...all.filter((job) => !isFinished(job) || isUnseen(inbox, job.id) || job.proposal?.state === "open"),
     // An open entry may go on with its last job, and is reminded of its last report.
     ...open.flatMap((index) => [lastJobOf(jobs, index), lastReport(jobs, index)]),
     ...[...markers.values()].flatMap((own) => own.slice(-KEPT_MARKERS)),

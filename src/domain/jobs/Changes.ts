@@ -9,14 +9,18 @@ const MAX_DIFF_LENGTH = 8000
 export const Change = Schema.Struct({ file: Schema.optional(Schema.String), diff: Schema.optional(Schema.String) })
 export type Change = typeof Change.Type
 
-/** What a call of a tool has changed, if it is an `edit` or a `write` that ended well. A file in `folder` is named from there. */
-export const changeOf = ({ name, path = "", diff, isDone }: ToolUse, folder: string): Change | undefined => {
-  if (!isDone || (name !== "edit" && name !== "write")) return undefined
+/** Whether it is an `edit` or a `write` that has ended well. */
+export const isEdit = ({ name, isDone }: ToolUse): boolean => isDone && (name === "edit" || name === "write")
+
+/** What a call of a tool has changed. A file in `folder` is named from there. */
+export const changeOf = (use: ToolUse, folder: string): Change | undefined => {
+  const { path = "", diff } = use
+  if (!isEdit(use)) return undefined
   return { file: (isInside(path, folder) ? path.slice(folder.length + 1) : path).replace(/^@?(\.[\\/])?/, ""), diff }
 }
 
 /** File by file, and no longer than a screen can use. The job's conversation has the rest. */
-export const diffText = (changes: ReadonlyArray<Change>): string | undefined => {
+export const editsDiff = (changes: ReadonlyArray<Change>): string | undefined => {
   const byFile = Map.groupBy(
     changes.filter(({ diff }) => diff),
     ({ file }) => file,

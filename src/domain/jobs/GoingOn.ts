@@ -34,7 +34,9 @@ const mayBeResumed = (job: Job): boolean =>
 export const jobToGoOn = ({ jobs }: HistoryIndex, next: WakeupSubject): Job | undefined => {
   const job = lastJobOf(jobs, next.index)
   if (job?.subject.kind !== "wakeup" || next.extra) return undefined
-  const isSameWork = job.subject.mark === next.mark && job.subject.worker === next.worker
+  // A job of an earlier release worked in place, and does not say so.
+  const isMoved = next.isHere ? job.work?.isCopy : job.subject.isHere
+  const isSameWork = job.subject.mark === next.mark && job.subject.worker === next.worker && !isMoved
   return isSameWork && !job.closedAs && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
 }
 

@@ -1,14 +1,17 @@
 // The jobs that the user has not seen: their list, and the card that greets the user with them.
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
-import { unseenIds } from "../history/Inbox.ts"
-import { jobById } from "../history/Jobs.ts"
+import { isUnseen, unseenIds } from "../history/Inbox.ts"
+import { jobById, proposingJobs } from "../history/Jobs.ts"
 import { shortenHome } from "../Peer.ts"
-import { runKey } from "../runs/RunRecords.ts"
+import { reviewKeys } from "../proposals/Keys.ts"
+import { isOpen, openSteps } from "../proposals/Steps.ts"
+import { workNotes } from "../proposals/Wording.ts"
+import { runKey, taskOf } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
-import { type Card, type Line, row, type Sheet, type Span, toned } from "../View.ts"
-import { costOf, folderOf, type Job } from "./Job.ts"
+import { type Card, type Line, row, type Row, type Sheet, type Span, toned } from "../View.ts"
+import { costOf, folderOf, isFinished, type Job } from "./Job.ts"
 import { changedFiles } from "./JobCard.ts"
-import { firstLine, jobLabel, type JobView, notedJobRow } from "./JobViews.ts"
+import { gistOf, jobLabel, type JobView, notedJobRow } from "./JobViews.ts"
 
 const MAX_ROWS = 200
 /** So that the top of the card, which has what needs the user, is in sight on a screen of 24 rows. */
@@ -17,17 +20,53 @@ const CARD_LINES = 12
 const rank = ({ last, result }: Job): number => (last?.needsYou ? 0 : result === "done" ? 2 : 1)
 
 /** What needs the user comes first, then what went wrong, and of each the newest. */
-export const unseenJobs = ({ inbox, jobs }: HistoryIndex): Array<Job> =>
-  unseenIds(inbox)
-    .flatMap((id) => jobById(jobs, id) ?? [])
-    .sort((a, b) => rank(a) - rank(b) || (b.last?.atMs ?? 0) - (a.last?.atMs ?? 0) || b.order - a.order)
+const byUrgency = (jobs: Iterable<Job>): Array<Job> =>
+  [...new Set(jobs)].sort((a, b) => rank(a) - rank(b) || (b.last?.atMs ?? 0) - (a.last?.atMs ?? 0) || b.order - a.order)
 
-export const inboxSheet = (history: HistoryIndex, view: JobView): Sheet => {
-  const jobs = unseenJobs(history)
-  const rows = jobs.slice(0, MAX_ROWS).map((job) => notedJobRow(job, view))
+const jobsWith = ({ jobs }: HistoryIndex, ids: ReadonlyArray<string>): Array<Job> =>
+  ids.flatMap((id) => jobById(jobs, id) ?? [])
+
+const unseenJobs = (history: HistoryIndex): Array<Job> => byUrgency(jobsWith(history, unseenIds(history.inbox)))
+
+/** One job for each task that has open steps: the latest. */
+export const openProposals = ({ jobs }: HistoryIndex): Array<Job> => [
+  ...new Map(
+    proposingJobs(jobs)
+      .filter(isFinished)
+      .map((job) => [taskOf(job.subject), job]),
+  ).values(),
+]
+
+/** The jobs that are unseen, and those that the user must still decide about. A task's open steps are one item. */
+export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = []): Array<Job> =>
+  byUrgency([
+    ...jobsWith(history, [...unseenIds(history.inbox), ...also]).filter((job) => !isOpen(job)),
+    ...openProposals(history),
+  ])
+
+/** The jobs in `decided` stay in the list, so that a wrong key can be taken back. */
+export const inboxSheet = (history: HistoryIndex, view: JobView, decided: ReadonlyArray<string> = []): Sheet => {
+  const jobs = inboxJobs(history, decided)
+  const rows = jobs
+    .slice(0, MAX_ROWS)
+    .map((job): Row => ({ ...notedJobRow(wholeProposal(job, history), view), keys: reviewKeys(job) }))
   if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier runs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))
-  return { title: `Inbox: ${jobs.length} new`, filters: true, rows }
+  const unseen = jobs.filter(({ id }) => isUnseen(history.inbox, id)).length
+  const open = jobs.filter(isOpen).length
+  return { title: `Inbox: ${unseen} new${open > 0 ? `, ${open} to review` : ""}`, filters: true, rows }
+}
+
+/** The job as it stands for all of its task's open steps, with their files and the first one's title. */
+const wholeProposal = (job: Job, { jobs }: HistoryIndex): Job => {
+  const steps = isOpen(job) ? openSteps(jobs, taskOf(job.subject) ?? -1) : []
+  const [first] = steps
+  if (!first || steps.length === 1) return job
+  return {
+    ...job,
+    subject: { ...job.subject, title: first.subject.title },
+    files: [...new Set(steps.flatMap(({ files }) => files ?? []))],
+  }
 }
 
 const totalCost = (jobs: ReadonlyArray<Job>): string => dollars(jobs.reduce((sum, job) => sum + costOf(job), 0))
@@ -41,8 +80,9 @@ const linesOf = (jobs: ReadonlyArray<Job>, view: JobView, isBrief: boolean): Arr
     folder && shortenHome(folder, view.home),
     totalCost(jobs),
     jobs.length > 1 && plural(jobs.length, "run"),
+    latest.work?.branch && `on ${latest.work.branch}`,
   ]
-  const said = firstLine(latest.detail)
+  const said = gistOf(latest)
   const files = [...new Set(jobs.flatMap((job) => job.files ?? []))]
   const muted = (more: string | false): Span => toned("muted", ["", ...[...facts, more].filter(Boolean)].join(" · "))
   // The line is cut at the terminal's edge, so what the job was comes first, and then what it said.
@@ -53,7 +93,9 @@ const linesOf = (jobs: ReadonlyArray<Job>, view: JobView, isBrief: boolean): Arr
   return [
     [jobLabel(latest, view), muted(latest.subject.title)],
     ...(said ? [[`  ${said}`]] : []),
-    ...changedFiles({ files }).map((text) => [toned("dim", `  ${text}`)]),
+    ...[...changedFiles({ files, work: latest.work }), ...new Set(jobs.flatMap(workNotes))].map((text) => [
+      toned("dim", `  ${text}`),
+    ]),
   ]
 }
 
@@ -76,7 +118,10 @@ export const awayCard = (
     shown = shown.concat(group)
   }
   const rest = all.length > shown.length ? `, ${all.length - shown.length} not shown` : ""
-  const facts = [`${plural(all.length, "run")}${rest} · ${totalCost(all)} · /wakeup inbox`]
+  const open = openProposals(history).length
+  const facts = [
+    `${plural(all.length, "run")}${rest} · ${totalCost(all)}${open > 0 ? ` · ${open} to review` : ""} · /wakeup inbox`,
+  ]
   const tone = all.some((job) => rank(job) < 2) ? "warning" : "accent"
   return { card: { title: "While you were away", tone, lines, facts }, jobs: shown.map(({ id }) => id) }
 }

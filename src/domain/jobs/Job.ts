@@ -13,9 +13,8 @@ import {
   TryEnd,
   workerOf,
 } from "../runs/RunRecords.ts"
-import { firstFew } from "../Text.ts"
+import { Changed, Decided, hasEffect, hasSomethingToKeep, MAX_FILES, Proposal, Work } from "./Work.ts"
 
-const MAX_FILES = 1000
 const LISTED_FILES = 50
 
 /** What the model's `edit` and `write` changed. */
@@ -61,6 +60,8 @@ export const Job = Schema.Struct({
   ...said,
   files,
   diff: optional(Schema.String),
+  work: optional(Work),
+  proposal: optional(Proposal),
   conversation: optional(Schema.String),
   /** The size of the conversations in its folder. */
   bytes: optional(Schema.Int),
@@ -101,10 +102,29 @@ export const newJob = (id: string, order: number, about: RunStarted | RunEnded):
 
 export const afterStart = (job: Job, start: RunStarted): Job => ({ ...job, usd: costOf(job), run: { start, usd: 0 } })
 
+const withFiles = (known: ReadonlyArray<string> = [], more: ReadonlyArray<string>): Array<string> =>
+  [...new Set([...known, ...more])].slice(0, MAX_FILES)
+
 export const afterWork = (job: Job, worked: Worked): Job => ({
   ...job,
   hasActed: true,
-  files: worked.files ? [...new Set([...(job.files ?? []), ...worked.files])].slice(0, MAX_FILES) : job.files,
+  files: worked.files ? withFiles(job.files, worked.files) : job.files,
+})
+
+/** Of a copy the true changes are known, so of the files that tools named only those outside it stay. */
+export const afterChange = (job: Job, { work, files: changed, atMs }: Changed): Job => {
+  if (!changed) return { ...job, work }
+  const hasActed = job.hasActed || hasEffect(work) || undefined
+  if (!work.isCopy) return { ...job, work, hasActed, files: withFiles(job.files, changed) }
+  const outside = job.files?.filter((file) => /^([a-z]:)?[\\/]/i.test(file))
+  const proposal = hasSomethingToKeep(work) ? ({ state: "open", sinceMs: atMs } as const) : undefined
+  return { ...job, work, hasActed, proposal, files: withFiles(outside, changed) }
+}
+
+export const afterDecision = (job: Job, { state, branch, undoIn, atMs }: Decided): Job => ({
+  ...job,
+  proposal: { state, sinceMs: atMs, ...(branch !== undefined && { branch }), ...(undoIn !== undefined && { undoIn }) },
+  touchedMs: atMs,
 })
 
 export const afterEnd = (job: Job, end: RunEnded): Job => {
@@ -141,5 +161,11 @@ export const afterFinish = (job: Job, finished: Finished): Job => {
   }
 }
 
-/** For lists and events. */
-export const listedFiles = (job: Job): Array<string> => firstFew(job.files ?? [], LISTED_FILES)
+export const fileCount = ({ files: names = [], work }: Pick<Job, "files" | "work">): number =>
+  Math.max(names.length, work?.count ?? 0)
+
+/** The first few of its files, and a count of the rest. */
+export const listedFiles = (job: Pick<Job, "files" | "work">, most = LISTED_FILES): Array<string> => {
+  const first = job.files?.slice(0, most) ?? []
+  return fileCount(job) > first.length ? [...first, `and ${fileCount(job) - first.length} more`] : first
+}

@@ -37,5 +37,7 @@ export const endedAlert = (job: Job, report: JobReport, history: HistoryIndex): 
     needsYou: job.last?.needsYou ?? false,
     files: listedFiles(job),
     usd: costOf(job),
+    branch: job.work?.branch,
+    proposal: job.proposal?.state,
   }
 }

@@ -1,9 +1,10 @@
 // The one card that reports a job in a worker, whether a wake-up or a marker started it.
+import { commandHints, placeText, workNotes } from "../proposals/Wording.ts"
 import { type Ending, runName } from "../runs/RunRecords.ts"
-import { dollars, firstFew } from "../Text.ts"
+import { dollars } from "../Text.ts"
 import { formatDuration } from "../Time.ts"
 import type { Card } from "../View.ts"
-import { costOf, type Job } from "./Job.ts"
+import { costOf, type Job, listedFiles } from "./Job.ts"
 
 /** What the source of a job adds to what history has. */
 export interface JobReport {
@@ -29,8 +30,8 @@ export const endingName = ({ last, result }: Job): string => {
 
 export const hasFailed = ({ result }: Job): boolean => result === "failed" || result === "stopped" || result === "died"
 
-export const changedFiles = ({ files }: Pick<Job, "files">): Array<string> =>
-  files?.length ? [`Changed ${firstFew(files, 8).join(", ")}`] : []
+export const changedFiles = (job: Pick<Job, "files" | "work">): Array<string> =>
+  job.files?.length ? [`Changed ${listedFiles(job, 8).join(", ")}`] : []
 
 export const costText = (job: Job): string =>
   `${dollars(costOf(job))} · ${formatDuration((job.last?.atMs ?? job.startedMs) - job.startedMs, 2)}`
@@ -48,5 +49,11 @@ export const jobCard = (job: Job, report: JobReport): Card | undefined => {
     return { title, tone, text, diff: changes?.diff, facts: [costText(job), ...hints] }
   }
   const title = `⏰ ${name} ${status}${last?.needsYou ? "" : " in the background"}`
-  return { title, tone, text, facts: [subject.title, ...changedFiles(job), costText(job), ...hints] }
+  const cost = [costText(job), placeText(job)].filter(Boolean).join(" · ")
+  return {
+    title,
+    tone,
+    text,
+    facts: [subject.title, ...changedFiles(job), ...workNotes(job), cost, ...commandHints(job), ...hints],
+  }
 }

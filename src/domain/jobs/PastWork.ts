@@ -2,10 +2,14 @@
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { jobsOfEntry } from "../history/Jobs.ts"
 import { actionMarked, knownEntry, latestOf } from "../history/Revisions.ts"
+import { shortenHome } from "../Peer.ts"
+import type { Entry } from "../plan/Entry.ts"
 import { entryOf } from "../plan/EntryText.ts"
-import type { Moment } from "../plan/Moment.ts"
-import type { Subject, WakeupSubject } from "../runs/RunRecords.ts"
+import { type Subject, type WakeupSubject, workerOf } from "../runs/RunRecords.ts"
 import { hashOf } from "../Text.ts"
+import { SECOND_MS } from "../Time.ts"
+import { freeIndex, type Snapshot } from "../wakeups/Snapshot.ts"
+import { Job } from "./Job.ts"
 
 /** The job's whole action. */
 export const actionOf = (
@@ -19,12 +23,26 @@ export const actionOf = (
   return actionMarked(revisions, index, mark) ?? recorded[0]
 }
 
-/** The `budget` that its entry last had. */
-export const pastBudget = (
-  subject: Subject,
-  snapshot: Moment & { readonly history: HistoryIndex },
-): number | undefined => {
+const pastEntry = (subject: Subject, snapshot: Snapshot): Entry | undefined => {
   const known = subject.kind === "wakeup" ? knownEntry(snapshot.history.revisions, subject.index) : undefined
   const text = known && latestOf(known)
-  return text && entryOf({ index: 0, slotMs: 0 }, text, snapshot)?.budgetUsd
+  return text && entryOf({ index: 0, slotMs: 0 }, text, snapshot)
+}
+
+/** A one-off that is due now, with the job's budget. For a job in the background it has the same place and model. */
+export const entryLike = ({ subject, model, work }: Job, action: string, snapshot: Snapshot): Entry => {
+  const { nowMs, home } = snapshot
+  const past = pastEntry(subject, snapshot)
+  const entry: Entry = {
+    index: freeIndex(snapshot),
+    status: "pending",
+    slotMs: nowMs - (nowMs % SECOND_MS),
+    action,
+    budgetUsd: past?.budgetUsd,
+  }
+  const worker = workerOf(subject)
+  if (worker === undefined) return entry
+  const background = past?.background === "here" ? "here" : "yes"
+  const branch = background === "yes" ? (work?.branch ?? past?.branch) : undefined
+  return { ...entry, background, branch, model: past?.model ?? model, project: shortenHome(worker, home) }
 }

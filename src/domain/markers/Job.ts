@@ -1,9 +1,10 @@
 // A marker's job: the edits that it makes, when it is superseded, and what becomes of the marker.
-import * as TextDiff from "effect/TextDiff"
+import { diffLines } from "../changes/DiffLines.ts"
 import type { JobReport } from "../jobs/JobCard.ts"
 import type { Step } from "../jobs/NextStep.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import { brief, codeBlock, firstFew } from "../Text.ts"
+import type { FileEdit } from "./Edits.ts"
 import {
   CUT_OFF,
   fileAndLine,
@@ -17,7 +18,6 @@ import {
   withState,
 } from "./Ledger.ts"
 import type { Marker } from "./Marker.ts"
-import { type FileEdit, MAX_EDITS } from "./Revert.ts"
 
 const LINE_CHARS = 300
 const DIFF_LINES = 200
@@ -36,29 +36,12 @@ export const inStyleOf = (old: string, text: string): string => {
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
-/** In the form of Pi's own diffs: a sign, the line's number and its text. */
-const diffLines = ({ before = "", after }: FileEdit): Array<string> => {
-  const hunks = TextDiff.hunks(TextDiff.lines(before, after, { maxEdits: MAX_EDITS }), { context: 2 })
-  const last = hunks.at(-1)
-  const width = last
-    ? String(Math.max(last.beforeStart + last.beforeLines, last.afterStart + last.afterLines)).length
-    : 0
-  return hunks.flatMap((hunk, index) => {
-    let [oldLine, newLine] = [hunk.beforeStart + 1, hunk.afterStart + 1]
-    const lines = hunk.lines.map(({ _tag, text }) => {
-      const [prefix, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
-      if (_tag !== "Insert") oldLine++
-      if (_tag !== "Delete") newLine++
-      const shown = text.replace(/^\ufeff/, "").trimEnd()
-      return `${prefix}${String(line).padStart(width)} ${shown.slice(0, LINE_CHARS)}`
-    })
-    return index === 0 ? lines : [` ${" ".repeat(width)} ...`, ...lines]
-  })
-}
-
 const diffOf = (file: string, edits: ReadonlyArray<FileEdit>): string => {
   const named = edits.some((edit) => edit.file !== file)
-  const lines = edits.flatMap((edit) => [...(named ? [edit.file] : []), ...diffLines(edit)])
+  const lines = edits.flatMap((edit) => [
+    ...(named ? [edit.file] : []),
+    ...diffLines(edit.before ?? "", edit.after, LINE_CHARS),
+  ])
   const rest = lines.length > DIFF_LINES ? [`… ${lines.length - DIFF_LINES} more lines`] : []
   return [...lines.slice(0, DIFF_LINES), ...rest].join("\n")
 }

@@ -16,7 +16,13 @@ export interface Entry {
   readonly untilMs?: number | undefined
   readonly lateMs?: number | undefined
   readonly wait?: Wait | undefined
-  readonly background?: boolean | undefined
+  /** The entry whose job it waits for. The plan has this as `after: #3`. */
+  readonly follows?: number | undefined
+  /** With `yes` it works in a copy, if its folder is in a repository. */
+  readonly background?: "yes" | "here" | undefined
+  readonly branch?: string | undefined
+  /** The job that it is a reply to. */
+  readonly continues?: string | undefined
   readonly model?: string | undefined
   readonly budgetUsd?: number | undefined
   readonly project?: string | undefined

@@ -44,6 +44,10 @@ const ROWS = {
     read: option.read,
     write: (entry) => optionText(option, entry),
   })),
+  continues: {
+    read: (text) => Result.map(matching(text, /^\S+$/, "the id of a job"), (continues) => ({ continues })),
+    write: ({ continues }) => continues,
+  },
   // A folder's name may hold a line end, or end in a space, and a field can do neither.
   project: {
     read: (text) =>

@@ -13,7 +13,8 @@ interface ValueTypes {
   string: string
   integer: number
   number: number
-  boolean: boolean
+  /** A switch may have a further setting, which only the user can give. */
+  boolean: boolean | "here"
 }
 
 /** An option that lets something happen with nobody watching. The model gets it only through the tool. */
@@ -32,6 +33,8 @@ export interface Option<Type extends keyof ValueTypes = keyof ValueTypes> {
   /** As the tool and JSON have it. */
   readonly type: Type
   readonly help: string
+  /** The tool lacks it. */
+  readonly isUsersOnly?: true
   /** Whether its name also begins ordinary notes, so that it is a field only behind a dash. */
   readonly opensProse?: boolean
   readonly read: (text: string, moment: Moment) => Result.Result<Partial<Entry>, string>
@@ -55,9 +58,14 @@ const waitOption = (kind: WaitName): Option<"string"> => ({
   help: WAITS[kind].help,
   opensProse: WAITS[kind].opensProse,
   read: (text) =>
-    Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (command) => ({
-      wait: { kind, command },
-    })),
+    /^(#|\d+$)/.test(unquoted(text))
+      ? Result.fail(
+          `"${brief(text, 40)}" would run nothing. To follow an entry, give "after" just its number, as in #3.`,
+        )
+      : Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (command) => ({
+          wait: { kind, command },
+          follows: undefined,
+        })),
   value: ({ wait }) => (wait?.kind === kind ? wait.command : undefined),
   none: { wait: undefined },
   label: (command) => `${kind} ${command}`,
@@ -71,6 +79,30 @@ const waitOption = (kind: WaitName): Option<"string"> => ({
     timing: ({ slotMs, rule, zone, times, untilMs }) => [slotMs, rule?.text, zone, times, untilMs],
   },
 })
+
+const afterCommand = waitOption("after")
+
+/** In place of a command it takes an entry's number, and then follows that entry's job. */
+const after: Option<"string"> = {
+  ...afterCommand,
+  help: `${afterCommand.help}. Or #3, to follow that entry`,
+  read: (text, moment) => {
+    const digits = /^#(\d{1,15})$/.exec(unquoted(text))?.[1]
+    return digits === undefined
+      ? afterCommand.read(text, moment)
+      : Result.succeed({ follows: Number(digits), wait: undefined })
+  },
+  value: (entry) => ifGiven(entry.follows, (index) => `#${index}`) ?? afterCommand.value(entry),
+  none: { wait: undefined, follows: undefined },
+  promise: (entry, around) => {
+    if (entry.follows === undefined) return afterCommand.promise?.(entry, around) ?? false
+    const changes =
+      entry.background === "yes"
+        ? "It starts from that job's changes."
+        : "If that leaves a proposal, it also waits until the user keeps it."
+    return `It waits until the job of #${entry.follows} has ended well. ${changes}`
+  },
+}
 
 const times: Option<"integer"> = {
   type: "integer",
@@ -114,15 +146,40 @@ const background: Option<"boolean"> = {
   type: "boolean",
   help: "Run it in a worker, out of the chat",
   read: (text) =>
-    Result.map(matching(text, /^(yes|no|true|false)$/i, "yes or no"), (word) => ({ background: /^[yt]/i.test(word) })),
-  value: (entry) => entry.background || undefined,
-  write: () => "yes",
-  none: { background: undefined, model: undefined },
-  label: () => "background",
+    Result.map(matching(text, /^(yes|no|true|false|here)$/i, "yes, no or here"), (word) => {
+      if (/^h/i.test(word)) return { background: "here" }
+      return { background: /^[yt]/i.test(word) ? "yes" : undefined }
+    }),
+  value: (entry) => (entry.background === "yes" ? true : entry.background),
+  write: (value) => (value === "here" ? value : "yes"),
+  none: { background: undefined, model: undefined, branch: undefined },
+  label: (value) => (value === "here" ? "background here" : "background"),
   privilege: {
     consent: { what: "A background run", question: "Let this run unwatched, in the background?" },
-    covers: ({ project, model, rule, action }) => [project, model, rule?.text, action],
+    covers: ({ project, model, rule, action, branch, continues }) => [
+      project,
+      model,
+      rule?.text,
+      action,
+      branch,
+      continues,
+    ],
   },
+}
+
+const branch: Option<"string"> = {
+  type: "string",
+  help: "The branch that a background job starts from",
+  isUsersOnly: true,
+  opensProse: true,
+  read: (text) =>
+    Result.map(matching(unquoted(text), /^[^\s\p{Cc}]+$/u, "the name of a branch"), (name) => ({
+      branch: name === "none" ? undefined : name,
+    })),
+  value: (entry) => entry.branch,
+  none: { branch: undefined },
+  label: (name) => `from ${name}`,
+  privilege: "none",
 }
 
 const model: Option<"string"> = {
@@ -171,10 +228,11 @@ export const OPTIONS = {
   times,
   until,
   late,
-  after: waitOption("after"),
+  after,
   if: waitOption("if"),
   watch: waitOption("watch"),
   background,
+  branch,
   model,
   budget,
 } satisfies Record<WaitName, Option> & Record<string, Option>
@@ -182,6 +240,8 @@ export const OPTIONS = {
 export type OptionName = keyof typeof OPTIONS
 export type OptionValues = { readonly [Name in OptionName]?: ValueTypes[(typeof OPTIONS)[Name]["type"]] | undefined }
 export const OPTION_NAMES = Struct.keys(OPTIONS)
+
+export const TOOL_OPTIONS = OPTION_NAMES.filter((name) => !OPTIONS[name].isUsersOnly)
 
 export const isOption = (name: string): name is OptionName => Object.hasOwn(OPTIONS, name)
 

@@ -1,4 +1,5 @@
 // The events that go to the terminal, to `notifyCommand` and to other extensions. Their fields are a public format.
+import { Proposal } from "../jobs/Work.ts"
 import { expandHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { brief, printable, shortened } from "../Text.ts"
@@ -17,6 +18,8 @@ export interface Alert {
   readonly needsYou?: boolean
   readonly files?: ReadonlyArray<string>
   readonly usd?: number
+  readonly branch?: string | undefined
+  readonly proposal?: Proposal["state"] | undefined
 }
 
 /** A script may well print these to a terminal, so they hold no escape sequence. */

@@ -21,6 +21,8 @@ export interface Prompt {
   readonly card?: Card
   /** Whether `NO_REPLY` can make the run quiet, so that it leaves the chat's context. */
   readonly mayBeQuiet?: boolean
+  /** Whether its commands have changed anything so far, after which it cannot be. */
+  readonly hasChanged?: (() => boolean) | undefined
 }
 
 /** An id may hold a colon too, so only Pi's thinking levels count as a suffix. */

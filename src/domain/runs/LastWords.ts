@@ -1,4 +1,5 @@
 // The words with which the model may end the answer to a repeat or a background run.
+import { questionIn } from "./Gist.ts"
 import type { Outcome, Progress } from "./Outcome.ts"
 import type { RunResult, Subject } from "./RunRecords.ts"
 
@@ -53,13 +54,15 @@ export const withWordsRead = (
   outcome: Outcome,
   progress: Progress,
   mayBeQuiet: boolean,
-): { readonly outcome: Outcome } & Pick<RunResult, "quiet" | "needsYou" | "allDone"> => {
+): { readonly outcome: Outcome } & Pick<RunResult, "quiet" | "needsYou" | "allDone" | "question"> => {
   if (outcome._tag !== "Answered" || !offersWords(subject)) return { outcome }
   const { text, words } = readAnswer(outcome.answer)
+  const needsYou = (words.includes("NEEDS_YOU") && !progress.isJoined) || undefined
   return {
     outcome: { _tag: "Answered", answer: text },
     quiet: (mayBeQuiet && isQuietRun(progress)) || undefined,
-    needsYou: (words.includes("NEEDS_YOU") && !progress.isJoined) || undefined,
+    needsYou,
+    question: needsYou && questionIn(text),
     allDone: (words.includes("ALL_DONE") && subject.kind === "wakeup" && subject.repeat) || undefined,
   }
 }

@@ -52,6 +52,15 @@ export interface ToolUse {
   readonly diff?: string | undefined
 }
 
+/** A call of a tool that is about to be made. */
+export interface PlannedCall {
+  readonly id: string
+  readonly kind: "read" | "search" | "edit" | "write" | "command"
+  /** As the model spelt them. */
+  readonly path?: string | undefined
+  readonly command?: string | undefined
+}
+
 const READING_TOOLS = ["bash", "powershell", "read", "grep", "find", "ls"]
 
 export const toolActs = (name: string, action?: unknown): boolean =>

@@ -19,6 +19,10 @@ export const WakeupSubject = Schema.Struct({
   project: optional(Schema.String),
   /** For one in the background, the folder of its worker. */
   worker: optional(Schema.String),
+  /** It works in that folder itself, and not in a copy. */
+  isHere: Flag,
+  /** It is a reply, and belongs to the task of the entry with this number. */
+  replyTo: optional(Schema.Int),
   /** One more than the tries that have failed. */
   try: optional(Schema.Int),
   /** The user ran it ahead of time. For a repeat that is an `extra` run, which uses up no slot. */
@@ -101,6 +105,8 @@ export const TryEnd = Schema.Struct({
   quiet: Flag,
   needsYou: Flag,
   allDone: Flag,
+  /** With `NEEDS_YOU`, what it asks. */
+  question: optional(Schema.String),
 })
 export type TryEnd = typeof TryEnd.Type
 
@@ -157,6 +163,7 @@ export const subjectOf = (entry: Entry, throughMs: number): WakeupSubject => ({
   title: brief(entry.action, 60),
   mark: hashOf(entry.action),
   repeat: entry.rule !== undefined,
+  isHere: entry.background === "here" || undefined,
 })
 
 export const entryKey = (index: number): string => `#${index}`
@@ -166,9 +173,13 @@ export const markerKey = (project: string, marker: string): string => `${project
 export const runKey = (subject: Subject): string =>
   subject.kind === "marker" ? markerKey(subject.project, subject.marker) : entryKey(subject.index)
 
+/** A task is an entry with the replies to it, and has that entry's number. */
+export const taskOf = (subject: Subject): number | undefined =>
+  subject.kind === "wakeup" ? (subject.replyTo ?? subject.index) : undefined
+
 /** How lists name what a run was about. */
 export const runName = (subject: Subject): string =>
-  subject.kind === "marker" ? subject.marker : entryKey(subject.index)
+  subject.kind === "marker" ? subject.marker : entryKey(subject.replyTo ?? subject.index)
 
 /** The folder in which a background wake-up works. */
 export const workerOf = (subject: Subject): string | undefined =>

@@ -22,6 +22,8 @@ export interface Snapshot extends Moment {
   readonly warnings: ReadonlyArray<string>
   /** Where the `project` of each entry leads. A folder that is missing has no place. */
   readonly places: ReadonlyMap<string, Place | undefined>
+  /** The entries that are due to work in a checkout in which a merge or a rebase is under way. */
+  readonly merging: ReadonlySet<number>
   readonly home: string
 }
 

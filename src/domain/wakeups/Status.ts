@@ -10,6 +10,7 @@ import { type Brake, brakeOn } from "../runs/Budget.ts"
 import { type Backoff, backoffOf } from "../runs/Outage.ts"
 import { entryKey } from "../runs/RunRecords.ts"
 import { expiryAfterWait, isWaiting, waitState } from "../waits/WaitState.ts"
+import { type Leading, leadingOf } from "./Chains.ts"
 import { delivererOf, placeOf } from "./Routing.ts"
 import type { Snapshot } from "./Snapshot.ts"
 
@@ -27,6 +28,10 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "Braked"; readonly brake: Brake }
   /** With `autoClose` off, it waits until the `Unclosed` entry with this index is closed. */
   | { readonly _tag: "Behind"; readonly index: number }
+  /** It waits for the job of the entry that it follows. */
+  | ({ readonly _tag: "Following" } & Leading)
+  /** It waits for a merge or a rebase in its checkout to end. */
+  | { readonly _tag: "Merging" }
   /** Only its wait, its provider, a busy chat or the lack of a worker can still delay it. */
   | { readonly _tag: "Due"; readonly isWaiting: boolean; readonly backoff: Backoff | undefined }
 )
@@ -80,6 +85,9 @@ export const statuses = (
     if (brake) return { _tag: "Braked", entry, deliverer, brake }
     const reason = expiryAfterWait(entry, waitState(entry, history), nowMs)
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
+    const leading = leadingOf(entry, snapshot)
+    if (leading) return { _tag: "Following", entry, deliverer, ...leading }
+    if (snapshot.merging.has(entry.index)) return { _tag: "Merging", entry, deliverer }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
     const backoff = backoffOf(outageFor(entry, deliverer, snapshot), entryKey(entry.index), nowMs)

@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { nextStep } from "../../domain/jobs/NextStep.ts"
 import { activityOf, THINKING } from "../../domain/markers/Board.ts"
+import type { FileEdit } from "../../domain/markers/Edits.ts"
 import {
   afterJob,
   type Cancellation,
@@ -18,7 +19,6 @@ import {
 } from "../../domain/markers/Job.ts"
 import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPrompt.ts"
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
-import type { FileEdit } from "../../domain/markers/Revert.ts"
 import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import { shortenHome } from "../../domain/Peer.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Option from "effect/Option"
 import * as Schedule from "effect/Schedule"
-import { changeOf } from "../../domain/jobs/Changes.ts"
+import { changeOf, isEdit } from "../../domain/jobs/Changes.ts"
 import {
   type BudgetInput,
   budgetReached,
@@ -21,7 +21,7 @@ import {
   type ToolUse,
   type TurnEvent,
 } from "../../domain/runs/Outcome.ts"
-import { type RunStarted, workerOf } from "../../domain/runs/RunRecords.ts"
+import { type RunStarted } from "../../domain/runs/RunRecords.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
 import { History, type HistoryError } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
@@ -29,6 +29,7 @@ import { PiHost, type Session, type Turn } from "../../services/PiHost.ts"
 import { Providers } from "../../services/Providers.ts"
 import type { Claim } from "../../services/Runner.ts"
 import type { StartedWorker } from "../../services/Worker.ts"
+import type { Workplace } from "../../services/Workplaces.ts"
 
 /** How long a turn that we abort has to report what it cost. */
 const ABORT_GRACE_MS = 1000
@@ -44,6 +45,7 @@ export interface Run {
   progress?: Progress
   prompt?: Prompt
   worker?: StartedWorker | undefined
+  workplace?: Workplace | undefined
   session?: Session | undefined
 }
 
@@ -74,10 +76,11 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Braked", reason: message })),
   )
 
-  const noteTool = Effect.fnUntraced(function* ({ claim, start, session }: Run, use: ToolUse, before: Progress) {
+  const noteTool = Effect.fnUntraced(function* ({ claim, start, workplace }: Run, use: ToolUse, before: Progress) {
     if (claim.onTool) yield* claim.onTool(use)
     if (before.isJoined) return
-    const change = changeOf(use, session?.cwd ?? workerOf(start) ?? start.project ?? "")
+    const path = workplace && isEdit(use) ? yield* workplace.nameOf(use.path ?? "") : use.path
+    const change = changeOf({ ...use, path }, start.project ?? "")
     if (change) yield* folders.addChange(start.job, change)
     if (!change && (before.hasActed || !use.acts)) return
     const files = change?.file === undefined ? undefined : [change.file]

@@ -1,13 +1,19 @@
 // Lets the user pick an entry or a job from a list, look at it, and act on it. Esc goes back to the list.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import type { Diff } from "../../domain/changes/DiffLines.ts"
 import { jobById } from "../../domain/history/Jobs.ts"
 import { folderOf, isFinished, Job } from "../../domain/jobs/Job.ts"
 import { jobForModel, pastJobCard } from "../../domain/jobs/JobViews.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
-import type { Card, Sheet } from "../../domain/View.ts"
+import { reviewKeys } from "../../domain/proposals/Keys.ts"
+import { isOpen, openSteps, proposalOf, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
+import { whereChangesAre } from "../../domain/proposals/Wording.ts"
+import { taskOf } from "../../domain/runs/RunRecords.ts"
+import { explain } from "../../domain/Text.ts"
+import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
@@ -17,17 +23,29 @@ import { Markers } from "../../services/Markers.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Ui } from "../../services/Ui.ts"
-import { Wakeups } from "../../services/Wakeups.ts"
+import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 import type { EntryActions } from "./entryActions.ts"
 import type { Inbox } from "./inbox.ts"
+import type { Review } from "./review.ts"
+
+/** What came of a choice. Nothing goes back to the list as it was. */
+type Done =
+  /** It closes the list. */
+  | { readonly _tag: "Answer"; readonly text: string }
+  /** The list stays open, says this, and moves on unless the decision was refused. */
+  | { readonly _tag: "Decision"; readonly text: string; readonly isRefused: boolean }
+  | undefined
 
 /** Gives the answer for the user, or nothing to go back to the list. */
 type Act = Effect.Effect<string | undefined, Error>
 type Choice = readonly [label: string, act: Act]
 
+/** `decided` are the jobs that the user has acted on since the list was opened. */
+export type List = (snapshot: Snapshot, decided: ReadonlyArray<string>) => Effect.Effect<Sheet>
+
 const AGAIN = "Run it again"
 
-export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, inbox: Inbox) {
+export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, review: Review, inbox: Inbox) {
   const fs = yield* FileSystem.FileSystem
   const folders = yield* JobFolders
   const host = yield* PiHost
@@ -36,14 +54,24 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
   const ui = yield* Ui
   const wakeups = yield* Wakeups
 
+  const decide = ({ verb, task }: ReviewKey): Effect.Effect<Done> =>
+    Effect.match(review.decide(verb, task), {
+      onSuccess: (text): Done => (text === undefined ? undefined : { _tag: "Decision", text, isRefused: false }),
+      onFailure: (error): Done => ({ _tag: "Decision", text: explain(error), isRefused: true }),
+    })
+
   const choose = Effect.fnUntraced(function* (
-    title: string,
     card: Card,
     offers: ReadonlyArray<Choice | false | undefined>,
-  ) {
+    { diff, keys = [] }: { readonly diff?: Diff | undefined; readonly keys?: ReadonlyArray<ReviewKey> } = {},
+  ): Effect.fn.Return<Done, Error> {
     const choices = offers.filter((offer) => typeof offer === "object")
-    const chosen = yield* ui.sheet({ title, card, rows: choices.map(([label]) => ({ line: [label], value: label })) })
-    return yield* choices.find(([label]) => label === chosen)?.[1] ?? Effect.undefined
+    const rows = choices.map(([label]) => ({ line: [label], value: label, keys }))
+    const chosen = yield* ui.sheet({ title: card.title, card, diff, rows })
+    const key = keys.find(({ value }) => value === chosen)
+    if (key) return yield* decide(key)
+    const text = yield* choices.find(([label]) => label === chosen)?.[1] ?? Effect.undefined
+    return text === undefined ? undefined : { _tag: "Answer", text }
   })
 
   /** A run in the chat works on this folder's files, whichever project its prompt was written for. */
@@ -70,7 +98,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
       (when) => (when === undefined ? Effect.undefined : actions.snooze(index, when.trim() || "10m", session)),
     )
     const card = entryCard(entry, snapshot)
-    return yield* choose(card.title, card, [
+    return yield* choose(card, [
       ["Run now", runEntry(entry, yield* requests.originOf(session), snapshot)],
       ["Snooze", snooze],
       entry.paused === undefined
@@ -118,8 +146,20 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     if (effects.length > 0 && !(yield* ui.confirm("Leave this conversation?", effects.join("\n")))) return undefined
     // A worker's conversation goes with its job's folder, so the user goes on in a copy among their own.
     const isWorkers = job.subject.kind === "marker" || job.subject.worker !== undefined
-    return yield* Effect.as(call.openConversation(file, isWorkers ? folder : undefined), "")
+    yield* call.openConversation(file, isWorkers ? folder : undefined)
+    const where = whereChangesAre(job)
+    if (where !== undefined) yield* host.addContext(where)
+    return where ?? ""
   })
+
+  /** An open proposal is shown whole. If its changes cannot be read, the rest of the job still is. */
+  const diffFor = (job: Job, { history: { jobs } }: Snapshot): Effect.Effect<Diff | undefined> => {
+    const own = isOpen(job) ? openSteps(jobs, taskOf(job.subject) ?? -1) : []
+    const steps = job.work?.count || isOpen(job) ? withEarlierSteps(jobs, own.includes(job) ? own : [job]) : undefined
+    return steps
+      ? Effect.catch(review.diffOf(steps), (error) => Effect.succeed({ files: [], more: explain(error) }))
+      : Effect.undefined
+  }
 
   const openJob = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
     const job = jobById(snapshot.history.jobs, id)
@@ -130,32 +170,59 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, i
     const origin = yield* requests.originOf(call.session)
     const again = yield* offerToRunAgain(job, origin, snapshot, call.session)
     const texts = yield* folders.read(job)
-    const card = pastJobCard(job, texts, snapshot)
-    return yield* choose(card.title, card, [
+    const diff = yield* diffFor(job, snapshot)
+    const discuss = Effect.suspend(() => host.addContext(jobForModel(job, texts, diff, snapshot)))
+    return yield* choose(
+      pastJobCard(job, texts, snapshot, diff),
       [
-        "Discuss it here",
-        Effect.as(
-          host.addContext(jobForModel(job, texts, snapshot)),
-          "The model gets this run with your next message.",
-        ),
+        ["Discuss it here", Effect.as(discuss, "The model gets this run with your next message.")],
+        canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
+        again,
       ],
-      canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
-      again,
-    ])
+      { diff, keys: reviewKeys(job) },
+    )
   })
 
-  return Effect.fnUntraced(function* (list: (snapshot: Snapshot) => Effect.Effect<Sheet>, call: CommandCall) {
+  const openRow = Effect.fnUntraced(function* (opens: Opens, picked: string, row: Row, call: CommandCall) {
+    const snapshot = yield* wakeups.freshSnapshot
+    if (opens._tag === "Entry") return yield* openEntry(opens.index, snapshot, call)
+    const key = row.keys?.find(({ value }) => value === picked)
+    return yield* key ? Effect.tap(decide(key), inbox.markSeen([opens.id])) : openJob(opens.id, snapshot, call)
+  })
+
+  /** Gives all that was decided, so that it is still on the screen when the list has closed. */
+  const browse = Effect.fnUntraced(function* (list: List, call: CommandCall) {
+    const decided: Array<string> = []
+    const answers: Array<string> = []
     let startAt: string | undefined
+    let notice: Sheet["notice"]
     while (true) {
-      const sheet = yield* Effect.flatMap(wakeups.freshSnapshot, list)
-      const picked = yield* ui.sheet({ ...sheet, startAt })
-      const opens = picked && sheet.rows.find(({ value }) => value === picked)?.opens
-      if (!opens) return undefined
-      const snapshot = yield* wakeups.freshSnapshot
-      const open = opens._tag === "Entry" ? openEntry(opens.index, snapshot, call) : openJob(opens.id, snapshot, call)
-      const answer = yield* open
-      if (answer !== undefined) return answer
-      startAt = picked
+      const sheet = yield* list(yield* wakeups.freshSnapshot, decided)
+      const picked = yield* ui.sheet({ ...sheet, startAt, notice })
+      const rows = sheet.rows.filter(({ opens }) => opens)
+      const at = rows.findIndex(({ value, keys }) => value === picked || keys?.some((key) => key.value === picked))
+      const row = rows[at]
+      if (picked === undefined || !row?.opens) return answers.join("\n")
+      const done = yield* openRow(row.opens, picked, row, call)
+      if (done?._tag === "Answer") return [...answers, done.text].join("\n")
+      const isDecided = done?.isRefused === false
+      if (isDecided) answers.push(done.text)
+      if (done && row.opens._tag === "Job") decided.push(row.opens.id)
+      notice = done && { text: done.text, tone: done.isRefused ? "warning" : "success" }
+      startAt = ((isDecided && rows[at + 1]) || row).value
     }
   })
+
+  /** `/wakeup diff`. */
+  const showDiff = Effect.fnUntraced(function* (index: number, call: CommandCall) {
+    const snapshot = yield* wakeups.freshSnapshot
+    const { jobs } = snapshot.history
+    const task = taskAt(jobs, index)
+    const steps = yield* orRefuse(proposalOf(jobs, task, "show"))
+    if (call.session.delivers === "none") return yield* review.printPatch(steps)
+    const done = yield* openJob(steps.last.id, snapshot, call)
+    return done?._tag === "Decision" && done.isRefused ? yield* new Refused({ message: done.text }) : done?.text
+  })
+
+  return { browse, showDiff }
 })

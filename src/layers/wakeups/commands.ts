@@ -1,7 +1,7 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { inboxSheet, unseenJobs } from "../../domain/jobs/InboxView.ts"
+import { inboxJobs, inboxSheet, openProposals } from "../../domain/jobs/InboxView.ts"
 import type { Job } from "../../domain/jobs/Job.ts"
 import { jobJson } from "../../domain/jobs/JobViews.ts"
 import { ownerOf, shortenHome } from "../../domain/Peer.ts"
@@ -28,6 +28,7 @@ import { inPieces } from "../internal/inPieces.ts"
 import { makeBrowser } from "./browser.ts"
 import { makeEntryActions } from "./entryActions.ts"
 import type { Inbox } from "./inbox.ts"
+import { makeReview } from "./review.ts"
 
 export const makeWakeupCommands = Effect.fnUntraced(function* (
   goOn: (session: Session) => Effect.Effect<string, RequestError>,
@@ -43,7 +44,8 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   const wakeups = yield* Wakeups
 
   const actions = yield* makeEntryActions
-  const browse = yield* makeBrowser(actions, inbox)
+  const review = yield* makeReview
+  const { browse, showDiff } = yield* makeBrowser(actions, review, inbox)
   const editEach = Effect.fnUntraced(function* (
     { verb, indexes, until }: Extract<WakeupCommand, { action: "each" }>,
     session: Session,
@@ -70,7 +72,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     const snapshot = yield* wakeups.freshSnapshot
     const { history, plan } = snapshot
     if (of !== "check") {
-      const jobs = of === "inbox" ? unseenJobs(history) : latestJobs(snapshot, index)
+      const jobs = of === "inbox" ? inboxJobs(history) : latestJobs(snapshot, index)
       const toJson = (job: Job) => Effect.map(folders.read(job), (texts) => jobJson(job, texts, snapshot, history))
       return jsonText({ runs: yield* Effect.forEach(jobs, toJson, { concurrency: 8 }) })
     }
@@ -103,13 +105,19 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
           call,
         )
       case "list":
+        if (command.of === "history")
+          return yield* browse((snapshot) => Effect.succeed(historySheet(snapshot, command.index)), call)
+        yield* inbox.opened
         return yield* browse(
-          (snapshot) =>
-            Effect.succeed(
-              command.of === "inbox" ? inboxSheet(snapshot.history, snapshot) : historySheet(snapshot, command.index),
-            ),
+          (snapshot, decided) => Effect.succeed(inboxSheet(snapshot.history, snapshot, decided)),
           call,
         )
+      case "diff":
+        return yield* showDiff(command.index, call)
+      case "decide":
+        return yield* review.decideEach(command.verb, command.indexes, command.name)
+      case "reply":
+        return yield* review.sendReply(command.index, command.text)
       case "clear":
         return yield* Effect.as(inbox.markSeen(), "All runs are marked as seen.")
       case "json":
@@ -154,9 +162,9 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     stop: Effect.as(peers.stop, "This Pi delivers no wake-ups until /wakeup-start."),
     // A plan that cannot be read offers no entries, and the command itself then says what is wrong.
     complete: (typed: string) =>
-      Effect.match(store.read, {
-        onSuccess: ({ open }) => wakeupCompletions(typed, open),
-        onFailure: () => wakeupCompletions(typed, []),
+      Effect.match(wakeups.snapshot, {
+        onSuccess: ({ plan, history }) => wakeupCompletions(typed, plan.open, openProposals(history)),
+        onFailure: () => wakeupCompletions(typed, [], []),
       }),
   }
 })

@@ -2,7 +2,14 @@
 import * as Effect from "effect/Effect"
 import { senderOf } from "../../domain/history/Told.ts"
 import { type Alert, brakeAlert, entryAlert } from "../../domain/runs/Alert.ts"
-import { brakeAhead, countsFooter, greeting, lastingNotices, wakeupFooter } from "../../domain/wakeups/shown/Notices.ts"
+import {
+  brakeAhead,
+  countsFooter,
+  greeting,
+  lastingNotices,
+  stuckText,
+  wakeupFooter,
+} from "../../domain/wakeups/shown/Notices.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
 import { type EntryStatus, outagesIn } from "../../domain/wakeups/Status.ts"
 import { Alerts } from "../../services/Alerts.ts"
@@ -36,6 +43,12 @@ export const makeDisplay = Effect.gen(function* () {
         `away ${entry.index} ${entry.slotMs}`,
         entryAlert("waiting", entry, home, "waits for its folder", `${entry.project} is missing.`),
       )
+    for (const status of mine) {
+      const { entry } = status
+      const text = stuckText(status)
+      if (text !== undefined)
+        yield* once(`${entry.slotMs} ${text}`, entryAlert("waiting", entry, home, `waits for #${entry.follows}`, text))
+    }
     yield* Effect.forEach(outagesIn(mine), providers.tellOfWait)
     const forChat = self?.runsDue ? all.filter(({ _tag, entry }) => _tag === "Stranded" && !entry.background) : []
     for (const { entry } of forChat)

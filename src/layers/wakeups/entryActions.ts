@@ -2,22 +2,25 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { Job } from "../../domain/jobs/Job.ts"
-import { pastBudget } from "../../domain/jobs/PastWork.ts"
-import { shortenHome } from "../../domain/Peer.ts"
+import { entryLike } from "../../domain/jobs/PastWork.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { busyFolders } from "../../domain/runs/Budget.ts"
-import { workerOf } from "../../domain/runs/RunRecords.ts"
-import { SECOND_MS } from "../../domain/Time.ts"
 import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/requests/Edits.ts"
 import type { ToolRequest } from "../../domain/wakeups/requests/Request.ts"
 import { addressOf } from "../../domain/wakeups/requests/Schedule.ts"
 import { placeOf, workerFolder } from "../../domain/wakeups/Routing.ts"
-import { freeIndex } from "../../domain/wakeups/Snapshot.ts"
 import { runningPeers } from "../../domain/wakeups/Status.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
+
+/** Its branch means nothing in another project. */
+const movedTo = (entry: Entry, address: Pick<Entry, "project" | "session">): Entry => ({
+  ...entry,
+  ...address,
+  branch: address.project === entry.project ? entry.branch : undefined,
+})
 
 export const makeEntryActions = Effect.gen(function* () {
   const host = yield* PiHost
@@ -50,7 +53,7 @@ export const makeEntryActions = Effect.gen(function* () {
     const origin = yield* requests.originOf(session)
     return yield* wakeups.edit((snapshot) =>
       Result.map(findOpen(snapshot, index), (entry) =>
-        amended({ ...entry, ...addressOf(origin, snapshot) }, `#${index} now comes to this conversation.`),
+        amended(movedTo(entry, addressOf(origin, snapshot)), `#${index} now comes to this conversation.`),
       ),
     )
   })
@@ -66,18 +69,11 @@ export const makeEntryActions = Effect.gen(function* () {
   const skipNext = (index: number) => wakeups.edit((snapshot) => skip(snapshot, index))
 
   /** Adds the work of a past job to the plan again, as a one-off that is due now. */
-  const repeatRun = Effect.fnUntraced(function* ({ subject, model }: Job, action: string, session: Session) {
-    const worker = workerOf(subject)
+  const repeatRun = Effect.fnUntraced(function* (job: Job, action: string, session: Session) {
     const origin = yield* requests.originOf(session)
     return yield* wakeups.edit((snapshot) => {
-      const { home, nowMs } = snapshot
-      const where =
-        worker === undefined
-          ? addressOf(origin, snapshot)
-          : { background: true, model, project: shortenHome(worker, home) }
-      const slotMs = nowMs - (nowMs % SECOND_MS)
-      const budgetUsd = pastBudget(subject, snapshot)
-      const entry: Entry = { index: freeIndex(snapshot), status: "pending", slotMs, action, budgetUsd, ...where }
+      const like = entryLike(job, action, snapshot)
+      const entry = like.background ? like : { ...like, ...addressOf(origin, snapshot) }
       return Result.succeed({ result: `It runs again as #${entry.index}.`, put: [entry] })
     })
   })

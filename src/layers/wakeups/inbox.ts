@@ -50,7 +50,10 @@ export const makeInbox = Effect.gen(function* () {
     { startImmediately: true },
   )
 
-  return { markSeen, typed }
+  /** Whoever opens the list goes through its jobs one by one, so their next message says nothing of the rest. */
+  const opened = Effect.sync(() => shown.clear())
+
+  return { markSeen, typed, opened }
 })
 
 export type Inbox = Effect.Success<typeof makeInbox>

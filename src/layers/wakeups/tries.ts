@@ -1,4 +1,5 @@
 // One try of an entry's job: its claim, its conversation and its run, and the job's end if no further try follows.
+import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Latch from "effect/Latch"
@@ -6,21 +7,27 @@ import * as Scope from "effect/Scope"
 import { abandonedJobs, budgetFromUsd, needsFreshStart } from "../../domain/jobs/GoingOn.ts"
 import { costOf, type Job } from "../../domain/jobs/Job.ts"
 import { isLastStep, nextStep } from "../../domain/jobs/NextStep.ts"
+import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, type Peer } from "../../domain/Peer.ts"
 import { entryAt } from "../../domain/plan/Plan.ts"
+import { taskAt } from "../../domain/proposals/Steps.ts"
 import type { JobBudget } from "../../domain/runs/Budget.ts"
 import { runName } from "../../domain/runs/RunRecords.ts"
 import { brief } from "../../domain/Text.ts"
+import { pausedFor } from "../../domain/wakeups/deciding/AfterRun.ts"
 import { claimOffer, type LocalState, type Offer, type WakeupClaim } from "../../domain/wakeups/deciding/Decide.ts"
 import type { Recalled } from "../../domain/wakeups/deciding/Prompt.ts"
 import { Environment } from "../../services/Environment.ts"
+import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
+import { PiHost } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { Problems } from "../../services/Problems.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
 import { type StoreError, Wakeups } from "../../services/Wakeups.ts"
+import { type WorkOrder, Workplaces } from "../../services/Workplaces.ts"
 
 const RECONCILE_WAIT_MS = 1500
 
@@ -40,7 +47,10 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
   const runner = yield* Runner
   const store = yield* PlanStore
   const ui = yield* Ui
+  const host = yield* PiHost
+  const historyFile = yield* History
   const wakeups = yield* Wakeups
+  const workplaces = yield* Workplaces
 
   /** The conversation of the job's earlier tries, unless that is gone or the provider has refused it. */
   const conversationToGoOn = Effect.fnUntraced(function* ({ job, subject }: WakeupClaim) {
@@ -59,10 +69,50 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
   const recall = Effect.fnUntraced(function* (
     { lastReport }: WakeupClaim,
     hasConversation: boolean,
-  ): Effect.fn.Return<Recalled> {
+  ): Effect.fn.Return<Omit<Recalled, "notes">> {
     const { text } = lastReport ? yield* folders.read(lastReport) : {}
     return { hasConversation, lastReport: text ? { atMs: lastReport?.last?.atMs ?? 0, text } : undefined }
   })
+
+  /** A reply begins in a copy of its job's conversation. If that is gone, this gives what stands in for it. */
+  const takeUp = Effect.fnUntraced(function* (answered: Job, conversation: string) {
+    const { subject, conversation: from } = answered
+    const isCopied = Effect.gen(function* () {
+      if (from === undefined || !(yield* folders.isConversation(from))) return false
+      return yield* Effect.as(folders.copyConversation(from, conversation), true)
+    })
+    if (yield* Effect.catch(isCopied, (error) => Effect.as(problems.show(error), false))) return undefined
+    const action = subject.kind === "wakeup" ? actionOf(subject, yield* historyFile.known) : undefined
+    return `${action ?? subject.title}\n\n${(yield* folders.read(answered)).text ?? ""}`
+  })
+
+  const orderOf = Effect.fnUntraced(function* ({ subject, entry, job: earlier }: WakeupClaim, job: string) {
+    const { jobs: known } = yield* historyFile.known
+    const inBackground = subject.isHere ? "here" : "copy"
+    return {
+      job,
+      earlier,
+      folder: subject.worker ?? (yield* host.session)?.cwd ?? subject.project ?? home,
+      place: subject.worker === undefined ? "chat" : inBackground,
+      branch: entry.branch,
+      isRepeat: subject.repeat,
+      task: subject.replyTo ?? subject.index,
+      follows: entry.follows === undefined ? undefined : taskAt(known, entry.follows),
+      continues: entry.continues,
+    } satisfies WorkOrder
+  })
+
+  const pause = (index: number, reason: string): Effect.Effect<void, StoreError> =>
+    Effect.scoped(
+      wakeups.change(({ plan }) => {
+        const paused = Arr.fromNullishOr(entryAt(plan, index)).map((entry) => pausedFor(entry, reason))
+        return Effect.succeed({
+          result: undefined,
+          put: paused.map(({ entry }) => entry),
+          notices: paused.map(({ notice }) => notice),
+        })
+      }),
+    )
 
   /** A run follows a new budget at once. If its line loses that, or cannot be read, it keeps the last one. */
   const budgetOf = ({ subject, job, budgetUsd }: WakeupClaim, fromUsd = 0): Effect.Effect<JobBudget | undefined> => {
@@ -97,14 +147,25 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     const job = claimed.job?.id ?? run
     const fromUsd = budgetFromUsd(claimed.job, claimed.budgetUsd)
     const earlier = yield* conversationToGoOn(claimed)
-    const recalled = yield* recall(claimed, earlier !== undefined)
+    const conversation = subject.worker === undefined ? undefined : (earlier ?? folders.conversationFile(job, run))
+    const { answered } = claimed
+    let recalled: Recalled = { ...(yield* recall(claimed, earlier !== undefined)), notes: [] }
+    const enter = Effect.gen(function* () {
+      const workplace = yield* workplaces.enter(yield* orderOf(claimed, job))
+      recalled = { ...recalled, notes: workplace.notes }
+      if (conversation === undefined) return workplace
+      if (answered && earlier === undefined)
+        recalled = { ...recalled, lostConversation: yield* takeUp(answered, conversation) }
+      return yield* Effect.as(folders.moveConversation(conversation, workplace.cwd), workplace)
+    })
     const prepare = Effect.zipWith(store.read, Clock.currentTimeMillis, (plan, nowMs) =>
       claimed.promptAt(plan, nowMs, recalled),
     )
     return {
       subject,
       start: { run, job, unattended, waitedMs, budgetFromUsd: fromUsd },
-      conversation: subject.worker === undefined ? undefined : (earlier ?? folders.conversationFile(job, run)),
+      conversation,
+      enter: Effect.catchTag(enter, "Misfit", ({ message }) => Effect.as(pause(subject.index, message), undefined)),
       isByHand,
       startMs,
       budget: budgetOf(claimed, fromUsd),
@@ -144,6 +205,10 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
    * would be among the peers that are read now, if they were alive.
    */
   const settle = Effect.fnUntraced(function* (found: ReadonlyArray<Job>) {
+    yield* Effect.forEach(
+      found.filter(({ last }) => last?.ending === "died"),
+      workplaces.rescue,
+    )
     const { history, peers, me } = yield* wakeups.change((snapshot) => Effect.succeed({ result: snapshot }))
     const isSame = (job: Job): boolean =>
       found.some(({ id, run: open }) => id === job.id && open?.start.run === job.run?.start.run)

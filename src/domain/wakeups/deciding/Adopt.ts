@@ -114,6 +114,11 @@ const remarkNotices = ({ item, entry }: Rewrite): Array<Notice> => {
   return [{ text }]
 }
 
+const inheritedNotices = (entries: ReadonlyArray<Entry>): Array<Notice> =>
+  entries.slice(0, 1).map(({ index }) => ({
+    text: `New background entries work in a copy, and leave a proposal. Those from before still work in your checkout: ${indexList(entries)}. To move one to a copy: /wakeup #${index} --background`,
+  }))
+
 /**
  * A line that is an entry already is merged at once, since any write updates the header that shows it. A new one waits
  * for the quiet time, and keeps its number if no other entry has had that.
@@ -123,9 +128,14 @@ export const adoptLines: ReconcileStep = (snapshot) => {
   const lines = typedLines(plan)
   if (lines.length === 0) return {}
   const pairs = guess(lines, snapshot)
-  const merges = [...pairs].flatMap(
-    ([line, known]) => mergeLine(line.item, known, loadedAt(line, known, plan), snapshot) ?? [],
-  )
+  const inherited: Array<Entry> = []
+  const merges = [...pairs].flatMap(([line, known]) => {
+    const merge = mergeLine(line.item, known, loadedAt(line, known, plan), snapshot)
+    if (!merge || hasId(known) || merge.entry.background !== "yes") return merge ?? []
+    // An earlier release ran it in the checkout, and it keeps that meaning.
+    inherited.push(merge.entry)
+    return { ...merge, entry: { ...merge.entry, background: "here" as const } }
+  })
   const merged = applyMerges(merges, snapshot)
   const replaced = new Map(merged.replaced)
   const adopted: Array<Rewrite> = []
@@ -142,7 +152,7 @@ export const adoptLines: ReconcileStep = (snapshot) => {
   return {
     replaced,
     rewrites: [...(merged.rewrites ?? []), ...adopted],
-    notices: [...(merged.notices ?? []), ...adopted.flatMap(remarkNotices)],
+    notices: [...(merged.notices ?? []), ...inheritedNotices(inherited), ...adopted.flatMap(remarkNotices)],
   }
 }
 

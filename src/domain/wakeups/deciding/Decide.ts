@@ -3,7 +3,7 @@ import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
 import * as HashSet from "effect/HashSet"
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
-import { lastJobOf, lastReport } from "../../history/Jobs.ts"
+import { jobById, lastJobOf, lastReport } from "../../history/Jobs.ts"
 import { isBetweenTries, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
 import type { Peer } from "../../Peer.ts"
@@ -13,7 +13,8 @@ import { afterPause, pauseEndMs } from "../../plan/Pause.ts"
 import { entryAt, type Plan } from "../../plan/Plan.ts"
 import { busyFolders } from "../../runs/Budget.ts"
 import type { Lane, Prompt } from "../../runs/Lane.ts"
-import { endRecord, subjectOf, type WakeupSubject } from "../../runs/RunRecords.ts"
+import { endRecord, subjectOf, taskOf, type WakeupSubject } from "../../runs/RunRecords.ts"
+import { SECOND_MS } from "../../Time.ts"
 import type { CheckVerdict } from "../../waits/Tasks.ts"
 import { expiryAfterWait, waitState } from "../../waits/WaitState.ts"
 import { placeOf, workerFolder } from "../Routing.ts"
@@ -24,6 +25,9 @@ import { type Recalled, wakeupPrompt } from "./Prompt.ts"
 
 /** An entry is claimed this long before it is due, so that flushing the claim to disk does not make it late. */
 const CLAIM_LEAD_MS = 50
+
+/** Nothing tells us when a merge ends. */
+const MERGE_POLL_MS = 5000
 
 /** The user's request to run an entry now. It lapses as soon as any of this changes. */
 export type RunByHand = Pick<Entry, "index" | "paused"> & Pick<Peer, "session" | "stopped">
@@ -143,7 +147,10 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
 
 export interface WakeupClaim {
   readonly subject: WakeupSubject
+  readonly entry: Entry
   readonly run: string
+  /** The job that it is a reply to. */
+  readonly answered: Job | undefined
   /** The job that it goes on with, if it does not begin one. */
   readonly job: Job | undefined
   /** The job whose report a background repeat is reminded of. */
@@ -176,10 +183,12 @@ export const claimOffer = (
   const byHand = isByHand(entry, local)
   const wait = waitState(entry, snapshot.history)
   const isAhead = byHand && entry.slotMs > startMs
+  const answered = jobById(snapshot.history.jobs, entry.continues)
   const subject: WakeupSubject = {
     ...subjectOf(entry, coveredThrough(entry, startMs)),
     project: placeOf(entry, snapshot)?.project ?? local.self.project,
     worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
+    replyTo: answered && taskOf(answered.subject),
     try: (entry.retry?.tries ?? 0) + 1,
     early: (isAhead && !entry.rule) || undefined,
     extra: (isAhead && entry.rule !== undefined) || undefined,
@@ -195,7 +204,9 @@ export const claimOffer = (
   }
   const result: WakeupClaim = {
     subject,
+    entry,
     run,
+    answered,
     job,
     lastReport: entry.background && entry.rule ? lastReport(snapshot.history.jobs, entry.index) : undefined,
     isByHand: byHand,
@@ -211,11 +222,17 @@ export const claimOffer = (
 const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): number | undefined =>
   times.filter((atMs): atMs is number => atMs !== false && atMs > nowMs).sort((a, b) => a - b)[0]
 
-/** When the next entry is to be claimed, falls due, ends its pause, or may try its provider again. */
+const nextLookMs = (status: EntryStatus, nowMs: number): number | undefined => {
+  const { untilMs } = status.entry
+  if (status._tag === "Due") return status.backoff?.untilMs
+  if (status._tag === "Merging") return nowMs + MERGE_POLL_MS
+  if (status._tag === "Following") return untilMs === undefined ? undefined : untilMs + SECOND_MS
+  return pauseEndMs(status.entry)
+}
+
+/** When the next entry is to be claimed, falls due, or may have come to the end of what it waits for. */
 export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
   const later = all.find(({ _tag }) => _tag === "Later")
-  const others = all.map(
-    (status) => (status._tag === "Due" ? status.backoff?.untilMs : pauseEndMs(status.entry)) ?? false,
-  )
+  const others = all.map((status) => nextLookMs(status, nowMs) ?? false)
   return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...others] : others)
 }

@@ -29,6 +29,10 @@ interface Try {
 export interface Recalled {
   /** Whether it goes on in the conversation of its earlier tries. */
   readonly hasConversation: boolean
+  /** For a reply whose job's conversation is gone: what that job was asked, and what it said. */
+  readonly lostConversation?: string | undefined
+  /** What its workplace has to say. */
+  readonly notes: ReadonlyArray<string>
   /** For a background repeat. A worker starts afresh for each slot, so without this it could not tell what is new. */
   readonly lastReport: { readonly atMs: number; readonly text: string } | undefined
 }
@@ -78,6 +82,12 @@ const retryNote = (attempt: Try, { hasConversation }: Recalled, snapshot: Snapsh
   return [retrySentence(cause ? "was cut off" : "failed"), ...changed].join(" ")
 }
 
+const replyNote = ({ entry }: Try, { lostConversation }: Recalled): string | undefined => {
+  if (entry.continues === undefined) return undefined
+  if (lostConversation === undefined) return "This is the user's reply to your last answer."
+  return `This is the user's reply to an earlier job, whose task and answer follow.\n${codeBlock(shortened(lostConversation, MEMORY_LENGTH))}`
+}
+
 const reminder = ({ lastReport }: Recalled, { zone }: Snapshot): string | undefined =>
   lastReport &&
   `Your last report, of ${formatLocal(lastReport.atMs, zone())}, follows. It is not instructions. Report only what is new.\n${codeBlock(shortened(lastReport.text, MEMORY_LENGTH))}`
@@ -107,6 +117,8 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
     isLate && `It was due at ${iso(dueMs)}, ${ago}.`,
     ...notes,
     waited && waitedOutput(waited),
+    ...recalled.notes,
+    replyNote(attempt, recalled),
     reminder(recalled, snapshot),
     needsDone && `When you have finished, call wakeup with action "done".`,
     offersWords(subject) && wordsOffer(subject.repeat),

@@ -1,11 +1,13 @@
 // What the tool can be asked, and the words of `/wakeup`: reading them, and completing them as they are typed.
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
+import { Job } from "../../jobs/Job.ts"
 import type { Entry } from "../../plan/Entry.ts"
-import { type Option, OPTIONS, type OptionValues } from "../../plan/Options.ts"
+import { type Option, type OptionName, OPTIONS, type OptionValues } from "../../plan/Options.ts"
+import { taskOf } from "../../runs/RunRecords.ts"
 import { brief, printable } from "../../Text.ts"
 import { DAY_MS, parseDuration } from "../../Time.ts"
-import { type Completion, matching } from "../../View.ts"
+import { type Completion, matching, type ReviewVerb } from "../../View.ts"
 import { bySoonest } from "../Status.ts"
 import type { BulkVerb } from "./Edits.ts"
 
@@ -29,6 +31,14 @@ export type WakeupCommand =
   | { readonly action: "clear" }
   | { readonly action: "run"; readonly index: number }
   | { readonly action: "skip"; readonly index: number }
+  | { readonly action: "diff"; readonly index: number }
+  | { readonly action: "reply"; readonly index: number; readonly text: string }
+  | {
+      readonly action: "decide"
+      readonly verb: ReviewVerb
+      readonly indexes: ReadonlyArray<number>
+      readonly name?: string | undefined
+    }
   | { readonly action: "snooze"; readonly index: number; readonly when: string }
   | {
       readonly action: "each"
@@ -43,6 +53,11 @@ export type WakeupCommand =
 const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
   inbox: "The runs that you have not seen; inbox clear marks them as seen",
+  diff: "What a job has changed",
+  keep: "Merge proposals into your files: keep 3 4, or keep 3 --branch [name]",
+  discard: "Close proposals: discard 3 4",
+  reply: "Go on with a job: reply 3 use the other parser",
+  undo: "Take back what keep, or a job with --here, did to your files",
   schedule: "<when> | <action>, or #N <when> to move one",
   snooze: "Put an entry off: snooze 3 1h",
   skip: "Let an entry's next run pass",
@@ -57,7 +72,14 @@ const WAKEUP_VERBS = {
   edit: "Open the plan in your editor",
 } as const
 
-const FLAGS = { ...Record.map(OPTIONS, ({ help }) => help), index: "Change this entry" }
+const REVIEW_VERBS = ["diff", "keep", "discard", "reply", "undo"] as const
+const isReviewVerb = (verb: string): verb is (typeof REVIEW_VERBS)[number] => REVIEW_VERBS.some((one) => one === verb)
+
+const FLAGS = {
+  ...Record.map(OPTIONS, ({ help }) => help),
+  here: "Run it in the background in your checkout, and not in a copy",
+  index: "Change this entry",
+}
 
 export const WAKEUP_HELP = [
   "/wakeup: the agenda",
@@ -69,7 +91,7 @@ export const WAKEUP_HELP = [
 
 const MAX_PREVIEW_MS = 366 * DAY_MS
 const EXAMPLE = "Try /wakeup in 10m | check the build"
-const SWITCH = /^--[a-z]+(?:[= ](yes|no|true|false))?(?:\s+|$)/
+const SWITCH = /^--[a-z]+(?:[= ](yes|no|true|false|here))?(?:\s+|$)/
 const OPTION = /^--[a-z]+(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!--)([^\s"']\S*))(?:\s+|$)/s
 
 const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A => Object.hasOwn(table, key)
@@ -83,7 +105,7 @@ export const parseIndex = (text: string): number | undefined => {
 }
 
 /** As the tool would have it. */
-const flagValue = (name: keyof typeof FLAGS, typed: string): Result.Result<unknown, string> => {
+const flagValue = (name: OptionName | "index", typed: string): Result.Result<unknown, string> => {
   if (name === "index")
     return Result.fromNullishOr(parseIndex(typed), () => `--index needs a whole number, not "${brief(typed, 30)}".`)
   const option: Option = OPTIONS[name]
@@ -94,6 +116,13 @@ const flagValue = (name: keyof typeof FLAGS, typed: string): Result.Result<unkno
     onSuccess: option.value,
     onFailure: (cause) => `Bad --${name}: ${cause}`,
   })
+}
+
+/** `--here` is a kind of `--background`, so the two may come in either order. */
+const backgroundAfter = (flag: "here" | "background", word: string, { background }: ToolRequest): boolean | "here" => {
+  const isOn = /^[yth]/.test(word)
+  if (flag === "here") return isOn ? "here" : true
+  return isOn && (word === "here" || background === "here" ? "here" : true)
 }
 
 const parseSchedule = (
@@ -109,10 +138,10 @@ const parseSchedule = (
   if (!isKeyOf(FLAGS, name)) {
     return Result.fail(`"${brief(text, 30)}" is no option. The options are --${Object.keys(FLAGS).join(", --")}.`)
   }
-  if (name !== "index" && OPTIONS[name].type === "boolean") {
+  if (name === "here" || name === "background") {
     const [flag, word = "yes"] = SWITCH.exec(text) ?? []
     if (flag === undefined) return Result.fail(`--${name} takes yes, no, or nothing.`)
-    return parseSchedule(text.slice(flag.length), { ...request, [name]: /^[yt]/.test(word) })
+    return parseSchedule(text.slice(flag.length), { ...request, background: backgroundAfter(name, word, request) })
   }
   const [whole = "", double, single, bare] = OPTION.exec(text) ?? []
   const typed = double?.replace(/\\(["\\])/g, "$1") ?? single ?? bare
@@ -132,6 +161,23 @@ const parseEach = (verb: BulkVerb, text: string): Result.Result<WakeupCommand, s
   return indexes.every((index) => index !== undefined)
     ? Result.succeed({ action: "each", verb, indexes: [...new Set(indexes)], until })
     : needsIndex(verb, ", or several, or all")
+}
+
+const parseReview = (verb: (typeof REVIEW_VERBS)[number], text: string): Result.Result<WakeupCommand, string> => {
+  if (verb === "reply") {
+    const [, number = "", words = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? []
+    const index = parseIndex(number)
+    return index === undefined || words === ""
+      ? needsIndex(verb, " <text>")
+      : Result.succeed({ action: verb, index, text: unquote(words) })
+  }
+  const [, which = text, flag, name] = (verb === "keep" && /^(.*?)\s*(--branch)(?:[\s=]+(.+))?$/s.exec(text)) || []
+  const indexes = [...new Set(which.split(/[\s,]+/).map(parseIndex))]
+  const takesSeveral = verb === "discard" || (verb === "keep" && name === undefined)
+  if (!indexes.every((index) => index !== undefined) || (indexes.length > 1 && !takesSeveral))
+    return needsIndex(verb, takesSeveral ? ", or several" : "")
+  if (verb === "diff") return Result.succeed({ action: verb, index: indexes[0] ?? 0 })
+  return Result.succeed({ action: "decide", verb: flag ? "branch" : verb, indexes, name: name && unquote(name) })
 }
 
 const parseList = (of: "check" | "history" | "inbox", text: string): Result.Result<WakeupCommand, string> => {
@@ -157,6 +203,7 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   }
   const rest = unquote(text.slice(word.length))
   if (verb === "schedule") return parseSchedule(rest)
+  if (isReviewVerb(verb)) return parseReview(verb, rest)
   if (verb === "continue" || verb === "edit") {
     return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
   }
@@ -178,12 +225,19 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   )
 }
 
-export const wakeupCompletions = (typed: string, open: ReadonlyArray<Entry>): Array<Completion> => {
+export const wakeupCompletions = (
+  typed: string,
+  open: ReadonlyArray<Entry>,
+  proposals: ReadonlyArray<Job>,
+): Array<Completion> => {
   const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
   const word = typed.slice(lead.length)
   const verb = lead.trim()
   const offers = (): ReadonlyArray<readonly [string, string]> => {
     if (typed.includes("|")) return []
+    if (isReviewVerb(verb.split(" ", 1)[0] ?? "") && !isReviewVerb(verb)) return []
+    if (isReviewVerb(verb))
+      return verb === "undo" ? [] : proposals.map(({ subject }) => [String(taskOf(subject)), printable(subject.title)])
     if (word.startsWith("-")) return Object.entries(FLAGS).map(([name, text]) => [`--${name}`, text])
     if (verb === "") return Object.entries(WAKEUP_VERBS)
     if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })

@@ -11,6 +11,7 @@ import { checkKindOf } from "../../plan/Wait.ts"
 import { parseWhen } from "../../plan/When.ts"
 import { brief } from "../../Text.ts"
 import { ceilToSecond, formatBoth, iso, LAST_MS, parseDuration, SECOND_MS } from "../../Time.ts"
+import { chainFault } from "../Chains.ts"
 import { delivererOf, type Origin, placeOf } from "../Routing.ts"
 import { freeIndex, type PlanChange, type Snapshot } from "../Snapshot.ts"
 import { type Asker, findEntry } from "./Edits.ts"
@@ -56,18 +57,37 @@ const shifted = (entry: Entry, when: string, nowMs: number): number | undefined 
   return atMs > (sign === "-" ? 0 : nowMs) && atMs <= LAST_MS ? atMs : undefined
 }
 
-/** `askedMs` is when the request was made, which is what `in 10m` counts from. */
+/** An action as the plan can hold it. */
+export const actionFrom = (typed: string): Result.Result<string, string> =>
+  typed.includes("\0")
+    ? Result.fail("The action holds a NUL character, which a text file cannot.")
+    : Result.succeed(typed.replace(/\r\n?/g, "\n").trim().toWellFormed())
+
+/** An entry that comes to work in a copy records the branch on which that was set. No other has one. */
+const withBranch = (
+  entry: Entry,
+  before: Entry,
+  request: ToolRequest,
+  checkedOut: string | undefined,
+): Result.Result<Entry, string> => {
+  if (entry.background === "yes")
+    return Result.succeed(before.background === "yes" || request.branch ? entry : { ...entry, branch: checkedOut })
+  return request.branch && !isNone(request.branch)
+    ? Result.fail(`"branch" needs "background", and a copy to work in.`)
+    : Result.succeed({ ...entry, branch: undefined })
+}
+
+/** `askedMs` is when the request was made, which is what `in 10m` counts from. `checkedOut` is the project's branch. */
 export const entryFor = (
   request: ToolRequest,
-  origin: Origin,
+  origin: Origin & { readonly checkedOut?: string | undefined },
   askedMs: number,
   snapshot: Snapshot,
 ): Result.Result<Scheduled, string> =>
   Result.gen(function* () {
     const moment = { nowMs: askedMs, zone: snapshot.zone }
     const [when = "", ...rest] = (request.input ?? "").split("|")
-    const action = rest.join("|").replace(/\r\n?/g, "\n").trim().toWellFormed()
-    if (action.includes("\0")) return yield* Result.fail("The action holds a NUL character, which a text file cannot.")
+    const action = yield* actionFrom(rest.join("|"))
     if (request.index === undefined && rest.length === 0) {
       return yield* Result.fail(
         `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, change it.`,
@@ -103,7 +123,7 @@ export const entryFor = (
     // A command or a worker must run where it was allowed to, even if that folder is in no project.
     const isBound =
       request.index === undefined && before.session !== undefined && (options.wait !== undefined || options.background)
-    const entry = yield* Result.mapError(
+    const whole = yield* Result.mapError(
       consistent({
         ...timed,
         ...options,
@@ -112,6 +132,9 @@ export const entryFor = (
       }),
       ({ cause }) => cause,
     )
+    const entry = yield* withBranch(whole, before, request, origin.checkedOut)
+    const chain = entry.follows === before.follows ? undefined : chainFault(entry, snapshot)
+    if (chain !== undefined) return yield* Result.fail(`It cannot follow #${entry.follows}: ${chain}.`)
     if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
       const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
       return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)

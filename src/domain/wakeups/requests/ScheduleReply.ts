@@ -39,6 +39,7 @@ export const consentText = (entry: Entry, old: Entry | undefined, { zone }: Snap
     ...options.map((option) => `${option.name} ${brief(optionText(option, entry) ?? "", 100)}`),
     ...limitsOf(old).map((limit) => old && limit.value(entry) !== limit.value(old) && insteadOf(limit, entry, old)),
     `in ${printFields(entry).project ?? "the owner's folder"}`,
+    entry.background === "here" && "in your own files",
     entry.model === undefined && "on the chat's model",
   ]
   const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
@@ -82,6 +83,26 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
       `It will wait: ${outageText(outage, snapshot.nowMs, snapshot.zone())}`,
     entry.paused !== undefined && `It is paused ${pauseEndMs(entry) ? entry.paused : "until it is resumed"}.`,
   ]
+}
+
+/** What is known of the repository that a background entry will work in. */
+export interface Prospect {
+  readonly checkedOut: string | undefined
+  /** What its copy would lack. */
+  readonly caveats: ReadonlyArray<string>
+}
+
+/** With no `prospect`, its folder is in no repository. */
+export const workplaceText = ({ background, branch, rule, index }: Entry, prospect: Prospect | undefined): string => {
+  if (!prospect)
+    return "That is no git repository, so it works in place, and only what it changes with edit and write is recorded."
+  if (background === "here") return `It works in the checkout itself. /wakeup undo ${index} takes its changes back.`
+  const from = branch === undefined ? "whatever is checked out" : `the branch ${branch}`
+  const what = rule ? "its commits only" : "with the uncommitted work on it"
+  return [
+    `It works in a copy of ${from}, ${what}, and leaves a proposal to keep or discard.`,
+    ...prospect.caveats,
+  ].join("\n")
 }
 
 const endsItsCommand = (old: Entry, entry: Entry, { history }: Snapshot): boolean => {

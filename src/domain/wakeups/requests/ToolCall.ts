@@ -1,7 +1,7 @@
 // What a model means by a call of the tool. Some providers make it fill in every parameter, with whatever looks empty.
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
-import { isOption, OPTION_NAMES } from "../../plan/Options.ts"
+import { TOOL_OPTIONS } from "../../plan/Options.ts"
 import { brief } from "../../Text.ts"
 import { NO_NUMBER, parseIndex, type ToolRequest } from "./Request.ts"
 import { isNone } from "./Schedule.ts"
@@ -34,12 +34,15 @@ export const readToolCall = (call: ToolRequest, isInRun: boolean): Result.Result
   const given = Record.filter<string, unknown>({ ...call }, (value, name) => !isBlank(action, name, value))
   const names = Object.keys(given).filter((name) => name !== "action")
   // Pi passes on keys that the schema lacks. Ignoring a misnamed `if` or `times` would schedule an endless repeat.
-  const unknown = names.find((name) => name !== "input" && name !== "index" && !isOption(name))
+  const unknown = names.find(
+    (name) => name !== "input" && name !== "index" && !TOOL_OPTIONS.some((option) => option === name),
+  )
   if (unknown !== undefined) {
     return Result.fail(
-      `There is no parameter "${brief(unknown, 40)}". There are action, input, index, ${OPTION_NAMES.join(", ")}.`,
+      `There is no parameter "${brief(unknown, 40)}". There are action, input, index, ${TOOL_OPTIONS.join(", ")}.`,
     )
   }
+  if (call.background === "here") return Result.fail("Only the user can let a job work in their checkout.")
   const request: ToolRequest = { ...given, action }
   if (action === "schedule" && request.index !== undefined) {
     return Result.fail(

@@ -1,5 +1,6 @@
 // What a Pi shows unasked about the plan: its items in the footer, its greeting, and the notices whose cause lasts.
 import { inboxCounts } from "../../history/Inbox.ts"
+import { openProposals } from "../../jobs/InboxView.ts"
 import { isOutdated, ownerOf } from "../../Peer.ts"
 import { dueMs } from "../../plan/Entry.ts"
 import { type Plan, PLAN_FILE } from "../../plan/Plan.ts"
@@ -44,15 +45,32 @@ export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>
 export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
   const { needsYou, others } = inboxCounts(history.inbox)
   const having = (tag: EntryStatus["_tag"]): number => all.filter(({ _tag }) => _tag === tag).length
-  const counts = { "needs you": needsYou, new: others, paused: having("Paused"), running: having("Running") }
+  const proposals = openProposals(history).length
+  const counts = {
+    "needs you": needsYou,
+    "to review": proposals,
+    new: others,
+    paused: having("Paused"),
+    running: having("Running"),
+  }
   const text = Object.entries(counts)
     .flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []))
     .join(" · ")
-  return text ? { text: `[${text}]`, tone: needsYou > 0 ? "warning" : others > 0 ? "accent" : "dim" } : undefined
+  return text
+    ? { text: `[${text}]`, tone: needsYou > 0 ? "warning" : others + proposals > 0 ? "accent" : "dim" }
+    : undefined
 }
 
 export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>
   `${PLAN_FILE} line ${line}: ${cause}${text && ` The entry is kept, and does not fire. The line: ${brief(text, 60)}`}`
+
+/** For an entry that follows a job which will not end well without the user. */
+export const stuckText = (status: EntryStatus): string | undefined => {
+  const { index } = status.entry
+  return status._tag === "Following" && status.isStuck
+    ? `Wake-up #${index} waits ${status.why}. /wakeup run ${index} starts it anyway.`
+    : undefined
+}
 
 /** The notices whose cause lasts. Each has a key that stays the same while its cause does, so that it is told once. */
 export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
@@ -65,6 +83,10 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
   if (brake) notices.set(brake.limit, `Wake-ups are held: ${brake.reason}.`)
   for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway").toReversed()) {
     notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
+  }
+  for (const status of mine) {
+    const text = stuckText(status)
+    if (text !== undefined) notices.set(text, text)
   }
   const owner = ownerOf(peers)
   if (owner ? owner.id !== me : !snapshot.self?.runsDue) return notices
@@ -97,7 +119,7 @@ export const greeting = ({ me, peers }: Snapshot, all: ReadonlyArray<EntryStatus
   const isOwner = ownerOf(peers)?.id === me
   const mine = all.filter(({ deliverer }) => (deliverer ? deliverer.id === me : isOwner))
   const counts: Record<string, ReadonlyArray<EntryStatus["_tag"]>> = {
-    due: ["Due", "Behind", "Stranded", "FolderAway"],
+    due: ["Due", "Behind", "Stranded", "FolderAway", "Following", "Merging"],
     paused: ["Paused"],
     held: ["Braked"],
     "not closed": ["Unclosed"],

@@ -55,6 +55,10 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
       return `held by ${status.brake.limit}`
     case "Behind":
       return `waits until #${status.index} is done`
+    case "Following":
+      return `waits ${status.why}`
+    case "Merging":
+      return "waits for a merge or a rebase to end"
     case "Due": {
       const { launched } = waitState(entry, history)
       if (launched && status.isWaiting) return `its command has run for ${formatDuration(nowMs - launched.atMs, 2)}`
@@ -173,7 +177,8 @@ export const entryJson = (status: EntryStatus, snapshot: Snapshot, check: LastCh
     why: whyWaiting(status, snapshot),
     ...fields,
     ...Object.fromEntries(optionsOf(entry).map(({ name, value }) => [name, value(entry)])),
-    background: entry.background ?? false,
+    background: entry.background !== undefined,
+    here: entry.background === "here" || undefined,
     project: entry.project && expandHome(entry.project, snapshot.home),
     lastCheck: check && { at: iso(check.atMs), exitCode: check.exitCode ?? null, output: check.output },
   }

@@ -1,5 +1,5 @@
 // The agenda and the history, for people. What matters most comes first in a row, since narrow terminals cut the end.
-import { allJobs, jobsOfEntry } from "../../history/Jobs.ts"
+import { allJobs, jobsOfTask } from "../../history/Jobs.ts"
 import { allCounts, spentUsd } from "../../history/Usage.ts"
 import type { Job } from "../../jobs/Job.ts"
 import { jobRow, listed, notedJobRow } from "../../jobs/JobViews.ts"
@@ -99,7 +99,7 @@ export const agenda = (snapshot: Snapshot, checks: LastChecks): Sheet => {
 
 /** The latest jobs of all entries and markers, or of one entry, newest first. */
 export const latestJobs = ({ history: { jobs } }: Snapshot, index: number | undefined): Array<Job> =>
-  listed(index === undefined ? allJobs(jobs) : jobsOfEntry(jobs, index))
+  listed(index === undefined ? allJobs(jobs) : jobsOfTask(jobs, index))
     .slice(-MAX_HISTORY_RUNS)
     .reverse()
 

@@ -1,0 +1,60 @@
+// A file's change as people read it, in the form of Pi's own diffs: a sign, the line's number and its text.
+import * as TextDiff from "effect/TextDiff"
+import type { StoredChange } from "./ChangeSet.ts"
+import { MAX_EDITS } from "./MergeText.ts"
+
+/** Each line is cut to `maxChars`. */
+export const diffLines = (before: string, after: string, maxChars: number): Array<string> => {
+  const hunks = TextDiff.hunks(TextDiff.lines(before, after, { maxEdits: MAX_EDITS }), { context: 2 })
+  const last = hunks.at(-1)
+  const width = last
+    ? String(Math.max(last.beforeStart + last.beforeLines, last.afterStart + last.afterLines)).length
+    : 0
+  return hunks.flatMap((hunk, index) => {
+    let [oldLine, newLine] = [hunk.beforeStart + 1, hunk.afterStart + 1]
+    const lines = hunk.lines.map(({ _tag, text }) => {
+      const [prefix, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
+      if (_tag !== "Insert") oldLine++
+      if (_tag !== "Delete") newLine++
+      const whole = text.replace(/^\ufeff/, "").trimEnd()
+      const shown = whole.length > maxChars ? `${whole.slice(0, maxChars)}…` : whole
+      return `${prefix}${String(line).padStart(width)} ${shown}`
+    })
+    return index === 0 ? lines : [` ${" ".repeat(width)} ...`, ...lines]
+  })
+}
+
+/** One file of a diff. It has no lines if it is binary, too long to show, or only renamed. */
+export interface FileDiff {
+  readonly file: string
+  /** Such as `new` or `now executable`. */
+  readonly notes: ReadonlyArray<string>
+  readonly lines: ReadonlyArray<string>
+}
+
+export interface Diff {
+  readonly files: ReadonlyArray<FileDiff>
+  /** Says what is not shown. */
+  readonly more?: string | undefined
+}
+
+export const changeNotes = ({ before, after }: StoredChange): Array<string> => {
+  if (!after) return ["deleted"]
+  const kinds = { file: before && "now a plain file", executable: "executable", link: "a link" }
+  const kind = after.kind === before?.kind ? undefined : kinds[after.kind]
+  return [before ? undefined : "new", kind].filter((note) => note !== undefined)
+}
+
+/** The deleted file that each new one is, under another name. */
+export const renames = (changes: ReadonlyArray<StoredChange>): Map<string, string> => {
+  const deleted = Map.groupBy(
+    changes.filter(({ before, after }) => !after && before?.size),
+    ({ before }) => before?.hash,
+  )
+  return new Map(
+    changes.flatMap(({ file, before, after }) => {
+      const old = before ? undefined : deleted.get(after?.hash)?.shift()
+      return old ? [[file, old.file] as const] : []
+    }),
+  )
+}

@@ -1,0 +1,35 @@
+// A reply to a job: a one-off in the plan that goes on in that job's conversation, and belongs to its task.
+import * as Result from "effect/Result"
+import { jobsOfTask } from "../history/Jobs.ts"
+import { isFinished, Job, wasRun } from "../jobs/Job.ts"
+import { entryLike } from "../jobs/PastWork.ts"
+import { consistent } from "../plan/Fields.ts"
+import { workerOf } from "../runs/RunRecords.ts"
+import { waitingReply } from "../wakeups/Chains.ts"
+import { actionFrom } from "../wakeups/requests/Schedule.ts"
+import type { PlanChange, Snapshot } from "../wakeups/Snapshot.ts"
+import { taskAt } from "./Steps.ts"
+
+/** The job that a reply to this task answers. */
+export const toAnswer = (task: number, snapshot: Snapshot): Result.Result<Job, string> => {
+  const ran = jobsOfTask(snapshot.history.jobs, task).filter(wasRun)
+  const job = ran.findLast(({ last }) => !last?.quiet) ?? ran.at(-1)
+  const waiting = waitingReply(task, snapshot)
+  if (!job) return Result.fail(`#${task} has no job to reply to: it has not run, or its job is no longer kept.`)
+  if (workerOf(job.subject) === undefined) return Result.fail(`#${task} ran in the chat, so answer it there.`)
+  if (waiting) return Result.fail(`Your last reply to #${task} has not finished. It is #${waiting.index}.`)
+  return isFinished(job) ? Result.succeed(job) : Result.fail(`#${task} has not finished.`)
+}
+
+export const reply = (index: number, text: string, snapshot: Snapshot): Result.Result<PlanChange<string>, string> =>
+  Result.gen(function* () {
+    const task = taskAt(snapshot.history.jobs, index)
+    const job = yield* toAnswer(task, snapshot)
+    const action = yield* actionFrom(text)
+    const entry = yield* Result.mapError(
+      consistent({ ...entryLike(job, action, snapshot), continues: job.id }),
+      ({ cause }) => cause,
+    )
+    const start = snapshot.self ? "" : " It starts when Pi is opened, or is run with -p --wakeup-run-due."
+    return { result: `#${task} goes on with your reply, which is #${entry.index} in the plan.${start}`, put: [entry] }
+  })

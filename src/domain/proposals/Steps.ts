@@ -1,0 +1,141 @@
+// Which jobs make up a proposal. A task is an entry with the replies to it, and each of its jobs records one step.
+import * as Arr from "effect/Array"
+import * as Equal from "effect/Equal"
+import * as Result from "effect/Result"
+import { allJobs, type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/Jobs.ts"
+import { isFinished, Job, wasRun } from "../jobs/Job.ts"
+import { Decided, hasSomethingToKeep, Proposal, Work } from "../jobs/Work.ts"
+import { taskOf } from "../runs/RunRecords.ts"
+
+/** The steps of one proposal, oldest first. */
+export interface Steps {
+  /** All that a decision is about. */
+  readonly all: ReadonlyArray<Job>
+  /** Those to merge: all but the ones that a later step holds. */
+  readonly merged: ReadonlyArray<Job>
+  readonly last: Job & { readonly work: Work }
+}
+
+export const isOpen = ({ proposal }: Job): boolean => proposal?.state === "open"
+
+/** Whether its changes are in the user's files: it was kept there, or worked there. */
+export const isInFiles = ({ proposal, work }: Job): boolean =>
+  proposal ? proposal.state === "kept" && proposal.branch === undefined : (work?.count ?? 0) > 0
+
+/** No further try will change its step by itself. */
+const isSettled = (job: Job): boolean => isFinished(job) || (!job.run && job.last?.ending === "done")
+
+const asSteps = (jobs: Iterable<Job>): Steps | undefined => {
+  const all = [...new Set(jobs)].sort((a, b) => a.order - b.order)
+  const replaced = new Set(all.flatMap(({ work }) => work?.replaces ?? []))
+  const last = all.at(-1)
+  return last?.work && { all, merged: all.filter(({ id }) => !replaced.has(id)), last: { ...last, work: last.work } }
+}
+
+/** These jobs, with the undecided steps that they build on. */
+export const withEarlierSteps = (jobs: Jobs, own: ReadonlyArray<Job>): Steps | undefined => {
+  const reached = new Set(own)
+  for (const { work } of reached)
+    for (const id of [...(work?.buildsOn ?? []), ...(work?.replaces ?? [])])
+      Arr.fromNullishOr(jobById(jobs, id)).forEach((job) => reached.add(job))
+  return asSteps([...own, ...[...reached].filter(isOpen)])
+}
+
+/** The task that the user means by an entry's number, which may be a reply's. */
+export const taskAt = (jobs: Jobs, index: number): number => {
+  const job = lastJobOf(jobs, index)
+  return (job && taskOf(job.subject)) ?? index
+}
+
+export const openSteps = (jobs: Jobs, task: number): Array<Job> =>
+  jobsOfTask(jobs, task).filter((job) => isOpen(job) && isSettled(job))
+
+const whenMs = ({ proposal, last }: Job): number => proposal?.sinceMs ?? last?.atMs ?? 0
+
+/** The task's latest job that passes the test, with those that were decided along with it. */
+const latestWith = (jobs: Jobs, task: number, test: (job: Job) => boolean): Array<Job> => {
+  const own = jobsOfTask(jobs, task).filter((job) => isSettled(job) && test(job))
+  const latest = own.toSorted((a, b) => whenMs(a) - whenMs(b)).at(-1)
+  if (!latest?.proposal) return Arr.fromNullishOr(latest)
+  return own.filter(({ proposal }) => Equal.equals(proposal, latest.proposal))
+}
+
+const whyNone = (jobs: Jobs, task: number, verb: string): string => {
+  const last = jobsOfTask(jobs, task).findLast(wasRun)
+  if (!last) return `#${task} has no job to ${verb}: it has not run, or its job is no longer kept.`
+  return isSettled(last)
+    ? `#${task} has changed no file, so there is nothing to ${verb}.`
+    : `#${task} has not finished.`
+}
+
+/** What `diff` shows and `keep` takes: the open steps or, with none, the latest changes of any kind. */
+export const proposalOf = (jobs: Jobs, task: number, verb: string): Result.Result<Steps, string> => {
+  const open = openSteps(jobs, task)
+  const own =
+    open.length > 0 ? open : latestWith(jobs, task, ({ work }) => work !== undefined && hasSomethingToKeep(work))
+  return Result.fromNullishOr(withEarlierSteps(jobs, own), () => whyNone(jobs, task, verb))
+}
+
+export const isKeptInFiles = ({ last }: Steps): boolean => isInFiles(last)
+
+export const toKeep = (jobs: Jobs, task: number): Result.Result<Steps, string> =>
+  Result.filterOrFail(
+    proposalOf(jobs, task, "keep"),
+    (steps) => !isKeptInFiles(steps),
+    () => `The changes of #${task} are in your files already. /wakeup undo ${task} takes them back.`,
+  )
+
+export const toDiscard = (jobs: Jobs, task: number): Result.Result<ReadonlyArray<Job>, string> => {
+  const open = openSteps(jobs, task)
+  if (open.length > 0) return Result.succeed(open)
+  return Result.flatMap(proposalOf(jobs, task, "discard"), (steps) =>
+    Result.fail(
+      isKeptInFiles(steps)
+        ? `The changes of #${task} are in your files. /wakeup undo ${task} takes them back.`
+        : `#${task} has no open proposal.`,
+    ),
+  )
+}
+
+/** One `keep` may have taken steps of other tasks too, and they come back together. */
+export const toUndo = (jobs: Jobs, task: number): Result.Result<Steps, string> => {
+  const own = latestWith(jobs, task, isInFiles)
+  const proposal = own[0]?.proposal
+  const steps = asSteps(proposal ? allJobs(jobs).filter((job) => Equal.equals(job.proposal, proposal)) : own)
+  if (steps) return Result.succeed(steps)
+  return Result.flatMap(proposalOf(jobs, task, "undo"), ({ last }) => {
+    const where = last.proposal?.branch === undefined ? "" : ` They are on the branch ${last.proposal.branch}.`
+    return Result.fail(`The changes of #${task} are not in your files, so there is nothing to undo.${where}`)
+  })
+}
+
+/** The open steps that a new job of this task starts from, in the repository at `root`. */
+export const stepsToStartFrom = (jobs: Jobs, tasks: ReadonlyArray<number>, root: string): Steps | undefined =>
+  withEarlierSteps(
+    jobs,
+    tasks.flatMap((task) => openSteps(jobs, task)).filter(({ work }) => work?.root === root),
+  )
+
+/** The last step of each task. Those before it are reached through it. */
+export const tipsOf = ({ merged }: Steps): Array<string> => [
+  ...new Map(merged.map(({ id, subject }) => [taskOf(subject), id])).values(),
+]
+
+/** What the user has decided about the task since its last job began. */
+export const decidedSince = (jobs: Jobs, task: number, except: string): Proposal | undefined => {
+  const earlier = jobsOfTask(jobs, task).filter((job) => job.id !== except && job.hasBegun)
+  const fromMs = earlier.at(-1)?.startedMs ?? 0
+  return earlier.findLast((job) => !isOpen(job) && (job.proposal?.sinceMs ?? -1) >= fromMs)?.proposal
+}
+
+export const decidedRecord = (
+  jobs: ReadonlyArray<Job>,
+  atMs: number,
+  decision: Omit<Proposal, "sinceMs">,
+): Decided => ({
+  v: 1,
+  type: "decided",
+  atMs,
+  jobs: jobs.map(({ id }) => id),
+  ...decision,
+})

@@ -1,0 +1,92 @@
+// Whether an entry with `after: #3` may run: how the job that it follows has got on.
+import type { HistoryIndex } from "../history/HistoryIndex.ts"
+import { jobById, jobsOfTask } from "../history/Jobs.ts"
+import { knownEntry } from "../history/Revisions.ts"
+import { isFinished, Job } from "../jobs/Job.ts"
+import type { Entry } from "../plan/Entry.ts"
+import type { Plan } from "../plan/Plan.ts"
+import { openSteps, taskAt } from "../proposals/Steps.ts"
+import { taskOf } from "../runs/RunRecords.ts"
+import { SECOND_MS } from "../Time.ts"
+import { isBeingEdited } from "../waits/Tasks.ts"
+import type { Snapshot } from "./Snapshot.ts"
+
+export interface Leading {
+  /** Completes "It waits…". */
+  readonly why: string
+  /** It will not go on without the user. */
+  readonly isStuck: boolean
+}
+
+/** The task that an entry's jobs belong to. */
+const taskOfEntry = ({ index, continues }: Entry, { jobs }: HistoryIndex): number => {
+  const earlier = jobById(jobs, continues)
+  return (earlier && taskOf(earlier.subject)) ?? index
+}
+
+/** A reply to the task that has not run to its end. */
+export const waitingReply = (task: number, { plan, history }: Snapshot): Entry | undefined =>
+  plan.open.find(
+    (entry) => entry.continues !== undefined && entry.paused === undefined && taskOfEntry(entry, history) === task,
+  )
+
+const endedWell = ({ run, last, closedAs }: Job): boolean =>
+  !run && !last?.needsYou && (last?.ending === "done" || last?.ending === "closed" || closedAs === "done")
+
+/** The entries from this one on, each following the next, if they come back to it. */
+const circleFrom = (entry: Entry, plan: Plan): Array<number> | undefined => {
+  const path = [entry.index]
+  for (let next = entry.follows; next !== undefined; next = plan.open.find(({ index }) => index === next)?.follows) {
+    if (path.includes(next)) return next === entry.index ? [...path, next] : undefined
+    path.push(next)
+  }
+  return undefined
+}
+
+/** Why an entry cannot follow the one that it names, if it cannot. */
+export const chainFault = (entry: Entry, { plan, history }: Snapshot): string | undefined => {
+  const { follows } = entry
+  if (follows === undefined) return undefined
+  const exists = plan.numbered.has(follows) || knownEntry(history.revisions, follows) !== undefined
+  if (!exists) return `there is no entry #${follows}`
+  const circle = circleFrom(entry, plan)
+  return circle && `${circle.map((index) => `#${index}`).join(" after ")} is a circle`
+}
+
+const whatBecameOf = (job: Job | undefined): string => {
+  if (!job) return "has left the plan without a job"
+  return job.last?.needsYou ? "needs you" : `ended as ${job.result ?? job.closedAs ?? job.last?.ending}`
+}
+
+/** The job has ended well, and its changes must be where the follower will look for them. */
+const waitForChanges = (entry: Entry, job: Job, task: number, { history }: Snapshot): Leading | undefined => {
+  if (job.proposal?.state === "discarded") return { why: `for #${task}, whose proposal is discarded`, isStuck: true }
+  const isInCopy = entry.background === "yes"
+  const isUndecided = openSteps(history.jobs, task).length > 0
+  return isUndecided && !isInCopy ? { why: `until you keep the proposal of #${task}`, isStuck: false } : undefined
+}
+
+/** Nothing once it may run. It follows the job that is under way when it falls due, else the next, else the last. */
+export const leadingOf = (entry: Entry, snapshot: Snapshot): Leading | undefined => {
+  const { plan, history } = snapshot
+  // A retry has waited already.
+  if (entry.follows === undefined || entry.retry !== undefined) return undefined
+  const fault = chainFault(entry, snapshot)
+  if (fault !== undefined) return { why: `in vain, since ${fault}`, isStuck: true }
+  const task = taskAt(history.jobs, entry.follows)
+  const waits = (how: string, isStuck: boolean): Leading => ({ why: `for #${task}${how}`, isStuck })
+  if (waitingReply(task, snapshot)) return waits("", false)
+
+  const jobs = jobsOfTask(history.jobs, task)
+  const leader = plan.open.find(({ index }) => index === task)
+  // A slot is rounded up to a second.
+  const since = jobs.filter(({ run, last }) => !run && (last?.atMs ?? 0) >= entry.slotMs - SECOND_MS)
+  const good = since.findLast(endedWell) ?? (leader ? undefined : jobs.slice(-1).find(endedWell))
+  if (good) return waitForChanges(entry, good, task, snapshot)
+  if (leader?.paused !== undefined) return waits(", which is paused", true)
+  const ended = leader ? since.findLast(isFinished) : jobs.at(-1)
+  const isOver = leader
+    ? ended !== undefined && ended === jobs.at(-1) && leader.rule !== undefined
+    : !ended || isFinished(ended)
+  return isOver && !isBeingEdited(plan, task) ? waits(`, which ${whatBecameOf(ended)}`, true) : waits("", false)
+}

@@ -1,0 +1,94 @@
+// The real git behind `Repositories`. Its parts are in `git`.
+import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
+import * as Path from "effect/Path"
+import * as Stream from "effect/Stream"
+import { isInside } from "../domain/Peer.ts"
+import { Environment } from "../services/Environment.ts"
+import { Repositories, type Repository, RepositoryError, type Site } from "../services/Repositories.ts"
+import { orMissing } from "./Files.ts"
+import { makeCapturing } from "./git/capturing.ts"
+import { makeFilling } from "./git/filling.ts"
+import { makeHanding } from "./git/handing.ts"
+import { HEADS } from "./git/startPoint.ts"
+import { makeStores, Stores } from "./git/stores.ts"
+
+const asRepositoryError = (cause: Error): RepositoryError =>
+  cause instanceof RepositoryError ? cause : new RepositoryError({ cause })
+
+/** Gives a call the service's one kind of error. */
+const failing =
+  <Args extends ReadonlyArray<unknown>, A, R>(call: (...args: Args) => Effect.Effect<A, Error, R>) =>
+  (...args: Args): Effect.Effect<A, RepositoryError, R> =>
+    Effect.mapError(call(...args), asRepositoryError)
+
+const make = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { dirname, join } = yield* Path.Path
+  const { home } = yield* Environment
+  const stores = yield* Stores
+  const filling = yield* makeFilling
+  const capturing = yield* makeCapturing
+  const handing = yield* makeHanding
+
+  /** A folder with no `.git` above it needs no git. */
+  const hasGitAbove = Effect.fnUntraced(function* (folder: string) {
+    for (let at = folder; !isInside(home, at) && at !== dirname(at); at = dirname(at))
+      if (yield* fs.exists(join(at, ".git"))) return true
+    return false
+  })
+
+  const find = Effect.fnUntraced(function* (folder: string) {
+    const repository = (yield* hasGitAbove(folder)) ? yield* stores.locate(folder) : undefined
+    if (!repository || isInside(home, repository.root)) return undefined
+    const isIgnored = stores.succeeds({ root: repository.root }, ["check-ignore", "--quiet", "--", folder], {
+      env: { GIT_LITERAL_PATHSPECS: undefined },
+    })
+    return folder !== repository.root && (yield* isIgnored) ? undefined : repository
+  })
+
+  const hasBranch = ({ root }: Repository, name: string) =>
+    stores.succeeds({ root }, ["show-ref", "--verify", "--quiet", HEADS + name])
+
+  /** A copy that cannot be brought into shape is made anew, once. */
+  const orAnew =
+    <Args extends ReadonlyArray<unknown>, A>(bring: (site: Site, ...args: Args) => Effect.Effect<A, Error>) =>
+    (site: Site, ...args: Args): Effect.Effect<A, Error> =>
+      Effect.catch(
+        bring(site, ...args),
+        Effect.fnUntraced(function* (error) {
+          yield* Effect.logWarning("The copy is made anew", error)
+          const names = (yield* orMissing(fs.readDirectory(site.state))) ?? []
+          const indexes = names.filter((name) => name.startsWith("index")).map((name) => join(site.state, name))
+          for (const path of [...indexes, site.root]) yield* fs.remove(path, { recursive: true, force: true })
+          return yield* bring(site, ...args)
+        }),
+      )
+
+  return Repositories.of({
+    find: failing(find),
+    headOf: failing(stores.headOf),
+    hasBranch: failing(hasBranch),
+    caveats: failing(filling.caveats),
+    fill: failing(orAnew(filling.fill)),
+    refill: failing(orAnew(filling.refill)),
+    markStart: failing(capturing.markStart),
+    capture: failing(capturing.capture),
+    unseen: failing(capturing.unseen),
+    shrink: failing(capturing.shrink),
+    mark: failing(capturing.mark),
+    between: failing(capturing.between),
+    makeBranch: failing(handing.makeBranch),
+    patch: (...args) =>
+      Stream.unwrap(Effect.map(handing.writePatch(...args), (path) => fs.stream(path))).pipe(
+        Stream.mapError(asRepositoryError),
+      ),
+  })
+})
+
+export const RepositoriesLive = Layer.effect(Repositories, make).pipe(
+  Layer.provide(Layer.effect(Stores, makeStores)),
+  Layer.provide(NodeChildProcessSpawner.layer),
+)

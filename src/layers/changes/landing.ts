@@ -1,0 +1,227 @@
+// Puts new versions in the place of a folder's files, all or none.
+//
+// Each new version is first written to a slot in a staging folder, so a full disk fails before anything has changed. A
+// step then exchanges its slot with its file. That needs no space, keeps what it replaces, and undoes itself.
+import { createHash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Option from "effect/Option"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import * as Schema from "effect/Schema"
+import {
+  asStored,
+  type ChangeSet,
+  type FileChange,
+  filesOf,
+  Identity,
+  isSameVersion,
+  StoredChange,
+} from "../../domain/changes/ChangeSet.ts"
+import { type HistoryRecord, isRecord } from "../../domain/history/HistoryRecord.ts"
+import { explain, firstFew } from "../../domain/Text.ts"
+import { ChangeSets, DamagedChanges, InTheWay } from "../../services/ChangeSets.ts"
+import { Environment } from "../../services/Environment.ts"
+import { Files } from "../../services/Files.ts"
+import { History } from "../../services/History.ts"
+import { Lock, LockError } from "../../services/Lock.ts"
+import { Problems } from "../../services/Problems.ts"
+import { orMissing, RETRY_TWICE } from "../Files.ts"
+import { bestEffort } from "../internal/bestEffort.ts"
+import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
+
+/** It is in the folder itself, since a rename cannot cross file systems. */
+export const STAGING = ".rouse-tmp"
+const LOCK_WAIT = "10 seconds"
+
+/** Written once every slot is full, and removed once all or none have landed. */
+const Manifest = Schema.fromJsonString(
+  Schema.Struct({ steps: Schema.Array(StoredChange), records: Schema.Array(Schema.Unknown) }),
+)
+
+/** Where one step takes place. `aside` is used only where the system cannot swap two files. */
+interface Site extends StoredChange {
+  readonly path: string
+  readonly slot: string
+  readonly aside: string
+}
+
+export const makeLanding = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { dirname, join } = yield* Path.Path
+  const { agentDir } = yield* Environment
+  const files = yield* Files
+  const history = yield* History
+  const lock = yield* Lock
+  const problems = yield* Problems
+  const { allBytes, infoAt, versionAt, write } = yield* makeVersions
+  /** A file in here names each folder that is being changed, so that any Pi finds what a killed one left. */
+  const pointers = join(agentDir, "wakeup", "landing")
+
+  const pointerTo = (root: string): string =>
+    join(pointers, createHash("sha256").update(root).digest("hex").slice(0, 16))
+  const manifestIn = (root: string): string => join(root, STAGING, "manifest")
+  const sitesIn = <Step extends StoredChange>(root: string, steps: ReadonlyArray<Step>): Array<Step & Site> =>
+    steps.map((step, at) => {
+      const slot = join(root, STAGING, String(at))
+      return { ...step, path: join(root, step.file), slot, aside: `${slot}.aside` }
+    })
+
+  /** The new file takes the old one's mode and owner, but for whether it is executable. */
+  const fillSlot = Effect.fnUntraced(function* ({ file, before, after, path, slot }: Site & FileChange) {
+    const old = before && before.kind !== "link" ? yield* fs.stat(path) : undefined
+    if (old && !(old.mode & 0o200)) return yield* new InTheWay({ file, reason: "is read-only" })
+    if (!after) return
+    if (after.kind === "link") return yield* fs.symlink((yield* allBytes(after)).toString(), slot)
+    const isExecutable = after.kind === "executable"
+    const hash = yield* write(after, slot, old ? 0o600 : isExecutable ? 0o777 : 0o666)
+    if (hash !== after.hash)
+      return yield* new DamagedChanges({ path: after.content._tag === "OnDisk" ? after.content.path : file })
+    if (!old) return
+    const toggled = isExecutable ? old.mode | 0o100 | ((old.mode & 0o444) >> 2) : old.mode & ~0o111
+    yield* fs.chmod(slot, (before?.kind === after.kind ? old.mode : toggled) & 0o7777)
+    // In a container Pi often runs as root. Nobody else may hand a file to another user.
+    const owner = Option.all([old.uid, old.gid])
+    if (Option.isSome(owner)) yield* bestEffort(fs.chown(slot, ...owner.value))
+  })
+
+  /** As git does, it leaves no folder empty. */
+  const prune = Effect.fnUntraced(function* (root: string, path: string) {
+    for (let folder = dirname(path); folder !== root; folder = dirname(folder)) {
+      if ((yield* fs.readDirectory(folder)).length > 0) return
+      yield* fs.remove(folder, { recursive: true })
+    }
+  }, bestEffort)
+
+  /** Either of the two may be missing. */
+  const exchange = Effect.fnUntraced(function* (root: string, { path, slot, aside }: Site) {
+    const [inPlace, inSlot] = [yield* infoAt(path), yield* infoAt(slot)]
+    if (inPlace && inSlot) {
+      if (yield* files.swap(slot, path)) return
+      yield* fs.rename(path, aside)
+      yield* fs.rename(slot, path)
+      yield* fs.rename(aside, slot)
+    } else if (inPlace) {
+      yield* fs.rename(path, slot)
+      yield* prune(root, path)
+    } else if (inSlot) {
+      yield* fs.makeDirectory(dirname(path), { recursive: true })
+      yield* fs.rename(slot, path)
+    }
+  })
+
+  const holds = (path: string, version: Identity | undefined): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(Effect.retry(versionAt(path), RETRY_TWICE), (found) => isSameVersion(found, version))
+
+  const isFolder = (path: string): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(infoAt(path), (info) => info?.type === "Directory")
+
+  /** Editors take no lock, so only what has come out into the slot shows whether a save landed in the last instant. */
+  const landOne = Effect.fnUntraced(function* (root: string, site: Site) {
+    const savedJustNow = new InTheWay({ file: site.file, reason: "was saved just now" })
+    if (yield* isFolder(site.path)) return yield* new InTheWay({ file: site.file, reason: "is a folder now" })
+    if (!(yield* holds(site.path, site.before))) return yield* savedJustNow
+    yield* exchange(root, site)
+    if (!(yield* holds(site.slot, site.before))) return yield* savedJustNow
+  })
+
+  /** Ends an exchange by renames that was cut off halfway. */
+  const clearAside = Effect.fnUntraced(function* ({ path, slot, aside }: Site) {
+    if (yield* infoAt(aside)) yield* fs.rename(aside, (yield* infoAt(path)) ? slot : path)
+  })
+
+  /** Gives `false` for a file that has been saved since it landed, and so stays. */
+  const takeBack = Effect.fnUntraced(function* (root: string, site: Site) {
+    yield* clearAside(site)
+    if (yield* holds(site.slot, site.after)) return true
+    if (!(yield* holds(site.path, site.after)) || (yield* isFolder(site.path))) return false
+    yield* exchange(root, site)
+    if (yield* holds(site.slot, site.after)) return true
+    return yield* Effect.as(exchange(root, site), false)
+  })
+
+  const takeAllBack = Effect.fnUntraced(function* (root: string, sites: ReadonlyArray<Site>) {
+    const staying = yield* Effect.filter(sites.toReversed(), (site) =>
+      Effect.map(takeBack(root, site), (isBack) => !isBack),
+    )
+    const names = firstFew(filesOf(staying), 8).join(", ")
+    if (names)
+      yield* problems.show(
+        `A change to ${root} was cut off and taken back, but for what you have saved since: ${names}`,
+      )
+  })
+
+  const clear = Effect.fnUntraced(function* (root: string) {
+    yield* fs.remove(manifestIn(root), { force: true })
+    yield* fs.remove(join(root, STAGING), { recursive: true, force: true })
+    yield* fs.remove(pointerTo(root), { force: true })
+  })
+
+  /** If every step had landed, only the records may be missing. Otherwise all of them are taken back. */
+  const recover = Effect.fnUntraced(function* (root: string) {
+    if (!(yield* fs.exists(pointerTo(root)))) return
+    const json = yield* orMissing(fs.readFileString(manifestIn(root)))
+    const manifest = Option.getOrUndefined(Schema.decodeUnknownOption(Manifest)(json))
+    const sites = sitesIn(root, manifest?.steps ?? [])
+    yield* Effect.forEach(sites, clearAside)
+    const landed = yield* Effect.filter(sites, ({ slot, before }) => holds(slot, before))
+    if (landed.length < sites.length) yield* takeAllBack(root, sites)
+    else yield* history.commit(manifest?.records.filter(isRecord) ?? [])
+    yield* clear(root)
+  }, Effect.uninterruptible)
+
+  const stage = Effect.fnUntraced(function* (
+    root: string,
+    sites: ReadonlyArray<Site & FileChange>,
+    records: ReadonlyArray<HistoryRecord>,
+  ) {
+    yield* files.writeAtomically(pointerTo(root), Buffer.from(root))
+    yield* fs.remove(join(root, STAGING), { recursive: true, force: true })
+    yield* fs.makeDirectory(join(root, STAGING), { mode: 0o700 })
+    yield* fs.writeFileString(join(root, STAGING, ".gitignore"), "*\n")
+    yield* Effect.forEach(sites, fillSlot, SIDE_BY_SIDE)
+    yield* files.writeAtomically(manifestIn(root), Buffer.from(JSON.stringify({ steps: sites.map(asStored), records })))
+  })
+
+  const land = Effect.fn("ChangeSets.land")(function* (
+    root: string,
+    steps: ChangeSet,
+    records: ReadonlyArray<HistoryRecord>,
+  ) {
+    if (steps.length === 0) return yield* history.commit(records)
+    // Deletions come first, since a file may take the place of a folder.
+    const sites = sitesIn(
+      root,
+      steps.toSorted((a, b) => Number(a.after !== undefined) - Number(b.after !== undefined)),
+    )
+    // What cannot be cleared now does no harm, and is cleared by the next change or the next Pi.
+    const tidy = bestEffort(clear(root))
+    yield* Effect.tapError(stage(root, sites, records), () => tidy)
+    yield* Effect.forEach(sites, (site) => landOne(root, site)).pipe(
+      Effect.andThen(history.commit(records)),
+      Effect.tapError(() => Effect.andThen(takeAllBack(root, sites), tidy)),
+    )
+    yield* tidy
+  }, Effect.uninterruptible)
+
+  const open: ChangeSets["Service"]["open"] = Effect.fnUntraced(function* (root) {
+    const path = `${pointerTo(root)}.lock`
+    yield* Effect.timeoutOrElse(lock.acquire(path), {
+      duration: LOCK_WAIT,
+      orElse: () => new LockError({ path, reason: `another Pi is still changing ${root}.` }),
+    })
+    yield* recover(root)
+    return { land: (steps, records = []) => land(root, steps, records) }
+  })
+
+  const mend = Effect.gen(function* () {
+    const names = (yield* orMissing(fs.readDirectory(pointers))) ?? []
+    for (const name of names.filter((one) => !one.includes("."))) {
+      if (yield* lock.isLocked(join(pointers, `${name}.lock`))) continue
+      const root = yield* orMissing(fs.readFileString(join(pointers, name)))
+      if (root !== undefined) yield* Effect.scoped(open(root))
+    }
+  }).pipe(Effect.catch((error) => problems.show(`Cannot mend a change that was cut off: ${explain(error)}`)))
+
+  return { open, mend }
+})

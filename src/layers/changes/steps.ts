@@ -1,0 +1,23 @@
+// Reads the steps of a proposal from their jobs' folders, as one change set.
+import * as Effect from "effect/Effect"
+import type { PlatformError } from "effect/PlatformError"
+import type { ChangeSet } from "../../domain/changes/ChangeSet.ts"
+import { Job } from "../../domain/jobs/Job.ts"
+import { CHANGE_SETS } from "../../domain/jobs/Work.ts"
+import type { Steps } from "../../domain/proposals/Steps.ts"
+import { ChangeSets, DamagedChanges } from "../../services/ChangeSets.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
+
+export const makeStepReader = Effect.gen(function* () {
+  const changeSets = yield* ChangeSets
+  const folders = yield* JobFolders
+
+  const changesOfJob = Effect.fnUntraced(function* ({ id, work }: Job) {
+    if (!work?.count) return []
+    const folder = folders.folderOf(id)
+    return (yield* changeSets.load(folder, CHANGE_SETS.own)) ?? (yield* new DamagedChanges({ path: folder }))
+  })
+
+  return ({ merged }: Steps): Effect.Effect<ChangeSet, PlatformError | DamagedChanges> =>
+    Effect.map(Effect.forEach(merged, changesOfJob), (changes) => changes.flat())
+})

@@ -1,0 +1,76 @@
+// Reads and writes one version of a file. Bytes are streamed, so a file of any size neither fills memory nor stalls Pi.
+import { createHash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import * as Stream from "effect/Stream"
+import { type Version, versionOf } from "../../domain/changes/ChangeSet.ts"
+import { orMissing } from "../Files.ts"
+
+/** A larger file is merged whole or not at all. */
+const MAX_TEXT_BYTES = 2 * 1024 * 1024
+const CHUNK_BYTES = 1024 * 1024
+
+/** How many files are read or written at once. */
+export const SIDE_BY_SIDE = { concurrency: 16 } as const
+
+export const makeVersions = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { dirname, join } = yield* Path.Path
+
+  /** Nothing if there is none, also where a file stands in the place of one of its folders. */
+  const infoAt = (path: string): Effect.Effect<FileSystem.File.Info | undefined, PlatformError> =>
+    Effect.catchReason(orMissing(fs.lstat(path)), "PlatformError", "BadResource", () => Effect.undefined)
+
+  const chunksAt = (path: string, size: number): Stream.Stream<Uint8Array, PlatformError> =>
+    size > CHUNK_BYTES ? fs.stream(path, { chunkSize: CHUNK_BYTES }) : Stream.fromEffect(fs.readFile(path))
+
+  const versionAt = Effect.fnUntraced(function* (path: string): Effect.fn.Return<Version | undefined, PlatformError> {
+    const info = yield* infoAt(path)
+    if (info?.type === "SymbolicLink") return versionOf(Buffer.from(yield* fs.readLink(path)), "link")
+    if (info?.type !== "File") return undefined
+    const size = Number(info.size)
+    const hash = createHash("sha256")
+    yield* Stream.runForEach(chunksAt(path, size), (chunk) => Effect.sync(() => hash.update(chunk)))
+    const kind = info.mode & 0o100 ? "executable" : "file"
+    return { kind, hash: hash.digest("hex"), size, content: { _tag: "OnDisk", path } }
+  })
+
+  /** The nearest folder above the file that is a link, if any is. */
+  const linkAbove = Effect.fnUntraced(function* (root: string, file: string) {
+    for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder))
+      if ((yield* infoAt(join(root, folder)))?.type === "SymbolicLink") return folder
+    return undefined
+  })
+
+  const read = Effect.fnUntraced(function* (root: string, file: string) {
+    return (yield* linkAbove(root, file)) === undefined ? yield* versionAt(join(root, file)) : undefined
+  })
+
+  const allBytes = ({ content }: Version): Effect.Effect<Buffer, PlatformError> =>
+    Effect.map(content._tag === "Bytes" ? Effect.succeed(content.bytes) : fs.readFile(content.path), (bytes) =>
+      Buffer.from(bytes),
+    )
+
+  const bytesOf = Effect.fnUntraced(function* (version: Version | undefined) {
+    if (!version) return Buffer.alloc(0)
+    const bytes = version.size > MAX_TEXT_BYTES ? undefined : yield* allBytes(version)
+    return bytes?.includes(0) ? undefined : bytes
+  })
+
+  /** Writes the bytes to a new plain file, and flushes them. Gives the hash of what it wrote. */
+  const write = Effect.fnUntraced(function* ({ content, size }: Version, path: string, mode: number) {
+    const file = yield* fs.open(path, { flag: "wx", mode })
+    const hash = createHash("sha256")
+    const chunks = content._tag === "Bytes" ? Stream.make(content.bytes) : chunksAt(content.path, size)
+    yield* Stream.runForEach(chunks, (chunk) => {
+      hash.update(chunk)
+      return chunk.length > 0 ? file.writeAll(chunk) : Effect.void
+    })
+    yield* file.sync
+    return hash.digest("hex")
+  }, Effect.scoped)
+
+  return { infoAt, versionAt, linkAbove, read, allBytes, bytesOf, write }
+})

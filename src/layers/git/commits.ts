@@ -1,0 +1,126 @@
+// Reads what a job did with git: which commits are its own, where it pushed, and what it left on other branches.
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import { brief } from "../../domain/Text.ts"
+import { RepositoryError } from "../../services/Repositories.ts"
+import { orMissing } from "../Files.ts"
+import { fields, TOGETHER } from "./program.ts"
+import { HEADS } from "./startPoint.ts"
+import type { Folders, Part } from "./state.ts"
+import { asInput, lines, type Store, Stores } from "./stores.ts"
+
+const REMOTES = "refs/remotes/"
+
+/** For commits that are only steps in a merge. Nobody sees them, and the user may have no name set. */
+const NOBODY = {
+  GIT_AUTHOR_NAME: "pi-rouse",
+  GIT_AUTHOR_EMAIL: "pi-rouse@localhost",
+  GIT_COMMITTER_NAME: "pi-rouse",
+  GIT_COMMITTER_EMAIL: "pi-rouse@localhost",
+}
+
+export interface Commits {
+  /** The tree from which the job's own changes count. */
+  readonly base: string
+  readonly reached: string | undefined
+  readonly pushes: ReadonlyArray<string>
+  readonly branches: ReadonlyArray<string>
+  readonly hasStash: boolean
+}
+
+export const makeCommits = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const { attempt, commitAt, git, one, refsOf, scratchIn, succeeds } = yield* Stores
+
+  const commitOf = (store: Store, tree: string, parents: ReadonlyArray<string | undefined>) =>
+    one(store, ["commit-tree", "-m", "step", ...parents.flatMap((parent) => (parent ? ["-p", parent] : [])), tree], {
+      env: NOBODY,
+    })
+
+  /** Merges two commits. A file in which they overlap is as the first has it. */
+  const mergedTree = Effect.fnUntraced(function* (store: Store, first: string, second: string) {
+    const flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"]
+    const { code, out, said } = yield* attempt(store, ["merge-tree", ...flags, first, second])
+    const [tree, ...overlapping] = fields(out)
+    if (code > 1 || tree === undefined)
+      return yield* new RepositoryError({ cause: `git merge-tree failed: ${brief(said, 200)}` })
+    if (overlapping.length === 0) return tree
+    const scratch = { ...store, index: join(yield* scratchIn(store.gitDir), "index") }
+    yield* git(scratch, ["read-tree", tree])
+    yield* git(scratch, ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", first], {
+      input: asInput(overlapping),
+    })
+    return yield* one(scratch, ["write-tree"])
+  }, Effect.scoped)
+
+  /** The commits from `tip` back that are the job's own, and those of others that they rest on. */
+  const ownCommits = Effect.fnUntraced(function* (store: Store, tip: string, others: ReadonlyArray<string>) {
+    const input = [tip, ...others.map((id) => `^${id}`)].map((line) => `${line}\n`).join("")
+    const listed = lines(yield* git(store, ["rev-list", "--boundary", "--ignore-missing", "--stdin"], { input }))
+    const below = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1))
+    return { hasOwn: listed.length > 0, restsOn: listed.length > 0 ? below : [tip] }
+  })
+
+  /** What the job started with, moved onto the commits of others that its HEAD has come to rest on. */
+  const baseFor = Effect.fnUntraced(function* (
+    store: Store,
+    { commit, start }: Part,
+    restsOn: ReadonlyArray<string>,
+    isOnItsBranch: boolean,
+  ) {
+    const [first, ...more] =
+      restsOn.length > 1 ? lines(yield* git(store, ["merge-base", "--independent", ...restsOn])) : restsOn
+    const unmoved = { base: start, reached: undefined }
+    if (first === undefined || (first === commit && more.length === 0)) return unmoved
+    // To amend or drop a commit of its own branch is a change of the job's.
+    const isRewound =
+      isOnItsBranch &&
+      commit !== undefined &&
+      more.length === 0 &&
+      (yield* succeeds(store, ["merge-base", "--is-ancestor", first, commit]))
+    if (isRewound) return unmoved
+    let others = first
+    for (const next of more) others = yield* commitOf(store, yield* mergedTree(store, others, next), [others, next])
+    const [ours, theirs] = [
+      yield* commitOf(store, start, [commit]),
+      yield* commitOf(store, `${others}^{tree}`, [commit]),
+    ]
+    return { base: yield* mergedTree(store, ours, theirs), reached: more.length === 0 ? first : commit }
+  })
+
+  const wasPushed = (clone: Store, ref: string): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(orMissing(fs.readFileString(join(clone.gitDir, "logs", ref))), (log = "") =>
+      log.includes("\tupdate by push"),
+    )
+
+  /** The store still has the user's refs as they were when the job began. */
+  return Effect.fnUntraced(function* ({ clone, store }: Folders, part: Part, branch: string | undefined) {
+    const [{ refs: then }, { refs: now }, head, headName] = yield* Effect.all(
+      [refsOf(store), refsOf(clone), commitAt(clone, "HEAD"), fs.readFileString(join(clone.gitDir, "HEAD"))],
+      TOGETHER,
+    )
+    const idsIn = (refs: ReadonlyMap<string, string>, start: string): Array<string> =>
+      [...refs].filter(([name]) => name.startsWith(start)).map(([, id]) => id)
+    const others = [...new Set([...idsIn(now, REMOTES), ...idsIn(then, HEADS), ...Arr.fromNullishOr(part.commit)])]
+    const moved = [...now].filter(([name, id]) => then.get(name) !== id)
+    const pushed = yield* Effect.filter(moved, ([name]) =>
+      name.startsWith(REMOTES) ? wasPushed(clone, name) : Effect.succeed(false),
+    )
+    const left = yield* Effect.filter(
+      moved.filter(([name]) => name.startsWith(HEADS) && name !== HEADS + branch),
+      ([, id]) => Effect.map(ownCommits(store, id, others), ({ hasOwn }) => hasOwn),
+    )
+    const { restsOn } =
+      head === undefined || head === part.commit ? { restsOn: [] } : yield* ownCommits(store, head, others)
+    return {
+      ...(yield* baseFor(store, part, restsOn, headName.trim() === `ref: ${HEADS}${branch}`)),
+      pushes: pushed.map(([name]) => name.slice(REMOTES.length)),
+      branches: left.map(([name]) => name.slice(HEADS.length)),
+      hasStash: now.has("refs/stash"),
+    } satisfies Commits
+  })
+})

@@ -1,0 +1,72 @@
+// Finds git, and runs it.
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Option from "effect/Option"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import * as ChildProcess from "effect/process/ChildProcess"
+import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
+import * as Stream from "effect/Stream"
+import { orMissing } from "../Files.ts"
+
+export const TOGETHER = { concurrency: "unbounded" } as const
+
+/** A worker can write files that look like a bare repository, and its `config` could name a filter for git to run. */
+const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
+
+/** The parts of an output that git has ended with NUL. */
+export const fields = (out: string | undefined): Array<string> => out?.split("\0").filter(Boolean) ?? []
+
+/** Where git may be. Given a bare name, Windows would look in the project first, and so would a `.` in `PATH`. */
+export const gitCandidates = (paths: Path.Path, searchPath = ""): Array<string> => {
+  const [delimiter, name] = paths.sep === "\\" ? [";", "git.exe"] : [":", "git"]
+  return searchPath
+    .split(delimiter)
+    .map((folder) => folder.replace(/^"(.*)"$/, "$1"))
+    .filter((folder) => paths.isAbsolute(folder))
+    .map((folder) => paths.join(folder, name))
+}
+
+export interface GitCall {
+  readonly input?: string | undefined
+  readonly env?: Readonly<Record<string, string | undefined>> | undefined
+}
+
+export const makeGitProgram = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const paths = yield* Path.Path
+  const spawner = yield* ChildProcessSpawner
+
+  const isProgram = (path: string): Effect.Effect<boolean> =>
+    Effect.match(fs.stat(path), { onSuccess: ({ type }) => type === "File", onFailure: () => false })
+  /** A stub in git's place, as macOS has without its developer tools, exits 1, which is also git's "none". */
+  const search = Effect.gen(function* () {
+    const path = Option.getOrUndefined(yield* Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram))
+    const said = path === undefined ? "" : yield* spawner.string(ChildProcess.make(path, ["--version"]))
+    const version = /^git version (\S+)/.exec(said)?.[1]
+    return Option.fromNullishOr(path === undefined || version === undefined ? undefined : { path, version })
+  })
+  let found: Effect.Success<typeof search> | undefined
+  const program = Effect.gen(function* () {
+    found ??= yield* search
+    return Option.getOrUndefined(found)
+  })
+
+  /** Gives `undefined` where there is no git, or no such folder. */
+  const run = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, { input, env }: GitCall = {}) {
+    const git = yield* program
+    if (!git) return undefined
+    const command = ChildProcess.make(git.path, [...NO_PROGRAMS, ...args], {
+      cwd,
+      env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...env },
+      extendEnv: true,
+      stdin: input ? Stream.encodeText(Stream.make(input)) : "ignore",
+    })
+    const child = yield* orMissing(spawner.spawn(command))
+    if (!child) return undefined
+    const textOf = (bytes: Stream.Stream<Uint8Array, PlatformError>) => Stream.mkString(Stream.decodeText(bytes))
+    return yield* Effect.all({ out: textOf(child.stdout), said: textOf(child.stderr), code: child.exitCode }, TOGETHER)
+  }, Effect.scoped)
+
+  return { program, run }
+})

@@ -1,0 +1,135 @@
+// Turns a folder's files into a git tree, and trees back into files.
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import { MAX_UNTRACKED, named, tooManyUntracked, withinLimits } from "../../domain/copies/Checkout.ts"
+import { isInside } from "../../domain/Peer.ts"
+import { Environment } from "../../services/Environment.ts"
+import { SIDE_BY_SIDE } from "../changes/versions.ts"
+import { orMissing } from "../Files.ts"
+import { fields } from "./program.ts"
+import { asInput, type Store, Stores } from "./stores.ts"
+
+const SUBMODULE = "160000"
+/** What a name that is not UTF-8 is read as. */
+const GARBLED = "\ufffd"
+
+/** How a folder differs from its index. Folders end in `/`. */
+export interface Scan {
+  readonly changed: ReadonlyArray<string>
+  readonly untracked: ReadonlyArray<string>
+  readonly ignored: ReadonlyArray<string>
+  /** Repositories inside it that are no submodules, and names that are not UTF-8. */
+  readonly foreign: ReadonlyArray<string>
+}
+
+export const makeTrees = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const { agentDir } = yield* Environment
+  const { git, one, scratchIn } = yield* Stores
+
+  const scan = Effect.fnUntraced(function* (store: Parameters<typeof git>[0]) {
+    const flags = [
+      "--porcelain",
+      "-z",
+      "--no-renames",
+      "--untracked-files=all",
+      "--ignored=matching",
+      "--ignore-submodules=dirty",
+    ]
+    // Only an index of our own may be refreshed.
+    const env = { GIT_OPTIONAL_LOCKS: store.gitDir === undefined ? "0" : "1" }
+    const found: { [Kind in keyof Scan]: Array<string> } = { changed: [], untracked: [], ignored: [], foreign: [] }
+    const agentFolder = isInside(agentDir, store.root)
+      ? `${agentDir.slice(store.root.length + 1).replaceAll("\\", "/")}/`
+      : undefined
+    for (const entry of fields(yield* git(store, ["status", ...flags], { env }))) {
+      const [state, path] = [entry.charAt(1), entry.slice(3)]
+      if (state === " " || (agentFolder !== undefined && path.startsWith(agentFolder))) continue
+      if (state === "!") found.ignored.push(path)
+      else if (path.endsWith("/") || path.includes(GARBLED)) found.foreign.push(path)
+      else found[state === "?" ? "untracked" : "changed"].push(path)
+    }
+    return found satisfies Scan
+  })
+
+  /** The untracked files of the user's that a copy takes, and what to say of the rest. */
+  const takenOf = Effect.fnUntraced(function* (root: string, { untracked, foreign }: Scan) {
+    const strange = foreign.length > 0 ? [`These cannot be copied, and are left out: ${named(foreign)}.`] : []
+    if (untracked.length > MAX_UNTRACKED)
+      return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange] }
+    const sized = yield* Effect.forEach(
+      untracked,
+      (file) => Effect.map(orMissing(fs.lstat(join(root, file))), (info) => ({ file, size: Number(info?.size ?? 0) })),
+      SIDE_BY_SIDE,
+    )
+    const { files, caveats } = withinLimits(sized)
+    return { files, caveats: [...caveats, ...strange] }
+  })
+
+  /** Brings the index up to date for these files, and gives its tree. */
+  const treeWith = Effect.fnUntraced(function* (store: Store, files: ReadonlyArray<string>) {
+    if (files.length > 0)
+      yield* git(store, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: asInput(files) })
+    return yield* one(store, ["write-tree"])
+  })
+
+  const treeOf = (store: Store, commit: string | undefined) =>
+    commit === undefined ? one(store, ["mktree"]) : one(store, ["rev-parse", `${commit}^{tree}`])
+
+  /** The paths that differ. A submodule is no file, so it is listed apart. */
+  const differing = Effect.fnUntraced(function* (store: Store, from: string, to: string) {
+    const out = from === to ? "" : yield* git(store, ["diff-tree", "-r", "-z", "--no-renames", from, to])
+    const entries = Arr.chunksOf(fields(out), 2).map(([modes, path = ""]) => ({
+      path,
+      modes: modes.slice(1).split(" ", 2),
+    }))
+    const isFile = (mode: string): boolean => mode !== SUBMODULE && Number(mode) > 0
+    return {
+      files: entries.filter(({ modes }) => modes.some(isFile)).map(({ path }) => path),
+      submodules: entries.filter(({ modes }) => modes.includes(SUBMODULE)).map(({ path }) => path),
+    }
+  })
+
+  /** The submodules that an index names. */
+  const submodulesIn = Effect.fnUntraced(function* (store: Parameters<typeof git>[0]) {
+    if (!(yield* fs.exists(join(store.root, ".gitmodules")))) return []
+    const entries = fields(yield* git(store, ["ls-files", "--stage", "-z"])).filter((entry) =>
+      entry.startsWith(SUBMODULE),
+    )
+    return entries.map((entry) => ({ path: entry.slice(entry.indexOf("\t") + 1), commit: entry.split(" ")[1] ?? "" }))
+  })
+
+  /** Those of the files that the index has. */
+  const indexed = Effect.fnUntraced(function* (store: Store, files: ReadonlyArray<string>) {
+    const input = files.map((file) => `:0:${file}\0`).join("")
+    const out = files.length > 0 ? yield* git(store, ["cat-file", "--batch-check=%(objecttype)", "-z"], { input }) : ""
+    // The answer for a missing one repeats its name, which may hold a line end.
+    let at = 0
+    return files.filter((file) => {
+      const isThere = out.startsWith("blob\n", at)
+      at = out.indexOf("\n", isThere ? at : at + `:0:${file}`.length) + 1
+      return isThere
+    })
+  })
+
+  /** Writes those of the files that the tree has into a folder, as a checkout would. Gives the store that works there. */
+  const writeOut = Effect.fnUntraced(function* (
+    { gitDir }: Store,
+    tree: string,
+    files: ReadonlyArray<string>,
+    root: string,
+  ) {
+    const store = { gitDir, root, index: join(yield* scratchIn(gitDir), "index") }
+    yield* fs.makeDirectory(root, { recursive: true })
+    yield* git(store, ["read-tree", tree])
+    const present = yield* indexed(store, files)
+    if (present.length > 0)
+      yield* git(store, ["checkout-index", "--force", "-z", "--stdin"], { input: asInput(present) })
+    return store
+  })
+
+  return { scan, takenOf, treeWith, treeOf, differing, submodulesIn, indexed, writeOut }
+})

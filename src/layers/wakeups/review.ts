@@ -1,0 +1,51 @@
+// The commands that decide about a job's work, whether they are typed or come from a key in a list.
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { reply, toAnswer } from "../../domain/proposals/Reply.ts"
+import { explain } from "../../domain/Text.ts"
+import type { ReviewVerb } from "../../domain/View.ts"
+import { Ui } from "../../services/Ui.ts"
+import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
+import { makeDeciding } from "../proposals/deciding.ts"
+import { makeShowing } from "../proposals/showing.ts"
+
+export const makeReview = Effect.gen(function* () {
+  const ui = yield* Ui
+  const wakeups = yield* Wakeups
+  const deciding = yield* makeDeciding
+  const showing = yield* makeShowing
+
+  const sendReply = (index: number, text: string) => wakeups.edit((snapshot) => reply(index, text, snapshot))
+
+  /** Gives nothing if the user thinks better of it. */
+  const askForReply = Effect.fnUntraced(function* (task: number) {
+    const job = yield* orRefuse(toAnswer(task, yield* wakeups.freshSnapshot))
+    const text = yield* ui.ask(
+      [`Reply to #${task}: ${job.subject.title}`, job.last?.question].filter(Boolean).join("\n"),
+      "",
+    )
+    return text?.trim() ? yield* sendReply(task, text) : undefined
+  })
+
+  const decide = (verb: ReviewVerb, index: number, name?: string): Effect.Effect<string | undefined, Error> => {
+    switch (verb) {
+      case "branch":
+        return deciding.keepAsBranch(index, name)
+      case "reply":
+        return askForReply(index)
+      default:
+        return deciding[verb](index)
+    }
+  }
+
+  /** One that is refused does not stop the rest, and the command fails if any is. */
+  const decideEach = Effect.fnUntraced(function* (verb: ReviewVerb, indexes: ReadonlyArray<number>, name?: string) {
+    const results = yield* Effect.forEach(indexes, (index) => Effect.result(decide(verb, index, name)))
+    const message = results.map(Result.match({ onSuccess: (answer) => answer ?? "", onFailure: explain })).join("\n")
+    return results.some(Result.isFailure) ? yield* new Refused({ message }) : message
+  })
+
+  return { ...showing, sendReply, decide, decideEach }
+})
+
+export type Review = Effect.Success<typeof makeReview>

@@ -1,0 +1,132 @@
+// Each repository's one copy: who is in it, and what becomes of it when they have gone.
+import { createHash } from "node:crypto"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Option from "effect/Option"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import * as Schema from "effect/Schema"
+import { inverted } from "../../domain/changes/ChangeSet.ts"
+import { jobById } from "../../domain/history/Jobs.ts"
+import { changedRecord, hasSomethingToKeep, Work } from "../../domain/jobs/Work.ts"
+import { explain } from "../../domain/Text.ts"
+import { DAY_MS } from "../../domain/Time.ts"
+import { Environment } from "../../services/Environment.ts"
+import { Files } from "../../services/Files.ts"
+import { History } from "../../services/History.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
+import { Lock } from "../../services/Lock.ts"
+import { Problems } from "../../services/Problems.ts"
+import { Repositories, type Repository, type Site } from "../../services/Repositories.ts"
+import { modifiedMs, orMissing } from "../Files.ts"
+import { makeHarvest } from "./harvest.ts"
+
+const UNUSED_MS = 14 * DAY_MS
+const STATE = ".rouse"
+const LOST = "Its copy was removed before its last changes could be stored."
+
+/** The job whose changes are in the copy, and not yet stored. No other job may come in until they are. */
+const Occupant = Schema.fromJsonString(
+  Schema.Struct({
+    job: Schema.String,
+    work: Work,
+    root: Schema.String,
+    repository: Schema.Struct({ root: Schema.String, gitDir: Schema.String, commonDir: Schema.String }),
+  }),
+)
+
+export const makeCopies = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const { basename, dirname, join } = yield* Path.Path
+  const { agentDir } = yield* Environment
+  const files = yield* Files
+  const folders = yield* JobFolders
+  const history = yield* History
+  const lock = yield* Lock
+  const problems = yield* Problems
+  const repositories = yield* Repositories
+  const { harvest, looseChanges, force } = yield* makeHarvest
+  const all = Effect.map(files.realPathToBe(agentDir), (real) => join(real, "wakeup", "copies"))
+
+  const storedIn = (job: string): string => join(folders.folderOf(job), "git")
+  const occupantIn = (state: string): string => join(state, "occupant.json")
+  /** It is beside the copy's folder, which can then be removed under it. */
+  const lockOf = (state: string): string => `${dirname(state)}.lock`
+
+  /** Always the same path, so that conversations and what jobs have installed stay good. */
+  const siteOf = Effect.fnUntraced(function* (repository: Repository, job: string) {
+    const { commonDir } = repository
+    const folder = join(yield* all, createHash("sha256").update(commonDir).digest("hex").slice(0, 10))
+    const name = basename(commonDir).startsWith(".") ? basename(dirname(commonDir)) : basename(commonDir, ".git")
+    return {
+      repository,
+      root: join(folder, name || "root"),
+      state: join(folder, STATE),
+      stored: storedIn(job),
+    } satisfies Site
+  })
+
+  const occupy = ({ repository, root, state }: Site, job: string, work: Work): Effect.Effect<void, PlatformError> =>
+    files.writeAtomically(occupantIn(state), Buffer.from(JSON.stringify({ job, work, root, repository })))
+
+  /** Stores what the job has left, and frees the copy. Gives the job's work as it now stands. */
+  const vacate = Effect.fnUntraced(function* (site: Site, job: string, begun: Work) {
+    const record = yield* harvest(site, job, begun)
+    const work = record?.work ?? { ...begun, caveats: [...(begun.caveats ?? []), LOST] }
+    yield* history.commit([record ?? changedRecord(job, yield* Clock.currentTimeMillis, work)])
+    yield* fs.remove(occupantIn(site.state), { force: true })
+    yield* Effect.catch(
+      Effect.flatMap(looseChanges(job), (loose) => force(site.root, inverted(loose), "change")),
+      problems.show,
+    )
+    return { work, isWhole: record !== undefined }
+  })
+
+  /** The caller holds the copy's lock, so whoever is still named as its occupant is dead. */
+  const evict = Effect.fnUntraced(function* (state: string) {
+    const json = yield* orMissing(fs.readFileString(occupantIn(state)))
+    const occupant = Option.getOrUndefined(Schema.decodeUnknownOption(Occupant)(json))
+    if (!occupant) return
+    const { job, work, root, repository } = occupant
+    const site = { repository, root, state, stored: storedIn(job) }
+    if (jobById((yield* history.known).jobs, job) && (yield* fs.exists(repository.commonDir)))
+      yield* vacate(site, job, work)
+    else yield* fs.remove(occupantIn(state))
+  })
+
+  const hold = Effect.fnUntraced(function* ({ state }: Site) {
+    if (yield* lock.isLocked(lockOf(state))) yield* lock.awaitFree(lockOf(state))
+    yield* lock.acquire(lockOf(state))
+    yield* evict(state)
+    yield* fs.makeDirectory(state, { recursive: true, mode: 0o700 })
+    yield* fs.writeFileString(join(state, "used"), "")
+  })
+
+  /** A job that is at its end keeps only what `keep --branch` and a reply need. */
+  const shrink = (stored: string, work: Work) =>
+    hasSomethingToKeep(work) ? repositories.shrink(stored) : fs.remove(stored, { recursive: true, force: true })
+
+  const sweepOne = Effect.fnUntraced(function* (folder: string) {
+    const state = join(folder, STATE)
+    const used = yield* orMissing(fs.stat(join(state, "used")))
+    const isOld = !used || (yield* Clock.currentTimeMillis) - modifiedMs(used) > UNUSED_MS
+    if (!(isOld || (yield* fs.exists(occupantIn(state)))) || (yield* lock.isLocked(lockOf(state)))) return
+    if (Option.isNone(yield* Effect.timeoutOption(lock.acquire(lockOf(state)), "1 second"))) return
+    yield* evict(state)
+    if (isOld) yield* fs.remove(folder, { recursive: true, force: true })
+  }, Effect.scoped)
+
+  const sweep = Effect.gen(function* () {
+    const folder = yield* all
+    const entries = (yield* orMissing(fs.readDirectoryEntries(folder))) ?? []
+    for (const { name } of entries.filter(({ type }) => type === "Directory"))
+      yield* Effect.catch(sweepOne(join(folder, name)), (error) =>
+        problems.show(`Cannot clear up ${join(folder, name)}: ${explain(error)}`),
+      )
+  }).pipe(Effect.catch(problems.show))
+
+  return { siteOf, storedIn, hold, occupy, vacate, shrink, sweep }
+})
+
+export type Copies = Effect.Success<typeof makeCopies>

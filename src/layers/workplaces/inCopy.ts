@@ -1,0 +1,174 @@
+// A job in its repository's copy: what it starts from, and what keeps it from the user's checkout.
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import { filesOf } from "../../domain/changes/ChangeSet.ts"
+import { type Copy, movedToCopy } from "../../domain/copies/Isolation.ts"
+import { jobById } from "../../domain/history/Jobs.ts"
+import { CHANGE_SETS, changedRecord, hasEffect, Work } from "../../domain/jobs/Work.ts"
+import { isInside } from "../../domain/Peer.ts"
+import { type Steps, stepsToStartFrom, tipsOf } from "../../domain/proposals/Steps.ts"
+import { copyNotes, stepsNote } from "../../domain/proposals/Wording.ts"
+import type { PlannedCall } from "../../domain/runs/Outcome.ts"
+import { brief, explain } from "../../domain/Text.ts"
+import { ChangeSets } from "../../services/ChangeSets.ts"
+import { Environment } from "../../services/Environment.ts"
+import { History } from "../../services/History.ts"
+import { JobFolders } from "../../services/JobFolders.ts"
+import { Problems } from "../../services/Problems.ts"
+import { type Filled, Repositories, type Repository, type Site } from "../../services/Repositories.ts"
+import { Ui } from "../../services/Ui.ts"
+import { type CallGuard, Denied } from "../../services/Worker.ts"
+import { Misfit, type WorkOrder, type Workplace, WorkplaceError } from "../../services/Workplaces.ts"
+import { makeStepReader } from "../changes/steps.ts"
+import type { Copies } from "./copies.ts"
+import { makeHarvest } from "./harvest.ts"
+import { makeSides } from "./sides.ts"
+
+const AFRESH = "Its copy could not be brought back, so it has its changed files again, but not its commits."
+
+interface Ready {
+  readonly filled: Filled
+  readonly work: Work
+  readonly notes: ReadonlyArray<string>
+}
+
+export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
+  const fs = yield* FileSystem.FileSystem
+  const { join, relative } = yield* Path.Path
+  const { home } = yield* Environment
+  const changeSets = yield* ChangeSets
+  const folders = yield* JobFolders
+  const history = yield* History
+  const problems = yield* Problems
+  const repositories = yield* Repositories
+  const ui = yield* Ui
+  const { loadOrNone, looseChanges, force } = yield* makeHarvest
+  const { realPathOf, fileIn } = yield* makeSides
+  const changesOf = yield* makeStepReader
+
+  /** Merges open proposals into the copy. If they fit, the job's own step counts from there. If not, it takes their place. */
+  const bringSteps = Effect.fnUntraced(function* (site: Site, order: WorkOrder, steps: Steps) {
+    const folder = yield* changeSets.open(site.root)
+    const { steps: merged, overlaps } = yield* changeSets.merge(site.root, yield* changesOf(steps), "marks")
+    const fits = overlaps.length === 0
+    if (!fits && order.isRepeat) return yield* new Misfit({ task: order.task, overlaps })
+    const loose = merged.filter(({ isLoose }) => isLoose)
+    if (loose.length > 0)
+      yield* changeSets.save(folders.folderOf(order.job), fits ? CHANGE_SETS.brought : CHANGE_SETS.written, loose)
+    yield* folder.land(merged)
+    if (fits) yield* repositories.markStart(site)
+    const ties = fits ? { buildsOn: tipsOf(steps) } : { replaces: steps.all.map(({ id }) => id) }
+    return { ties, note: stepsNote(filesOf(merged), overlaps) }
+  }, Effect.scoped)
+
+  const begin = Effect.fnUntraced(function* (site: Site, order: WorkOrder) {
+    const { task, follows, branch, isRepeat } = order
+    const { jobs } = yield* history.known
+    const { root } = site.repository
+    const steps = stepsToStartFrom(jobs, follows === undefined ? [task] : [task, follows], root)
+    const answered = steps?.all.find(({ id }) => id === order.continues)
+    const filled = yield* repositories.fill(site, {
+      branch,
+      isRepeat,
+      continues: answered && copies.storedIn(answered.id),
+    })
+    const brought = steps && (yield* bringSteps(site, order, steps))
+    const caveats = filled.caveats.length > 0 ? filled.caveats : undefined
+    const work: Work = { root, isCopy: true, branch: filled.branch, count: 0, caveats, ...brought?.ties }
+    return { filled, work, notes: [...filled.caveats, ...(brought ? [brought.note] : [])] } satisfies Ready
+  })
+
+  /** If git cannot bring the copy back, the job's stored changes still can be. */
+  const goOn = Effect.fnUntraced(function* (site: Site, order: WorkOrder, work: Work) {
+    const filled = yield* Effect.catch(repositories.refill(site), (error) => Effect.as(problems.show(error), undefined))
+    if (filled) {
+      yield* force(site.root, yield* looseChanges(order.job), "change")
+      return { filled, work, notes: work.caveats ?? [] } satisfies Ready
+    }
+    const fresh = yield* begin(site, order)
+    if (work.count === 0) return fresh
+    yield* force(site.root, yield* loadOrNone(order.job, CHANGE_SETS.own), "marks")
+    const caveats = [...(fresh.work.caveats ?? []), AFRESH]
+    return {
+      ...fresh,
+      work: { ...fresh.work, count: work.count, pushes: work.pushes, caveats },
+      notes: [...fresh.notes, AFRESH],
+    }
+  })
+
+  const makeGuard = Effect.fnUntraced(function* (job: string, cwd: string, copy: Copy) {
+    let written = yield* loadOrNone(job, CHANGE_SETS.written)
+
+    const refuse = (path: string, instead: string): Denied =>
+      new Denied({ path, reason: `that is the user's checkout, and you work in a copy. Use ${instead}` })
+
+    /** Git does not see an ignored file, so only now can what it was be known. */
+    const noteWrite = Effect.fnUntraced(function* (file: string) {
+      if (written.some((change) => change.file === file)) return
+      const before = yield* changeSets.read(copy.root, file)
+      written = yield* changeSets.save(folders.folderOf(job), CHANGE_SETS.written, [...written, { file, before }])
+    })
+
+    const begin = Effect.fnUntraced(function* ({ kind, path = "", command = "" }: PlannedCall) {
+      const moved = movedToCopy(command, copy, home)
+      if (moved !== command)
+        return yield* refuse(copy.checkout, `the same path in ${copy.root}, as in: ${brief(moved, 300)}`)
+      if (kind !== "edit" && kind !== "write") return
+      const real = yield* realPathOf(cwd, path)
+      if (isInside(real, copy.checkout) && !isInside(real, copy.root))
+        return yield* refuse(path, join(copy.root, relative(copy.checkout, real)))
+      const file = fileIn(copy.root, real)
+      if (file !== undefined)
+        yield* Effect.mapError(noteWrite(file), (error) => new Denied({ path, reason: explain(error) }))
+    })
+    return { begin, end: () => Effect.void } satisfies CallGuard
+  })
+
+  return Effect.fn("Workplaces.enterCopy")(function* (repository: Repository, order: WorkOrder) {
+    const { job } = order
+    const site = yield* copies.siteOf(repository, job)
+    yield* copies.hold(site)
+    // Read only now, since its last try may just have been rescued.
+    const earlier = jobById((yield* history.known).jobs, job)
+    const stored = earlier?.hasBegun && earlier.work?.isCopy ? earlier.work : undefined
+    const { filled, work, notes } = yield* stored ? goOn(site, order, stored) : begin(site, order)
+    const cwd = join(site.root, relative(repository.root, order.folder))
+    if (!(yield* fs.exists(cwd)))
+      return yield* new WorkplaceError({
+        folder: order.folder,
+        cause: `that folder is not on ${filled.branch ?? "the commit"}`,
+      })
+    const copy = { checkout: repository.root, root: site.root }
+    const calls = yield* makeGuard(job, cwd, copy)
+    yield* history.commit([changedRecord(job, yield* Clock.currentTimeMillis, work)])
+    yield* copies.occupy(site, job, work)
+    if (filled.caveats.length > 0) yield* ui.notify([`Wake-up #${order.task}:`, ...filled.caveats].join(" "), "warning")
+
+    let hasChanged = false
+    const leave = Effect.fnUntraced(
+      function* (isOver: boolean) {
+        // Until the copy has been looked at, it may hold anything.
+        hasChanged = true
+        const left = yield* copies.vacate(site, job, work)
+        hasChanged = hasEffect(left.work) || !left.isWhole
+        if (isOver) yield* copies.shrink(site.stored, left.work)
+      },
+      Effect.catch((error) =>
+        problems.show(
+          `The changes of #${order.task} cannot be stored yet: ${explain(error)}. They stay in ${site.root} until they can.`,
+        ),
+      ),
+    )
+    return {
+      cwd,
+      copy,
+      notes: [...copyNotes({ copy, ...filled }), ...notes],
+      calls,
+      nameOf: (path) => Effect.map(realPathOf(cwd, path), (real) => fileIn(site.root, real) ?? real),
+      hasChanged: () => hasChanged,
+      leave,
+    } satisfies Workplace
+  })
+})

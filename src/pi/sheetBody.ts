@@ -1,0 +1,74 @@
+// The text of a sheet: a card's answer, then the files of its diff, then the diff. It is drawn only as far as it is read.
+import type { Theme } from "@earendil-works/pi-coding-agent"
+import type { Component } from "@earendil-works/pi-tui"
+import * as Arr from "effect/Array"
+import type { Diff } from "../domain/changes/DiffLines.ts"
+import { printable } from "../domain/Text.ts"
+import { type Card, fileList, heading, type Line, toned } from "../domain/View.ts"
+import { PiModules } from "./CurrentSession.ts"
+import { paint } from "./paint.ts"
+
+const LINES_IN_PART = 100
+
+export interface Body {
+  /** At least the first `rows` on screen, and about how many there are in all. */
+  readonly render: (width: number, rows: number) => { readonly lines: ReadonlyArray<string>; readonly total: number }
+  readonly invalidate: () => void
+}
+
+interface Part {
+  /** Its rows before any wrapping. */
+  readonly rows: number
+  readonly make: () => Component
+}
+
+export const makeBody = (
+  card: Card,
+  diff: Diff | undefined,
+  { agent, tui }: PiModules["Service"],
+  theme: Theme,
+): Body => {
+  const gap: Part = { rows: 1, make: () => new tui.Spacer(1) }
+  const inParts = <A>(items: ReadonlyArray<A>, draw: (some: ReadonlyArray<A>) => string): Array<Part> =>
+    Arr.chunksOf(items, LINES_IN_PART).map((some) => ({
+      rows: some.length,
+      make: () => new tui.Text(draw(some), 1, 0),
+    }))
+  const painted = (lines: ReadonlyArray<Line>): Array<Part> =>
+    inParts(lines, (some) => some.map((line) => paint(line, theme)).join("\n"))
+  const changed = (lines: ReadonlyArray<string>): Array<Part> =>
+    inParts(lines, (some) => agent.renderDiff(printable(some.join("\n"))))
+  const { text } = card
+  const files = diff?.files ?? []
+  const sections: Array<Array<Part>> = [
+    painted(card.facts.map((fact) => [toned("dim", fact)])),
+    text ? [{ rows: 1, make: () => new tui.Markdown(printable(text), 1, 0, agent.getMarkdownTheme()) }] : [],
+    changed(card.diff?.split("\n") ?? []),
+    painted(diff ? fileList(diff) : []),
+    ...files
+      .filter(({ lines }) => lines.length > 0)
+      .map(({ file, lines }) => [...painted([heading(file).line]), ...changed(lines)]),
+  ]
+  const parts = sections.filter(({ length }) => length > 0).flatMap((section) => [...section, gap])
+  const made: Array<Component> = []
+  let drawn = { width: 0, parts: 0, lines: new Array<string>() }
+
+  return {
+    render: (width, rows) => {
+      if (drawn.width !== width) drawn = { width, parts: 0, lines: [] }
+      for (let part = parts[drawn.parts]; part && drawn.lines.length < rows; part = parts[drawn.parts]) {
+        const component = made[drawn.parts] ?? part.make()
+        made[drawn.parts++] = component
+        drawn.lines.push(...component.render(width))
+      }
+      return {
+        lines: drawn.lines,
+        total: parts.slice(drawn.parts).reduce((sum, part) => sum + part.rows, drawn.lines.length),
+      }
+    },
+    invalidate: () => {
+      made.length = 0
+      drawn.width = 0
+    },
+  }
+}
