@@ -7,13 +7,14 @@ import * as Equal from "effect/Equal"
 import * as FiberMap from "effect/FiberMap"
 import * as Layer from "effect/Layer"
 import { printable } from "../domain/Text.ts"
-import { cardText, flatten, type FooterItem, footerText, type Line, sheetText } from "../domain/View.ts"
+import { cardText, flatten, type FooterItem, footerText, type Line, type Sheet, sheetText } from "../domain/View.ts"
 import { type Level, Ui } from "../services/Ui.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { paint } from "./paint.ts"
 import { CARD_ENTRY } from "./protocol.ts"
 import { showSheet } from "./sheet.ts"
 import { notification, printBytes, printLine, runEditor } from "./terminal.ts"
+import { makeTypeAhead } from "./typeAhead.ts"
 
 /** A question in an unattended turn would otherwise hold up every later wake-up. */
 const CONFIRM_MS = 5 * 60_000
@@ -35,6 +36,7 @@ const make = Effect.gen(function* () {
   const items = new Map<string, FooterItem | undefined>()
   const panels = new Map<string, ReadonlyArray<Line> | undefined>()
   const sheetMemory = { query: "" }
+  const typeAhead = yield* makeTypeAhead
   const runDrawing = yield* FiberMap.makeRuntime<never, string>()
 
   const drawItem = Effect.fnUntraced(function* (key: string, item: FooterItem | undefined) {
@@ -79,14 +81,26 @@ const make = Effect.gen(function* () {
   const answer: Ui["Service"]["answer"] = (text, level = "info") =>
     Effect.suspend(() => {
       const ctx = current()?.ctx
+      typeAhead.take()
       if (ctx && !ctx.hasUI && level === "error") process.exitCode = 1
       return ctx?.mode === "print" && level === "info" ? printLine(text) : notify(text, level)
     })
+
+  const sheetInTui = Effect.fnUntraced(function* (sheet: Sheet) {
+    const held = typeAhead.take()
+    // What was typed after a key that was refused was meant for another row.
+    const ahead = sheet.notice?.tone === "warning" ? [] : held
+    const picked = yield* dialog((ctx) => showSheet(ctx.ui, modules, sheet, sheetMemory, ahead))
+    const ctx = current()?.ctx
+    if (ctx && picked !== undefined && sheet.rows.some(({ keys }) => keys?.length)) yield* typeAhead.hold(ctx, ahead)
+    return picked
+  })
 
   /** Another Pi's child has a program at the other end, which cannot give the user's consent. */
   const dialog = <A>(show: (ctx: ExtensionContext, signal: AbortSignal) => Promise<A>): Effect.Effect<A | undefined> =>
     Effect.suspend(() => {
       const open = current()
+      typeAhead.take()
       if (open?.session.delivers !== "all") return Effect.undefined
       const answer = Effect.promise((signal) => show(open.ctx, signal))
       return Effect.raceFirst(answer, Effect.as(Deferred.await(open.closed), undefined))
@@ -135,9 +149,7 @@ const make = Effect.gen(function* () {
       ),
     sheet: (sheet) =>
       Effect.suspend(() =>
-        current()?.ctx.mode === "tui"
-          ? dialog((ctx) => showSheet(ctx.ui, modules, sheet, sheetMemory))
-          : Effect.as(answer(sheetText(sheet)), undefined),
+        current()?.ctx.mode === "tui" ? sheetInTui(sheet) : Effect.as(answer(sheetText(sheet)), undefined),
       ),
     confirm: (title, message, enter) =>
       dialog(async (ctx, signal) => {

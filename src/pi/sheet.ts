@@ -16,14 +16,20 @@ const NARROW = 60
 
 const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
 
-/** `memory` keeps what was typed, for when the user comes back to the list. */
+/** `memory` keeps what was typed, for when the user comes back to the list. It takes keys from `ahead` until it closes. */
 export const showSheet = (
   ui: ExtensionUIContext,
   modules: PiModules["Service"],
   sheet: Sheet,
   memory: { query: string },
+  ahead: Array<string>,
 ): Promise<string | undefined> =>
-  ui.custom((screen, theme, keys, done) => {
+  ui.custom((screen, theme, keys, close) => {
+    let isOpen = true
+    const done = (value: string | undefined): void => {
+      isOpen = false
+      close(value)
+    }
     const { agent, tui } = modules
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
     const body = sheet.card && makeBody(sheet.card, sheet.diff, modules, theme)
@@ -130,14 +136,14 @@ export const showSheet = (
       }
     }
 
-    return {
+    const component = {
       get focused(): boolean {
         return filter?.focused ?? false
       },
       set focused(isFocused: boolean) {
         if (filter) filter.focused = isFocused
       },
-      render: (width) => {
+      render: (width: number) => {
         const notice = drawNotice(width)
         const keyHints = drawHints(
           liveKeys().map(({ key, verb }) => agent.rawKeyHint(key, verb)),
@@ -171,7 +177,7 @@ export const showSheet = (
           ...border.render(width),
         ]
       },
-      handleInput: (data) => {
+      handleInput: (data: string) => {
         const page = keys.matches(data, "tui.select.pageUp") ? -1 : keys.matches(data, "tui.select.pageDown") ? 1 : 0
         const bodyPage = page || (tui.matchesKey(data, "left") ? -1 : tui.matchesKey(data, "right") ? 1 : 0)
         const leavesFilter = hasKeys && isFiltering && keys.matches(data, "tui.select.cancel")
@@ -192,4 +198,7 @@ export const showSheet = (
       capturesViewportInput: true,
       invalidate: () => body?.invalidate(),
     }
+    const canGoOn = (): boolean => isOpen && ahead.length > 0
+    while (canGoOn()) component.handleInput(ahead.shift() ?? "")
+    return component
   })

@@ -9,8 +9,10 @@ import { workNotes } from "../proposals/Wording.ts"
 import { runKey, taskOf } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
 import { type Card, type Line, row, type Row, type Sheet, type Span, toned } from "../View.ts"
+import { waitingReply } from "../wakeups/Chains.ts"
+import type { Snapshot } from "../wakeups/Snapshot.ts"
 import { costOf, folderOf, isFinished, type Job } from "./Job.ts"
-import { changedFiles } from "./JobCard.ts"
+import { changedFiles, costText } from "./JobCard.ts"
 import { gistOf, jobLabel, type JobView, notedJobRow } from "./JobViews.ts"
 
 const MAX_ROWS = 200
@@ -44,29 +46,28 @@ export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = [
     ...openProposals(history),
   ])
 
+/** An open proposal has the files of all its steps. While a reply is under way, there is nothing to decide. */
+const inboxRow = (job: Job, snapshot: Snapshot): Row => {
+  const task = taskOf(job.subject) ?? -1
+  const keys = reviewKeys(job)
+  const steps = isOpen(job) ? openSteps(snapshot.history.jobs, task) : [job]
+  const whole = notedJobRow({ ...job, files: [...new Set(steps.flatMap(({ files }) => files ?? []))] }, snapshot)
+  const title = ` ${job.subject.title}`
+  if (keys.length > 0 && waitingReply(task, snapshot))
+    return { ...whole, line: [toned("accent", `▸ #${task} replied to`), title] }
+  return { ...whole, line: [jobLabel(job, snapshot), title, toned("muted", ` · ${costText(job)}`)], keys }
+}
+
 /** The jobs in `decided` stay in the list, so that a wrong key can be taken back. */
-export const inboxSheet = (history: HistoryIndex, view: JobView, decided: ReadonlyArray<string> = []): Sheet => {
+export const inboxSheet = (snapshot: Snapshot, decided: ReadonlyArray<string> = []): Sheet => {
+  const { history } = snapshot
   const jobs = inboxJobs(history, decided)
-  const rows = jobs
-    .slice(0, MAX_ROWS)
-    .map((job): Row => ({ ...notedJobRow(wholeProposal(job, history), view), keys: reviewKeys(job) }))
+  const rows = jobs.slice(0, MAX_ROWS).map((job) => inboxRow(job, snapshot))
   if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier runs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))
   const unseen = jobs.filter(({ id }) => isUnseen(history.inbox, id)).length
   const open = jobs.filter(isOpen).length
   return { title: `Inbox: ${unseen} new${open > 0 ? `, ${open} to review` : ""}`, filters: true, rows }
-}
-
-/** The job as it stands for all of its task's open steps, with their files and the first one's title. */
-const wholeProposal = (job: Job, { jobs }: HistoryIndex): Job => {
-  const steps = isOpen(job) ? openSteps(jobs, taskOf(job.subject) ?? -1) : []
-  const [first] = steps
-  if (!first || steps.length === 1) return job
-  return {
-    ...job,
-    subject: { ...job.subject, title: first.subject.title },
-    files: [...new Set(steps.flatMap(({ files }) => files ?? []))],
-  }
 }
 
 const totalCost = (jobs: ReadonlyArray<Job>): string => dollars(jobs.reduce((sum, job) => sum + costOf(job), 0))

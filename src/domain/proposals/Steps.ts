@@ -5,7 +5,9 @@ import * as Result from "effect/Result"
 import { allJobs, type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/Jobs.ts"
 import { isFinished, Job, wasRun } from "../jobs/Job.ts"
 import { Decided, hasSomethingToKeep, Proposal, Work } from "../jobs/Work.ts"
-import { taskOf } from "../runs/RunRecords.ts"
+import type { Entry } from "../plan/Entry.ts"
+import { taskOf, WakeupSubject } from "../runs/RunRecords.ts"
+import { brief } from "../Text.ts"
 
 /** The steps of one proposal, oldest first. */
 export interface Steps {
@@ -45,6 +47,13 @@ export const withEarlierSteps = (jobs: Jobs, own: ReadonlyArray<Job>): Steps | u
 export const taskAt = (jobs: Jobs, index: number): number => {
   const job = lastJobOf(jobs, index)
   return (job && taskOf(job.subject)) ?? index
+}
+
+/** A reply's job goes by its task's number, and its title says what was first asked. */
+export const asReply = ({ action }: Entry, answered: Job, jobs: Jobs): Pick<WakeupSubject, "replyTo" | "title"> => {
+  const replyTo = taskOf(answered.subject)
+  const asked = lastJobOf(jobs, replyTo ?? -1) ?? answered
+  return { replyTo, title: `${brief(asked.subject.title, 40)} › ${brief(action, 40)}` }
 }
 
 export const openSteps = (jobs: Jobs, task: number): Array<Job> =>

@@ -33,7 +33,8 @@ export const makeShowing = Effect.gen(function* () {
     const { file, before, after } = change
     const notes = changeNotes(change)
     const [from, to] = yield* Effect.forEach([before, after], changeSets.bytesOf)
-    if (!from || !to) return { file, notes: [...notes, `binary or large, ${(after ?? before)?.size} bytes`], lines: [] }
+    if (!from || !to)
+      return { file, notes: [...notes, `binary or large, ${plural((after ?? before)?.size ?? 0, "byte")}`], lines: [] }
     return { file, notes, lines: diffLines(from.toString(), to.toString(), MAX_LINE_CHARS) }
   })
 

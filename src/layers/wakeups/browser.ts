@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import type { Diff } from "../../domain/changes/DiffLines.ts"
-import { jobById } from "../../domain/history/Jobs.ts"
+import { jobById, lastJobOf } from "../../domain/history/Jobs.ts"
 import { folderOf, isFinished, Job } from "../../domain/jobs/Job.ts"
 import { jobForModel, pastJobCard } from "../../domain/jobs/JobViews.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
@@ -168,7 +168,12 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const file = job.conversation && expandHome(job.conversation, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)
-    const again = yield* offerToRunAgain(job, origin, snapshot, call.session)
+    // A reply means nothing without the job that it answered.
+    const asked =
+      job.subject.kind === "wakeup" && job.subject.replyTo !== undefined
+        ? lastJobOf(snapshot.history.jobs, job.subject.replyTo)
+        : job
+    const again = asked && (yield* offerToRunAgain(asked, origin, snapshot, call.session))
     const texts = yield* folders.read(job)
     const diff = yield* diffFor(job, snapshot)
     const discuss = Effect.suspend(() => host.addContext(jobForModel(job, texts, diff, snapshot)))

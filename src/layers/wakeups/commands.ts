@@ -108,10 +108,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
         if (command.of === "history")
           return yield* browse((snapshot) => Effect.succeed(historySheet(snapshot, command.index)), call)
         yield* inbox.opened
-        return yield* browse(
-          (snapshot, decided) => Effect.succeed(inboxSheet(snapshot.history, snapshot, decided)),
-          call,
-        )
+        return yield* browse((snapshot, decided) => Effect.succeed(inboxSheet(snapshot, decided)), call)
       case "diff":
         return yield* showDiff(command.index, call)
       case "decide":

@@ -11,9 +11,10 @@ import { coveredThrough, dueMs, type Entry, movedOn } from "../../plan/Entry.ts"
 import { isSameText, textOf } from "../../plan/EntryText.ts"
 import { afterPause, pauseEndMs } from "../../plan/Pause.ts"
 import { entryAt, type Plan } from "../../plan/Plan.ts"
+import { asReply } from "../../proposals/Steps.ts"
 import { busyFolders } from "../../runs/Budget.ts"
 import type { Lane, Prompt } from "../../runs/Lane.ts"
-import { endRecord, subjectOf, taskOf, type WakeupSubject } from "../../runs/RunRecords.ts"
+import { endRecord, subjectOf, type WakeupSubject } from "../../runs/RunRecords.ts"
 import { SECOND_MS } from "../../Time.ts"
 import type { CheckVerdict } from "../../waits/Tasks.ts"
 import { expiryAfterWait, waitState } from "../../waits/WaitState.ts"
@@ -188,7 +189,7 @@ export const claimOffer = (
     ...subjectOf(entry, coveredThrough(entry, startMs)),
     project: placeOf(entry, snapshot)?.project ?? local.self.project,
     worker: offer.lane._tag === "Worker" ? offer.lane.project : undefined,
-    replyTo: answered && taskOf(answered.subject),
+    ...(answered && asReply(entry, answered, snapshot.history.jobs)),
     try: (entry.retry?.tries ?? 0) + 1,
     early: (isAhead && !entry.rule) || undefined,
     extra: (isAhead && entry.rule !== undefined) || undefined,
