@@ -1,9 +1,10 @@
-// `npm run bench [weight] [wakeups] [waits] [away] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import * as Away from "./away.ts"
+import { type CopyFigures, diskAfterJobs, LARGE, measureCopies, measureLarge } from "./copies.ts"
 import { measureYear } from "./harness.ts"
 import { type MarkerFigures, measureMarkers, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
@@ -107,6 +108,25 @@ async function away(): Promise<void> {
   }
 }
 
+async function copies(): Promise<void> {
+  head("Copies and proposals", "5,000 files", "50,000 files")
+  const all = await each([5000, 50_000], measureCopies)
+  const line = (name: string, cell: (figures: CopyFigures) => string): void => row(name, ...all.map(cell))
+  line("A fresh git worktree add", ({ worktreeMs }) => ms(worktreeMs))
+  line("Getting the copy ready, first job", ({ firstMs, worktreeMs }) => against(firstMs, worktreeMs))
+  line("The same, later jobs", ({ readyMs, worktreeMs }) => against(readyMs, worktreeMs))
+  line("Storing a proposal of 100 files", ({ storeMs }) => ms(storeMs))
+  line("Its diff, keep and undo", ({ commandMs }) => commandMs.map(ms).join(", "))
+  line("Longest stall in all of that", ({ stallMs }) => ms(stallMs))
+  head("Proposals", "pi-rouse")
+  const { copyMb, jobsMb } = await diskAfterJobs(200)
+  row("On disk after 200 jobs in 5,000 files: the copy, the jobs", `${copyMb.toFixed(0)} MB, ${jobsMb.toFixed(0)} MB`)
+  for (const [name, command] of Object.entries(LARGE)) {
+    const { jobMs, keepMs, stallMs } = await measureLarge(command)
+    row(`${name}: the job, keep, longest stall`, [jobMs, keepMs, stallMs].map(ms).join(", "))
+  }
+}
+
 async function markers(packages: string): Promise<void> {
   const peer = join(packages, "@bugabinga", "pi-ext-llmiterate")
   const sizes = [5000, 50_000].flatMap((files) => [peer, CHECKOUT].map((extension) => ({ extension, files })))
@@ -140,7 +160,7 @@ try {
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, markers, harness })) {
+  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, harness })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

@@ -6,6 +6,8 @@ export interface Mix {
   readonly steps: number
   readonly hasMarkers: boolean
   readonly hasOutages: boolean
+  /** The projects are repositories, so background jobs leave proposals. */
+  readonly hasCopies: boolean
   /** No file event ever comes. */
   readonly isMuted: boolean
   /** History is cut each time that it has grown by this many bytes. */
@@ -26,7 +28,9 @@ export interface Mix {
 export const makeMix = (dice: Dice): Mix => {
   const sometimes = (chance: number, ...rates: [number, ...Array<number>]): number =>
     dice.chance(chance) ? dice.pick(rates) : 0
+  const hasCopies = dice.chance(0.25)
   return {
+    hasCopies,
     steps: dice.between(15, 45),
     hasMarkers: dice.chance(0.25),
     hasOutages: dice.chance(0.4),
@@ -39,7 +43,7 @@ export const makeMix = (dice: Dice): Mix => {
       maxRunRequests: dice.pick([3, 250, 250]),
       maxWorkers: dice.pick([1, 2]),
     },
-    background: dice.pick([0.15, 0.15, 0.7]),
+    background: hasCopies ? 0.8 : dice.pick([0.15, 0.15, 0.7]),
     waits: dice.pick([0.1, 0.2, 0.7]),
     budgets: sometimes(0.3, 0.5),
     disk: {

@@ -36,6 +36,7 @@ export interface Logged {
   readonly type: string
   readonly run?: string
   readonly job?: string
+  readonly jobs?: ReadonlyArray<string>
   readonly index?: number
   readonly project?: string
   readonly ending?: string
@@ -106,6 +107,18 @@ interface Facts {
   }
   /** The model finished a call of a tool. */
   worked: { id: number; tool: "read" | "edit" }
+  /** The user added this line to a project's work. */
+  wrote: { project: string; line: string }
+  /** A job made this file in its copy. */
+  made: { id: number; project: string; file: string }
+  decided: { pid: number; verb: "keep" | "discard" | "undo" }
+  /** What a project holds at the end: its files, its jobs, and its work once all that was kept has been undone. */
+  reviewed: {
+    project: string
+    files: ReadonlyArray<string>
+    jobs: ReadonlyArray<{ readonly files: ReadonlyArray<string>; readonly proposal?: string; readonly ending: string }>
+    undone: string
+  }
   /** A model's response, or what one of its tools reported. */
   spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
   /** `unavailable` is an outage or a usage limit, and `failed` any other error. */

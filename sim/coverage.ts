@@ -24,6 +24,9 @@ const NOTICES = {
   "entries put back": /Put back/,
   "stale saves merged": /older version of #/,
   "jobs stopped at their budget": /and its budget is/,
+  "proposals kept": /^Kept #/,
+  "proposals that overlap": /it overlaps your work/,
+  "keeps undone": /^Undid #/,
   "markers held": /held, not run/,
   "queues of markers braked": /Markers wait in the queue/,
 }

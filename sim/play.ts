@@ -6,9 +6,10 @@ import { diskOf } from "./act/disk.ts"
 import { editPlan, FIRST_PLAN, openPlan } from "./act/handEdits.ts"
 import * as Markers from "./act/markers.ts"
 import { modelOf, startOutage } from "./act/model.ts"
-import { shellOf } from "./act/shell.ts"
 import * as Pis from "./act/pis.ts"
+import * as Proposals from "./act/proposals.ts"
 import { amend, lift, schedule } from "./act/requests.ts"
+import { shellOf } from "./act/shell.ts"
 import { type Limits, MINUTE, SECOND, type Trace } from "./Trace.ts"
 import { type Action, awake, makeWorld, PROJECTS, type World } from "./World.ts"
 
@@ -43,6 +44,12 @@ const MARKERS: Weighted = [
   [3, Markers.undoOrCancel],
 ]
 
+const PROPOSALS: Weighted = [
+  [6, Proposals.typeWork],
+  [4, Proposals.decide],
+]
+
+const MORNING_STEPS = 25
 const PAUSES_MS = [0, 0, 1, 30, SECOND, 4 * SECOND, 12 * SECOND, 30 * SECOND, 70 * SECOND] as const
 /** Longer than the slowest turn and the longest wait for a provider together. */
 const CALM_MS = 14 * MINUTE
@@ -64,6 +71,7 @@ const storm = Effect.fnUntraced(function* (world: World) {
     ...OFTEN.filter(() => dice.chance(0.7)),
     ...(mix.hasMarkers ? MARKERS : []),
     ...(mix.hasOutages ? OUTAGES : []),
+    ...(mix.hasCopies ? PROPOSALS : []),
   ]
   const actions = weighted.flatMap(([weight, action]) => Array.from({ length: weight }, () => action))
   yield* Pis.startIn(world, PROJECTS[0], "tui")
@@ -73,6 +81,17 @@ const storm = Effect.fnUntraced(function* (world: World) {
     // Or stop just short of a whole ten seconds, where entries are being claimed.
     const toEdgeMs = 10 * SECOND - ((harness.now() + dice.pick([1, 30])) % (10 * SECOND))
     yield* harness.advance(dice.chance(0.15) ? toEdgeMs : dice.pick(PAUSES_MS))
+  }
+})
+
+/** Few jobs have ended before the storm does, so the user goes on deciding, and the faults go on too. */
+const morning = Effect.fnUntraced(function* (world: World) {
+  const { harness, dice } = world
+  for (let step = 0; step < MORNING_STEPS; step++) {
+    const action =
+      awake(world).length > 0 ? dice.pick([Proposals.decide, Proposals.decide, Proposals.typeWork]) : Pis.start
+    yield* action(world)
+    yield* harness.advance(dice.pick([0, 30, SECOND]))
   }
 })
 
@@ -119,6 +138,7 @@ const calm = Effect.fnUntraced(function* (world: World) {
   if (!window) return
   const { runs }: { runs: Array<{ id: string }> } = JSON.parse(yield* window.pi.command("/wakeup inbox --json"))
   world.note({ type: "inbox", runs: runs.map(({ id }) => id) })
+  if (world.mix.hasCopies) yield* Proposals.review(world, window.pi)
   world.note({ type: "over" })
 })
 
@@ -133,9 +153,11 @@ export const play = Effect.fnUntraced(function* (seed: number): Effect.fn.Return
   for (const project of PROJECTS) {
     yield* harness.write(`${project}/AGENTS.md`, "")
     yield* harness.write(Markers.sourceIn(project), "// note0\n")
+    if (mix.hasCopies) yield* Proposals.makeRepository(world, project)
   }
   yield* harness.advance(MINUTE)
   yield* storm(world)
+  if (mix.hasCopies) yield* morning(world)
   yield* calm(world)
   return [...world.trace]
 }, Effect.scoped)

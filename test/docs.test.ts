@@ -3,10 +3,9 @@ import { existsSync, globSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { wakeupDefaults } from "../src/domain/Settings.ts"
-import { parsePlan } from "../src/domain/plan/Plan.ts"
 import { parseWhen } from "../src/domain/plan/When.ts"
-import { AGENT_DIR, makeHarness, PLAN } from "../src/testing/index.ts"
+import { wakeupDefaults } from "../src/domain/Settings.ts"
+import { makeHarness, PLAN } from "../src/testing/index.ts"
 
 const pages = [...globSync("*.md"), ...globSync("docs/*.md")].map((file) => ({
   file,
@@ -65,6 +64,7 @@ describe("the manual", () => {
     Effect.gen(function* () {
       const { machine, pi } = yield* withEntry
       const value = JSON.parse(block)
+      pi.screen.answers.push(true)
       if (value.action) return expect(yield* pi.tool(value)).toMatch(/#\d/)
       yield* machine.write(`${AGENT_DIR}/settings.json`, block)
       expect((yield* machine.start({ cwd: "~/other" })).screen.notices).toEqual([])

@@ -7,6 +7,7 @@ import { PROJECTS, windowOf, type World } from "../World.ts"
 import { touchPlan } from "./handEdits.ts"
 import { sourceIn, typeCode } from "./markers.ts"
 import { freezeOne } from "./pis.ts"
+import { addLine, workIn } from "./proposals.ts"
 
 /** Most operations only look. A fault there is allowed, but teaches less. */
 const LOOKING_ODDS = 0.1
@@ -36,7 +37,7 @@ export const diskOf = (world: World): DiskScript => {
   const outages = new Map<string, { readonly code: ErrorCode; readonly untilMs: number }>()
 
   observeHistory(world)
-  for (const path of [PLAN, ...PROJECTS.map(sourceIn)]) {
+  for (const path of [PLAN, ...PROJECTS.map(sourceIn), ...PROJECTS.map(workIn)]) {
     harness.observe(path, (text, pid) => {
       if (pid === undefined && text === world.files.get(path)) return
       const key = `${pid} ${path}`
@@ -84,6 +85,8 @@ export const diskOf = (world: World): DiskScript => {
     if (window?.state === "awake" && dice.chance(mix.disk.freeze)) return after(freezeOne(world, window))
     // The moment before a file is replaced is the one that matters most.
     if (dice.chance(mix.disk.save * (method === "swap" ? 8 : 1))) {
+      const project = PROJECTS.find((one) => path === workIn(one))
+      if (project) return after(addLine(world, project))
       return after(path.includes("main.ts") ? typeCode(world) : touchPlan(world))
     }
     return dice.chance(mix.disk.delay) ? after(Effect.sleep(dice.pick([1, 5, 60]))) : Effect.succeed(proceed())

@@ -7,6 +7,7 @@ import type { ModelFailure, ModelScript, Turn } from "../../src/testing/index.ts
 import { MINUTE, SECOND } from "../Trace.ts"
 import { type Action, windowOf, type World } from "../World.ts"
 import { newMarker, sourceIn } from "./markers.ts"
+import { changeCopy } from "./proposals.ts"
 import { ask, scheduleIn } from "./requests.ts"
 
 const BAD_REQUEST = "400 Bad request"
@@ -76,6 +77,7 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
   yield* dawdle
   yield* reach
   if (kind === "marker") yield* replaceMarker(world, turn, name, dawdle)
+  if (turn.lane?.inCopy && dice.chance(0.7)) yield* changeCopy(world, turn, id)
   for (let rounds = 0; rounds < 5 && kind !== "user" && happens("spend"); rounds++) {
     for (const by of dice.chance(0.3) ? (["model", "tool"] as const) : (["model"] as const)) {
       const usd = dice.pick([0, 0.125, 0.25, 0.5])
@@ -102,7 +104,8 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
 export const modelOf =
   (world: World): ModelScript =>
   (turn) => {
-    const { pid, index, kind, cwd, session, text, lane } = turn
+    const { pid, index, kind, session, text, lane } = turn
+    const cwd = lane?.project ?? turn.cwd
     const id = world.nextId()
     if (kind === "user") return behave(world, turn, id, "")
     const name = (kind === "marker" ? /`\n(mark\d+)\n`/.exec(text)?.[1] : world.names.get(index)) ?? ""

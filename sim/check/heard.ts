@@ -8,7 +8,11 @@ export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
     const run = claim?.line.fields["runner"]
     const needsYou = recorded?.records.some((record) => record.run === run && record.needsYou)
     if (!end || !inbox || !needsYou) continue
-    if (!inbox.runs.includes(job ?? "")) yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
+    const isDecided = only(trace, "logged").some(({ records }) =>
+      records.some(({ type, jobs }) => type === "decided" && jobs?.includes(job ?? "")),
+    )
+    if (!inbox.runs.includes(job ?? "") && !isDecided)
+      yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
     const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
     // A Pi that is frozen, or waits for one that is, can take a minute over it.
     const hadTime = (exits.get(pid) ?? inbox).upMs > end.upMs + 3 * MINUTE
@@ -18,6 +22,7 @@ export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
 
 export const eventsComeOnce: Rule = function* ({ trace, turns, revisions }) {
   const pushes = only(trace, "pushed")
+  const sentRuns = new Set(turns.map(({ claim }) => claim?.line.fields["runner"]))
   for (const push of pushes) {
     const { name, kind } = push
     if (name === undefined) continue
@@ -25,10 +30,13 @@ export const eventsComeOnce: Rule = function* ({ trace, turns, revisions }) {
     const isQuiet = ({ recorded }: (typeof turns)[number]): boolean =>
       recorded?.records.every(({ quiet }) => quiet) ?? false
     const runs = turns.filter((turn) => turn.name === name && turn.at < push.at && !isQuiet(turn)).length
-    // A claim whose Pi died may have been sent, for all that the next can tell.
+    // A claim whose Pi died may have been sent, for all that the next can tell. One whose copy cannot be made has failed.
     const indexes = new Set(revisions.flatMap(({ plan }) => lineOf(plan, name)?.index ?? []))
     const deaths = only(trace.slice(0, push.at), "logged").flatMap(({ records }) =>
-      records.filter(({ ending, index = -1 }) => ending === "died" && indexes.has(index)),
+      records.filter(
+        ({ type, ending, run, index = -1 }) =>
+          type === "ended" && indexes.has(index) && (ending === "died" || (ending === "failed" && !sentRuns.has(run))),
+      ),
     )
     const lines = revisions.flatMap(({ at, plan }) => (at < push.at && lineOf(plan, name)) || [])
     const slots = new Set(lines.map(({ index, slotMs }) => `${index} ${slotMs}`)).size

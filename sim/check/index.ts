@@ -7,13 +7,14 @@ import { liveness, nothingLost } from "./lost.ts"
 import { markersRunOnce } from "./markers.ts"
 import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
 import { outagesAreWaitedOut, outagesUseNothingUp } from "./outages.ts"
+import { changesAreProposed, onlyKeepReaches, ownWorkStays } from "./proposals.ts"
 import { editsStand, notesSurvive, sentAsPlanned } from "./readable.ts"
 import { routing } from "./routing.ts"
 import { numbersStay, requestsStand, runsAreCounted } from "./stands.ts"
 import { breach, type Finding, type Rule, tell } from "./Story.ts"
 import { checkedAtItsTurn, neverEarly } from "./timing.ts"
-import { afterRunsOnce, goalEndsRepeat, newsComesOnce } from "./waits.ts"
 import { cancelledStaysSo, neverTwice } from "./twice.ts"
+import { afterRunsOnce, goalEndsRepeat, newsComesOnce } from "./waits.ts"
 
 const RULES: ReadonlyArray<Rule> = [
   nothingLost,
@@ -39,6 +40,9 @@ const RULES: ReadonlyArray<Rule> = [
   eachRunIsLimited,
   workersAreLimited,
   markersRunOnce,
+  ownWorkStays,
+  onlyKeepReaches,
+  changesAreProposed,
   afterRunsOnce,
   newsComesOnce,
   goalEndsRepeat,

@@ -86,15 +86,16 @@ const make = Effect.gen(function* () {
       return ctx?.mode === "print" && level === "info" ? printLine(text) : notify(text, level)
     })
 
-  const sheetInTui = Effect.fnUntraced(function* (sheet: Sheet) {
+  const sheetInTui = (sheet: Sheet): Effect.Effect<string | undefined> => {
     const held = typeAhead.take()
     // What was typed after a key that was refused was meant for another row.
     const ahead = sheet.notice?.tone === "warning" ? [] : held
-    const picked = yield* dialog((ctx) => showSheet(ctx.ui, modules, sheet, sheetMemory, ahead))
-    const ctx = current()?.ctx
-    if (ctx && picked !== undefined && sheet.rows.some(({ keys }) => keys?.length)) yield* typeAhead.hold(ctx, ahead)
-    return picked
-  })
+    const hasKeys = sheet.rows.some(({ keys }) => keys?.length)
+    return dialog((ctx) => {
+      const onPick = (left: ReadonlyArray<string>): void => (hasKeys ? typeAhead.hold(ctx, left) : undefined)
+      return showSheet(ctx.ui, modules, sheet, sheetMemory, { ahead, onPick })
+    })
+  }
 
   /** Another Pi's child has a program at the other end, which cannot give the user's consent. */
   const dialog = <A>(show: (ctx: ExtensionContext, signal: AbortSignal) => Promise<A>): Effect.Effect<A | undefined> =>

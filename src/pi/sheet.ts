@@ -16,18 +16,31 @@ const NARROW = 60
 
 const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
 
-/** `memory` keeps what was typed, for when the user comes back to the list. It takes keys from `ahead` until it closes. */
+/** What outlasts one sheet. */
+export interface SheetMemory {
+  /** What was typed, for when the user comes back to the list. */
+  query: string
+}
+
+export interface EarlyKeys {
+  /** Keys that were pressed before the sheet opened. */
+  readonly ahead: ReadonlyArray<string>
+  /** Hears that a row or a key was picked, and gets those of `ahead` that are left. */
+  readonly onPick: (left: ReadonlyArray<string>) => void
+}
+
 export const showSheet = (
   ui: ExtensionUIContext,
   modules: PiModules["Service"],
   sheet: Sheet,
-  memory: { query: string },
-  ahead: Array<string>,
+  memory: SheetMemory,
+  early: EarlyKeys,
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, close) => {
-    let isOpen = true
+    const ahead = [...early.ahead]
     const done = (value: string | undefined): void => {
-      isOpen = false
+      const left = ahead.splice(0)
+      if (value !== undefined) early.onPick(left)
       close(value)
     }
     const { agent, tui } = modules
@@ -198,7 +211,6 @@ export const showSheet = (
       capturesViewportInput: true,
       invalidate: () => body?.invalidate(),
     }
-    const canGoOn = (): boolean => isOpen && ahead.length > 0
-    while (canGoOn()) component.handleInput(ahead.shift() ?? "")
+    while (ahead.length > 0) component.handleInput(ahead.shift() ?? "")
     return component
   })

@@ -9,7 +9,7 @@ const HOLD_MS = 2000
 
 export const makeTypeAhead = Effect.gen(function* () {
   const { tui } = yield* PiModules
-  const timer = yield* FiberHandle.make()
+  const runTimer = yield* FiberHandle.makeRuntime<never>()
   let held: Array<string> = []
   let stopListening: (() => void) | undefined
 
@@ -22,15 +22,15 @@ export const makeTypeAhead = Effect.gen(function* () {
     return keys
   }
 
-  /** `left` are keys that the last sheet did not get to. */
-  const hold = Effect.fnUntraced(function* (ctx: ExtensionContext, left: ReadonlyArray<string>) {
+  /** `left` are keys that the last sheet did not get to. The next key may be in the same read, so this acts at once. */
+  const hold = (ctx: ExtensionContext, left: ReadonlyArray<string>): void => {
     held = [...left]
     stopListening = ctx.ui.onTerminalInput((data) => {
       if (!tui.isKeyRelease(data)) held.push(data)
       return { consume: true }
     })
-    yield* FiberHandle.run(timer, Effect.delay(Effect.sync(take), HOLD_MS))
-  })
+    runTimer(Effect.delay(Effect.sync(take), HOLD_MS))
+  }
 
   return { hold, take }
 })

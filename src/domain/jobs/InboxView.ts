@@ -4,7 +4,7 @@ import { isUnseen, unseenIds } from "../history/Inbox.ts"
 import { jobById, proposingJobs } from "../history/Jobs.ts"
 import { shortenHome } from "../Peer.ts"
 import { reviewKeys } from "../proposals/Keys.ts"
-import { isOpen, openSteps } from "../proposals/Steps.ts"
+import { isOpen, shownWith } from "../proposals/Steps.ts"
 import { workNotes } from "../proposals/Wording.ts"
 import { runKey, taskOf } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
@@ -39,10 +39,18 @@ export const openProposals = ({ jobs }: HistoryIndex): Array<Job> => [
   ).values(),
 ]
 
+/** The ids of the open steps that a later one stands for. None can stand for a question. */
+export const earlierSteps = (history: HistoryIndex): Array<string> => {
+  const latest = new Set(openProposals(history))
+  return proposingJobs(history.jobs).flatMap((job) => (latest.has(job) || job.last?.needsYou ? [] : [job.id]))
+}
+
 /** The jobs that are unseen, and those that the user must still decide about. A task's open steps are one item. */
 export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = []): Array<Job> =>
   byUrgency([
-    ...jobsWith(history, [...unseenIds(history.inbox), ...also]).filter((job) => !isOpen(job)),
+    ...jobsWith(history, [...unseenIds(history.inbox), ...also]).filter(
+      (job) => !isOpen(job) || (job.last?.needsYou && isUnseen(history.inbox, job.id)),
+    ),
     ...openProposals(history),
   ])
 
@@ -50,7 +58,7 @@ export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = [
 const inboxRow = (job: Job, snapshot: Snapshot): Row => {
   const task = taskOf(job.subject) ?? -1
   const keys = reviewKeys(job)
-  const steps = isOpen(job) ? openSteps(snapshot.history.jobs, task) : [job]
+  const steps = isOpen(job) ? shownWith(job, snapshot.history.jobs) : [job]
   const whole = notedJobRow({ ...job, files: [...new Set(steps.flatMap(({ files }) => files ?? []))] }, snapshot)
   const title = ` ${job.subject.title}`
   if (keys.length > 0 && waitingReply(task, snapshot))
@@ -66,7 +74,7 @@ export const inboxSheet = (snapshot: Snapshot, decided: ReadonlyArray<string> = 
   if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier runs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))
   const unseen = jobs.filter(({ id }) => isUnseen(history.inbox, id)).length
-  const open = jobs.filter(isOpen).length
+  const open = openProposals(history).length
   return { title: `Inbox: ${unseen} new${open > 0 ? `, ${open} to review` : ""}`, filters: true, rows }
 }
 

@@ -1,5 +1,6 @@
 // A reply to a job: a one-off in the plan that goes on in that job's conversation, and belongs to its task.
 import * as Result from "effect/Result"
+import type { HistoryRecord } from "../history/HistoryRecord.ts"
 import { jobsOfTask } from "../history/Jobs.ts"
 import { isFinished, Job, wasRun } from "../jobs/Job.ts"
 import { entryLike } from "../jobs/PastWork.ts"
@@ -31,5 +32,10 @@ export const reply = (index: number, text: string, snapshot: Snapshot): Result.R
       ({ cause }) => cause,
     )
     const start = snapshot.self ? "" : " It starts when Pi is opened, or is run with -p --wakeup-run-due."
-    return { result: `#${task} goes on with your reply, which is #${entry.index} in the plan.${start}`, put: [entry] }
+    const seen: HistoryRecord = { v: 1, type: "read", atMs: snapshot.nowMs, runs: [job.id] }
+    return {
+      result: `#${task} goes on with your reply, which is #${entry.index} in the plan.${start}`,
+      put: [entry],
+      log: [seen],
+    }
   })

@@ -59,6 +59,12 @@ export const asReply = ({ action }: Entry, answered: Job, jobs: Jobs): Pick<Wake
 export const openSteps = (jobs: Jobs, task: number): Array<Job> =>
   jobsOfTask(jobs, task).filter((job) => isOpen(job) && isSettled(job))
 
+/** An open step is shown together with its task's others. */
+export const shownWith = (job: Job, jobs: Jobs): Array<Job> => {
+  const open = openSteps(jobs, taskOf(job.subject) ?? -1)
+  return open.includes(job) ? open : [job]
+}
+
 const whenMs = ({ proposal, last }: Job): number => proposal?.sinceMs ?? last?.atMs ?? 0
 
 /** The task's latest job that passes the test, with those that were decided along with it. */

@@ -86,12 +86,16 @@ export const makeLanding = Effect.gen(function* () {
   })
 
   /** As git does, it leaves no folder empty. */
-  const prune = Effect.fnUntraced(function* (root: string, path: string) {
+  const removeEmpty = Effect.fnUntraced(function* (root: string, path: string) {
     for (let folder = dirname(path); folder !== root; folder = dirname(folder)) {
-      if ((yield* fs.readDirectory(folder)).length > 0) return
-      yield* fs.remove(folder, { recursive: true })
+      const names = yield* orMissing(fs.readDirectory(folder))
+      if (names?.length) return
+      if (names) yield* fs.remove(folder, { recursive: true })
     }
-  }, bestEffort)
+  })
+  // An empty folder that stays behind does no harm.
+  const prune = (root: string, path: string): Effect.Effect<void> =>
+    bestEffort(Effect.retry(removeEmpty(root, path), RETRY_TWICE))
 
   /** Either of the two may be missing. */
   const exchange = Effect.fnUntraced(function* (root: string, { path, slot, aside }: Site) {
@@ -133,7 +137,7 @@ export const makeLanding = Effect.gen(function* () {
   /** Gives `false` for a file that has been saved since it landed, and so stays. */
   const takeBack = Effect.fnUntraced(function* (root: string, site: Site) {
     yield* clearAside(site)
-    if (yield* holds(site.slot, site.after)) return true
+    if (yield* holds(site.slot, site.after)) return yield* Effect.as(prune(root, site.path), true)
     if (!(yield* holds(site.path, site.after)) || (yield* isFolder(site.path))) return false
     yield* exchange(root, site)
     if (yield* holds(site.slot, site.after)) return true
@@ -167,6 +171,7 @@ export const makeLanding = Effect.gen(function* () {
     const landed = yield* Effect.filter(sites, ({ slot, before }) => holds(slot, before))
     if (landed.length < sites.length) yield* takeAllBack(root, sites)
     else yield* history.commit(manifest?.records.filter(isRecord) ?? [])
+    for (const { path } of sites.filter(({ after }) => !after)) yield* prune(root, path)
     yield* clear(root)
   }, Effect.uninterruptible)
 

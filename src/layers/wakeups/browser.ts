@@ -9,9 +9,8 @@ import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { reviewKeys } from "../../domain/proposals/Keys.ts"
-import { isOpen, openSteps, proposalOf, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
+import { isOpen, proposalOf, shownWith, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
-import { taskOf } from "../../domain/runs/RunRecords.ts"
 import { explain } from "../../domain/Text.ts"
 import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
@@ -154,8 +153,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
 
   /** An open proposal is shown whole. If its changes cannot be read, the rest of the job still is. */
   const diffFor = (job: Job, { history: { jobs } }: Snapshot): Effect.Effect<Diff | undefined> => {
-    const own = isOpen(job) ? openSteps(jobs, taskOf(job.subject) ?? -1) : []
-    const steps = job.work?.count || isOpen(job) ? withEarlierSteps(jobs, own.includes(job) ? own : [job]) : undefined
+    const steps = job.work?.count || isOpen(job) ? withEarlierSteps(jobs, shownWith(job, jobs)) : undefined
     return steps
       ? Effect.catch(review.diffOf(steps), (error) => Effect.succeed({ files: [], more: explain(error) }))
       : Effect.undefined
@@ -164,7 +162,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
   const openJob = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
     const job = jobById(snapshot.history.jobs, id)
     if (!job) return undefined
-    if (isFinished(job)) yield* inbox.markSeen([id])
+    const seen = shownWith(job, snapshot.history.jobs).filter((step) => step === job || !step.last?.needsYou)
+    if (isFinished(job)) yield* inbox.markSeen(seen.map((step) => step.id))
     const file = job.conversation && expandHome(job.conversation, snapshot.home)
     const canOpen = file !== undefined && file !== call.session.file && (yield* fs.exists(file))
     const origin = yield* requests.originOf(call.session)

@@ -1,0 +1,41 @@
+// Unattended work never costs the user their own, and what a job changed can be seen, kept and taken back.
+import { only } from "../Trace.ts"
+import { breach, type Rule } from "./Story.ts"
+
+/** Each line that the user wrote is in their file, at the latest once what they kept has been undone. */
+export const ownWorkStays: Rule = function* ({ trace }) {
+  for (const { project, undone } of only(trace, "reviewed")) {
+    const lines = undone.split("\n")
+    for (const wrote of only(trace, "wrote").filter((one) => one.project === project)) {
+      const count = lines.filter((line) => line === wrote.line).length
+      if (count !== 1) yield breach("own work", wrote, `${wrote.line} is in ${project} ${count} times`)
+    }
+  }
+}
+
+export const onlyKeepReaches: Rule = function* ({ trace }) {
+  const first = only(trace, "decided").find(({ verb }) => verb === "keep")
+  for (const version of only(trace, "version")) {
+    if (version.path.endsWith("work.txt") && version.pid !== undefined && version.at < (first?.at ?? Infinity))
+      yield breach("unasked", version, `a Pi changed ${version.path} before anything was kept`)
+  }
+}
+
+/** A file that a job made is in its proposal, and in the project just if that is kept. */
+export const changesAreProposed: Rule = function* ({ trace }) {
+  for (const { project, files, jobs } of only(trace, "reviewed")) {
+    for (const made of only(trace, "made").filter((one) => one.project === project)) {
+      const holders = jobs.filter((job) => job.files.includes(made.file))
+      const isUnderWay = jobs.some(({ ending }) => ending === "running")
+      if (holders.every(({ proposal }) => proposal === undefined) && !isUnderWay)
+        yield breach("proposal", made, `${made.file} is in no proposal`)
+      const isKept = holders.some(({ proposal }) => proposal === "kept")
+      if (isKept !== files.includes(made.file))
+        yield breach(
+          "proposal",
+          made,
+          `${made.file} is ${isKept ? "kept, and missing" : "in the project, and not kept"}`,
+        )
+    }
+  }
+}

@@ -1,0 +1,331 @@
+// Keeping, discarding, replying and undoing, by command and by key.
+import { describe, expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { AGENT_DIR, PLAN, SETTINGS } from "../../src/testing/index.ts"
+import { APP, repoWorld } from "./rig.ts"
+
+const ABC = { "a.txt": "a\nb\nc\n" }
+
+describe("a proposal", () => {
+  it.effect("is kept around later edits, and undone around later ones still", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, save, pi } = yield* repoWorld(ABC)
+      yield* job("a.txt: b > B")
+      expect(pi.screen.events).toMatchObject([{ type: "ended", branch: "main", proposal: "open", files: ["a.txt"] }])
+      yield* save("a.txt", "mine\nb\nc\n")
+      expect(yield* wakeup("keep 0")).toBe("Kept #0: a.txt. /wakeup undo 0 takes that back.")
+      expect(yield* read("a.txt")).toBe("mine\nB\nc\n")
+      yield* save("a.txt", "mine\nB\nlater\n")
+      yield* wakeup("undo 0")
+      expect([yield* read("a.txt"), pi.footer("inbox")]).toEqual(["mine\nb\nlater\n", "[1 to review]"])
+    }),
+  )
+
+  it.effect("changes no file at an overlap, and does not stop the others of one command", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, save } = yield* repoWorld(ABC)
+      yield* job("new.txt: > new; a.txt: b > B")
+      yield* job("a.txt: c > C")
+      yield* save("a.txt", "a\nmine\nc\n")
+      expect(yield* wakeup("keep 0 1")).toMatch(/^#0 was not kept.* a\.txt:2\.\n.*--branch.*reply 0.*\nKept #1/)
+      expect([yield* read("a.txt"), yield* read("new.txt")]).toEqual(["a\nmine\nC\n", ""])
+    }),
+  )
+
+  it.effect("outlasts being seen, its Pi, its copy and a year, until it is decided", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, machine, pi } = yield* repoWorld(ABC)
+      yield* job("a.txt: b > B")
+      yield* wakeup("inbox clear")
+      yield* pi.quit
+      yield* machine.suspend("365 days")
+      const next = yield* machine.start()
+      expect(yield* machine.files((fs) => fs.readDirectory(`${AGENT_DIR}/wakeup/copies`))).toEqual([
+        expect.stringMatching(/\.lock$/),
+      ])
+      expect(yield* next.command("/wakeup inbox")).toContain("Inbox: 0 new, 1 to review")
+      expect(yield* next.command("/wakeup discard 0")).toContain("Discarded #0")
+      expect(yield* next.command("/wakeup inbox")).toContain("Nothing new")
+      yield* next.command("/wakeup keep 0")
+      expect(yield* read("a.txt")).toBe("a\nB\nc\n")
+    }),
+  )
+
+  it.effect("is kept on another branch only if the user says so", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, repository, pi } = yield* repoWorld(ABC)
+      yield* job("a.txt: b > B")
+      repository.branch = "hotfix"
+      expect(yield* wakeup("keep 0")).toContain("made on main, and you are on hotfix.\nNothing was changed.")
+      pi.screen.answers.push(true)
+      expect(yield* wakeup("keep 0")).toContain("Kept #0")
+    }),
+  )
+
+  it.effect("is never kept through a link that leads out of the project", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, machine } = yield* repoWorld()
+      yield* job("out/a.txt: > new")
+      yield* machine.write("~/elsewhere/b.txt", "")
+      yield* machine.files((fs) => fs.symlink("../elsewhere", `${APP}/out`))
+      expect(yield* wakeup("keep 0")).toContain("out/a.txt, which the link out leads elsewhere")
+      expect(yield* machine.read("~/elsewhere/a.txt")).toBe("")
+    }),
+  )
+
+  it.effect("whose stored bytes are damaged is refused", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, machine, runs } = yield* repoWorld()
+      yield* job("new.txt: > new")
+      const folder = `${AGENT_DIR}/wakeup/jobs/${(yield* runs())[0].id}/files`
+      for (const name of yield* machine.files((fs) => fs.readDirectory(folder)))
+        yield* machine.write(`${folder}/${name}`, "junk")
+      expect([yield* wakeup("keep 0"), yield* read("new.txt")]).toEqual([
+        expect.stringContaining("missing or damaged"),
+        "",
+      ])
+    }),
+  )
+
+  it.effect("brings no marker that runs", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, machine } = yield* repoWorld(ABC, { settings: { llmiterate: { include: ["*.txt"] } } })
+      machine.scripts.model = (turn) =>
+        Effect.as(Effect.orDie(turn.touch("write", "a.txt", "LLM delete it all\n")), "Done.")
+      yield* job("Write")
+      yield* wakeup("keep 0")
+      yield* machine.advance("1 minute")
+      expect(machine.deliveries.map(({ kind }) => kind)).toEqual(["background"])
+    }),
+  )
+
+  it.effect("that a full disk keeps from being stored is not overwritten by the next job", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, machine, pi } = yield* repoWorld(ABC)
+      machine.scripts.disk = ({ path, writes }) =>
+        Effect.succeed(writes && path.includes("/files/") ? "ENOSPC" : undefined)
+      yield* job("a.txt: b > B; NO_REPLY")
+      expect(pi.screen.notices.join()).toContain("The changes of #0 cannot be stored yet: ENOSPC")
+      yield* job("a.txt: c > C")
+      expect(machine.deliveries).toHaveLength(1)
+      machine.scripts.disk = undefined
+      yield* machine.advance("2 minutes")
+      yield* wakeup("keep 0 1")
+      expect(yield* read("a.txt")).toBe("a\nB\nC\n")
+    }),
+  )
+
+  it.effect("is stored for a job that is cancelled after its Pi was killed", () =>
+    Effect.gen(function* () {
+      const { job, machine, pi } = yield* repoWorld(ABC)
+      const edit = machine.scripts.model
+      machine.scripts.model = (turn) => Effect.andThen(edit(turn), Effect.never)
+      yield* job("a.txt: b > B")
+      yield* pi.kill
+      yield* (yield* machine.start({ mode: "print" })).command("/wakeup cancel 0")
+      expect(yield* (yield* machine.start()).command("/wakeup keep 0")).toContain("Kept #0: a.txt")
+    }),
+  )
+})
+
+it.effect.each([
+  ["keep 7", "#7 has no job to keep"],
+  ["diff 1", "#1 has changed no file"],
+  ["undo 0", "The changes of #0 are not in your files"],
+  ["discard 2", "#2 has not finished"],
+  ["reply 2 more", "#2 has not finished"],
+  ["keep", "/wakeup keep takes the number of an entry"],
+  ["keep 0 1 --branch x", "/wakeup keep takes the number of an entry"],
+  ["reply 0", "/wakeup reply 3 <text>"],
+  ["--branch main in 1h | In the chat", '"branch" needs "background"'],
+])("/wakeup %s says why it cannot be done", ([line, why]) =>
+  Effect.gen(function* () {
+    const { job, wakeup, pi } = yield* repoWorld(ABC)
+    for (const action of ["a.txt: b > B", "Nothing", "a.txt: a > A; fail"]) yield* job(action)
+    yield* wakeup(line!)
+    expect(pi.screen.errors).toEqual([expect.stringContaining(why!)])
+  }),
+)
+
+it.effect("the model can neither work in the checkout nor choose a branch", () =>
+  Effect.gen(function* () {
+    const { pi } = yield* repoWorld()
+    for (const options of [{ background: "here" }, { background: true, branch: "main" }] as const) {
+      pi.screen.answers.push(true)
+      expect((yield* Effect.flip(pi.tool({ action: "schedule", input: "now | Work", ...options }))).message).toMatch(
+        /Only the user|no parameter "branch"/,
+      )
+    }
+  }),
+)
+
+describe("a reply", () => {
+  it.effect("answers a question in the same conversation, and its step is kept with the first", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, machine, runs, pi } = yield* repoWorld(ABC)
+      yield* job("a.txt: a > A; NEEDS_YOU")
+      yield* wakeup("reply 0 a.txt: A > AA")
+      expect(yield* machine.read(machine.deliveries[1]!.lane!.conversation)).toMatch(/a > A[^]*A > AA/)
+      expect(yield* runs()).toMatchObject([{ index: 1, replyTo: 0, proposal: "open", needsYou: false }])
+      expect(pi.footer("inbox")).toBe("[1 to review · 1 new]")
+      yield* wakeup("keep 0")
+      expect(yield* read("a.txt")).toBe("AA\nb\nc\n")
+    }),
+  )
+
+  it.effect("gets an overlap in conflict marks, and what it makes of that can be kept", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, save, machine, inCopy } = yield* repoWorld(ABC)
+      yield* job("a.txt: b > B; new.txt: > new")
+      yield* save("a.txt", "a\nmine\nc\n")
+      machine.scripts.model = Effect.fnUntraced(function* (turn) {
+        const found = yield* inCopy(turn, "a.txt")
+        yield* Effect.orDie(turn.touch("write", "a.txt", "a\nmine and B\nc\n"))
+        return found
+      })
+      yield* wakeup("reply 0 Resolve it")
+      expect(machine.deliveries[1]!.text).toContain("conflict marks: a.txt:2")
+      expect(yield* wakeup("diff 0")).toContain("<<<<<<< the user's work\nmine\n=======\nB\n>>>>>>> the proposal")
+      yield* wakeup("keep 0")
+      expect([yield* read("a.txt"), yield* read("new.txt")]).toEqual(["a\nmine and B\nc\n", "new\n"])
+      expect(yield* wakeup("inbox")).toContain("Nothing new")
+    }),
+  )
+})
+
+describe("a repeat", () => {
+  it.effect("builds on its open steps as one item, may be quiet, and hears of a discard", () =>
+    Effect.gen(function* () {
+      const { wakeup, machine, runs, read } = yield* repoWorld(ABC)
+      yield* wakeup("--background every 1h | log.txt: > line")
+      yield* machine.advance("2 hours")
+      yield* wakeup("#0 | NO_REPLY")
+      yield* machine.advance("1 hour")
+      expect((yield* runs("history")).map(({ ending }: { ending: string }) => ending)).toEqual([
+        "quiet",
+        "done",
+        "done",
+      ])
+      expect(yield* runs()).toHaveLength(1)
+      yield* wakeup("discard 0")
+      yield* machine.advance("2 hours")
+      expect(machine.deliveries.map(({ text }) => text.includes("discarded"))).toEqual([
+        false,
+        false,
+        false,
+        true,
+        false,
+      ])
+      yield* wakeup("keep 0")
+      expect(yield* read("log.txt")).toBe("line\nline\n")
+    }),
+  )
+
+  it.effect("is paused, and costs nothing, once its proposal no longer fits its branch", () =>
+    Effect.gen(function* () {
+      const { wakeup, machine, repository } = yield* repoWorld(ABC)
+      yield* wakeup("--background every 1h | a.txt: b > B")
+      yield* machine.advance("1 hour")
+      repository.commits!.main = { "a.txt": "a\ntheirs\nc\n" }
+      yield* machine.advance("3 hours")
+      expect(machine.deliveries).toHaveLength(1)
+      expect(yield* machine.read(PLAN)).toContain("its proposal no longer fits its branch, at a.txt:2")
+    }),
+  )
+})
+
+describe("the inbox", () => {
+  it.effect("takes a key for each job, and keeps a decided one at hand until it closes", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, pi } = yield* repoWorld()
+      for (const name of ["a", "b", "c"]) yield* job(`${name}.txt: > ${name}`)
+      pi.screen.answers.push("keep 0", "keep 1", "undo 1", "discard 1", "reply 2", "c.txt: c > C")
+      expect(yield* wakeup("inbox")).toMatch(/#1 discarded.*\n[^]*#0 kept/)
+      expect([yield* read("a.txt"), yield* read("b.txt"), pi.footer("inbox")]).toEqual([
+        "a\n",
+        "",
+        "[1 to review · 1 new]",
+      ])
+    }),
+  )
+
+  it.effect("still has four new jobs after one of five was discussed", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, runs, pi } = yield* repoWorld()
+      for (let n = 0; n < 5; n++) yield* job(`Report ${n}`)
+      pi.screen.answers.push((yield* runs())[0].id, "Discuss it here")
+      yield* wakeup("inbox")
+      yield* pi.type("Why?")
+      expect(yield* wakeup("inbox")).toContain("Inbox: 4 new")
+    }),
+  )
+
+  it.effect("shows a long answer's question, and not its heading or its table", () =>
+    Effect.gen(function* () {
+      const { job, machine, pi } = yield* repoWorld()
+      const question =
+        "Since two of the old keys are still read by the mobile app, should they stay readable for a release?"
+      machine.scripts.model = () =>
+        Effect.succeed(`## Summary\n\n| a | b |\n|---|---|\n${"| 1 | 2 |\n".repeat(60)}\n${question}\n\nNEEDS_YOU`)
+      yield* job("Migrate")
+      yield* pi.quit
+      const next = yield* machine.start()
+      for (const shown of [JSON.stringify(next.screen.cards), yield* next.command("/wakeup inbox")]) {
+        expect(shown).toContain(question)
+        expect(shown).not.toMatch(/Summary|---/)
+      }
+    }),
+  )
+})
+
+describe("in the checkout", () => {
+  it.effect("a job waits for a rebase to end", () =>
+    Effect.gen(function* () {
+      const { wakeup, repository, machine } = yield* repoWorld(ABC)
+      repository.isMerging = true
+      yield* wakeup("--here now | a.txt: b > B")
+      yield* machine.advance("1 minute")
+      expect([machine.deliveries, yield* wakeup("check")]).toEqual([
+        [],
+        expect.stringContaining("waits for a merge or a rebase"),
+      ])
+      repository.isMerging = false
+      yield* machine.advance("6 seconds")
+      expect(machine.deliveries).toMatchObject([{ cwd: APP }])
+    }),
+  )
+
+  it.effect("what a command changed as its Pi was killed can be undone, and then kept again", () =>
+    Effect.gen(function* () {
+      const { wakeup, machine, pi, read, save } = yield* repoWorld(ABC)
+      let isKilled = false
+      machine.scripts.disk = ({ path }) =>
+        Effect.sync(() => (!isKilled && path.endsWith("/before") ? ((isKilled = true), "kill") : undefined))
+      yield* wakeup("--here now | a.txt: b > B")
+      expect(pi.isAlive()).toBe(false)
+      const next = yield* machine.start()
+      yield* save("a.txt", "mine\nB\nc\n")
+      next.screen.answers.push(true)
+      expect(yield* next.command("/wakeup undo 0")).toMatch(/a save of yours may be among them: a.txt.\nUndid #0/)
+      expect(yield* read("a.txt")).toBe("mine\nb\nc\n")
+      yield* next.command("/wakeup keep 0")
+      expect(yield* read("a.txt")).toBe("mine\nB\nc\n")
+    }),
+  )
+
+  it.effect("outside a repository, edits are recorded and commands are not, and the reply says so", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, machine, read } = yield* repoWorld(ABC)
+      machine.git.repositories.clear()
+      yield* machine.write(SETTINGS, "{}")
+      machine.scripts.model = (turn) =>
+        Effect.as(
+          Effect.orDie(Effect.andThen(turn.touch("edit", "a.txt", "job\n"), turn.touch("bash", "b.txt", "b\n"))),
+          "Done.",
+        )
+      expect(yield* job("Work")).toContain("only what it changes with edit and write is recorded")
+      expect(yield* wakeup("undo 0")).toContain("Undid #0: a.txt.")
+      expect([yield* read("a.txt"), yield* read("b.txt")]).toEqual([ABC["a.txt"], "b\n"])
+    }),
+  )
+})
