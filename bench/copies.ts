@@ -15,6 +15,7 @@ async function repoOf(sandbox: Sandbox, count: number): Promise<Repo> {
     `src/${Math.floor(n / 1000)}/${Math.floor(n / 10)}/f${n}.ts`,
     `export const value = ${n}\n\n// The end\n`,
   ])
+  await sandbox.exec(["git", "config", "--global", "gc.auto", "0"])
   const repo = await Repo.create(sandbox, Object.fromEntries(files))
   // Git reads a file again for as long as it is no older than the index.
   await sleep(1100)

@@ -3,9 +3,10 @@ import { existsSync, globSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { parseWhen } from "../src/domain/plan/When.ts"
 import { wakeupDefaults } from "../src/domain/Settings.ts"
-import { makeHarness, PLAN } from "../src/testing/index.ts"
+import { parsePlan } from "../src/domain/plan/Plan.ts"
+import { parseWhen } from "../src/domain/plan/When.ts"
+import { AGENT_DIR, makeHarness, PLAN } from "../src/testing/index.ts"
 
 const pages = [...globSync("*.md"), ...globSync("docs/*.md")].map((file) => ({
   file,

@@ -159,6 +159,7 @@ const make = Effect.gen(function* () {
   return JobFolders.of({
     conversationFile: (job, name) => join(folderOf(job), safeName(name) + CONVERSATION),
     folderOf,
+    gitFolderOf: (job) => join(folderOf(job), "git"),
     isConversation: (file) => Effect.map(headerOf(file), (header) => header !== undefined),
     copyConversation,
     moveConversation,

@@ -277,6 +277,8 @@ const make = Effect.gen(function* () {
     // A failure is only shown, because the model's edit must not fail on account of markers.
     toolWrites: (path, rewrite) =>
       Effect.flatMap(files.realPathToBe(path), (real) => shared.noteWritten(real, rewrite)).pipe(
+        // A file still stands in the place of one of its folders, so no watcher knows it.
+        Effect.catchReason("PlatformError", "BadResource", () => Effect.void),
         Effect.catch(Effect.logWarning),
       ),
     toolRuns,

@@ -36,6 +36,7 @@ const make = Effect.gen(function* () {
   const items = new Map<string, FooterItem | undefined>()
   const panels = new Map<string, ReadonlyArray<Line> | undefined>()
   const sheetMemory = { query: "" }
+  let cardsPrinted = 0
   const typeAhead = yield* makeTypeAhead
   const runDrawing = yield* FiberMap.makeRuntime<never, string>()
 
@@ -141,7 +142,7 @@ const make = Effect.gen(function* () {
     card: (card) =>
       Effect.suspend(() =>
         current()?.ctx.mode === "print"
-          ? printLine(cardText(card))
+          ? printLine((cardsPrinted++ > 0 ? "\n" : "") + cardText(card))
           : whenOpen(({ pi, ctx }) => {
               pi.appendEntry(CARD_ENTRY, card)
               if (ctx.mode !== "tui")

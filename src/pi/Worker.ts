@@ -13,7 +13,7 @@ import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { variablesForCopy } from "../domain/copies/Isolation.ts"
+import { COPY_VARIABLE, variablesForCopy } from "../domain/copies/Isolation.ts"
 import { isModel } from "../domain/runs/Lane.ts"
 import { brief } from "../domain/Text.ts"
 import { bestEffort } from "../layers/internal/bestEffort.ts"
@@ -54,7 +54,7 @@ const make = Effect.gen(function* () {
     const child = yield* spawner.spawn(
       ChildProcess.make(process.execPath, args, {
         cwd: inCopy?.cwd ?? project,
-        env: { ...variables, PI_CODING_AGENT_DIR: agentDir },
+        env: { ...variables, [COPY_VARIABLE]: inCopy?.root, PI_CODING_AGENT_DIR: agentDir },
         stdin: Stream.encodeText(Stream.fromQueue(input)),
         forceKillAfter: "2 seconds",
       }),

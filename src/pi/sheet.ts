@@ -168,11 +168,12 @@ export const showSheet = (
         const { lines: text = [], total = 0 } = body?.render(width, bodyTop + bodyRows() + 1) ?? {}
         bodyTop = clamp(bodyTop, text.length - bodyRows())
         const hints = [
-          total > bodyRows() && agent.rawKeyHint("←→", `${Math.min(total, bodyTop + bodyRows())}/${total}`),
+          total > bodyRows() && agent.rawKeyHint("←→", `${Math.min(total, bodyTop + bodyRows())}/${total} lines`),
+          total > bodyRows() && Boolean(sheet.diff?.files.length) && agent.rawKeyHint("tab", "files"),
           (lines.length > height() || stops.length > 1) &&
             agent.rawKeyHint("↑↓", canPick ? `${cursor + 1}/${stops.length}` : "scroll"),
           stops.length > 0 && agent.rawKeyHint("enter", "pick"),
-          agent.rawKeyHint("esc", "close"),
+          agent.rawKeyHint("esc", hasKeys && isFiltering ? "back to the keys" : "close"),
         ]
         const rows = [
           ` ${paint([{ text: sheet.title, tone: sheet.card?.tone ?? "text", bold: true }], theme)}`,
@@ -196,6 +197,8 @@ export const showSheet = (
         const leavesFilter = hasKeys && isFiltering && keys.matches(data, "tui.select.cancel")
         if (leavesFilter) {
           isFiltering = false
+          if (lines.length === 0) filter?.setValue("")
+          if (lines.length === 0) layOut()
           return screen.requestRender()
         }
         if (keys.matches(data, "tui.select.cancel")) return done(undefined)
@@ -203,6 +206,7 @@ export const showSheet = (
         if (keys.matches(data, "tui.select.up")) move(-1)
         else if (keys.matches(data, "tui.select.down")) move(1)
         else if (body && bodyPage) bodyTop = Math.max(0, bodyTop + bodyPage * Math.max(1, bodyRows() - 1))
+        else if (body && tui.matchesKey(data, "tab")) bodyTop = body.nextFile(bodyTop)
         else if (page) move(page * height())
         else type(data)
         screen.requestRender()

@@ -9,10 +9,14 @@ import { PiModules } from "./CurrentSession.ts"
 import { paint } from "./paint.ts"
 
 const LINES_IN_PART = 100
+/** The facts, the answer and a marker's diff come before the files. */
+const CARD_SECTIONS = 3
 
 export interface Body {
   /** At least the first `rows` on screen, and about how many there are in all. */
   readonly render: (width: number, rows: number) => { readonly lines: ReadonlyArray<string>; readonly total: number }
+  /** The row below this one at which the list of files, or a file's diff, begins. */
+  readonly nextFile: (row: number) => number
   readonly invalidate: () => void
 }
 
@@ -51,16 +55,29 @@ export const makeBody = (
   ]
   const parts = sections.filter(({ length }) => length > 0).flatMap((section) => [...section, gap])
   const made: Array<Component> = []
-  let drawn = { width: 0, parts: 0, lines: new Array<string>() }
+  let drawn = { width: 0, parts: 0, lines: new Array<string>(), stops: new Array<number>() }
+
+  const fileStarts = new Set(sections.slice(CARD_SECTIONS).map(([first]) => first))
+
+  const drawNext = (): void => {
+    const part = parts[drawn.parts]
+    if (!part) return
+    const component = made[drawn.parts] ?? part.make()
+    made[drawn.parts++] = component
+    if (fileStarts.has(part)) drawn.stops.push(drawn.lines.length)
+    drawn.lines.push(...component.render(drawn.width))
+  }
 
   return {
+    nextFile: (row) => {
+      // A key that was pressed ahead comes before there is a width to count rows by.
+      if (drawn.width === 0) return row
+      while (drawn.parts < parts.length && (drawn.stops.at(-1) ?? 0) <= row) drawNext()
+      return drawn.stops.find((stop) => stop > row) ?? row
+    },
     render: (width, rows) => {
-      if (drawn.width !== width) drawn = { width, parts: 0, lines: [] }
-      for (let part = parts[drawn.parts]; part && drawn.lines.length < rows; part = parts[drawn.parts]) {
-        const component = made[drawn.parts] ?? part.make()
-        made[drawn.parts++] = component
-        drawn.lines.push(...component.render(width))
-      }
+      if (drawn.width !== width) drawn = { width, parts: 0, lines: [], stops: [] }
+      while (drawn.parts < parts.length && drawn.lines.length < rows) drawNext()
       return {
         lines: drawn.lines,
         total: parts.slice(drawn.parts).reduce((sum, part) => sum + part.rows, drawn.lines.length),

@@ -31,6 +31,8 @@ export interface Merged {
   readonly steps: ChangeSet
   /** Such as `a.ts:3-4`, or `b.png, which has changed`. */
   readonly overlaps: ReadonlyArray<string>
+  /** The file of each of those. */
+  readonly overlapping: ReadonlyArray<string>
 }
 
 export type LandError = InTheWay | DamagedChanges | PlatformError | HistoryError

@@ -10,6 +10,8 @@ export class JobFolders extends Context.Service<
   JobFolders,
   {
     readonly folderOf: (job: string) => string
+    /** Where git keeps what it has of the job. */
+    readonly gitFolderOf: (job: string) => string
     /** The file for a conversation of this job. `name` tells it from the job's others. */
     readonly conversationFile: (job: string, name: string) => string
     /** Whether a worker could go on from this file. It may start with `~`. */

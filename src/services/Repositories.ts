@@ -10,6 +10,11 @@ import { explain } from "../domain/Text.ts"
 export class RepositoryError extends Schema.TaggedError<RepositoryError>()("RepositoryError", {
   cause: Schema.Defect(),
 }) {
+  /** Whether git has refused for a reason that will not pass by itself, as a full disk may. */
+  get isLasting(): boolean {
+    return typeof this.cause === "string" && !/no space|quota|PATH/i.test(this.cause)
+  }
+
   override get message(): string {
     return explain(this.cause)
   }
@@ -67,7 +72,15 @@ export interface Captured {
   readonly work: Sides
   /** The folders of submodules. Each ends in `/`. */
   readonly submodules: ReadonlyArray<string>
+  /** It has left a stash, and it has made a stash, a reset or a checkout at all. */
   readonly hasStash: boolean
+  readonly hasCleared: boolean
+  /** The branch that it ended on, if it has pulled, pushed or checked out its way to another commit. */
+  readonly branch?: string | undefined
+  /** Gives a folder with these files as that commit has them. */
+  readonly readReached?:
+    | ((files: ReadonlyArray<string>) => Effect.Effect<string, RepositoryError, Scope.Scope>)
+    | undefined
   /** The remote branches that it pushed to. */
   readonly pushes: ReadonlyArray<string>
   /** Other branches on which it left commits that no remote has. */
@@ -83,12 +96,16 @@ export interface Mark {
 
 export interface BranchRequest {
   readonly repository: Repository
+  /** The `stored` folders of its last step, and of those before that. */
   readonly stored: string
+  readonly earlier: ReadonlyArray<string>
   readonly name: string
   readonly message: string
   readonly files: ReadonlyArray<string>
-  /** Makes the change in a folder that has just `files`. Unless it `must`, it gives `false` where that does not fit. */
-  readonly change: (folder: string, must: boolean) => Effect.Effect<boolean, Error>
+  /** Merges the change into a folder that has just `files`, or gives `false` if it does not fit. */
+  readonly merge: (folder: string) => Effect.Effect<boolean, Error>
+  /** Gives those files their versions from one side of the change. */
+  readonly place: (folder: string, side: "before" | "after") => Effect.Effect<void, Error>
 }
 
 export interface MadeBranch {

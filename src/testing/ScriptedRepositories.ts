@@ -124,6 +124,7 @@ export const scriptedRepositories = (
             },
             submodules: [],
             hasStash: false,
+            hasCleared: false,
             pushes: [],
             branches: [],
             caveats: [],

@@ -82,11 +82,11 @@ test("a job stays on the branch that it was set on, also during a rebase, and ta
 test("nothing leads back into the checkout, and a one-off with the user's work cannot push", async ({ sandbox }) => {
   const repo = await Repo.create(sandbox, { "a.txt": "a\n" })
   await repo.addRemote()
-  await repo.sh(`git config remote.origin.pushurl ../remote.git; echo wip >> a.txt; ln -s "$PWD" back`)
+  await repo.sh(`git config remote.origin.pushurl ../remote.git; echo wip >> a.txt`)
   const before = repo.fingerprint(join(sandbox.home, "remote.git"))
   await repo.job([
     call("write", { path: join(repo.cwd, "a.txt"), content: "gone" }),
-    call("edit", { path: "back/a.txt", edits: [{ oldText: "a", newText: "b" }] }),
+    call("edit", { path: "~/app/a.txt", edits: [{ oldText: "a", newText: "b" }] }),
     "cd ~/app && echo gone > a.txt",
     call("read", { path: join(repo.cwd, "a.txt") }),
     `git commit -qam all; git push --no-verify; git push ${sandbox.home}/remote.git HEAD:other`,
@@ -265,4 +265,14 @@ test("a copy that the worker wrecks, or that the user deletes, is made anew and 
   await repo.wakeup("--background now | Task")
   await repo.sh("mv .git ../away")
   expect(await repo.runDue()).toContain("can be made: it is in no git repository")
+})
+
+test("a link into the checkout leads into the copy, and a process that a job leaves is ended", async ({ sandbox }) => {
+  const repo = await Repo.create(sandbox, { "dev.json": "mine\n" })
+  await repo.sh('ln -s "$PWD/dev.json" current.json; git add .; git commit -qm link')
+  const watcher = "sleep 100 > /dev/null 2>&1 & echo $!"
+  expect(await repo.job(["echo job > current.json; git status -s", watcher])).toContain("Changed dev.json\n")
+  const [status, pid] = repo.results()
+  expect([status, repo.read("dev.json")]).toEqual(["M dev.json", "mine\n"])
+  await waitFor(async () => !/^[^Z\s]/.test((await sandbox.run(["ps", "-o", "stat=", "-p", pid!])).stdout.trim()))
 })

@@ -40,7 +40,7 @@ for (const [kind, [setUp, folder]] of Object.entries(KINDS)) {
       "sed -i s/three/THREE/ a.txt && git add -A && git commit -qm job && git status -s && git log -1 --format=%s",
     ])
     expect(repo.results()).toEqual(["job"])
-    expect(card).toMatch(/Changed (packages\/web\/)?a.txt\n\$/)
+    expect(card).toMatch(/Changed (packages\/web\/)?a.txt\n/)
     expect(repo.fingerprint(first.cwd)).toEqual(before)
     expect(await repo.wakeup("keep 0 --branch")).toContain("as the branch rouse/0-task")
     const onBranch = kind === "no commit" ? "mine" : "one"

@@ -9,7 +9,7 @@ import { never, records } from "./support.ts"
 const LONG = Array.from({ length: 120 }, (_, n) => `old ${n}\n`).join("")
 
 for (const width of [40, 120]) {
-  test(`five tasks are queued, and decided with eight keys, at ${width} columns`, async ({ sandbox }) => {
+  test(`five tasks are queued, and decided with one key each, at ${width} columns`, async ({ sandbox }) => {
     const repo = await Repo.create(sandbox, { "long.txt": LONG, "mine.txt": "mine\n" })
     await repo.sh("git checkout -qb feature; echo wip >> mine.txt")
     const tasks = {
@@ -42,7 +42,9 @@ for (const width of [40, 120]) {
     await tui.waitForText("#4 goes on with your reply")
     // Keys that come faster than the list is drawn again must not reach the editor.
     await tui.press("d", "k", "k", "Enter")
-    expect(await tui.waitForText("long.txt +120 -120")).toContain("Renamed 所有 of them.")
+    expect(await tui.waitForText("tab files")).toContain("Renamed 所有 of them.")
+    await tui.press("Tab")
+    await tui.waitForText(/Rename\n long.txt \+120 -120/)
     await waitFor(async () => (await tui.press("Right"), (await tui.screen()).includes("+120 new 119")))
     expect(await tui.screen({ colours: true })).toMatch(/\[38;[\d;]+m\+120 new 119/)
     await tui.press("k")

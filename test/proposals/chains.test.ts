@@ -26,6 +26,17 @@ it.effect("a follower starts from the proposal, keep takes both, and discard onl
   }),
 )
 
+it.effect("the user is told what a step builds on, also once that is discarded", () =>
+  Effect.gen(function* () {
+    const { wakeup, job } = yield* repoWorld()
+    yield* job("a.txt: > one")
+    yield* job("b.txt: > two", "--after #0")
+    expect(yield* wakeup("inbox")).toContain("It builds on #0, which keep takes too")
+    expect(yield* wakeup("discard 0")).toContain("Still open, and built on it: #1.")
+    expect(yield* wakeup("keep 1")).toMatch(/Kept #1: b.txt.*\nIt builds on #0, which you discarded/)
+  }),
+)
+
 it.effect("it waits through a failed try, a quit and two days, and runs no command", () =>
   Effect.gen(function* () {
     const { job, machine, pi } = yield* repoWorld({}, { shell: () => Effect.die("no command may run") })

@@ -136,7 +136,7 @@ it.effect.each([
   ["reply 2 more", "#2 has not finished"],
   ["keep", "/wakeup keep takes the number of an entry"],
   ["keep 0 1 --branch x", "/wakeup keep takes the number of an entry"],
-  ["reply 0", "/wakeup reply 3 <text>"],
+  ["reply 0", "/wakeup reply 0 <text>"],
   ["--branch main in 1h | In the chat", '"branch" needs "background"'],
 ])("/wakeup %s says why it cannot be done", ([line, why]) =>
   Effect.gen(function* () {
@@ -192,6 +192,32 @@ describe("a reply", () => {
     }),
   )
 })
+
+it.effect("a reply that leaves the conflict marks leaves the proposal as it was", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, read, save, pi } = yield* repoWorld(ABC)
+    yield* job("a.txt: b > B")
+    yield* save("a.txt", "a\nmine\nc\n")
+    yield* wakeup("reply 0 Why?")
+    expect(pi.screen.cards.at(-1)!.facts).toContain("It has not resolved the overlap with your work in a.txt")
+    expect(yield* wakeup("keep 0")).toContain("it overlaps your work in a.txt:2")
+    yield* save("a.txt", ABC["a.txt"])
+    yield* wakeup("keep 0")
+    expect(yield* read("a.txt")).toBe("a\nB\nc\n")
+  }),
+)
+
+it.effect("nothing is decided while a reply is under way", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, machine } = yield* repoWorld(ABC)
+    yield* job("a.txt: b > B")
+    machine.scripts.model = () => Effect.never
+    yield* wakeup("reply 0 More")
+    expect(yield* wakeup("keep 0")).toBe("Your reply to #0 has not finished. /wakeup cancel 1 ends it.")
+    yield* wakeup("cancel 1")
+    expect(yield* wakeup("keep 0")).toContain("Kept #0: a.txt")
+  }),
+)
 
 describe("a repeat", () => {
   it.effect("builds on its open steps as one item, may be quiet, and hears of a discard", () =>

@@ -3,7 +3,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Schema } from "effect"
 import * as Arbitrary from "effect/Arbitrary"
 import { mergedText } from "../../src/domain/changes/MergeText.ts"
-import { onlyRestores } from "../../src/domain/proposals/Sparing.ts"
+import { gistLines, onlyRestores } from "../../src/domain/proposals/Sparing.ts"
 import type { DiskScript, Harness } from "../../src/testing/index.ts"
 import { APP, repoWorld } from "./rig.ts"
 
@@ -47,8 +47,32 @@ describe("an edit that is taken back", () => {
 })
 
 it("the user's lines are not put back where a job has only moved them", () => {
-  expect(onlyRestores({ work: "mine\na\n", left: "a\nmine\n", restored: "mine\na\nmine\n" })).toBe(false)
-  expect(onlyRestores({ work: "mine\na\n", left: "A\n", restored: "mine\nA\n" })).toBe(true)
+  const restores = (left: string, addedAnywhere: string) => {
+    const [committed, work, restored] = [gistLines("a"), gistLines("import 'b'\na"), gistLines(`import 'b'\n${left}`)]
+    return onlyRestores({ committed, work, left: gistLines(left), restored }, new Set(gistLines(addedAnywhere)))
+  }
+  expect([restores('a\nimport "b";', ""), restores("a", "import 'b'"), restores("A", "A")]).toEqual([
+    false,
+    false,
+    true,
+  ])
+})
+
+it("a change that is there already is not made again, though lines repeat", () => {
+  const block = (name: number, more = "") => `test("${name}", () => {\n  setup()\n  check(${name})\n${more}})\n\n`
+  for (let at = 0; at <= 4; at++) {
+    for (let edited = 0; edited < 4; edited++) {
+      const text = (isAdded: boolean, isEdited: boolean) =>
+        [0, 1, 2, 3]
+          .map((name) => block(name, isEdited && name === edited ? "  mine()\n" : ""))
+          .toSpliced(at, 0, isAdded ? block(9) : "")
+          .join("")
+      for (const isAdded of [false, true])
+        expect(mergedText(text(false, false), text(true, false), text(isAdded, true), "stay").text).toBe(
+          text(true, true),
+        )
+    }
+  }
 })
 
 /** Every file of the project, with its mode or its target, and every folder. */

@@ -25,8 +25,8 @@ export const StoredChange = Schema.Struct({
   file: Schema.String,
   before: optional(Identity),
   after: optional(Identity),
-  /** The repository does not hold it: it is ignored, or in a submodule. */
-  isLoose: Flag,
+  /** Why the repository does not hold it, if it does not. */
+  outside: optional(Schema.Literals(["ignored", "submodule"])),
   /** It came about while a command ran in the checkout, so it may be a save of the user's. */
   isUnsure: Flag,
 })
@@ -50,11 +50,11 @@ export const versionOf = (bytes: Uint8Array, kind: Identity["kind"] = "file"): V
 const identityOf = (version: Identity | undefined): Identity | undefined =>
   version && { kind: version.kind, hash: version.hash, size: version.size }
 
-export const asStored = ({ file, before, after, isLoose, isUnsure }: StoredChange): StoredChange => ({
+export const asStored = ({ file, before, after, outside, isUnsure }: StoredChange): StoredChange => ({
   file,
   before: identityOf(before),
   after: identityOf(after),
-  isLoose,
+  outside,
   isUnsure,
 })
 

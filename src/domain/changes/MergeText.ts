@@ -5,6 +5,11 @@ import { gained } from "../Text.ts"
 /** Bounds the time that a diff takes. Past it the diff is still right, but has larger hunks. */
 export const MAX_EDITS = 200
 
+/** Each costs a diff of the whole file. */
+const MAX_COMPARED = 40
+
+export const FIRST_MARK = "<<<<<<< the user's work"
+
 /** Where both sides changed the same lines: those that are there `stay`, the `change` wins, or both get conflict `marks`. */
 export type AtOverlap = "stay" | "change" | "marks"
 
@@ -73,6 +78,46 @@ const withHunks = (base: ReadonlyArray<string>, hunks: ReadonlyArray<Omit<Hunk, 
   return text + base.slice(next, end).join("")
 }
 
+const distance = (from: string, to: string): number =>
+  TextDiff.lines(from, to, { maxEdits: MAX_EDITS }).reduce(
+    (sum, { _tag, items }) => (_tag === "Equal" ? sum : sum + items.length),
+    0,
+  )
+
+/**
+ * Where lines such as `}` repeat, two diffs can put one change at different places. So a hunk whose new lines the present
+ * text has too is judged by distance: it is `made` if all of it brings the base nearer, and `unclear` if only some does.
+ */
+const madeElsewhere = (
+  base: ReadonlyArray<string>,
+  hunks: ReadonlyArray<Hunk>,
+  theirs: ReadonlyArray<Hunk>,
+  present: string,
+) => {
+  const old = new Set(base)
+  const added = new Set(theirs.flatMap(({ lines }) => lines))
+  const linesOut = ({ start, end }: Hunk): Array<string> => base.slice(start, end)
+  const removed = new Set(theirs.flatMap(linesOut))
+  const isLikely = (hunk: Hunk): boolean => {
+    const fresh = hunk.lines.filter((line) => !old.has(line))
+    if (fresh.length > 0) return fresh.every((line) => added.has(line))
+    return (
+      hunk.lines.every((line) => added.has(line)) &&
+      linesOut(hunk)
+        .filter(hasWord)
+        .every((line) => removed.has(line))
+    )
+  }
+  const likely = hunks.filter(isLikely).slice(0, MAX_COMPARED)
+  const apart = likely.length > 0 ? distance(base.join(""), present) : 0
+  const judged = Object.groupBy(likely, (hunk) => {
+    const nearer = apart - distance(withHunks(base, [hunk], 0, base.length), present)
+    if (nearer === hunk.lines.length + hunk.end - hunk.start) return "made"
+    return nearer > 0 ? "unclear" : "apart"
+  })
+  return { made: judged.made ?? [], unclear: judged.unclear ?? [] }
+}
+
 const resolved = (
   base: ReadonlyArray<string>,
   group: ReadonlyArray<Hunk>,
@@ -88,13 +133,7 @@ const resolved = (
       start,
       end,
     )
-  const marked = [
-    `<<<<<<< the user's work${eol}`,
-    side(true),
-    `=======${eol}`,
-    side(false),
-    `>>>>>>> the proposal${eol}`,
-  ]
+  const marked = [FIRST_MARK + eol, side(true), `=======${eol}`, side(false), `>>>>>>> the proposal${eol}`]
   return { start, end, isPresent: false, lines: how === "marks" ? marked : [side(how === "stay")] }
 }
 
@@ -126,15 +165,16 @@ export const mergedText = (before: string, after: string, present: string, how: 
   const prepared = (text: string): string => (isConverted ? text.replace(/\r?\n/g, eol) : text) + eol
   const base = prepared(before)
   const theirs = hunksBetween(base, present + eol, true)
-  const wanted = hunksBetween(base, prepared(after), false).filter((hunk) => !theirs.some((one) => isMadeBy(hunk, one)))
-  const groups = grouped([...theirs, ...wanted])
   const lines = base.split(/(?<=\n)/)
+  const unmatched = hunksBetween(base, prepared(after), false).filter(
+    (hunk) => !theirs.some((one) => isMadeBy(hunk, one)),
+  )
+  const { made, unclear } = madeElsewhere(lines, unmatched, theirs, present + eol)
+  const left = how === "stay" ? [...made, ...unclear] : made
+  const groups = grouped([...theirs, ...unmatched.filter((hunk) => !left.includes(hunk))])
   const hunks = groups.flatMap((group) => (group.length > 1 ? [resolved(lines, group, how, eol)] : group))
-  const inTheWay = groups
-    .filter(({ length }) => length > 1)
-    .flatMap((group) => group.filter(({ isPresent }) => isPresent))
-  return {
-    text: withHunks(lines, hunks, 0, lines.length).replace(eol === "\n" ? /\n$/ : /\r\n$/, ""),
-    overlaps: inTheWay.map(linesName),
-  }
+  const clashing = groups.filter(({ length }) => length > 1).flat()
+  const inTheWay = [...clashing.filter(({ isPresent }) => isPresent), ...unclear]
+  const text = withHunks(lines, hunks, 0, lines.length)
+  return { text: text.endsWith(eol) ? text.slice(0, -eol.length) : text, overlaps: inTheWay.map(linesName) }
 }

@@ -31,6 +31,9 @@ export const movedToCopy = (text: string, { checkout, root }: Copy, home: string
 /** Each of these would make git use another repository than the one that it is in. */
 export const GIT_PLACES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
 
+/** Every process that a job starts in a copy has this, with the copy's path. */
+export const COPY_VARIABLE = "PI_ROUSE_COPY"
+
 type Variables = Readonly<Record<string, string | undefined>>
 
 /** A list of paths loses only its entries in the checkout. A virtualenv goes wherever it is, since it imports the checkout. */

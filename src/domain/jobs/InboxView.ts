@@ -4,7 +4,7 @@ import { isUnseen, unseenIds } from "../history/Inbox.ts"
 import { jobById, proposingJobs } from "../history/Jobs.ts"
 import { shortenHome } from "../Peer.ts"
 import { reviewKeys } from "../proposals/Keys.ts"
-import { isOpen, shownWith } from "../proposals/Steps.ts"
+import { asWhole, isOpen } from "../proposals/Steps.ts"
 import { workNotes } from "../proposals/Wording.ts"
 import { runKey, taskOf } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
@@ -58,12 +58,12 @@ export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = [
 const inboxRow = (job: Job, snapshot: Snapshot): Row => {
   const task = taskOf(job.subject) ?? -1
   const keys = reviewKeys(job)
-  const steps = isOpen(job) ? shownWith(job, snapshot.history.jobs) : [job]
-  const whole = notedJobRow({ ...job, files: [...new Set(steps.flatMap(({ files }) => files ?? []))] }, snapshot)
-  const title = ` ${job.subject.title}`
+  const all = asWhole(job, snapshot.history.jobs)
+  const whole = notedJobRow(all, snapshot)
+  const title = ` · ${job.subject.title}`
   if (keys.length > 0 && waitingReply(task, snapshot))
     return { ...whole, line: [toned("accent", `▸ #${task} replied to`), title] }
-  return { ...whole, line: [jobLabel(job, snapshot), title, toned("muted", ` · ${costText(job)}`)], keys }
+  return { ...whole, line: [jobLabel(job, snapshot), title, toned("muted", ` · ${costText(all)}`)], keys }
 }
 
 /** The jobs in `decided` stay in the list, so that a wrong key can be taken back. */

@@ -12,14 +12,20 @@ export const Work = Schema.Struct({
   branch: optional(Schema.String),
   /** How many files it changed. */
   count: Schema.Int,
-  /** The jobs whose proposals it started from. It `replaces` them if they overlapped the user's work, and then holds all. */
+  /** The jobs whose steps it started from. */
   buildsOn: Names,
-  replaces: Names,
+  /** The files in which those overlapped the user's work, and those of them that it was given with conflict marks. */
+  overlaps: Names,
+  marked: Names,
+  /** Those that it has put in order. There its own change takes the place of the earlier steps'. */
+  resolves: Names,
   /** The remote branches that it pushed to, and the other branches on which it left commits. */
   pushes: Names,
   branches: Names,
   /** The files in which it had undone uncommitted work of the user's. */
   spared: Names,
+  /** Those in which its own change replaces or removes uncommitted lines. */
+  rewrote: Names,
   caveats: Names,
 })
 export type Work = typeof Work.Type
@@ -68,6 +74,7 @@ export const CHANGE_SETS = {
   brought: "brought",
 } as const
 
-export const hasSomethingToKeep = ({ count, branches = [] }: Work): boolean => count > 0 || branches.length > 0
+export const hasSomethingToKeep = ({ count, branches = [], resolves = [] }: Work): boolean =>
+  count > 0 || branches.length > 0 || resolves.length > 0
 
 export const hasEffect = (work: Work): boolean => hasSomethingToKeep(work) || (work.pushes ?? []).length > 0

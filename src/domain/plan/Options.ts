@@ -60,7 +60,7 @@ const waitOption = (kind: WaitName): Option<"string"> => ({
   read: (text) =>
     /^(#|\d+$)/.test(unquoted(text))
       ? Result.fail(
-          `"${brief(text, 40)}" would run nothing. To follow an entry, give "after" just its number, as in #3.`,
+          `"${brief(text, 40)}" would run nothing. To follow an entry, give "after" a # and its number, as in "#3".`,
         )
       : Result.map(matching(text, /^[^\0\r\n]+$/, "a shell command on one line"), (command) => ({
           wait: { kind, command },

@@ -4,6 +4,7 @@ import type { HistoryRecord } from "../history/HistoryRecord.ts"
 import { jobsOfTask } from "../history/Jobs.ts"
 import { isFinished, Job, wasRun } from "../jobs/Job.ts"
 import { entryLike } from "../jobs/PastWork.ts"
+import type { Entry } from "../plan/Entry.ts"
 import { consistent } from "../plan/Fields.ts"
 import { workerOf } from "../runs/RunRecords.ts"
 import { waitingReply } from "../wakeups/Chains.ts"
@@ -11,14 +12,20 @@ import { actionFrom } from "../wakeups/requests/Schedule.ts"
 import type { PlanChange, Snapshot } from "../wakeups/Snapshot.ts"
 import { taskAt } from "./Steps.ts"
 
+export const replyUnderWay = (task: number, { index }: Entry): string =>
+  `Your reply to #${task} has not finished. /wakeup cancel ${index} ends it.`
+
 /** The job that a reply to this task answers. */
 export const toAnswer = (task: number, snapshot: Snapshot): Result.Result<Job, string> => {
   const ran = jobsOfTask(snapshot.history.jobs, task).filter(wasRun)
   const job = ran.findLast(({ last }) => !last?.quiet) ?? ran.at(-1)
   const waiting = waitingReply(task, snapshot)
-  if (!job) return Result.fail(`#${task} has no job to reply to: it has not run, or its job is no longer kept.`)
+  if (!job)
+    return Result.fail(
+      `#${task} has no job to reply to. There is no such entry, it has not run, or it ran too long ago.`,
+    )
   if (workerOf(job.subject) === undefined) return Result.fail(`#${task} ran in the chat, so answer it there.`)
-  if (waiting) return Result.fail(`Your last reply to #${task} has not finished. It is #${waiting.index}.`)
+  if (waiting) return Result.fail(replyUnderWay(task, waiting))
   return isFinished(job) ? Result.succeed(job) : Result.fail(`#${task} has not finished.`)
 }
 
@@ -34,7 +41,7 @@ export const reply = (index: number, text: string, snapshot: Snapshot): Result.R
     const start = snapshot.self ? "" : " It starts when Pi is opened, or is run with -p --wakeup-run-due."
     const seen: HistoryRecord = { v: 1, type: "read", atMs: snapshot.nowMs, runs: [job.id] }
     return {
-      result: `#${task} goes on with your reply, which is #${entry.index} in the plan.${start}`,
+      result: `#${task} goes on with your reply${entry.branch ? `, from ${entry.branch}` : ""}. /wakeup cancel ${entry.index} ends that.${start}`,
       put: [entry],
       log: [seen],
     }

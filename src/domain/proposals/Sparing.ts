@@ -1,19 +1,28 @@
 // Tells a job that undid the user's uncommitted work from one that moved or rewrote it.
 import { gained } from "../Text.ts"
 
-const wordLines = (text: string): Array<string> => text.split(/\r?\n/).filter((line) => /\w/.test(line))
+/** Its lines that say something, without what a formatter changes. */
+export const gistLines = (text: string): Array<string> =>
+  text
+    .split("\n")
+    .map((line) => line.replace(/[\s"'`;,]/g, ""))
+    .filter((line) => /[\p{L}\p{N}]/u.test(line))
 
-/**
- * Whether going from what the job `left` to `restored` only brings the file nearer to the user's `work`. If the job
- * moved their lines, putting them back would double them.
- */
-export const onlyRestores = (texts: {
-  readonly left: string
-  readonly restored: string
-  readonly work: string
-}): boolean => {
-  const [left, restored, work] = [wordLines(texts.left), wordLines(texts.restored), wordLines(texts.work)]
-  const addsOnlyLost = gained(gained(left, work), gained(left, restored)).length === 0
+/** One file's lines: as committed, with the user's `work`, as the job `left` it, and with that work `restored` in it. */
+export type Versions = Readonly<Record<"committed" | "work" | "left" | "restored", ReadonlyArray<string>>>
+
+/** The user's uncommitted lines that the job's version lacks. */
+export const lostLines = ({ committed, work, left }: Omit<Versions, "restored">): Array<string> =>
+  gained(gained(committed, left), gained(committed, work))
+
+export const hasLostAll = (versions: Omit<Versions, "restored">): boolean =>
+  lostLines(versions).length === gained(versions.committed, versions.work).length
+
+/** Whether restoring only brings the file nearer to the user's work. If the job has `added` those lines anywhere, it would double them. */
+export const onlyRestores = ({ work, left, restored }: Versions, added: ReadonlySet<string>): boolean => {
+  const back = gained(left, restored)
+  const addsOnlyLost = gained(gained(left, work), back).length === 0
   const dropsOnlyRevived = gained(gained(work, left), gained(restored, left)).length === 0
-  return addsOnlyLost && dropsOnlyRevived
+  const isMoved = back.filter((line) => added.has(line)).length > back.length / 2
+  return addsOnlyLost && dropsOnlyRevived && !isMoved
 }

@@ -6,15 +6,12 @@ import { allJobs, type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/J
 import { isFinished, Job, wasRun } from "../jobs/Job.ts"
 import { Decided, hasSomethingToKeep, Proposal, Work } from "../jobs/Work.ts"
 import type { Entry } from "../plan/Entry.ts"
-import { taskOf, WakeupSubject } from "../runs/RunRecords.ts"
+import { runName, taskOf, WakeupSubject } from "../runs/RunRecords.ts"
 import { brief } from "../Text.ts"
 
 /** The steps of one proposal, oldest first. */
 export interface Steps {
-  /** All that a decision is about. */
   readonly all: ReadonlyArray<Job>
-  /** Those to merge: all but the ones that a later step holds. */
-  readonly merged: ReadonlyArray<Job>
   readonly last: Job & { readonly work: Work }
 }
 
@@ -29,19 +26,24 @@ const isSettled = (job: Job): boolean => isFinished(job) || (!job.run && job.las
 
 const asSteps = (jobs: Iterable<Job>): Steps | undefined => {
   const all = [...new Set(jobs)].sort((a, b) => a.order - b.order)
-  const replaced = new Set(all.flatMap(({ work }) => work?.replaces ?? []))
   const last = all.at(-1)
-  return last?.work && { all, merged: all.filter(({ id }) => !replaced.has(id)), last: { ...last, work: last.work } }
+  return last?.work && { all, last: { ...last, work: last.work } }
 }
 
-/** These jobs, with the undecided steps that they build on. */
-export const withEarlierSteps = (jobs: Jobs, own: ReadonlyArray<Job>): Steps | undefined => {
+/** Whether a step that builds on it must bring it along: it is neither in the user's files nor discarded. */
+export const isElsewhere = (job: Job): boolean => isOpen(job) || job.proposal?.branch !== undefined
+
+/** These jobs, and every step that they build on. */
+export const stepsUnder = (jobs: Jobs, own: ReadonlyArray<Job>): Array<Job> => {
   const reached = new Set(own)
   for (const { work } of reached)
-    for (const id of [...(work?.buildsOn ?? []), ...(work?.replaces ?? [])])
-      Arr.fromNullishOr(jobById(jobs, id)).forEach((job) => reached.add(job))
-  return asSteps([...own, ...[...reached].filter(isOpen)])
+    for (const earlier of (work?.buildsOn ?? []).flatMap((id) => jobById(jobs, id) ?? [])) reached.add(earlier)
+  return [...reached]
 }
+
+/** These jobs, with the steps that they build on and that the user's files lack. */
+export const withEarlierSteps = (jobs: Jobs, own: ReadonlyArray<Job>): Steps | undefined =>
+  asSteps([...own, ...stepsUnder(jobs, own).filter(isElsewhere)])
 
 /** The task that the user means by an entry's number, which may be a reply's. */
 export const taskAt = (jobs: Jobs, index: number): number => {
@@ -77,7 +79,7 @@ const latestWith = (jobs: Jobs, task: number, test: (job: Job) => boolean): Arra
 
 const whyNone = (jobs: Jobs, task: number, verb: string): string => {
   const last = jobsOfTask(jobs, task).findLast(wasRun)
-  if (!last) return `#${task} has no job to ${verb}: it has not run, or its job is no longer kept.`
+  if (!last) return `#${task} has no job to ${verb}. There is no such entry, it has not run, or it ran too long ago.`
   return isSettled(last)
     ? `#${task} has changed no file, so there is nothing to ${verb}.`
     : `#${task} has not finished.`
@@ -112,6 +114,16 @@ export const toDiscard = (jobs: Jobs, task: number): Result.Result<ReadonlyArray
   )
 }
 
+/** One job for each task that has something to undo, newest first. */
+export const undoable = (jobs: Jobs): Array<Job> =>
+  [
+    ...new Map(
+      allJobs(jobs)
+        .filter(isInFiles)
+        .map((job) => [taskOf(job.subject), job]),
+    ).values(),
+  ].reverse()
+
 /** One `keep` may have taken steps of other tasks too, and they come back together. */
 export const toUndo = (jobs: Jobs, task: number): Result.Result<Steps, string> => {
   const own = latestWith(jobs, task, isInFiles)
@@ -124,16 +136,68 @@ export const toUndo = (jobs: Jobs, task: number): Result.Result<Steps, string> =
   })
 }
 
-/** The open steps that a new job of this task starts from, in the repository at `root`. */
-export const stepsToStartFrom = (jobs: Jobs, tasks: ReadonlyArray<number>, root: string): Steps | undefined =>
-  withEarlierSteps(
+/** The steps that a reply to the task, or a follower of it, needs: those that are open, or else were last put on a branch. */
+export const stepsElsewhere = (jobs: Jobs, task: number): Array<Job> => {
+  const open = openSteps(jobs, task)
+  return open.length > 0 ? open : latestWith(jobs, task, ({ proposal }) => proposal !== undefined).filter(isElsewhere)
+}
+
+/** The steps that a new job starts from, in the repository at `root`. */
+export const stepsToStartFrom = (
+  jobs: Jobs,
+  {
+    task,
+    follows,
+    isReply,
+  }: { readonly task: number; readonly follows: number | undefined; readonly isReply: boolean },
+  root: string,
+): Steps | undefined => {
+  const own = isReply ? stepsElsewhere(jobs, task) : openSteps(jobs, task)
+  const steps = [...own, ...(follows === undefined ? [] : stepsElsewhere(jobs, follows))]
+  return withEarlierSteps(
     jobs,
-    tasks.flatMap((task) => openSteps(jobs, task)).filter(({ work }) => work?.root === root),
+    steps.filter(({ work }) => work?.root === root),
   )
+}
+
+/** The other tasks whose steps these build on, by what has become of those. */
+export const basisOf = (
+  jobs: Jobs,
+  own: ReadonlyArray<Job>,
+): { readonly along: Array<string>; readonly discarded: Array<string> } => {
+  const tasks = new Set(own.map(({ subject }) => taskOf(subject)))
+  const others = stepsUnder(jobs, own).filter(({ subject }) => !tasks.has(taskOf(subject)))
+  const namesOf = (some: ReadonlyArray<Job>): Array<string> => [...new Set(some.map(({ subject }) => runName(subject)))]
+  return {
+    along: namesOf(others.filter(isElsewhere)),
+    discarded: namesOf(others.filter(({ proposal }) => proposal?.state === "discarded")),
+  }
+}
+
+/** An open step as it stands for all that are shown with it: with their cost, files and notes, and what they build on. */
+export const asWhole = (job: Job, jobs: Jobs): Job => {
+  if (!job.work || !isOpen(job)) return job
+  const steps = shownWith(job, jobs)
+  const allOf = (names: (step: Job) => ReadonlyArray<string> | undefined): Array<string> => [
+    ...new Set(steps.flatMap((step) => names(step) ?? [])),
+  ]
+  const lists = (["pushes", "branches", "spared", "rewrote"] as const).map((name) => [
+    name,
+    allOf(({ work }) => work?.[name]),
+  ])
+  const { along, discarded } = basisOf(jobs, steps)
+  const notes = [
+    steps.length > 1 && `It is the work of ${steps.length} jobs`,
+    along.length > 0 && `It builds on ${along.join(", ")}, which keep takes too`,
+    discarded.length > 0 && `It builds on ${discarded.join(", ")}, which you discarded`,
+  ].filter((note) => note !== false)
+  const work = { ...job.work, ...Object.fromEntries(lists), caveats: [...notes, ...(job.work.caveats ?? [])] }
+  return { ...job, usd: steps.reduce((sum, step) => sum + step.usd, 0), files: allOf(({ files }) => files), work }
+}
 
 /** The last step of each task. Those before it are reached through it. */
-export const tipsOf = ({ merged }: Steps): Array<string> => [
-  ...new Map(merged.map(({ id, subject }) => [taskOf(subject), id])).values(),
+export const tipsOf = ({ all }: Steps): Array<string> => [
+  ...new Map(all.map(({ id, subject }) => [taskOf(subject), id])).values(),
 ]
 
 /** What the user has decided about the task since its last job began. */

@@ -4,7 +4,7 @@ import type { Copy } from "../copies/Isolation.ts"
 import { Job } from "../jobs/Job.ts"
 import { Proposal } from "../jobs/Work.ts"
 import { taskOf, workerOf } from "../runs/RunRecords.ts"
-import { brief, firstFew } from "../Text.ts"
+import { brief, firstFew, gained } from "../Text.ts"
 import { isOpen } from "./Steps.ts"
 
 const listed = (names: ReadonlyArray<string> | undefined, sentence: (list: string) => string): Array<string> =>
@@ -20,6 +20,11 @@ export const workNotes = ({ work }: Job): Array<string> => [
   ...listed(work?.pushes, (list) => `Pushed to ${list}`),
   ...listed(work?.branches, (list) => `Left commits on ${list}, which keep --branch brings`),
   ...listed(work?.spared, (list) => `It undid your uncommitted work in ${list}. That part is left out`),
+  ...listed(work?.rewrote, (list) => `It replaces or removes uncommitted lines of yours in ${list}`),
+  ...listed(
+    gained(work?.resolves ?? [], work?.overlaps ?? []),
+    (list) => `It has not resolved the overlap with your work in ${list}`,
+  ),
   ...(work?.caveats ?? []),
 ]
 
@@ -39,7 +44,9 @@ export const commandHints = (job: Job): Array<string> => {
 /** Such as `rouse/3-fix-the-flaky-test`. */
 export const branchNameFor = (task: number, action: string): string => {
   const words = action.toLowerCase().match(/[\p{L}\p{N}]{1,20}/gu) ?? []
-  return `rouse/${[task, ...words.slice(0, 5)].join("-")}`
+  return `rouse/${Array.from([task, ...words.slice(0, 5)].join("-"))
+    .slice(0, 32)
+    .join("")}`
 }
 
 export const commitMessageFor = (action: string): string => {
@@ -66,7 +73,7 @@ export const copyNotes = ({ copy, hasWork, branch, missing }: InCopy): Array<str
 ]
 
 export const stepsNote = (files: ReadonlyArray<string>, overlaps: ReadonlyArray<string>): string => {
-  const has = `It has changes of earlier jobs, which the user has not kept yet, in ${firstFew(files, MAX_NAMED).join(", ") || "no file"}.`
+  const has = `It has changes of earlier jobs, which the user's files lack, in ${firstFew(files, MAX_NAMED).join(", ") || "no file"}.`
   const clash = ` They overlap the user's later work, so first resolve these, and any conflict marks: ${firstFew(overlaps, 50).join("; ")}.`
   return overlaps.length > 0 ? has + clash : has
 }

@@ -5,7 +5,7 @@ import { knownEntry } from "../history/Revisions.ts"
 import { isFinished, Job } from "../jobs/Job.ts"
 import type { Entry } from "../plan/Entry.ts"
 import type { Plan } from "../plan/Plan.ts"
-import { openSteps, taskAt } from "../proposals/Steps.ts"
+import { stepsElsewhere, taskAt } from "../proposals/Steps.ts"
 import { taskOf } from "../runs/RunRecords.ts"
 import { SECOND_MS } from "../Time.ts"
 import { isBeingEdited } from "../waits/Tasks.ts"
@@ -62,8 +62,10 @@ const whatBecameOf = (job: Job | undefined): string => {
 const waitForChanges = (entry: Entry, job: Job, task: number, { history }: Snapshot): Leading | undefined => {
   if (job.proposal?.state === "discarded") return { why: `for #${task}, whose proposal is discarded`, isStuck: true }
   const isInCopy = entry.background === "yes"
-  const isUndecided = openSteps(history.jobs, task).length > 0
-  return isUndecided && !isInCopy ? { why: `until you keep the proposal of #${task}`, isStuck: false } : undefined
+  const isUndecided = stepsElsewhere(history.jobs, task).length > 0
+  return isUndecided && !isInCopy
+    ? { why: `until you keep the proposal of #${task} in your files`, isStuck: false }
+    : undefined
 }
 
 /** Nothing once it may run. It follows the job that is under way when it falls due, else the next, else the last. */

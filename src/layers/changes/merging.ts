@@ -72,7 +72,7 @@ export const makeMerging = Effect.gen(function* () {
   const merge: Service["merge"] = Effect.fnUntraced(function* (root, changes, how = "stay") {
     const all = byFile(changes)
     const mergeFile = Effect.fnUntraced(function* ([file, own]: [string, ChangeSet]): Effect.fn.Return<
-      Merged,
+      Omit<Merged, "overlapping">,
       PlatformError
     > {
       if (!isInProject(file)) return { steps: [], overlaps: [`${file}, which is not in the project`] }
@@ -82,10 +82,14 @@ export const makeMerging = Effect.gen(function* () {
         return { steps: [], overlaps: [`${file}, which the link ${link} leads elsewhere`] }
       const before = yield* versions.read(root, file)
       const { version: after, overlaps } = yield* mergeAllInto(before, own, how)
-      return { steps: [{ file, before, after, isLoose: own[0]?.isLoose }].filter(isRealChange), overlaps }
+      return { steps: [{ file, before, after, outside: own[0]?.outside }].filter(isRealChange), overlaps }
     })
     const merged = yield* Effect.forEach(all, mergeFile, SIDE_BY_SIDE)
-    return { steps: merged.flatMap(({ steps }) => steps), overlaps: merged.flatMap(({ overlaps }) => overlaps) }
+    return {
+      steps: merged.flatMap(({ steps }) => steps),
+      overlaps: merged.flatMap(({ overlaps }) => overlaps),
+      overlapping: [...all.keys()].filter((_, at) => merged[at]?.overlaps.length),
+    }
   })
 
   const combine: Service["combine"] = Effect.fnUntraced(function* (changes) {

@@ -1,6 +1,5 @@
 // Reads the steps of a proposal from their jobs' folders, as one change set.
 import * as Effect from "effect/Effect"
-import type { PlatformError } from "effect/PlatformError"
 import type { ChangeSet } from "../../domain/changes/ChangeSet.ts"
 import { Job } from "../../domain/jobs/Job.ts"
 import { CHANGE_SETS } from "../../domain/jobs/Work.ts"
@@ -18,6 +17,12 @@ export const makeStepReader = Effect.gen(function* () {
     return (yield* changeSets.load(folder, CHANGE_SETS.own)) ?? (yield* new DamagedChanges({ path: folder }))
   })
 
-  return ({ merged }: Steps): Effect.Effect<ChangeSet, PlatformError | DamagedChanges> =>
-    Effect.map(Effect.forEach(merged, changesOfJob), (changes) => changes.flat())
+  return Effect.fnUntraced(function* ({ all }: Steps) {
+    let changes: ChangeSet = []
+    for (const job of all) {
+      const resolved = job.work?.resolves ?? []
+      changes = [...changes.filter(({ file }) => !resolved.includes(file)), ...(yield* changesOfJob(job))]
+    }
+    return changes
+  })
 })

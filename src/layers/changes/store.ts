@@ -21,7 +21,7 @@ export const makeChangeStore = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join } = yield* Path.Path
   const files = yield* Files
-  const { allBytes, infoAt, write } = yield* makeVersions
+  const { allBytes, isFileIn, write } = yield* makeVersions
 
   const storedIn = (folder: string, change: StoredChange): FileChange => {
     const located = (identity: Identity | undefined): Version | undefined =>
@@ -83,9 +83,11 @@ export const makeChangeStore = Effect.gen(function* () {
   const writeOut: Service["writeOut"] = Effect.fnUntraced(function* (folder, changes) {
     const paths = changes.map(({ file, after }) => ({ path: join(folder, file), after }))
     yield* fs.makeDirectory(folder, { recursive: true })
-    for (const { path } of paths) if (yield* infoAt(path)) yield* fs.remove(path, { recursive: true })
+    for (const { file } of changes) if (yield* isFileIn(folder, file)) yield* fs.remove(join(folder, file))
     const writeOne = Effect.fnUntraced(function* ({ path, after }: (typeof paths)[number]) {
       if (!after) return
+      // What is left of a folder that a file takes the place of is empty.
+      yield* fs.remove(path, { recursive: true, force: true })
       yield* fs.makeDirectory(dirname(path), { recursive: true })
       if (after.kind === "link") yield* fs.symlink((yield* allBytes(after)).toString(), path)
       else yield* write(after, path, after.kind === "executable" ? 0o700 : 0o600)

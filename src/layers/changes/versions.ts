@@ -48,6 +48,11 @@ export const makeVersions = Effect.gen(function* () {
     return (yield* linkAbove(root, file)) === undefined ? yield* versionAt(join(root, file)) : undefined
   })
 
+  const isFileIn = Effect.fnUntraced(function* (root: string, file: string) {
+    const type = (yield* infoAt(join(root, file)))?.type
+    return (type === "File" || type === "SymbolicLink") && (yield* linkAbove(root, file)) === undefined
+  })
+
   const allBytes = ({ content }: Version): Effect.Effect<Buffer, PlatformError> =>
     Effect.map(content._tag === "Bytes" ? Effect.succeed(content.bytes) : fs.readFile(content.path), (bytes) =>
       Buffer.from(bytes),
@@ -72,5 +77,5 @@ export const makeVersions = Effect.gen(function* () {
     return hash.digest("hex")
   }, Effect.scoped)
 
-  return { infoAt, versionAt, linkAbove, read, allBytes, bytesOf, write }
+  return { infoAt, versionAt, linkAbove, isFileIn, read, allBytes, bytesOf, write }
 })

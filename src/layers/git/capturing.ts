@@ -5,12 +5,20 @@ import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import { named } from "../../domain/copies/Checkout.ts"
 import { explain } from "../../domain/Text.ts"
-import type { Captured, Mark, Repository, Sides, Site } from "../../services/Repositories.ts"
+import {
+  type Captured,
+  type Mark,
+  type Repository,
+  RepositoryError,
+  type Sides,
+  type Site,
+} from "../../services/Repositories.ts"
 import { orMissing } from "../Files.ts"
 import { makeCommits } from "./commits.ts"
-import { TOGETHER } from "./program.ts"
+import { fields, TOGETHER } from "./program.ts"
 import { type Folders, makeState, type Part } from "./state.ts"
 import { type Store, Stores } from "./stores.ts"
+import { makeStrays } from "./strays.ts"
 import { makeTrees } from "./trees.ts"
 
 export const makeCapturing = Effect.gen(function* () {
@@ -19,19 +27,25 @@ export const makeCapturing = Effect.gen(function* () {
   const stores = yield* Stores
   const trees = yield* makeTrees
   const states = yield* makeState
+  const endStrays = yield* makeStrays
   const readCommits = yield* makeCommits
 
-  const snapshot = Effect.fnUntraced(function* (store: Store) {
+  const snapshot = Effect.fnUntraced(function* ({ clone, store }: Folders) {
     yield* fs.remove(`${store.index}.lock`, { force: true })
-    const { changed, untracked, foreign } = yield* trees.scan(store)
-    return { tree: yield* trees.treeWith(store, [...changed, ...untracked]), foreign }
+    // A file that the worker has added to git is no longer ignored. If its git folder is wrecked, there is none.
+    const [{ changed, gone, untracked, foreign }, { out }] = yield* Effect.all(
+      [trees.scan(store), stores.attempt(clone, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])],
+      TOGETHER,
+    )
+    const added = yield* trees.presentIn(store.root, fields(out))
+    return { tree: yield* trees.treeWith(store, [...changed, ...untracked, ...added], gone), foreign }
   })
 
   const markStart = Effect.fnUntraced(function* (site: Site) {
     const state = yield* states.load(site.stored)
     if (!state) return
     const parts = yield* Effect.forEach(state.parts, (part) =>
-      Effect.map(snapshot(states.foldersOf(site, part.prefix).store), ({ tree }) => ({
+      Effect.map(snapshot(states.foldersOf(site, part.prefix)), ({ tree }) => ({
         ...part,
         start: tree,
         end: tree,
@@ -49,7 +63,9 @@ export const makeCapturing = Effect.gen(function* () {
         reached: undefined,
         pushes: [],
         branches: [],
+        branch: undefined,
         hasStash: false,
+        hasCleared: false,
         caveats: [`Its commits cannot be read, so only its files are kept: ${explain(error)}`],
       }),
     })
@@ -65,7 +81,7 @@ export const makeCapturing = Effect.gen(function* () {
     const folders = states.foldersOf(site, prefix)
     const { store } = folders
     const [{ tree: end, foreign }, commits] = yield* Effect.all(
-      [snapshot(store), commitsOrNone(folders, part, branch)],
+      [snapshot(folders), commitsOrNone(folders, part, branch)],
       TOGETHER,
     )
     const [changes, work] = yield* Effect.all(
@@ -101,7 +117,21 @@ export const makeCapturing = Effect.gen(function* () {
   const isThere = ({ root, index = "" }: Store): Effect.Effect<boolean, PlatformError> =>
     Effect.zipWith(fs.exists(root), fs.exists(index), (hasFiles, hasIndex) => hasFiles && hasIndex)
 
+  const readFrom = (site: Site, commit: string): Captured["readReached"] =>
+    Effect.fnUntraced(
+      function* (files) {
+        return (yield* trees.writeOut(
+          states.foldersOf(site, "").store,
+          commit,
+          files,
+          yield* stores.scratchIn(site.stored),
+        )).root
+      },
+      Effect.mapError((cause) => new RepositoryError({ cause })),
+    )
+
   const capture = Effect.fn("Repositories.capture")(function* (site: Site) {
+    yield* endStrays(site.root)
     const state = yield* states.load(site.stored)
     if (!state || !(yield* isThere(states.foldersOf(site, "").store))) return undefined
     const scratch = yield* stores.scratchIn(site.stored)
@@ -124,6 +154,9 @@ export const makeCapturing = Effect.gen(function* () {
       },
       submodules: submodules.map(({ prefix }) => prefix),
       hasStash: all.some(({ hasStash }) => hasStash),
+      hasCleared: all.some(({ hasCleared }) => hasCleared),
+      branch: own.branch,
+      readReached: own.reached === undefined ? undefined : readFrom(site, own.reached),
       pushes: all.flatMap(({ pushes, part }) =>
         pushes.map((name) => (part.prefix ? `${name} of ${part.prefix}` : name)),
       ),
@@ -163,7 +196,7 @@ export const makeCapturing = Effect.gen(function* () {
       TOGETHER,
     )
     const { files } = yield* trees.takenOf(repository.root, scan)
-    return { tree: yield* trees.treeWith(store, [...scan.changed, ...files]), commit } satisfies Mark
+    return { tree: yield* trees.treeWith(store, [...scan.changed, ...files], scan.gone), commit } satisfies Mark
   })
 
   const between = Effect.fnUntraced(function* (repository: Repository, stored: string, from: Mark, to: Mark) {

@@ -28,7 +28,9 @@ export interface Commits {
   readonly reached: string | undefined
   readonly pushes: ReadonlyArray<string>
   readonly branches: ReadonlyArray<string>
+  readonly branch: string | undefined
   readonly hasStash: boolean
+  readonly hasCleared: boolean
 }
 
 export const makeCommits = Effect.gen(function* () {
@@ -41,7 +43,7 @@ export const makeCommits = Effect.gen(function* () {
       env: NOBODY,
     })
 
-  /** Merges two commits. A file in which they overlap is as the first has it. */
+  /** Merges two commits. A file in which they overlap is as the second has it. */
   const mergedTree = Effect.fnUntraced(function* (store: Store, first: string, second: string) {
     const flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"]
     const { code, out, said } = yield* attempt(store, ["merge-tree", ...flags, first, second])
@@ -51,7 +53,7 @@ export const makeCommits = Effect.gen(function* () {
     if (overlapping.length === 0) return tree
     const scratch = { ...store, index: join(yield* scratchIn(store.gitDir), "index") }
     yield* git(scratch, ["read-tree", tree])
-    yield* git(scratch, ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", first], {
+    yield* git(scratch, ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", second], {
       input: asInput(overlapping),
     })
     return yield* one(scratch, ["write-tree"])
@@ -74,23 +76,21 @@ export const makeCommits = Effect.gen(function* () {
   ) {
     const [first, ...more] =
       restsOn.length > 1 ? lines(yield* git(store, ["merge-base", "--independent", ...restsOn])) : restsOn
-    const unmoved = { base: start, reached: undefined }
-    if (first === undefined || (first === commit && more.length === 0)) return unmoved
-    // To amend or drop a commit of its own branch is a change of the job's.
-    const isRewound =
-      isOnItsBranch &&
-      commit !== undefined &&
-      more.length === 0 &&
-      (yield* succeeds(store, ["merge-base", "--is-ancestor", first, commit]))
-    if (isRewound) return unmoved
+    if (first === undefined || (first === commit && more.length === 0)) return { base: start, reached: undefined }
     let others = first
     for (const next of more) others = yield* commitOf(store, yield* mergedTree(store, others, next), [others, next])
-    const [ours, theirs] = [
-      yield* commitOf(store, start, [commit]),
-      yield* commitOf(store, `${others}^{tree}`, [commit]),
-    ]
-    return { base: yield* mergedTree(store, ours, theirs), reached: more.length === 0 ? first : commit }
+    // Its own branch keeps the user's commits, also when they are rebased. On another it has left them behind.
+    const theirs = isOnItsBranch ? others : yield* commitOf(store, `${others}^{tree}`, [commit])
+    const base = yield* mergedTree(store, yield* commitOf(store, start, [commit]), theirs)
+    const hasItsStart = commit === undefined || (yield* succeeds(store, ["merge-base", "--is-ancestor", commit, first]))
+    return { base, reached: more.length === 0 && (hasItsStart || !isOnItsBranch) ? first : undefined }
   })
+
+  /** A stash, a reset or a checkout of another commit can each take the user's uncommitted work out of the files. */
+  const hasCleared = (clone: Store): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(orMissing(fs.readFileString(join(clone.gitDir, "logs", "HEAD"))), (log = "") =>
+      /\t(reset|checkout): /.test(log),
+    )
 
   const wasPushed = (clone: Store, ref: string): Effect.Effect<boolean, PlatformError> =>
     Effect.map(orMissing(fs.readFileString(join(clone.gitDir, "logs", ref))), (log = "") =>
@@ -105,7 +105,10 @@ export const makeCommits = Effect.gen(function* () {
     )
     const idsIn = (refs: ReadonlyMap<string, string>, start: string): Array<string> =>
       [...refs].filter(([name]) => name.startsWith(start)).map(([, id]) => id)
-    const others = [...new Set([...idsIn(now, REMOTES), ...idsIn(then, HEADS), ...Arr.fromNullishOr(part.commit)])]
+    const published = [...idsIn(now, REMOTES), ...Arr.fromNullishOr(part.commit)]
+    const others = [...new Set([...published, ...idsIn(then, HEADS)])]
+    const endBranch = /^ref: refs\/heads\/(.+)/.exec(headName)?.[1]
+    const isOnItsBranch = endBranch === branch
     const moved = [...now].filter(([name, id]) => then.get(name) !== id)
     const pushed = yield* Effect.filter(moved, ([name]) =>
       name.startsWith(REMOTES) ? wasPushed(clone, name) : Effect.succeed(false),
@@ -114,13 +117,20 @@ export const makeCommits = Effect.gen(function* () {
       moved.filter(([name]) => name.startsWith(HEADS) && name !== HEADS + branch),
       ([, id]) => Effect.map(ownCommits(store, id, others), ({ hasOwn }) => hasOwn),
     )
-    const { restsOn } =
-      head === undefined || head === part.commit ? { restsOn: [] } : yield* ownCommits(store, head, others)
+    // To merge a branch of the user's into its own is a change of the job's. To check one out is not.
+    const isUnmoved = head === undefined || head === part.commit
+    const { restsOn } = isUnmoved
+      ? { restsOn: [] }
+      : yield* ownCommits(store, head, isOnItsBranch && branch ? published : others)
+    const { base, reached } = yield* baseFor(store, part, restsOn, isOnItsBranch && branch !== undefined)
     return {
-      ...(yield* baseFor(store, part, restsOn, headName.trim() === `ref: ${HEADS}${branch}`)),
+      base,
+      reached,
+      branch: reached === undefined ? undefined : endBranch,
       pushes: pushed.map(([name]) => name.slice(REMOTES.length)),
       branches: left.map(([name]) => name.slice(HEADS.length)),
       hasStash: now.has("refs/stash"),
+      hasCleared: yield* hasCleared(clone),
     } satisfies Commits
   })
 })

@@ -5,13 +5,15 @@ import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Predicate from "effect/Predicate"
 import { configText, withoutPushing } from "../../domain/copies/GitConfig.ts"
+import { isInside } from "../../domain/Peer.ts"
 import { gained } from "../../domain/Text.ts"
 import { type Filled, type Repository, RepositoryError, type Site, type Start } from "../../services/Repositories.ts"
+import { orMissing } from "../Files.ts"
 import { makeExtras } from "./extras.ts"
 import { TOGETHER } from "./program.ts"
 import { HEADS, makeUpstream, type StartPoint, startPointOf } from "./startPoint.ts"
 import { type Folders, makeState, type Part } from "./state.ts"
-import { type Lent, type Store, Stores } from "./stores.ts"
+import { asInput, type Lent, type Store, Stores } from "./stores.ts"
 import { makeTrees } from "./trees.ts"
 
 const NEEDED_VERSION = [2, 38]
@@ -63,7 +65,7 @@ export const makeFilling = Effect.gen(function* () {
     const [committed, snapshot] = yield* Effect.all(
       [
         trees.treeOf(checkout, commit),
-        withWork ? trees.treeWith(checkout, [...scan.changed, ...taken.files]) : Effect.undefined,
+        withWork ? trees.treeWith(checkout, [...scan.changed, ...taken.files], scan.gone) : Effect.undefined,
       ],
       TOGETHER,
     )
@@ -72,14 +74,41 @@ export const makeFilling = Effect.gen(function* () {
     return { commit, committed, work, start: work, end: work, taken }
   })
 
+  /** Points each link into the checkout at the same path in the copy. Git is told to overlook that, so it is no change. */
+  const redirect = Effect.fnUntraced(function* (
+    { repository, root }: Site,
+    folders: Folders,
+    links: ReadonlyArray<string>,
+  ) {
+    const moved: Array<string> = []
+    for (const link of links) {
+      const path = join(folders.store.root, link)
+      // Where the system has no links, git has written a plain file.
+      const target = (yield* orMissing(fs.lstat(path)))?.type === "SymbolicLink" ? yield* fs.readLink(path) : ""
+      if (isInside(target, root)) moved.push(link)
+      if (isInside(target, root) || !isInside(target, repository.root)) continue
+      yield* fs.remove(path)
+      yield* fs.symlink(root + target.slice(repository.root.length), path)
+      moved.push(link)
+    }
+    for (const one of moved.length > 0 ? [folders.store, folders.clone] : [])
+      yield* git(one, ["update-index", "--assume-unchanged", "-z", "--stdin"], {
+        input: asInput(yield* trees.indexed(one, moved)),
+      })
+  })
+
   /** Ignored files stay, since they are what earlier jobs have installed. */
-  const checkOut = Effect.fnUntraced(function* ({ clone, store }: Folders, tree: string) {
+  const checkOut = Effect.fnUntraced(function* (site: Site, { clone, store }: Folders, tree: string) {
     yield* fs.makeDirectory(store.root, { recursive: true })
     // A job is alone in the copy, so any lock is a dead one's.
     for (const path of [`${store.index}.lock`, join(clone.gitDir, "index.lock"), join(store.root, ".git")])
       yield* fs.remove(path, { recursive: true, force: true })
     yield* git(store, ["read-tree", "--reset", "-u", tree])
-    yield* Effect.all([git(store, ["clean", "-ffdq"]), giveIndex({ clone, store })], TOGETHER)
+    const [links] = yield* Effect.all(
+      [trees.linksIn(store), git(store, ["clean", "-ffdq"]), giveIndex({ clone, store })],
+      TOGETHER,
+    )
+    yield* redirect(site, { clone, store }, links)
     yield* put(join(clone.root, ".git"), `gitdir: ${clone.gitDir}\n`)
   })
 
@@ -157,7 +186,7 @@ export const makeFilling = Effect.gen(function* () {
       const { taken, ...part } = yield* treesFor(ready, commit, withWork)
       yield* setHead(folders.clone, { branch: undefined, commit })
       if (part.work !== part.committed) yield* refusePushing(folders.clone, ready.lent)
-      yield* checkOut(folders, part.work)
+      yield* checkOut(site, folders, part.work)
       const below = yield* fillSubmodules(site, prefix, withWork)
       parts.push({ prefix, ...part }, ...below.parts)
       caveats.push(...taken.caveats, ...below.caveats)
@@ -181,7 +210,7 @@ export const makeFilling = Effect.gen(function* () {
     const hasOldWork = start.continues !== undefined && (yield* takeOver(site, start.continues, lent, point))
 
     yield* ignoreAlso(folders, yield* extras.bring(site, lent, scan.ignored, gained(taken.files, scan.untracked)))
-    yield* checkOut(folders, part.work)
+    yield* checkOut(site, folders, part.work)
     const below = yield* fillSubmodules(site, "", withWork)
     const parts = [{ prefix: "", ...part }, ...below.parts] as const
     const hasWork = hasOldWork || parts.some(({ work, committed }) => work !== committed)
@@ -204,7 +233,7 @@ export const makeFilling = Effect.gen(function* () {
     yield* fs.makeDirectory(site.root, { recursive: true })
     // An untracked file of the user's is in the job's tree, or ignored since its first try.
     yield* extras.bring(site, lent, scan.ignored, scan.untracked)
-    for (const { prefix, end } of state.parts) yield* checkOut(states.foldersOf(site, prefix), end)
+    for (const { prefix, end } of state.parts) yield* checkOut(site, states.foldersOf(site, prefix), end)
     const { branch, hasWork } = state
     return { branch, hasWork, missing: yield* extras.missing(site, scan.ignored), caveats: [] } satisfies Filled
   })

@@ -11,12 +11,17 @@ import {
   type Sides,
 } from "../../services/Repositories.ts"
 import { HEADS } from "./startPoint.ts"
-import { makeState } from "./state.ts"
-import { type Lent, Stores } from "./stores.ts"
+import { makeState, type Part } from "./state.ts"
+import { type Lent, type Store, Stores } from "./stores.ts"
 import { makeTrees } from "./trees.ts"
 
 /** Where a store has the commits that the user's repository is about to fetch. */
 const OUT = "refs/rouse/"
+/** It adds the branches, all or none, and does nothing else that a fetch might. */
+const FETCH =
+  "fetch --quiet --atomic --update-shallow --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune".split(
+    " ",
+  )
 const WORK_MESSAGE = "Uncommitted work that the next commit builds on"
 
 export const makeHanding = Effect.gen(function* () {
@@ -46,59 +51,88 @@ export const makeHanding = Effect.gen(function* () {
     if (yield* fs.exists(objects)) yield* fs.copy(objects, join(commonDir, "lfs", "objects"), { overwrite: false })
   })
 
-  const makeBranch = Effect.fn("Repositories.makeBranch")(function* (request: BranchRequest) {
-    const { repository, stored, name, message, files, change } = request
-    const lent = yield* stores.borrow(repository, repository.root)
-    yield* requireFree(name, lent)
-    const state = yield* states.load(stored)
-    const { clone, store } = states.foldersOf({ root: repository.root, state: stored, stored }, "")
-    // A job in the checkout has no commit of its own to start from.
-    if (!state) yield* stores.create(store.gitDir, lent)
-    const part = state?.parts[0]
-    const base = part ? (part.reached ?? part.commit) : lent.commit
-
+  /** Commits the change on the job's own commit or, if it does not fit there, after a commit with what it needs. */
+  const commitChange = Effect.fnUntraced(function* (
+    store: Store,
+    part: Part | undefined,
+    base: string | undefined,
+    request: BranchRequest,
+  ) {
+    const { stored, message, files, merge, place } = request
     const commit = (tree: string, parent: string | undefined, text: string) =>
       one(store, ["commit-tree", ...(parent ? ["-p", parent] : []), tree], { input: `${text}\n` })
-    const commitOn = Effect.fnUntraced(function* (parent: string | undefined, must: boolean) {
-      const scratch = yield* trees.writeOut(store, yield* trees.treeOf(store, parent), files, yield* scratchIn(stored))
-      return (yield* change(scratch.root, must))
-        ? yield* commit(yield* trees.treeWith(scratch, files), parent, message)
-        : undefined
+    const folderWith = (tree: string) =>
+      Effect.flatMap(scratchIn(stored), (folder) => trees.writeOut(store, tree, files, folder))
+    const mergedInto = Effect.fnUntraced(function* (tree: string) {
+      const scratch = yield* folderWith(tree)
+      return (yield* merge(scratch.root)) ? yield* trees.treeWithFiles(scratch, files) : undefined
     })
-    const work = part && part.work !== part.committed && part.reached === undefined ? part.work : undefined
-    const direct = yield* commitOn(base, work === undefined)
-    const tip = direct ?? (yield* commitOn(yield* commit(work ?? "", base, WORK_MESSAGE), true))
+    const afterFirst = Effect.fnUntraced(function* (first: string, second: string) {
+      return { tip: yield* commit(second, yield* commit(first, base, WORK_MESSAGE), message), hasWork: true }
+    })
 
-    const others = (state?.branches ?? []).map((own) => ({
-      own,
-      as: own === name || isTaken(own, lent.refs) ? `${name}-${own}` : own,
-    }))
-    const tips = [
-      { as: name, id: tip },
-      ...(yield* Effect.forEach(others, ({ own, as }) =>
-        Effect.map(stores.commitAt(clone, HEADS + own), (id) => ({ as, id })),
-      )),
-    ]
-    yield* Effect.forEach(tips.slice(1), ({ as }) => requireFree(as, lent))
-    yield* Effect.forEach(tips, ({ id }, at) => stores.put(join(store.gitDir, OUT, String(at)), `${id}\n`))
-    yield* Effect.forEach([store, clone], ({ gitDir }) => bringLargeFiles(gitDir, repository))
-    const quietly = [
-      "--quiet",
-      "--atomic",
-      "--no-tags",
-      "--no-write-fetch-head",
-      "--no-recurse-submodules",
-      "--no-auto-gc",
-      "--no-prune",
-    ]
-    yield* git({ root: repository.root }, [
-      "fetch",
-      ...quietly,
-      store.gitDir,
-      ...tips.map(({ as }, at) => `${OUT}${at}:${HEADS}${as}`),
-    ])
-    return { hasWork: direct === undefined, others: others.map(({ as }) => as) } satisfies MadeBranch
+    const committed = yield* trees.treeOf(store, base)
+    const direct = yield* mergedInto(committed)
+    if (direct !== undefined) return { tip: yield* commit(direct, base, message), hasWork: false }
+    const own = part?.reached === undefined ? part : undefined
+    const withWork = own && (yield* mergedInto(own.work))
+    if (own && withWork !== undefined) return yield* afterFirst(own.work, withWork)
+    // It builds on more than that, so its files go in just as it found them and left them.
+    const scratch = yield* folderWith(own?.start ?? committed)
+    const treeOfSide = (side: "before" | "after") =>
+      Effect.andThen(place(scratch.root, side), trees.treeWithFiles(scratch, files))
+    return yield* afterFirst(yield* treeOfSide("before"), yield* treeOfSide("after"))
   }, Effect.scoped)
+
+  /** The other branches on which the steps left commits, by name. It lets the store read those. */
+  const otherBranches = Effect.fnUntraced(function* (store: Store, { repository, stored, earlier }: BranchRequest) {
+    const tips = new Map<string, string | undefined>()
+    const lenders = [repository.commonDir]
+    for (const folder of [...earlier, stored]) {
+      const state = yield* states.load(folder)
+      if (!state) continue
+      const { clone } = states.foldersOf({ root: repository.root, state: folder, stored: folder }, "")
+      lenders.push(clone.gitDir)
+      for (const name of state.branches) tips.set(name, yield* stores.commitAt(clone, HEADS + name))
+      yield* bringLargeFiles(clone.gitDir, repository)
+      // In a shallow repository, a job's own fetch has moved the end of history.
+      if (yield* fs.exists(join(clone.gitDir, "shallow")))
+        yield* fs.copyFile(join(clone.gitDir, "shallow"), join(store.gitDir, "shallow"))
+    }
+    yield* stores.lend(store.gitDir, lenders)
+    return tips
+  })
+
+  const makeBranch = Effect.fn("Repositories.makeBranch")(function* (request: BranchRequest) {
+    const { repository, stored, name } = request
+    const lent = yield* stores.borrow(repository, repository.root)
+    yield* requireFree(name, lent)
+    const part = (yield* states.load(stored))?.parts[0]
+    const { store } = states.foldersOf({ root: repository.root, state: stored, stored }, "")
+    // A job in the checkout has no commit of its own to start from.
+    if (!part) yield* stores.create(store.gitDir, lent)
+    const others = Array.from(yield* otherBranches(store, request), ([own, tip]) => ({
+      as: own === name || isTaken(own, lent.refs) ? `${name}-${own}` : own,
+      tip,
+    }))
+    yield* Effect.forEach(others, ({ as }) => requireFree(as, lent))
+    const { tip, hasWork } = yield* commitChange(
+      store,
+      part,
+      part ? (part.reached ?? part.commit) : lent.commit,
+      request,
+    )
+
+    const all = [{ as: name, tip }, ...others]
+    yield* Effect.forEach(all, (branch, at) => stores.put(join(store.gitDir, OUT, String(at)), `${branch.tip}\n`))
+    yield* bringLargeFiles(store.gitDir, repository)
+    yield* git({ root: repository.root }, [
+      ...FETCH,
+      store.gitDir,
+      ...all.map(({ as }, at) => `${OUT}${at}:${HEADS}${as}`),
+    ])
+    return { hasWork, others: others.map(({ as }) => as) } satisfies MadeBranch
+  })
 
   /** The index starts as the user's HEAD, whose attributes say how each file is stored. */
   const writePatch = Effect.fnUntraced(function* (
@@ -111,8 +145,8 @@ export const makeHanding = Effect.gen(function* () {
     const path = join(scratch, "patch")
     yield* stores.create(gitDir, lent)
     if (lent?.commit) yield* git({ gitDir, root: before }, ["read-tree", lent.commit])
-    const from = yield* trees.treeWith({ gitDir, root: before }, files)
-    const to = yield* trees.treeWith({ gitDir, root: after }, files)
+    const from = yield* trees.treeWithFiles({ gitDir, root: before }, files)
+    const to = yield* trees.treeWithFiles({ gitDir, root: after }, files)
     yield* git({ gitDir, root: after }, [
       "diff-tree",
       "--patch",

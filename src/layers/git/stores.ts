@@ -126,15 +126,21 @@ export const makeStores = Effect.gen(function* () {
     yield* fs.writeFileString(path, text)
   })
 
+  /** Lets a git folder read the objects of these others. */
+  const lend = (gitDir: string, lenders: ReadonlyArray<string>): Effect.Effect<void, PlatformError> =>
+    put(join(gitDir, "objects", "info", "alternates"), lenders.map((folder) => `${join(folder, "objects")}\n`).join(""))
+
   /** Without `lent` it stands alone. `alsoFrom` is another of our git folders, whose objects it can read too. */
   const create = Effect.fnUntraced(function* (gitDir: string, lent: Lent | undefined, alsoFrom?: string) {
     yield* fs.remove(gitDir, { recursive: true, force: true })
     yield* fs.makeDirectory(join(gitDir, "refs"), { recursive: true, mode: 0o700 })
-    const lenders = [lent?.repository.commonDir, alsoFrom].filter((folder) => folder !== undefined)
+    yield* lend(
+      gitDir,
+      [lent?.repository.commonDir, alsoFrom].filter((folder) => folder !== undefined),
+    )
     const files = new Map([
       ["HEAD", `${lent?.commit ?? "ref: refs/heads/none"}\n`],
       ["config", configText(lent?.settings ?? [])],
-      ["objects/info/alternates", lenders.map((folder) => `${join(folder, "objects")}\n`).join("")],
       ["packed-refs", Array.from(lent?.refs ?? [], ([name, id]) => `${id} ${name}\n`).join("")],
       ...Array.from(lent?.pointers ?? [], ([name, target]) => [name, `ref: ${target}\n`] as const),
     ])
@@ -205,6 +211,7 @@ export const makeStores = Effect.gen(function* () {
     refsOf,
     borrow,
     put,
+    lend,
     create,
     copyWithTime,
     borrowIndex,

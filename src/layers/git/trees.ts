@@ -3,21 +3,25 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
 import { MAX_UNTRACKED, named, tooManyUntracked, withinLimits } from "../../domain/copies/Checkout.ts"
 import { isInside } from "../../domain/Peer.ts"
+import { gained } from "../../domain/Text.ts"
 import { Environment } from "../../services/Environment.ts"
-import { SIDE_BY_SIDE } from "../changes/versions.ts"
+import { makeVersions, SIDE_BY_SIDE } from "../changes/versions.ts"
 import { orMissing } from "../Files.ts"
 import { fields } from "./program.ts"
 import { asInput, type Store, Stores } from "./stores.ts"
 
 const SUBMODULE = "160000"
+const LINK_ENTRY = /(?<![^\0])120000 \w+ 0\t([^\0]+)/g
 /** What a name that is not UTF-8 is read as. */
 const GARBLED = "\ufffd"
 
 /** How a folder differs from its index. Folders end in `/`. */
 export interface Scan {
   readonly changed: ReadonlyArray<string>
+  readonly gone: ReadonlyArray<string>
   readonly untracked: ReadonlyArray<string>
   readonly ignored: ReadonlyArray<string>
   /** Repositories inside it that are no submodules, and names that are not UTF-8. */
@@ -30,6 +34,8 @@ export const makeTrees = Effect.gen(function* () {
   const { agentDir } = yield* Environment
   const { git, one, scratchIn } = yield* Stores
 
+  const { isFileIn } = yield* makeVersions
+
   const scan = Effect.fnUntraced(function* (store: Parameters<typeof git>[0]) {
     const flags = [
       "--porcelain",
@@ -41,7 +47,13 @@ export const makeTrees = Effect.gen(function* () {
     ]
     // Only an index of our own may be refreshed.
     const env = { GIT_OPTIONAL_LOCKS: store.gitDir === undefined ? "0" : "1" }
-    const found: { [Kind in keyof Scan]: Array<string> } = { changed: [], untracked: [], ignored: [], foreign: [] }
+    const found: { [Kind in keyof Scan]: Array<string> } = {
+      changed: [],
+      gone: [],
+      untracked: [],
+      ignored: [],
+      foreign: [],
+    }
     const agentFolder = isInside(agentDir, store.root)
       ? `${agentDir.slice(store.root.length + 1).replaceAll("\\", "/")}/`
       : undefined
@@ -49,6 +61,8 @@ export const makeTrees = Effect.gen(function* () {
       const [state, path] = [entry.charAt(1), entry.slice(3)]
       if (state === " " || (agentFolder !== undefined && path.startsWith(agentFolder))) continue
       if (state === "!") found.ignored.push(path)
+      // Among the states of a conflict, a `D` says nothing of the file on disk.
+      else if (state === "D" && !"UD".includes(entry.charAt(0)) && !path.includes(GARBLED)) found.gone.push(path)
       else if (path.endsWith("/") || path.includes(GARBLED)) found.foreign.push(path)
       else found[state === "?" ? "untracked" : "changed"].push(path)
     }
@@ -69,12 +83,26 @@ export const makeTrees = Effect.gen(function* () {
     return { files, caveats: [...caveats, ...strange] }
   })
 
-  /** Brings the index up to date for these files, and gives its tree. */
-  const treeWith = Effect.fnUntraced(function* (store: Store, files: ReadonlyArray<string>) {
-    if (files.length > 0)
-      yield* git(store, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: asInput(files) })
+  /** Brings the index up to date for these files, and gives its tree. A folder or a link may stand where one has gone. */
+  const treeWith = Effect.fnUntraced(function* (
+    store: Store,
+    present: ReadonlyArray<string>,
+    gone: ReadonlyArray<string>,
+  ) {
+    const update = (flags: ReadonlyArray<string>, files: ReadonlyArray<string>) =>
+      files.length > 0
+        ? git(store, ["update-index", ...flags, "-z", "--stdin"], { input: asInput(files) })
+        : Effect.void
+    yield* update(["--force-remove"], gone)
+    yield* update(["--add", "--remove", "--replace"], present)
     return yield* one(store, ["write-tree"])
   })
+
+  const presentIn = (root: string, files: ReadonlyArray<string>): Effect.Effect<Array<string>, PlatformError> =>
+    Effect.filter(files, (file) => isFileIn(root, file), SIDE_BY_SIDE)
+
+  const treeWithFiles = (store: Store, files: ReadonlyArray<string>) =>
+    Effect.flatMap(presentIn(store.root, files), (present) => treeWith(store, present, gained(present, files)))
 
   const treeOf = (store: Store, commit: string | undefined) =>
     commit === undefined ? one(store, ["mktree"]) : one(store, ["rev-parse", `${commit}^{tree}`])
@@ -101,6 +129,11 @@ export const makeTrees = Effect.gen(function* () {
     )
     return entries.map((entry) => ({ path: entry.slice(entry.indexOf("\t") + 1), commit: entry.split(" ")[1] ?? "" }))
   })
+
+  const linksIn = (store: Store) =>
+    Effect.map(git(store, ["ls-files", "--stage", "-z"]), (out) =>
+      Array.from(out.matchAll(LINK_ENTRY), ([, path = ""]) => path),
+    )
 
   /** Those of the files that the index has. */
   const indexed = Effect.fnUntraced(function* (store: Store, files: ReadonlyArray<string>) {
@@ -131,5 +164,17 @@ export const makeTrees = Effect.gen(function* () {
     return store
   })
 
-  return { scan, takenOf, treeWith, treeOf, differing, submodulesIn, indexed, writeOut }
+  return {
+    scan,
+    takenOf,
+    treeWith,
+    presentIn,
+    treeWithFiles,
+    treeOf,
+    differing,
+    submodulesIn,
+    linksIn,
+    indexed,
+    writeOut,
+  }
 })

@@ -9,7 +9,7 @@ import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { reviewKeys } from "../../domain/proposals/Keys.ts"
-import { isOpen, proposalOf, shownWith, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
+import { asWhole, isOpen, proposalOf, shownWith, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
 import { explain } from "../../domain/Text.ts"
 import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
@@ -177,7 +177,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const diff = yield* diffFor(job, snapshot)
     const discuss = Effect.suspend(() => host.addContext(jobForModel(job, texts, diff, snapshot)))
     return yield* choose(
-      pastJobCard(job, texts, snapshot, diff),
+      pastJobCard(asWhole(job, snapshot.history.jobs), texts, snapshot, diff),
       [
         ["Discuss it here", Effect.as(discuss, "The model gets this run with your next message.")],
         canOpen && ["Open its conversation", openConversation(file, job, origin, call)],

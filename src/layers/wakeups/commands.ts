@@ -5,6 +5,7 @@ import { inboxJobs, inboxSheet, openProposals } from "../../domain/jobs/InboxVie
 import type { Job } from "../../domain/jobs/Job.ts"
 import { jobJson } from "../../domain/jobs/JobViews.ts"
 import { ownerOf, shortenHome } from "../../domain/Peer.ts"
+import { undoable } from "../../domain/proposals/Steps.ts"
 import { brief, firstFew, jsonText, plural } from "../../domain/Text.ts"
 import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/requests/Edits.ts"
 import { WAKEUP_HELP, type WakeupCommand, wakeupCompletions } from "../../domain/wakeups/requests/Request.ts"
@@ -160,8 +161,11 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     // A plan that cannot be read offers no entries, and the command itself then says what is wrong.
     complete: (typed: string) =>
       Effect.match(wakeups.snapshot, {
-        onSuccess: ({ plan, history }) => wakeupCompletions(typed, plan.open, openProposals(history)),
-        onFailure: () => wakeupCompletions(typed, [], []),
+        onSuccess: ({ plan, history }) =>
+          wakeupCompletions(typed, plan.open, (verb) =>
+            verb === "undo" ? undoable(history.jobs) : openProposals(history),
+          ),
+        onFailure: () => wakeupCompletions(typed, [], () => []),
       }),
   }
 })

@@ -6,6 +6,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import { inverted } from "../../domain/changes/ChangeSet.ts"
 import { jobById } from "../../domain/history/Jobs.ts"
@@ -18,7 +19,7 @@ import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Lock } from "../../services/Lock.ts"
 import { Problems } from "../../services/Problems.ts"
-import { Repositories, type Repository, type Site } from "../../services/Repositories.ts"
+import { Repositories, type Repository, RepositoryError, type Site } from "../../services/Repositories.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
 import { makeHarvest } from "./harvest.ts"
 
@@ -46,10 +47,9 @@ export const makeCopies = Effect.gen(function* () {
   const lock = yield* Lock
   const problems = yield* Problems
   const repositories = yield* Repositories
-  const { harvest, looseChanges, force } = yield* makeHarvest
+  const { harvest, ignoredChanges, force } = yield* makeHarvest
   const all = Effect.map(files.realPathToBe(agentDir), (real) => join(real, "wakeup", "copies"))
 
-  const storedIn = (job: string): string => join(folders.folderOf(job), "git")
   const occupantIn = (state: string): string => join(state, "occupant.json")
   /** It is beside the copy's folder, which can then be removed under it. */
   const lockOf = (state: string): string => `${dirname(state)}.lock`
@@ -63,24 +63,39 @@ export const makeCopies = Effect.gen(function* () {
       repository,
       root: join(folder, name || "root"),
       state: join(folder, STATE),
-      stored: storedIn(job),
+      stored: folders.gitFolderOf(job),
     } satisfies Site
   })
 
   const occupy = ({ repository, root, state }: Site, job: string, work: Work): Effect.Effect<void, PlatformError> =>
     files.writeAtomically(occupantIn(state), Buffer.from(JSON.stringify({ job, work, root, repository })))
 
+  /** Files that git cannot store stay with their job as they are, so that they are not lost and hold up no other job. */
+  const setAside = Effect.fnUntraced(function* ({ root }: Site, job: string, error: RepositoryError) {
+    if (!error.isLasting) return yield* error
+    const folder = join(folders.folderOf(job), `copy-${yield* Clock.currentTimeMillis}`)
+    yield* fs.rename(root, folder)
+    return `Its last changes cannot be made a proposal (${explain(error)}). Its files are in ${folder}`
+  })
+
   /** Stores what the job has left, and frees the copy. Gives the job's work as it now stands. */
   const vacate = Effect.fnUntraced(function* (site: Site, job: string, begun: Work) {
-    const record = yield* harvest(site, job, begun)
-    const work = record?.work ?? { ...begun, caveats: [...(begun.caveats ?? []), LOST] }
-    yield* history.commit([record ?? changedRecord(job, yield* Clock.currentTimeMillis, work)])
+    const harvested = yield* harvest(site, job, begun).pipe(
+      Effect.map((found) => Result.fromNullishOr(found, () => LOST)),
+      Effect.catchTag("RepositoryError", (error) => Effect.map(setAside(site, job, error), Result.fail)),
+    )
+    const atMs = yield* Clock.currentTimeMillis
+    const { work, records } = Result.getOrElse(harvested, (caveat) => {
+      const told = { ...begun, caveats: [...(begun.caveats ?? []), caveat] }
+      return { work: told, records: [changedRecord(job, atMs, told)] }
+    })
+    yield* history.commit(records)
     yield* fs.remove(occupantIn(site.state), { force: true })
     yield* Effect.catch(
-      Effect.flatMap(looseChanges(job), (loose) => force(site.root, inverted(loose), "change")),
+      Effect.flatMap(ignoredChanges(job), (ignored) => force(site.root, inverted(ignored), "change")),
       problems.show,
     )
-    return { work, isWhole: record !== undefined }
+    return { work, isWhole: Result.isSuccess(harvested) }
   })
 
   /** The caller holds the copy's lock, so whoever is still named as its occupant is dead. */
@@ -89,7 +104,7 @@ export const makeCopies = Effect.gen(function* () {
     const occupant = Option.getOrUndefined(Schema.decodeUnknownOption(Occupant)(json))
     if (!occupant) return
     const { job, work, root, repository } = occupant
-    const site = { repository, root, state, stored: storedIn(job) }
+    const site = { repository, root, state, stored: folders.gitFolderOf(job) }
     if (jobById((yield* history.known).jobs, job) && (yield* fs.exists(repository.commonDir)))
       yield* vacate(site, job, work)
     else yield* fs.remove(occupantIn(state))
@@ -126,7 +141,7 @@ export const makeCopies = Effect.gen(function* () {
       )
   }).pipe(Effect.catch(problems.show))
 
-  return { siteOf, storedIn, hold, occupy, vacate, shrink, sweep }
+  return { siteOf, hold, occupy, vacate, shrink, sweep }
 })
 
 export type Copies = Effect.Success<typeof makeCopies>

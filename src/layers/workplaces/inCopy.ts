@@ -44,35 +44,50 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   const problems = yield* Problems
   const repositories = yield* Repositories
   const ui = yield* Ui
-  const { loadOrNone, looseChanges, force } = yield* makeHarvest
+  const { loadOrNone, ignoredChanges, force } = yield* makeHarvest
   const { realPathOf, fileIn } = yield* makeSides
   const changesOf = yield* makeStepReader
 
-  /** Merges open proposals into the copy. If they fit, the job's own step counts from there. If not, it takes their place. */
+  /** Merges earlier steps into the copy. The job's own step counts from there, but from the user's work where they overlap. */
   const bringSteps = Effect.fnUntraced(function* (site: Site, order: WorkOrder, steps: Steps) {
     const folder = yield* changeSets.open(site.root)
-    const { steps: merged, overlaps } = yield* changeSets.merge(site.root, yield* changesOf(steps), "marks")
-    const fits = overlaps.length === 0
-    if (!fits && order.isRepeat) return yield* new Misfit({ task: order.task, overlaps })
-    const loose = merged.filter(({ isLoose }) => isLoose)
-    if (loose.length > 0)
-      yield* changeSets.save(folders.folderOf(order.job), fits ? CHANGE_SETS.brought : CHANGE_SETS.written, loose)
-    yield* folder.land(merged)
-    if (fits) yield* repositories.markStart(site)
-    const ties = fits ? { buildsOn: tipsOf(steps) } : { replaces: steps.all.map(({ id }) => id) }
-    return { ties, note: stepsNote(filesOf(merged), overlaps) }
+    const changes = yield* changesOf(steps)
+    const seen = yield* changeSets.merge(
+      site.root,
+      changes.filter(({ outside }) => outside !== "ignored"),
+      "marks",
+    )
+    // The copy may lack the user's version of an ignored file, so nothing is known of an overlap there.
+    const ignored = yield* changeSets.merge(
+      site.root,
+      changes.filter(({ outside }) => outside === "ignored"),
+      "change",
+    )
+    const { overlaps, overlapping } = seen
+    if (overlaps.length > 0 && order.isRepeat) return yield* new Misfit({ task: order.task, overlaps })
+    const marked = seen.steps.filter(({ file }) => overlapping.includes(file))
+    if (ignored.steps.length > 0)
+      yield* changeSets.save(folders.folderOf(order.job), CHANGE_SETS.brought, ignored.steps)
+    yield* folder.land([...seen.steps.filter((step) => !marked.includes(step)), ...ignored.steps])
+    yield* repositories.markStart(site)
+    yield* folder.land(marked)
+    const ties = {
+      buildsOn: tipsOf(steps),
+      ...(overlaps.length > 0 && { overlaps: overlapping, marked: filesOf(marked) }),
+    }
+    return { ties, note: stepsNote(filesOf(changes), overlaps) }
   }, Effect.scoped)
 
   const begin = Effect.fnUntraced(function* (site: Site, order: WorkOrder) {
     const { task, follows, branch, isRepeat } = order
     const { jobs } = yield* history.known
     const { root } = site.repository
-    const steps = stepsToStartFrom(jobs, follows === undefined ? [task] : [task, follows], root)
+    const steps = stepsToStartFrom(jobs, { task, follows, isReply: order.continues !== undefined }, root)
     const answered = steps?.all.find(({ id }) => id === order.continues)
     const filled = yield* repositories.fill(site, {
       branch,
       isRepeat,
-      continues: answered && copies.storedIn(answered.id),
+      continues: answered && folders.gitFolderOf(answered.id),
     })
     const brought = steps && (yield* bringSteps(site, order, steps))
     const caveats = filled.caveats.length > 0 ? filled.caveats : undefined
@@ -84,7 +99,7 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   const goOn = Effect.fnUntraced(function* (site: Site, order: WorkOrder, work: Work) {
     const filled = yield* Effect.catch(repositories.refill(site), (error) => Effect.as(problems.show(error), undefined))
     if (filled) {
-      yield* force(site.root, yield* looseChanges(order.job), "change")
+      yield* force(site.root, yield* ignoredChanges(order.job), "change")
       return { filled, work, notes: work.caveats ?? [] } satisfies Ready
     }
     const fresh = yield* begin(site, order)

@@ -45,7 +45,7 @@ export const makeRecorders = Effect.gen(function* () {
 
   return Effect.fnUntraced(function* (job: string, root: string, repository: Repository | undefined) {
     const folder = folders.folderOf(job)
-    const stored = join(folder, "git")
+    const stored = folders.gitFolderOf(job)
     const pendingPath = join(stored, "pending.json")
     let changes = (yield* changeSets.load(folder, CHANGE_SETS.own)) ?? []
     let writing = (yield* changeSets.load(folder, CHANGE_SETS.written)) ?? []

@@ -167,15 +167,15 @@ const parseReview = (verb: (typeof REVIEW_VERBS)[number], text: string): Result.
   if (verb === "reply") {
     const [, number = "", words = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? []
     const index = parseIndex(number)
-    return index === undefined || words === ""
-      ? needsIndex(verb, " <text>")
-      : Result.succeed({ action: verb, index, text: unquote(words) })
+    if (index === undefined) return needsIndex(verb, " <text>")
+    if (words === "") return Result.fail(`Say what the job should do: /wakeup reply ${index} <text>.`)
+    return Result.succeed({ action: verb, index, text: unquote(words) })
   }
   const [, which = text, flag, name] = (verb === "keep" && /^(.*?)\s*(--branch)(?:[\s=]+(.+))?$/s.exec(text)) || []
   const indexes = [...new Set(which.split(/[\s,]+/).map(parseIndex))]
   const takesSeveral = verb === "discard" || (verb === "keep" && name === undefined)
   if (!indexes.every((index) => index !== undefined) || (indexes.length > 1 && !takesSeveral))
-    return needsIndex(verb, takesSeveral ? ", or several" : "")
+    return needsIndex(verb, flag ? " --branch [name]" : takesSeveral ? ", or several" : "")
   if (verb === "diff") return Result.succeed({ action: verb, index: indexes[0] ?? 0 })
   return Result.succeed({ action: "decide", verb: flag ? "branch" : verb, indexes, name: name && unquote(name) })
 }
@@ -228,16 +228,18 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
 export const wakeupCompletions = (
   typed: string,
   open: ReadonlyArray<Entry>,
-  proposals: ReadonlyArray<Job>,
+  decidable: (verb: string) => ReadonlyArray<Job>,
 ): Array<Completion> => {
   const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
   const word = typed.slice(lead.length)
   const verb = lead.trim()
   const offers = (): ReadonlyArray<readonly [string, string]> => {
     if (typed.includes("|")) return []
-    if (isReviewVerb(verb.split(" ", 1)[0] ?? "") && !isReviewVerb(verb)) return []
+    if (/^keep #?\d+$/.test(verb) && word.startsWith("-"))
+      return [["--branch", "Make a branch, and leave your files alone"]]
     if (isReviewVerb(verb))
-      return verb === "undo" ? [] : proposals.map(({ subject }) => [String(taskOf(subject)), printable(subject.title)])
+      return decidable(verb).map(({ subject }) => [String(taskOf(subject)), printable(subject.title)])
+    if (isReviewVerb(verb.split(" ", 1)[0] ?? "")) return []
     if (word.startsWith("-")) return Object.entries(FLAGS).map(([name, text]) => [`--${name}`, text])
     if (verb === "") return Object.entries(WAKEUP_VERBS)
     if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })

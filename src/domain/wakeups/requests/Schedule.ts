@@ -73,7 +73,7 @@ const withBranch = (
   if (entry.background === "yes")
     return Result.succeed(before.background === "yes" || request.branch ? entry : { ...entry, branch: checkedOut })
   return request.branch && !isNone(request.branch)
-    ? Result.fail(`"branch" needs "background", and a copy to work in.`)
+    ? Result.fail(`"branch" needs "background", and does not go with "here".`)
     : Result.succeed({ ...entry, branch: undefined })
 }
 
