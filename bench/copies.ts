@@ -82,6 +82,9 @@ export const measureCopies = (count: number): Promise<CopyFigures> =>
     for (let round = 0; round < JOBS; round++) {
       const worktreeMs = await timed(() => repo.sh(`git worktree add -q --detach ../tree${round}`))
       await repo.sh(`git worktree remove --force ../tree${round}`)
+      // The machine is still busy with that for a moment.
+      await repo.sh("sync")
+      await pi.prompt("/probe-reset")
       const here = await runJob(pi, sandbox, "--here", "true")
       const copy = await runJob(pi, sandbox, "--background", change)
       const commandMs = [
@@ -89,7 +92,7 @@ export const measureCopies = (count: number): Promise<CopyFigures> =>
         await timed(() => mustSay(pi, `keep ${copy.index}`, "and 92 more")),
         await timed(() => mustSay(pi, `undo ${copy.index}`, "and 92 more")),
       ]
-      rounds.push({ worktreeMs, here, copy, commandMs })
+      rounds.push({ worktreeMs, here, copy, commandMs, stallMs: (await probe(pi)).stallMs })
     }
     const hereMs = median(rounds.map(({ here }) => here.startMs))
     return {
@@ -98,7 +101,7 @@ export const measureCopies = (count: number): Promise<CopyFigures> =>
       readyMs: median(rounds.map(({ copy }) => copy.startMs)) - hereMs,
       storeMs: median(rounds.map(({ copy, here }) => copy.endMs - here.endMs)),
       commandMs: [0, 1, 2].map((at) => median(rounds.map(({ commandMs }) => commandMs[at]!))),
-      stallMs: (await probe(pi)).stallMs,
+      stallMs: Math.max(...rounds.map(({ stallMs }) => stallMs)),
     }
   })
 

@@ -7,5 +7,6 @@ export const load = async (): Promise<typeof Main> => {
   await setImmediate(await import("./services/Lock.ts"))
   await setImmediate(await import("./layers/Scheduler.ts"))
   await setImmediate(await import("./layers/Markers.ts"))
+  await setImmediate(await import("./layers/Workplaces.ts"))
   return setImmediate(await import("./main.ts"))
 }

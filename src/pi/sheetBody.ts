@@ -1,7 +1,7 @@
 // The text of a sheet: a card's answer, then the files of its diff, then the diff. It is drawn only as far as it is read.
 import type { Theme } from "@earendil-works/pi-coding-agent"
 import type { Component } from "@earendil-works/pi-tui"
-import * as Arr from "effect/Array"
+import * as Iterable from "effect/Iterable"
 import type { Diff } from "../domain/changes/DiffLines.ts"
 import { printable } from "../domain/Text.ts"
 import { type Card, fileList, heading, type Line, toned } from "../domain/View.ts"
@@ -34,7 +34,7 @@ export const makeBody = (
 ): Body => {
   const gap: Part = { rows: 1, make: () => new tui.Spacer(1) }
   const inParts = <A>(items: ReadonlyArray<A>, draw: (some: ReadonlyArray<A>) => string): Array<Part> =>
-    Arr.chunksOf(items, LINES_IN_PART).map((some) => ({
+    [...Iterable.chunksOf(items, LINES_IN_PART)].map((some) => ({
       rows: some.length,
       make: () => new tui.Text(draw(some), 1, 0),
     }))

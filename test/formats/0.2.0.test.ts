@@ -7,7 +7,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import type { Card } from "../../src/domain/View.ts"
 import { drawCard } from "../../src/pi/render.ts"
-import { type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
+import { type Harness, HISTORY, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { readPlan, times } from "../wakeups/support.ts"
 import { restore } from "./support.ts"
 
@@ -173,3 +173,26 @@ it("the cards of 0.2.0 are drawn whole, and so is the path that those of 0.1.0 h
       expect(stripVTControlCharacters(rows.join("\n"))).toContain(part)
   }
 })
+
+it.effect(
+  "a background entry of 0.2.0 still works in the checkout, also after an old buffer, until the user moves it",
+  () =>
+    Effect.gen(function* () {
+      const machine = yield* stored
+      machine.git.repositories.set(`${HOME}/app`, { branch: "main" })
+      const buffer = yield* machine.read(PLAN)
+      const pi = yield* machine.start()
+      yield* machine.write(PLAN, buffer)
+      yield* machine.advance("10 seconds")
+      const notices = pi.screen.notices.filter((text) => text.includes("still work in your checkout"))
+      const move = /\/wakeup #(\d+) --background/.exec(notices.join())!
+      expect(notices).toHaveLength(1)
+      yield* pi.command(`/wakeup run ${move[1]}`)
+      expect(yield* pi.command(move[0])).toContain("It works in a copy of the branch main")
+      yield* pi.command(`/wakeup run ${move[1]}`)
+      expect(machine.deliveries.map(({ cwd }) => cwd)).toEqual([
+        `${HOME}/app`,
+        expect.stringContaining("/wakeup/copies/"),
+      ])
+    }),
+)

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { makeHarness, PLAN } from "../../src/testing/index.ts"
+import { HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { restore } from "./support.ts"
 
 it.effect("the checkpoint, the revisions and the jobs' folders of 0.3.0 open whole", () =>
@@ -34,5 +34,19 @@ it.effect("the checkpoint, the revisions and the jobs' folders of 0.3.0 open who
       expect.stringMatching(/#2\n[^]*```\ntwo\n```/),
       expect.stringMatching(/#1\n[^]*Run 2 of 2[^]*Two tests are slow/),
     ])
+  }),
+)
+
+it.effect("the proposals, the undo and the chain of 0.3.0 open whole", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ now: "2027-03-01T10:05:00Z", seed: 2 })
+    machine.git.repositories.set(`${HOME}/app`, { branch: "main" })
+    yield* restore(machine, "0.3.0-proposals", { "a.txt": "A\nb\nc\n" })
+    const pi = yield* machine.start()
+    yield* machine.advance("2 hours")
+    expect(machine.deliveries).toMatchObject([{ index: 3, text: expect.stringContaining("in a.txt, new.txt") }])
+    expect(yield* pi.command("/wakeup keep 2")).toContain("Kept #2, along with #1")
+    yield* pi.command("/wakeup undo 0")
+    expect([yield* machine.read("~/app/a.txt"), yield* machine.read("~/app/new.txt")]).toEqual(["a\nb\nC\n", "newer\n"])
   }),
 )

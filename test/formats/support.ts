@@ -15,7 +15,7 @@ export const restore = Effect.fnUntraced(function* (
 ) {
   for (const [folder, place] of Object.entries({ agent: AGENT_DIR, project: STATE })) {
     const cwd = join(import.meta.dirname, samples, folder)
-    for (const file of globSync("**/*.{json,jsonl,md,log}", { cwd }))
+    for (const file of globSync(["**/*.{json,jsonl,md,log}", "**/files/*"], { cwd }))
       yield* machine.write(`${place}/${file.replaceAll("\\", "/")}`, readFileSync(join(cwd, file)))
   }
   for (const [name, text] of Object.entries({ "AGENTS.md": "", ...sources }))

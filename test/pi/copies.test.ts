@@ -6,7 +6,7 @@ import { posixTest as test } from "../support/fixture.ts"
 import { call } from "../support/model.ts"
 import { waitFor } from "../support/wait.ts"
 import { Repo, say, working } from "./repo-rig.ts"
-import { never } from "./support.ts"
+import { isCleared, never } from "./support.ts"
 
 const LINES = "one\ntwo\nthree\nfour\nfive\nsix\n"
 
@@ -275,4 +275,12 @@ test("a link into the checkout leads into the copy, and a process that a job lea
   const [status, pid] = repo.results()
   expect([status, repo.read("dev.json")]).toEqual(["M dev.json", "mine\n"])
   await waitFor(async () => !/^[^Z\s]/.test((await sandbox.run(["ps", "-o", "stat=", "-p", pid!])).stdout.trim()))
+})
+
+test("a wake-up in the chat that calls no tool runs no git", async ({ sandbox }) => {
+  await Repo.create(sandbox)
+  const pi = await sandbox.start({ env: { GIT_TRACE: join(sandbox.root, "trace") } })
+  await pi.prompt("/wakeup now | Think")
+  await pi.waitFor(() => isCleared(sandbox))
+  expect([sandbox.model.requests.length, sandbox.read("trace")]).toEqual([1, ""])
 })

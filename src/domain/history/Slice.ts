@@ -1,6 +1,6 @@
 // What the slices of history share. Each owns its records, a state that is never changed in place, and the queries on it.
-import * as Arr from "effect/Array"
 import * as HashMap from "effect/HashMap"
+import * as Iterable from "effect/Iterable"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 
@@ -23,7 +23,7 @@ export interface Slice<State, Piece> {
 }
 
 /** A piece is one line, and a line that is damaged should take little with it. */
-export const inBatches = <A>(items: Iterable<A>): Array<Array<A>> => Arr.chunksOf(items, 20)
+export const inBatches = <A>(items: Iterable<A>): Array<Array<A>> => [...Iterable.chunksOf(items, 20)]
 
 export const lookUp = <Key, A>(map: HashMap.HashMap<Key, A>, key: Key): A | undefined =>
   Option.getOrUndefined(HashMap.get(map, key))

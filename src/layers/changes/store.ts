@@ -1,7 +1,7 @@
 // Keeps change sets in a folder: a list for each, and one file for each version's bytes, named by their hash.
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Iterable from "effect/Iterable"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import { asStored, type FileChange, Identity, StoredChange, type Version } from "../../domain/changes/ChangeSet.ts"
@@ -69,7 +69,7 @@ export const makeChangeStore = Effect.gen(function* () {
       const json = yield* orMissing(fs.readFileString(join(folder, `${name}.json`)))
       if (json === undefined) return undefined
       const changes: Array<FileChange> = []
-      for (const some of Arr.chunksOf((yield* Schema.decodeEffect(List)(json)).changes, CHANGES_AT_ONCE)) {
+      for (const some of Iterable.chunksOf((yield* Schema.decodeEffect(List)(json)).changes, CHANGES_AT_ONCE)) {
         const decoded = yield* Schema.decodeUnknownEffect(Schema.Array(StoredChange))(some)
         changes.push(...decoded.map((change) => storedIn(folder, change)))
         yield* Effect.yieldNow

@@ -1,7 +1,7 @@
 // Turns a folder's files into a git tree, and trees back into files.
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Iterable from "effect/Iterable"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import { MAX_UNTRACKED, named, tooManyUntracked, withinLimits } from "../../domain/copies/Checkout.ts"
@@ -110,7 +110,7 @@ export const makeTrees = Effect.gen(function* () {
   /** The paths that differ. A submodule is no file, so it is listed apart. */
   const differing = Effect.fnUntraced(function* (store: Store, from: string, to: string) {
     const out = from === to ? "" : yield* git(store, ["diff-tree", "-r", "-z", "--no-renames", from, to])
-    const entries = Arr.chunksOf(fields(out), 2).map(([modes, path = ""]) => ({
+    const entries = [...Iterable.chunksOf(fields(out), 2)].map(([modes = "", path = ""]) => ({
       path,
       modes: modes.slice(1).split(" ", 2),
     }))
