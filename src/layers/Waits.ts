@@ -4,19 +4,12 @@ import * as Equal from "effect/Equal"
 import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
-import type { Plan } from "../domain/plan/Plan.ts"
+import { isBeingEdited, type Plan } from "../domain/plan/Plan.ts"
 import { checkKindOf } from "../domain/plan/Wait.ts"
 import { explain } from "../domain/Text.ts"
 import { firstBaseline } from "../domain/waits/Baseline.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
-import {
-  type CheckVerdict,
-  hasWait,
-  isBeingEdited,
-  taskKey,
-  type WaitingEntry,
-  type WaitTask,
-} from "../domain/waits/Tasks.ts"
+import { type CheckVerdict, hasWait, taskKey, type WaitingEntry, type WaitTask } from "../domain/waits/Tasks.ts"
 import { giveUpMs } from "../domain/waits/WaitState.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"

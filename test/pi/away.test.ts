@@ -121,7 +121,7 @@ test("the morning: the card, a run with its diff, discussing it, its conversatio
   )
 
   await tui.submit("/wakeup inbox")
-  await tui.waitForText("type to filter")
+  await tui.waitForText("/ to filter")
   await tui.press("Enter")
   await tui.waitForText(/-1 old *\n ?\+1 new[^]*→ Discuss it here/)
   await tui.press("Enter")

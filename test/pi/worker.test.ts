@@ -116,7 +116,7 @@ test("a marker that a background run writes is held", async ({ sandbox }) => {
     last.role === "tool" ? "Done." : call("write", { path: "b.ts", content: "LLM and on it goes\n" })
   const project = await markerProject(sandbox, {}, { debounceMs: 1000 })
   const pi = await project.start()
-  await pi.prompt("/wakeup --background now | leave a note")
+  await pi.prompt("/wakeup --here now | leave a note")
   await pi.waitFor(() => panelOf(pi).includes("held b.ts:1 and on it goes · an agent wrote it"))
   expect(sandbox.model.requests).toHaveLength(2)
 })

@@ -115,6 +115,19 @@ describe("a proposal", () => {
     }),
   )
 
+  it.effect("is stored by itself once the disk has room again", () =>
+    Effect.gen(function* () {
+      const { job, machine, pi } = yield* repoWorld(ABC)
+      machine.scripts.disk = ({ path, writes }) =>
+        Effect.succeed(writes && path.includes("/files/") ? "ENOSPC" : undefined)
+      yield* job("a.txt: b > B")
+      yield* machine.advance("3 minutes")
+      machine.scripts.disk = undefined
+      yield* machine.advance("1 minute")
+      expect(pi.footer("inbox")).toBe("[1 to review · 1 new]")
+    }),
+  )
+
   it.effect("is stored for a job that is cancelled after its Pi was killed", () =>
     Effect.gen(function* () {
       const { job, machine, pi } = yield* repoWorld(ABC)

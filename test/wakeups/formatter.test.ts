@@ -5,8 +5,8 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random } from "effect"
 import { format } from "prettier"
 import type { Entry } from "../../src/domain/plan/Entry.ts"
-import { WAIT_KINDS } from "../../src/domain/plan/Wait.ts"
 import { parsePlan, printPlan } from "../../src/domain/plan/Plan.ts"
+import { WAIT_KINDS } from "../../src/domain/plan/Wait.ts"
 import { type Harness, HISTORY, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { answerAfter, planOf, putEntries, schedule } from "./support.ts"
 
@@ -204,7 +204,8 @@ describe("a renumbered list", () => {
       yield* machine.write(HISTORY, stored("wakeup-history.jsonl"))
       yield* save(machine, [2], stored("WAKEUP.md"))
       yield* machine.start()
-      expect(yield* openIn(machine)).toMatchObject(parsePlan(stored("WAKEUP.md"), moment).open)
+      const inPlace = stored("WAKEUP.md").replace("background: yes", "background: here")
+      expect(yield* openIn(machine)).toMatchObject(parsePlan(inPlace, moment).open)
     }),
   )
 })
@@ -238,7 +239,7 @@ describe("any plan that we write", () => {
           status: "pending",
           slotMs: 0,
           action,
-          wait: { kind: WAIT_KINDS[index % 3]!, command },
+          wait: { kind: WAIT_KINDS[index % 3]!, command: command.replace(/^(?=["']?(#|\d+["']?$))/, ": ") },
           project: `/${folder}`,
           paused,
         })

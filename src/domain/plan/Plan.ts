@@ -347,3 +347,9 @@ export const entryAt = (plan: Plan, index: number): Entry | undefined => {
   const item = plan.numbered.get(index)
   return item && Result.getOrUndefined(item.entry)
 }
+
+/** Whether the entry is in the plan, with a line that cannot be read or has only just been typed. */
+export const isBeingEdited = ({ numbered }: Plan, index: number): boolean => {
+  const item = numbered.get(index)
+  return item !== undefined && !item.isDone && (item.isDraft || Result.isFailure(item.entry))
+}

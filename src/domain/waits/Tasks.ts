@@ -1,7 +1,5 @@
 // Which waits this Pi must be at work on.
-import * as Result from "effect/Result"
 import type { Entry } from "../plan/Entry.ts"
-import type { Plan } from "../plan/Plan.ts"
 import { checkKindOf, kindOf, type Wait } from "../plan/Wait.ts"
 import { placeOf } from "../wakeups/Routing.ts"
 import type { Snapshot } from "../wakeups/Snapshot.ts"
@@ -59,9 +57,3 @@ export const waitTasks = (
 export type CheckVerdict =
   /** A repeat's check at `atMs` found nothing. */
   { readonly _tag: "Pass"; readonly atMs: number } | { readonly _tag: "Broken"; readonly reason: string }
-
-/** Whether the entry is in the plan, with a line that cannot be read or has only just been typed. */
-export const isBeingEdited = ({ numbered }: Plan, index: number): boolean => {
-  const item = numbered.get(index)
-  return item !== undefined && !item.isDone && (item.isDraft || Result.isFailure(item.entry))
-}

@@ -4,11 +4,10 @@ import { jobById, jobsOfTask } from "../history/Jobs.ts"
 import { knownEntry } from "../history/Revisions.ts"
 import { isFinished, Job } from "../jobs/Job.ts"
 import type { Entry } from "../plan/Entry.ts"
-import type { Plan } from "../plan/Plan.ts"
+import { isBeingEdited, type Plan } from "../plan/Plan.ts"
 import { stepsElsewhere, taskAt } from "../proposals/Steps.ts"
 import { taskOf } from "../runs/RunRecords.ts"
 import { SECOND_MS } from "../Time.ts"
-import { isBeingEdited } from "../waits/Tasks.ts"
 import type { Snapshot } from "./Snapshot.ts"
 
 export interface Leading {

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Latch from "effect/Latch"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
@@ -24,6 +25,7 @@ import { modifiedMs, orMissing } from "../Files.ts"
 import { makeHarvest } from "./harvest.ts"
 
 const UNUSED_MS = 14 * DAY_MS
+const RETRY_AFTER = "1 minute"
 const STATE = ".rouse"
 const LOST = "Its copy was removed before its last changes could be stored."
 
@@ -132,16 +134,23 @@ export const makeCopies = Effect.gen(function* () {
     if (isOld) yield* fs.remove(folder, { recursive: true, force: true })
   }, Effect.scoped)
 
+  /** Opens when a copy holds changes that could not be stored. */
+  const isOwed = yield* Latch.make()
+  const tryLater = (problem: string): Effect.Effect<void> =>
+    Effect.andThen(problems.show(problem), Effect.asVoid(isOwed.open))
+
   const sweep = Effect.gen(function* () {
     const folder = yield* all
     const entries = (yield* orMissing(fs.readDirectoryEntries(folder))) ?? []
     for (const { name } of entries.filter(({ type }) => type === "Directory"))
       yield* Effect.catch(sweepOne(join(folder, name)), (error) =>
-        problems.show(`Cannot clear up ${join(folder, name)}: ${explain(error)}`),
+        tryLater(`Cannot clear up ${join(folder, name)}: ${explain(error)}`),
       )
-  }).pipe(Effect.catch(problems.show))
+  }).pipe(Effect.catch((error) => tryLater(explain(error))))
 
-  return { siteOf, hold, occupy, vacate, shrink, sweep }
+  yield* Effect.forkScoped(Effect.forever(Effect.all([isOwed.await, Effect.sleep(RETRY_AFTER), isOwed.close, sweep])))
+
+  return { siteOf, hold, occupy, vacate, shrink, sweep, tryLater }
 })
 
 export type Copies = Effect.Success<typeof makeCopies>

@@ -171,7 +171,7 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
         if (isOver) yield* copies.shrink(site.stored, left.work)
       },
       Effect.catch((error) =>
-        problems.show(
+        copies.tryLater(
           `The changes of #${order.task} cannot be stored yet: ${explain(error)}. They stay in ${site.root} until they can.`,
         ),
       ),
