@@ -73,6 +73,8 @@ export const review = Effect.fnUntraced(function* ({ harness, note }: World, pi:
   const jobs = yield* listed
   const files = yield* Effect.forEach(PROJECTS, (project) => harness.files((fs) => fs.readDirectory(project)))
   note({ type: "decided", pid: pi.pid, verb: "undo" })
+  // The user takes conflict marks where they have since written in the same place.
+  pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
   // One that a later keep stands in the way of can be undone in the next round.
   for (let rounds = (yield* kept).length; rounds > 0; rounds--)
     for (const { index } of yield* kept) yield* pi.command(`/wakeup undo ${index}`)

@@ -1,5 +1,6 @@
 // Promise 7: the user hears of what needs them, once, and not of what is quiet.
 import { MINUTE, only } from "../Trace.ts"
+import { wasDecided } from "./proposals.ts"
 import { breach, lineOf, type Rule } from "./Story.ts"
 
 export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
@@ -8,10 +9,7 @@ export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
     const run = claim?.line.fields["runner"]
     const needsYou = recorded?.records.some((record) => record.run === run && record.needsYou)
     if (!end || !inbox || !needsYou) continue
-    const isDecided = only(trace, "logged").some(({ records }) =>
-      records.some(({ type, jobs }) => type === "decided" && jobs?.includes(job ?? "")),
-    )
-    if (!inbox.runs.includes(job ?? "") && !isDecided)
+    if (!inbox.runs.includes(job ?? "") && !wasDecided(trace, job))
       yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
     const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
     // A Pi that is frozen, or waits for one that is, can take a minute over it.

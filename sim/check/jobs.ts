@@ -1,6 +1,7 @@
 // A job outlasts its tries: it goes on in its conversation, keeps to its budget, and what it changed is told.
 import { isOpen } from "../plan.ts"
 import { type Logged, only } from "../Trace.ts"
+import { wasDecided } from "./proposals.ts"
 import { breach, requestsFor, type Rule, type Story, type Turn } from "./Story.ts"
 
 /** The tries before this one of the same slot, in the same words, back to the last that was answered. */
@@ -28,6 +29,7 @@ export const jobsGoOn: Rule = function* (story) {
   for (const turn of story.turns.filter(({ kind, text }) => kind === "background" && !text.includes("An extra run"))) {
     const last = earlierTries(story, turn).at(-1)
     if (!last || !responded.has(last.id) || wasClosed(story, last, turn)) continue
+    if (wasDecided(story.trace.slice(0, turn.at), last.job)) continue
     if (requestsFor(story, "move", turn.name, turn.at).length > 0 && last.end?.outcome === "failed") continue
     if (turn.conversation === undefined || turn.conversation !== last.conversation)
       yield breach("goes on", turn, `${turn.name} began again in another conversation`)

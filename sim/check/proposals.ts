@@ -1,6 +1,12 @@
 // Unattended work never costs the user their own, and what a job changed can be seen, kept and taken back.
-import { only } from "../Trace.ts"
+import { only, type Trace } from "../Trace.ts"
 import { breach, type Rule } from "./Story.ts"
+
+/** Whether the user has kept or discarded the job's proposal, which shows that they have seen it, and ends it. */
+export const wasDecided = (trace: Trace, job = ""): boolean =>
+  only(trace, "logged").some(({ records }) =>
+    records.some(({ type, jobs }) => type === "decided" && jobs?.includes(job)),
+  )
 
 /** Each line that the user wrote is in their file, at the latest once what they kept has been undone. */
 export const ownWorkStays: Rule = function* ({ trace }) {

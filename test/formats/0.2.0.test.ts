@@ -185,12 +185,11 @@ it.effect(
       yield* machine.write(PLAN, buffer)
       yield* machine.advance("10 seconds")
       const notices = pi.screen.notices.filter((text) => text.includes("still work in your checkout"))
-      const move = /\/wakeup #(\d+) --background/.exec(notices.join())!
-      expect(notices).toHaveLength(1)
-      yield* pi.command(`/wakeup run ${move[1]}`)
-      expect(yield* pi.command(move[0])).toContain("It works in a copy of the branch main")
-      yield* pi.command(`/wakeup run ${move[1]}`)
-      expect(machine.deliveries.map(({ cwd }) => cwd)).toEqual([
+      expect(notices).toEqual([expect.stringContaining("#3, #4. To move one to a copy: /wakeup #3 --background")])
+      yield* pi.command("/wakeup run 4")
+      expect(yield* pi.command("/wakeup #4 --background")).toContain("It works in a copy of the branch main")
+      yield* pi.command("/wakeup run 4")
+      expect(machine.deliveries.flatMap(({ index, cwd }) => (index === 4 ? [cwd] : []))).toEqual([
         `${HOME}/app`,
         expect.stringContaining("/wakeup/copies/"),
       ])

@@ -32,6 +32,38 @@ describe("a proposal", () => {
     }),
   )
 
+  it.effect(
+    "that removed a line is undone with conflict marks if the user says so, after they wrote in its place",
+    () =>
+      Effect.gen(function* () {
+        const { job, wakeup, read, save, pi } = yield* repoWorld(ABC)
+        yield* job("a.txt: b > B")
+        yield* wakeup("keep 0")
+        yield* save("a.txt", "a\nlater\nc\n")
+        expect(yield* wakeup("undo 0")).toContain("overlap #0 in a.txt:2.\nNothing was changed.")
+        pi.screen.answers.push(true)
+        expect(yield* wakeup("undo 0")).toContain("Look at a.txt:2.")
+        expect(yield* read("a.txt")).toBe(
+          "a\n<<<<<<< the user's work\nlater\n=======\nb\n>>>>>>> the other version\nc\n",
+        )
+      }),
+  )
+
+  it.effect("of a paused job can still be undone after that entry has run again", () =>
+    Effect.gen(function* () {
+      const { job, wakeup, read, machine } = yield* repoWorld(ABC)
+      yield* job("a.txt: b > B; fail")
+      yield* machine.advance("10 minutes")
+      yield* wakeup("keep 0")
+      machine.scripts.model = () => Effect.succeed("Done.")
+      yield* wakeup("resume 0")
+      expect([yield* wakeup("undo 0"), yield* read("a.txt")]).toEqual([
+        expect.stringContaining("Undid #0: a.txt"),
+        ABC["a.txt"],
+      ])
+    }),
+  )
+
   it.effect("outlasts being seen, its Pi, its copy and a year, until it is decided", () =>
     Effect.gen(function* () {
       const { job, wakeup, read, machine, pi } = yield* repoWorld(ABC)
@@ -198,7 +230,7 @@ describe("a reply", () => {
       })
       yield* wakeup("reply 0 Resolve it")
       expect(machine.deliveries[1]!.text).toContain("conflict marks: a.txt:2")
-      expect(yield* wakeup("diff 0")).toContain("<<<<<<< the user's work\nmine\n=======\nB\n>>>>>>> the proposal")
+      expect(yield* wakeup("diff 0")).toContain("<<<<<<< the user's work\nmine\n=======\nB\n>>>>>>> the other version")
       yield* wakeup("keep 0")
       expect([yield* read("a.txt"), yield* read("new.txt")]).toEqual(["a\nmine and B\nc\n", "new\n"])
       expect(yield* wakeup("inbox")).toContain("Nothing new")

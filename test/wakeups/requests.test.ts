@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { wakeupCompletions } from "../../src/domain/wakeups/requests/Request.ts"
+import { wakeupCompletions } from "../../src/domain/wakeups/requests/Completions.ts"
 import { parsePlan } from "../../src/domain/plan/Plan.ts"
 import { gainsPrivilege } from "../../src/domain/wakeups/requests/Privileges.ts"
 import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
@@ -202,7 +202,7 @@ describe("/wakeup", () => {
       "3. [ ] 2028-01-01T00:00:00Z | a\n12. [ ] 2027-01-01T00:00:00Z | b\n   - paused: yes\n",
       moment,
     )
-    const values = (typed: string) => wakeupCompletions(typed, open).map(({ value }) => value)
+    const values = (typed: string) => wakeupCompletions(typed, open, () => []).map(({ value }) => value)
     expect([
       values("c"),
       values("--t"),

@@ -133,7 +133,7 @@ const resolved = (
       start,
       end,
     )
-  const marked = [FIRST_MARK + eol, side(true), `=======${eol}`, side(false), `>>>>>>> the proposal${eol}`]
+  const marked = [FIRST_MARK + eol, side(true), `=======${eol}`, side(false), `>>>>>>> the other version${eol}`]
   return { start, end, isPresent: false, lines: how === "marks" ? marked : [side(how === "stay")] }
 }
 

@@ -37,7 +37,9 @@ export const jobToGoOn = ({ jobs }: HistoryIndex, next: WakeupSubject): Job | un
   // A job of an earlier release worked in place, and does not say so.
   const isMoved = next.isHere ? job.work?.isCopy : job.subject.isHere
   const isSameWork = job.subject.mark === next.mark && job.subject.worker === next.worker && !isMoved
-  return isSameWork && !job.closedAs && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
+  // A further try would change the very step that the user has decided about.
+  const isDecided = (job.proposal?.state ?? "open") !== "open"
+  return isSameWork && !job.closedAs && !isDecided && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
 }
 
 export const isBetweenTries = (job: Job | undefined): boolean =>

@@ -1,10 +1,9 @@
 // Which jobs make up a proposal. A task is an entry with the replies to it, and each of its jobs records one step.
 import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
-import * as Result from "effect/Result"
-import { allJobs, type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/Jobs.ts"
-import { isFinished, Job, wasRun } from "../jobs/Job.ts"
-import { Decided, hasSomethingToKeep, Proposal, Work } from "../jobs/Work.ts"
+import { type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/Jobs.ts"
+import { isFinished, Job } from "../jobs/Job.ts"
+import { Decided, Proposal, Work } from "../jobs/Work.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { runName, taskOf, WakeupSubject } from "../runs/RunRecords.ts"
 import { brief } from "../Text.ts"
@@ -22,9 +21,9 @@ export const isInFiles = ({ proposal, work }: Job): boolean =>
   proposal ? proposal.state === "kept" && proposal.branch === undefined : (work?.count ?? 0) > 0
 
 /** No further try will change its step by itself. */
-const isSettled = (job: Job): boolean => isFinished(job) || (!job.run && job.last?.ending === "done")
+export const isSettled = (job: Job): boolean => isFinished(job) || (!job.run && job.last?.ending === "done")
 
-const asSteps = (jobs: Iterable<Job>): Steps | undefined => {
+export const asSteps = (jobs: Iterable<Job>): Steps | undefined => {
   const all = [...new Set(jobs)].sort((a, b) => a.order - b.order)
   const last = all.at(-1)
   return last?.work && { all, last: { ...last, work: last.work } }
@@ -70,70 +69,11 @@ export const shownWith = (job: Job, jobs: Jobs): Array<Job> => {
 const whenMs = ({ proposal, last }: Job): number => proposal?.sinceMs ?? last?.atMs ?? 0
 
 /** The task's latest job that passes the test, with those that were decided along with it. */
-const latestWith = (jobs: Jobs, task: number, test: (job: Job) => boolean): Array<Job> => {
+export const latestWith = (jobs: Jobs, task: number, test: (job: Job) => boolean): Array<Job> => {
   const own = jobsOfTask(jobs, task).filter((job) => isSettled(job) && test(job))
   const latest = own.toSorted((a, b) => whenMs(a) - whenMs(b)).at(-1)
   if (!latest?.proposal) return Arr.fromNullishOr(latest)
   return own.filter(({ proposal }) => Equal.equals(proposal, latest.proposal))
-}
-
-const whyNone = (jobs: Jobs, task: number, verb: string): string => {
-  const last = jobsOfTask(jobs, task).findLast(wasRun)
-  if (!last) return `#${task} has no job to ${verb}. There is no such entry, it has not run, or it ran too long ago.`
-  return isSettled(last)
-    ? `#${task} has changed no file, so there is nothing to ${verb}.`
-    : `#${task} has not finished.`
-}
-
-/** What `diff` shows and `keep` takes: the open steps or, with none, the latest changes of any kind. */
-export const proposalOf = (jobs: Jobs, task: number, verb: string): Result.Result<Steps, string> => {
-  const open = openSteps(jobs, task)
-  const own =
-    open.length > 0 ? open : latestWith(jobs, task, ({ work }) => work !== undefined && hasSomethingToKeep(work))
-  return Result.fromNullishOr(withEarlierSteps(jobs, own), () => whyNone(jobs, task, verb))
-}
-
-export const isKeptInFiles = ({ last }: Steps): boolean => isInFiles(last)
-
-export const toKeep = (jobs: Jobs, task: number): Result.Result<Steps, string> =>
-  Result.filterOrFail(
-    proposalOf(jobs, task, "keep"),
-    (steps) => !isKeptInFiles(steps),
-    () => `The changes of #${task} are in your files already. /wakeup undo ${task} takes them back.`,
-  )
-
-export const toDiscard = (jobs: Jobs, task: number): Result.Result<ReadonlyArray<Job>, string> => {
-  const open = openSteps(jobs, task)
-  if (open.length > 0) return Result.succeed(open)
-  return Result.flatMap(proposalOf(jobs, task, "discard"), (steps) =>
-    Result.fail(
-      isKeptInFiles(steps)
-        ? `The changes of #${task} are in your files. /wakeup undo ${task} takes them back.`
-        : `#${task} has no open proposal.`,
-    ),
-  )
-}
-
-/** One job for each task that has something to undo, newest first. */
-export const undoable = (jobs: Jobs): Array<Job> =>
-  [
-    ...new Map(
-      allJobs(jobs)
-        .filter(isInFiles)
-        .map((job) => [taskOf(job.subject), job]),
-    ).values(),
-  ].reverse()
-
-/** One `keep` may have taken steps of other tasks too, and they come back together. */
-export const toUndo = (jobs: Jobs, task: number): Result.Result<Steps, string> => {
-  const own = latestWith(jobs, task, isInFiles)
-  const proposal = own[0]?.proposal
-  const steps = asSteps(proposal ? allJobs(jobs).filter((job) => Equal.equals(job.proposal, proposal)) : own)
-  if (steps) return Result.succeed(steps)
-  return Result.flatMap(proposalOf(jobs, task, "undo"), ({ last }) => {
-    const where = last.proposal?.branch === undefined ? "" : ` They are on the branch ${last.proposal.branch}.`
-    return Result.fail(`The changes of #${task} are not in your files, so there is nothing to undo.${where}`)
-  })
 }
 
 /** The steps that a reply to the task, or a follower of it, needs: those that are open, or else were last put on a branch. */

@@ -5,15 +5,14 @@ import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Predicate from "effect/Predicate"
 import { configText, withoutPushing } from "../../domain/copies/GitConfig.ts"
-import { isInside } from "../../domain/Peer.ts"
 import { gained } from "../../domain/Text.ts"
 import { type Filled, type Repository, RepositoryError, type Site, type Start } from "../../services/Repositories.ts"
-import { orMissing } from "../Files.ts"
+import { makeCheckOut } from "./checkingOut.ts"
 import { makeExtras } from "./extras.ts"
 import { TOGETHER } from "./program.ts"
 import { HEADS, makeUpstream, type StartPoint, startPointOf } from "./startPoint.ts"
 import { type Folders, makeState, type Part } from "./state.ts"
-import { asInput, type Lent, type Store, Stores } from "./stores.ts"
+import { type Lent, type Store, Stores } from "./stores.ts"
 import { makeTrees } from "./trees.ts"
 
 const NEEDED_VERSION = [2, 38]
@@ -29,6 +28,7 @@ export const makeFilling = Effect.gen(function* () {
   const trees = yield* makeTrees
   const extras = yield* makeExtras
   const states = yield* makeState
+  const checkOut = yield* makeCheckOut
   const followUpstream = yield* makeUpstream
 
   const requireVersion = Effect.gen(function* () {
@@ -72,52 +72,6 @@ export const makeFilling = Effect.gen(function* () {
     yield* fs.remove(join(checkout.gitDir, "index"), { force: true })
     const work = snapshot ?? committed
     return { commit, committed, work, start: work, end: work, taken }
-  })
-
-  /** Points each link into the checkout at the same path in the copy. Git is told to overlook that, so it is no change. */
-  const redirect = Effect.fnUntraced(function* (
-    { repository, root }: Site,
-    folders: Folders,
-    links: ReadonlyArray<string>,
-  ) {
-    const moved: Array<string> = []
-    for (const link of links) {
-      const path = join(folders.store.root, link)
-      // Where the system has no links, git has written a plain file.
-      const target = (yield* orMissing(fs.lstat(path)))?.type === "SymbolicLink" ? yield* fs.readLink(path) : ""
-      if (isInside(target, root)) moved.push(link)
-      if (isInside(target, root) || !isInside(target, repository.root)) continue
-      yield* fs.remove(path)
-      yield* fs.symlink(root + target.slice(repository.root.length), path)
-      moved.push(link)
-    }
-    for (const one of moved.length > 0 ? [folders.store, folders.clone] : [])
-      yield* git(one, ["update-index", "--assume-unchanged", "-z", "--stdin"], {
-        input: asInput(yield* trees.indexed(one, moved)),
-      })
-  })
-
-  /** Ignored files stay, since they are what earlier jobs have installed. */
-  const checkOut = Effect.fnUntraced(function* (site: Site, { clone, store }: Folders, tree: string) {
-    yield* fs.makeDirectory(store.root, { recursive: true })
-    // A job is alone in the copy, so any lock is a dead one's.
-    for (const path of [`${store.index}.lock`, join(clone.gitDir, "index.lock"), join(store.root, ".git")])
-      yield* fs.remove(path, { recursive: true, force: true })
-    yield* git(store, ["read-tree", "--reset", "-u", tree])
-    const [links] = yield* Effect.all(
-      [trees.linksIn(store), git(store, ["clean", "-ffdq"]), giveIndex({ clone, store })],
-      TOGETHER,
-    )
-    yield* redirect(site, { clone, store }, links)
-    yield* put(join(clone.root, ".git"), `gitdir: ${clone.gitDir}\n`)
-  })
-
-  /** The worker's index has its HEAD. Made from ours, it knows which files are unchanged without reading them. */
-  const giveIndex = Effect.fnUntraced(function* ({ clone, store }: Folders) {
-    const index = join(clone.gitDir, "index")
-    if (yield* fs.exists(index)) return
-    const head = yield* stores.commitAt(clone, "HEAD")
-    if (head !== undefined) yield* git(store, ["read-tree", "--reset", `--index-output=${index}`, head])
   })
 
   const setHead = Effect.fnUntraced(function* ({ gitDir }: Store, { branch, commit }: Omit<StartPoint, "caveats">) {

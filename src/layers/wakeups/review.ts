@@ -6,13 +6,14 @@ import { explain } from "../../domain/Text.ts"
 import type { ReviewVerb } from "../../domain/View.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
-import { makeDeciding } from "../proposals/deciding.ts"
+import { makeKeeping } from "../proposals/keeping.ts"
+import { makeRejecting } from "../proposals/rejecting.ts"
 import { makeShowing } from "../proposals/showing.ts"
 
 export const makeReview = Effect.gen(function* () {
   const ui = yield* Ui
   const wakeups = yield* Wakeups
-  const deciding = yield* makeDeciding
+  const deciding = { ...(yield* makeKeeping), ...(yield* makeRejecting) }
   const showing = yield* makeShowing
 
   const sendReply = (index: number, text: string) => wakeups.edit((snapshot) => reply(index, text, snapshot))

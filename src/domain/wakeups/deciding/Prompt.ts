@@ -60,9 +60,10 @@ const causeOf = ({ last, detail }: Job): string | undefined => {
   return last && causes[last.ending]
 }
 
-/** Whether a try of this slot may have done some work, though no job goes on from it, as when a repeat was reworded. */
+/** Whether a try of this slot may have done some work, though no job goes on from it, as after a rewording or a `keep`. */
 const wasTried = ({ entry, subject }: Try, { history }: Snapshot): boolean => {
-  const before = entry.rule && lastJobOf(history.jobs, entry.index)
+  const last = lastJobOf(history.jobs, entry.index)
+  const before = entry.rule || last?.proposal ? last : undefined
   const isSameSlot = before?.subject.kind === "wakeup" && before.subject.slotMs === entry.slotMs
   return (
     !subject.extra && (entry.retry !== undefined || (isSameSlot && !before.subject.extra && before.hasBegun === true))

@@ -1,14 +1,10 @@
-// What the tool can be asked, and the words of `/wakeup`: reading them, and completing them as they are typed.
+// What the tool can be asked, and the words of `/wakeup`.
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
-import { Job } from "../../jobs/Job.ts"
-import type { Entry } from "../../plan/Entry.ts"
 import { type Option, type OptionName, OPTIONS, type OptionValues } from "../../plan/Options.ts"
-import { taskOf } from "../../runs/RunRecords.ts"
-import { brief, printable } from "../../Text.ts"
+import { brief } from "../../Text.ts"
 import { DAY_MS, parseDuration } from "../../Time.ts"
-import { type Completion, matching, type ReviewVerb } from "../../View.ts"
-import { bySoonest } from "../Status.ts"
+import { type ReviewVerb } from "../../View.ts"
 import type { BulkVerb } from "./Edits.ts"
 
 /** The parameters of the `wakeup` tool. */
@@ -50,7 +46,7 @@ export type WakeupCommand =
   | { readonly action: "json"; readonly of: "check" | "history" | "inbox"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
 
-const WAKEUP_VERBS = {
+export const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
   inbox: "The runs that you have not seen; inbox clear marks them as seen",
   diff: "What a job has changed",
@@ -73,9 +69,10 @@ const WAKEUP_VERBS = {
 } as const
 
 const REVIEW_VERBS = ["diff", "keep", "discard", "reply", "undo"] as const
-const isReviewVerb = (verb: string): verb is (typeof REVIEW_VERBS)[number] => REVIEW_VERBS.some((one) => one === verb)
+export const isReviewVerb = (verb: string): verb is (typeof REVIEW_VERBS)[number] =>
+  REVIEW_VERBS.some((one) => one === verb)
 
-const FLAGS = {
+export const FLAGS = {
   ...Record.map(OPTIONS, ({ help }) => help),
   here: "Run it in the background in your checkout, and not in a copy",
   index: "Change this entry",
@@ -222,42 +219,5 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   if (index === undefined || rest.includes("|")) return needsIndex(verb, verb === "snooze" ? " 1h" : "")
   return Result.succeed(
     verb === "snooze" ? { action: verb, index, when: when.join(" ") || "10m" } : { action: verb, index },
-  )
-}
-
-export const wakeupCompletions = (
-  typed: string,
-  open: ReadonlyArray<Entry>,
-  decidable: (verb: string) => ReadonlyArray<Job>,
-): Array<Completion> => {
-  const lead = typed.slice(0, typed.lastIndexOf(" ") + 1)
-  const word = typed.slice(lead.length)
-  const verb = lead.trim()
-  const offers = (): ReadonlyArray<readonly [string, string]> => {
-    if (typed.includes("|")) return []
-    if (/^keep #?\d+$/.test(verb) && word.startsWith("-"))
-      return [["--branch", "Make a branch, and leave your files alone"]]
-    if (isReviewVerb(verb))
-      return decidable(verb).map(({ subject }) => [String(taskOf(subject)), printable(subject.title)])
-    if (isReviewVerb(verb.split(" ", 1)[0] ?? "")) return []
-    if (word.startsWith("-")) return Object.entries(FLAGS).map(([name, text]) => [`--${name}`, text])
-    if (verb === "") return Object.entries(WAKEUP_VERBS)
-    if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })
-    if (verb === "inbox") return [["clear", "Mark all as seen"]]
-    if (["schedule", "continue", "edit"].includes(verb) || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
-    return open
-      .filter((entry) => verb !== "resume" || entry.paused !== undefined)
-      .sort(bySoonest)
-      .map((entry) => [String(entry.index), printable(brief(entry.action))])
-  }
-  return matching(
-    typed,
-    offers().map(([word, description]) => ({
-      value: lead + word,
-      // A narrow terminal shows only the label, and a number alone says nothing.
-      ...(/^\d+$/.test(word)
-        ? { label: `${word} ${brief(description, 28)}`, description: "" }
-        : { label: word, description }),
-    })),
   )
 }
