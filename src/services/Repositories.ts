@@ -12,7 +12,7 @@ export class RepositoryError extends Schema.TaggedError<RepositoryError>()("Repo
 }) {
   /** Whether git has refused for a reason that will not pass by itself, as a full disk may. */
   get isLasting(): boolean {
-    return typeof this.cause === "string" && !/no space|quota|PATH/i.test(this.cause)
+    return typeof this.cause === "string" && !/space|quota|write error|to write|PATH/i.test(this.cause)
   }
 
   override get message(): string {

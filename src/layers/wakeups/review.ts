@@ -1,5 +1,6 @@
 // The commands that decide about a job's work, whether they are typed or come from a key in a list.
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import { reply, toAnswer } from "../../domain/proposals/Reply.ts"
 import { explain } from "../../domain/Text.ts"
@@ -28,7 +29,7 @@ export const makeReview = Effect.gen(function* () {
     return text?.trim() ? yield* sendReply(task, text) : undefined
   })
 
-  const decide = (verb: ReviewVerb, index: number, name?: string): Effect.Effect<string | undefined, Error> => {
+  const perform = (verb: ReviewVerb, index: number, name?: string): Effect.Effect<string | undefined, Error> => {
     switch (verb) {
       case "branch":
         return deciding.keepAsBranch(index, name)
@@ -38,6 +39,14 @@ export const makeReview = Effect.gen(function* () {
         return deciding[verb](index)
     }
   }
+
+  /** A fault of the disk does not say which proposal it met. */
+  const decide: typeof perform = (verb, index, name) =>
+    Effect.mapError(perform(verb, index, name), (error) =>
+      Predicate.isTagged(error, "PlatformError")
+        ? new Refused({ message: `Cannot ${verb} #${index}: ${explain(error)}` })
+        : error,
+    )
 
   /** One that is refused does not stop the rest, and the command fails if any is. */
   const decideEach = Effect.fnUntraced(function* (verb: ReviewVerb, indexes: ReadonlyArray<number>, name?: string) {
