@@ -42,7 +42,7 @@ async function runJob(
   const { model } = sandbox
   model.script = working({ Task: [command] })
   const [requests, cards] = [model.requests.length, cardCount(pi)]
-  const index = Number(/#(\d+)/.exec((await pi.prompt(`/wakeup ${flag} in 1h | Task`)).join())![1])
+  const index = Number(/Scheduled #(\d+)/.exec((await pi.prompt(`/wakeup ${flag} in 1h | Task`)).join())![1])
   const beganMs = Date.now()
   await pi.prompt(`/wakeup run ${index}`)
   await pi.waitFor(() => cardCount(pi) > cards, LONG_MS)
