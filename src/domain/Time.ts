@@ -149,22 +149,26 @@ export const parseTimeOfDay = (text: string): Result.Result<TimeOfDay, string> |
 
 const two = (value: number): string => String(value).padStart(2, "0")
 
-/** `Fri 2027-03-12` */
-export const formatDay = (ms: number, zone: string): string => {
-  const { year, month, day, weekDay } = wallClock(ms, zone)
-  return `${WEEKDAYS[weekDay]?.slice(0, 3)} ${year}-${two(month)}-${two(day)}`
+/** A look at a zone's clock is slow, so what shows several of these parts takes them from one. */
+export const formatParts = (ms: number, zone: string): Record<"day" | "minute" | "seconds", string> => {
+  const { year, month, day, weekDay, hour, minute, second } = wallClock(ms, zone)
+  return {
+    day: `${WEEKDAYS[weekDay]?.slice(0, 3)} ${year}-${two(month)}-${two(day)}`,
+    minute: `${two(hour)}:${two(minute)}`,
+    seconds: second > 0 ? `:${two(second)}` : "",
+  }
 }
 
+/** `Fri 2027-03-12` */
+export const formatDay = (ms: number, zone: string): string => formatParts(ms, zone).day
+
 /** `09:30` */
-export const formatMinute = (ms: number, zone: string): string => {
-  const { hour, minute } = wallClock(ms, zone)
-  return `${two(hour)}:${two(minute)}`
-}
+export const formatMinute = (ms: number, zone: string): string => formatParts(ms, zone).minute
 
 /** `Fri 2027-03-12 09:30`, with seconds if there are any. */
 export const formatLocal = (ms: number, zone: string): string => {
-  const { second } = wallClock(ms, zone)
-  return `${formatDay(ms, zone)} ${formatMinute(ms, zone)}${second > 0 ? `:${two(second)}` : ""}`
+  const { day, minute, seconds } = formatParts(ms, zone)
+  return `${day} ${minute}${seconds}`
 }
 
 /** `Fri 2027-03-12 09:30 America/New_York (2027-03-12T14:30:00Z)`, with UTC only where it differs. */

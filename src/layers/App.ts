@@ -26,7 +26,7 @@ import { WorkplacesLive } from "./Workplaces.ts"
 export const AppLive = afterYield(CommandsLive).pipe(
   Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
   Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
-  Layer.provide(Layer.mergeAll(WakeupsLive, WaitsLive, WorkplacesLive)),
+  Layer.provide(afterYield(Layer.mergeAll(WakeupsLive, WaitsLive, WorkplacesLive))),
   Layer.provideMerge(afterYield(Layer.merge(RunnerLive, JobsLive))),
   Layer.provide(ChangeSetsLive),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, JobFoldersLive)),

@@ -1,6 +1,6 @@
 // The jobs that the user has not seen: their list, and the card that greets the user with them.
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
-import { isUnseen, unseenIds } from "../history/Inbox.ts"
+import { inboxCounts, isUnseen, unseenIds, withoutUnseen } from "../history/Inbox.ts"
 import { jobById, proposingJobs } from "../history/Jobs.ts"
 import { shortenHome } from "../Peer.ts"
 import { reviewKeys } from "../proposals/Keys.ts"
@@ -40,10 +40,14 @@ export const openProposals = ({ jobs }: HistoryIndex): Array<Job> => [
 ]
 
 /** The ids of the open steps that a later one stands for. None can stand for a question. */
-export const earlierSteps = (history: HistoryIndex): Array<string> => {
+const earlierSteps = (history: HistoryIndex): Array<string> => {
   const latest = new Set(openProposals(history))
   return proposingJobs(history.jobs).flatMap((job) => (latest.has(job) || job.last?.needsYou ? [] : [job.id]))
 }
+
+/** How many items of the inbox are unseen. */
+export const unseenCounts = (history: HistoryIndex): ReturnType<typeof inboxCounts> =>
+  inboxCounts(withoutUnseen(history.inbox, earlierSteps(history)))
 
 /** The jobs that are unseen, and those that the user must still decide about. A task's open steps are one item. */
 export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = []): Array<Job> =>
@@ -73,9 +77,9 @@ export const inboxSheet = (snapshot: Snapshot, decided: ReadonlyArray<string> = 
   const rows = jobs.slice(0, MAX_ROWS).map((job) => inboxRow(job, snapshot))
   if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier runs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))
-  const unseen = jobs.filter(({ id }) => isUnseen(history.inbox, id)).length
+  const { needsYou, others } = unseenCounts(history)
   const open = openProposals(history).length
-  return { title: `Inbox: ${unseen} new${open > 0 ? `, ${open} to review` : ""}`, filters: true, rows }
+  return { title: `Inbox: ${needsYou + others} new${open > 0 ? `, ${open} to review` : ""}`, filters: true, rows }
 }
 
 const totalCost = (jobs: ReadonlyArray<Job>): string => dollars(jobs.reduce((sum, job) => sum + costOf(job), 0))

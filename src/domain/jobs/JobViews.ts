@@ -8,7 +8,7 @@ import { proposalName, workNotes } from "../proposals/Wording.ts"
 import { firstLine, questionIn } from "../runs/Gist.ts"
 import { runKey, runName } from "../runs/RunRecords.ts"
 import { codeBlock, dollars, shortened } from "../Text.ts"
-import { formatDay, formatDuration, formatMinute, iso } from "../Time.ts"
+import { formatDay, formatDuration, formatParts, iso } from "../Time.ts"
 import { type Card, diffText, flatten, type Row, type Span, type Tone, toned } from "../View.ts"
 import { isBetweenTries } from "./GoingOn.ts"
 import { costOf, folderOf, type Job, type JobTexts, listedFiles, wasRun } from "./Job.ts"
@@ -71,12 +71,14 @@ const lengthAndCost = (job: Job): string =>
 const whereAndWhen = (job: Job, { home, zone }: JobView): string => {
   const { subject, startedMs } = job
   const folder = folderOf(job)
-  const day = formatDay(startedMs, zone())
-  const time = (ms: number): string =>
-    `${formatDay(ms, zone()) === day ? "" : `${formatDay(ms, zone()).slice(-5)} `}${formatMinute(ms, zone())}`
+  const started = formatParts(startedMs, zone())
+  const time = (ms: number): string => {
+    const { day, minute } = formatParts(ms, zone())
+    return day === started.day ? minute : `${day.slice(-5)} ${minute}`
+  }
   return [
     subject.kind === "wakeup" && `due ${time(subject.slotMs)}`,
-    `${wasRun(job) ? "started" : "at"} ${time(startedMs)}`,
+    `${wasRun(job) ? "started" : "at"} ${started.minute}`,
     folder && `in ${shortenHome(folder, home)}`,
     job.work?.branch && `on ${job.work.branch}`,
   ]

@@ -68,7 +68,8 @@ export const makeRejecting = Effect.gen(function* () {
     yield* tellMarkers(root, merged.steps)
     const record = yield* recordOf(steps.all, { state: "open" })
     yield* Effect.catchTag(land(merged.steps, [record]), "InTheWay", ({ message }) => refuse(message))
-    const what = merged.steps.length > 0 ? `: ${filesText(merged.steps)}` : ". Your files had none of its changes"
+    const what =
+      merged.steps.length > 0 ? `: ${filesText(merged.steps.toReversed())}` : ". Your files had none of its changes"
     const left = merged.overlaps.length > 0 ? `\nLook at ${overlapsText(merged.overlaps)}.` : ""
     return `Undid #${task}${along(steps, task)}${what}. It is a proposal now, and /wakeup keep ${task} brings it back.${left}`
   }, Effect.scoped)

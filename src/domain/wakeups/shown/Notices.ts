@@ -1,6 +1,5 @@
 // What a Pi shows unasked about the plan: its items in the footer, its greeting, and the notices whose cause lasts.
-import { inboxCounts, withoutUnseen } from "../../history/Inbox.ts"
-import { earlierSteps, openProposals } from "../../jobs/InboxView.ts"
+import { openProposals, unseenCounts } from "../../jobs/InboxView.ts"
 import { isOutdated, ownerOf } from "../../Peer.ts"
 import { dueMs } from "../../plan/Entry.ts"
 import { type Plan, PLAN_FILE } from "../../plan/Plan.ts"
@@ -43,7 +42,7 @@ export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>
 
 /** The footer's counts, of all projects. What matters most comes first, since a narrow terminal cuts the end. */
 export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
-  const { needsYou, others } = inboxCounts(withoutUnseen(history.inbox, earlierSteps(history)))
+  const { needsYou, others } = unseenCounts(history)
   const having = (tag: EntryStatus["_tag"]): number => all.filter(({ _tag }) => _tag === tag).length
   const proposals = openProposals(history).length
   const counts = {
