@@ -1,5 +1,6 @@
 // Keeps a worker in a copy from being led back into the user's checkout, by a variable or by a path.
 import * as Record from "effect/Record"
+import { escape } from "effect/RegExp"
 import { isInside } from "../Peer.ts"
 
 export interface Copy {
@@ -7,8 +8,6 @@ export interface Copy {
   readonly checkout: string
   readonly root: string
 }
-
-const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")
 
 /** The ways in which a shell spells the folder. */
 const spellings = (folder: string, home: string): Array<string> => {
@@ -19,7 +18,7 @@ const spellings = (folder: string, home: string): Array<string> => {
 
 /** Matches the folder as a whole path, or as the start of one. */
 const pathPattern = (folder: string, home: string): RegExp =>
-  new RegExp(`(?<![\\w.-])(?:${spellings(folder, home).map(escaped).join("|")})(?![\\w@+-]|\\.\\w)`, "g")
+  new RegExp(`(?<![\\w.-])(?:${spellings(folder, home).map(escape).join("|")})(?![\\w@+-]|\\.\\w)`, "g")
 
 /** The text with each path in the checkout turned into the same path in the copy. The copy may lie in the checkout. */
 export const movedToCopy = (text: string, { checkout, root }: Copy, home: string): string =>

@@ -40,9 +40,10 @@ export interface Jobs {
 export const jobById = ({ all }: Jobs, id: string | undefined): Job | undefined =>
   id === undefined ? undefined : lookUp(all, id)
 
-const jobsWith = (state: Jobs, ids: Iterable<string>): Array<Job> => [...ids].flatMap((id) => jobById(state, id) ?? [])
+export const jobsWith = (state: Jobs, ids: Iterable<string>): Array<Job> =>
+  [...ids].flatMap((id) => jobById(state, id) ?? [])
 
-const oldestFirst = (jobs: Array<Job>): Array<Job> => jobs.sort((a, b) => a.order - b.order)
+export const oldestFirst = (jobs: Array<Job>): Array<Job> => jobs.sort((a, b) => a.order - b.order)
 
 export const allJobs = ({ all }: Jobs): Array<Job> => oldestFirst(HashMap.toValues(all))
 export const unfinishedJobs = (state: Jobs): Array<Job> => oldestFirst(jobsWith(state, state.unfinished))

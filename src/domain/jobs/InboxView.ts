@@ -1,10 +1,10 @@
 // The jobs that the user has not seen: their list, and the card that greets the user with them.
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { inboxCounts, isUnseen, unseenIds, withoutUnseen } from "../history/Inbox.ts"
-import { jobById, proposingJobs } from "../history/Jobs.ts"
+import { jobsWith, proposingJobs } from "../history/Jobs.ts"
 import { shortenHome } from "../Peer.ts"
 import { reviewKeys } from "../proposals/Keys.ts"
-import { asWhole, isOpen } from "../proposals/Steps.ts"
+import { asWhole, isOpen, lastOfEachTask } from "../proposals/Steps.ts"
 import { workNotes } from "../proposals/Wording.ts"
 import { runKey, taskOf } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
@@ -25,19 +25,11 @@ const rank = ({ last, result }: Job): number => (last?.needsYou ? 0 : result ===
 const byUrgency = (jobs: Iterable<Job>): Array<Job> =>
   [...new Set(jobs)].sort((a, b) => rank(a) - rank(b) || (b.last?.atMs ?? 0) - (a.last?.atMs ?? 0) || b.order - a.order)
 
-const jobsWith = ({ jobs }: HistoryIndex, ids: ReadonlyArray<string>): Array<Job> =>
-  ids.flatMap((id) => jobById(jobs, id) ?? [])
-
-const unseenJobs = (history: HistoryIndex): Array<Job> => byUrgency(jobsWith(history, unseenIds(history.inbox)))
+const unseenJobs = ({ jobs, inbox }: HistoryIndex): Array<Job> => byUrgency(jobsWith(jobs, unseenIds(inbox)))
 
 /** One job for each task that has open steps: the latest. */
-export const openProposals = ({ jobs }: HistoryIndex): Array<Job> => [
-  ...new Map(
-    proposingJobs(jobs)
-      .filter(isFinished)
-      .map((job) => [taskOf(job.subject), job]),
-  ).values(),
-]
+export const openProposals = ({ jobs }: HistoryIndex): Array<Job> =>
+  lastOfEachTask(proposingJobs(jobs).filter(isFinished))
 
 /** The ids of the open steps that a later one stands for. None can stand for a question. */
 const earlierSteps = (history: HistoryIndex): Array<string> => {
@@ -52,7 +44,7 @@ export const unseenCounts = (history: HistoryIndex): ReturnType<typeof inboxCoun
 /** The jobs that are unseen, and those that the user must still decide about. A task's open steps are one item. */
 export const inboxJobs = (history: HistoryIndex, also: ReadonlyArray<string> = []): Array<Job> =>
   byUrgency([
-    ...jobsWith(history, [...unseenIds(history.inbox), ...also]).filter(
+    ...jobsWith(history.jobs, [...unseenIds(history.inbox), ...also]).filter(
       (job) => !isOpen(job) || (job.last?.needsYou && isUnseen(history.inbox, job.id)),
     ),
     ...openProposals(history),

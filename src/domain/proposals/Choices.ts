@@ -4,8 +4,16 @@ import * as Result from "effect/Result"
 import { allJobs, type Jobs, jobsOfTask } from "../history/Jobs.ts"
 import { Job, wasRun } from "../jobs/Job.ts"
 import { hasSomethingToKeep } from "../jobs/Work.ts"
-import { taskOf } from "../runs/RunRecords.ts"
-import { asSteps, isInFiles, isSettled, latestWith, openSteps, type Steps, withEarlierSteps } from "./Steps.ts"
+import {
+  asSteps,
+  isInFiles,
+  isSettled,
+  lastOfEachTask,
+  latestWith,
+  openSteps,
+  type Steps,
+  withEarlierSteps,
+} from "./Steps.ts"
 
 const whyNone = (jobs: Jobs, task: number, verb: string): string => {
   const last = jobsOfTask(jobs, task).findLast(wasRun)
@@ -45,14 +53,7 @@ export const toDiscard = (jobs: Jobs, task: number): Result.Result<ReadonlyArray
 }
 
 /** One job for each task that has something to undo, newest first. */
-export const undoable = (jobs: Jobs): Array<Job> =>
-  [
-    ...new Map(
-      allJobs(jobs)
-        .filter(isInFiles)
-        .map((job) => [taskOf(job.subject), job]),
-    ).values(),
-  ].reverse()
+export const undoable = (jobs: Jobs): Array<Job> => lastOfEachTask(allJobs(jobs).filter(isInFiles)).reverse()
 
 /** One `keep` may have taken steps of other tasks too, and they come back together. */
 export const toUndo = (jobs: Jobs, task: number): Result.Result<Steps, string> => {

@@ -1,7 +1,7 @@
 // Which jobs make up a proposal. A task is an entry with the replies to it, and each of its jobs records one step.
 import * as Arr from "effect/Array"
 import * as Equal from "effect/Equal"
-import { type Jobs, jobById, jobsOfTask, lastJobOf } from "../history/Jobs.ts"
+import { type Jobs, jobsOfTask, jobsWith, lastJobOf, oldestFirst } from "../history/Jobs.ts"
 import { isFinished, Job } from "../jobs/Job.ts"
 import { Decided, Proposal, Work } from "../jobs/Work.ts"
 import type { Entry } from "../plan/Entry.ts"
@@ -24,7 +24,7 @@ export const isInFiles = ({ proposal, work }: Job): boolean =>
 export const isSettled = (job: Job): boolean => isFinished(job) || (!job.run && job.last?.ending === "done")
 
 export const asSteps = (jobs: Iterable<Job>): Steps | undefined => {
-  const all = [...new Set(jobs)].sort((a, b) => a.order - b.order)
+  const all = oldestFirst([...new Set(jobs)])
   const last = all.at(-1)
   return last?.work && { all, last: { ...last, work: last.work } }
 }
@@ -35,8 +35,7 @@ export const isElsewhere = (job: Job): boolean => isOpen(job) || job.proposal?.b
 /** These jobs, and every step that they build on. */
 export const stepsUnder = (jobs: Jobs, own: ReadonlyArray<Job>): Array<Job> => {
   const reached = new Set(own)
-  for (const { work } of reached)
-    for (const earlier of (work?.buildsOn ?? []).flatMap((id) => jobById(jobs, id) ?? [])) reached.add(earlier)
+  for (const { work } of reached) for (const earlier of jobsWith(jobs, work?.buildsOn ?? [])) reached.add(earlier)
   return [...reached]
 }
 
@@ -135,10 +134,12 @@ export const asWhole = (job: Job, jobs: Jobs): Job => {
   return { ...job, usd: steps.reduce((sum, step) => sum + step.usd, 0), files: allOf(({ files }) => files), work }
 }
 
-/** The last step of each task. Those before it are reached through it. */
-export const tipsOf = ({ all }: Steps): Array<string> => [
-  ...new Map(all.map(({ id, subject }) => [taskOf(subject), id])).values(),
+export const lastOfEachTask = (jobs: ReadonlyArray<Job>): Array<Job> => [
+  ...new Map(jobs.map((job) => [taskOf(job.subject), job])).values(),
 ]
+
+/** The last step of each task. Those before it are reached through it. */
+export const tipsOf = ({ all }: Steps): Array<string> => lastOfEachTask(all).map(({ id }) => id)
 
 /** What the user has decided about the task since its last job began. */
 export const decidedSince = (jobs: Jobs, task: number, except: string): Proposal | undefined => {

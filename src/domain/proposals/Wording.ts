@@ -5,7 +5,7 @@ import { Job } from "../jobs/Job.ts"
 import { Proposal } from "../jobs/Work.ts"
 import { taskOf, workerOf } from "../runs/RunRecords.ts"
 import { brief, firstFew, gained } from "../Text.ts"
-import { isOpen } from "./Steps.ts"
+import { isInFiles, isOpen } from "./Steps.ts"
 
 const listed = (names: ReadonlyArray<string> | undefined, sentence: (list: string) => string): Array<string> =>
   names?.length ? [sentence(named(names))] : []
@@ -91,6 +91,6 @@ export const whereChangesAre = (job: Job): string | undefined => {
   if (!work?.isCopy) return undefined
   const worked = "This conversation took place in a copy, and goes on in the checkout."
   if (!proposal) return worked
-  if (proposal.state === "kept" && proposal.branch === undefined) return `${worked} Its changes are there.`
+  if (isInFiles(job)) return `${worked} Its changes are there.`
   return `${worked} Its changes are not there: /wakeup keep ${taskOf(subject)} brings them.`
 }

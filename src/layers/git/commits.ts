@@ -13,6 +13,9 @@ import type { Folders, Part } from "./state.ts"
 import { asInput, lines, type Store, Stores } from "./stores.ts"
 
 const REMOTES = "refs/remotes/"
+const PUSHING = /\tupdate by push/
+/** A stash, a reset or a checkout of another commit can each take the user's uncommitted work out of the files. */
+const CLEARING = /\t(reset|checkout): /
 
 /** For commits that are only steps in a merge. Nobody sees them, and the user may have no name set. */
 const NOBODY = {
@@ -86,16 +89,8 @@ export const makeCommits = Effect.gen(function* () {
     return { base, reached: more.length === 0 && (hasItsStart || !isOnItsBranch) ? first : undefined }
   })
 
-  /** A stash, a reset or a checkout of another commit can each take the user's uncommitted work out of the files. */
-  const hasCleared = (clone: Store): Effect.Effect<boolean, PlatformError> =>
-    Effect.map(orMissing(fs.readFileString(join(clone.gitDir, "logs", "HEAD"))), (log = "") =>
-      /\t(reset|checkout): /.test(log),
-    )
-
-  const wasPushed = (clone: Store, ref: string): Effect.Effect<boolean, PlatformError> =>
-    Effect.map(orMissing(fs.readFileString(join(clone.gitDir, "logs", ref))), (log = "") =>
-      log.includes("\tupdate by push"),
-    )
+  const logHas = ({ gitDir }: Store, ref: string, entry: RegExp): Effect.Effect<boolean, PlatformError> =>
+    Effect.map(orMissing(fs.readFileString(join(gitDir, "logs", ref))), (log = "") => entry.test(log))
 
   /** The store still has the user's refs as they were when the job began. */
   return Effect.fnUntraced(function* ({ clone, store }: Folders, part: Part, branch: string | undefined) {
@@ -111,7 +106,7 @@ export const makeCommits = Effect.gen(function* () {
     const isOnItsBranch = endBranch === branch
     const moved = [...now].filter(([name, id]) => then.get(name) !== id)
     const pushed = yield* Effect.filter(moved, ([name]) =>
-      name.startsWith(REMOTES) ? wasPushed(clone, name) : Effect.succeed(false),
+      name.startsWith(REMOTES) ? logHas(clone, name, PUSHING) : Effect.succeed(false),
     )
     const left = yield* Effect.filter(
       moved.filter(([name]) => name.startsWith(HEADS) && name !== HEADS + branch),
@@ -130,7 +125,7 @@ export const makeCommits = Effect.gen(function* () {
       pushes: pushed.map(([name]) => name.slice(REMOTES.length)),
       branches: left.map(([name]) => name.slice(HEADS.length)),
       hasStash: now.has("refs/stash"),
-      hasCleared: yield* hasCleared(clone),
+      hasCleared: yield* logHas(clone, "HEAD", CLEARING),
     } satisfies Commits
   })
 })

@@ -42,8 +42,9 @@ export const makeRejecting = Effect.gen(function* () {
   })
 
   const undo = Effect.fn("Proposals.undo")(function* (index: number) {
-    const task = taskAt(yield* jobs, index)
-    const steps = yield* orRefuse(toUndo(yield* jobs, task))
+    const before = yield* jobs
+    const task = taskAt(before, index)
+    const steps = yield* orRefuse(toUndo(before, task))
     const refuse = (places: string): Refused =>
       new Refused({ message: `Nothing was undone: later changes overlap #${task} in ${places}.` })
     const done = yield* doneBy(steps)

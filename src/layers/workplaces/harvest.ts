@@ -5,7 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import type { PlatformError } from "effect/PlatformError"
 import { type ChangeSet, type FileChange, filesOf, isRealChange } from "../../domain/changes/ChangeSet.ts"
 import { type AtOverlap, FIRST_MARK } from "../../domain/changes/MergeText.ts"
-import { jobById } from "../../domain/history/Jobs.ts"
+import { jobsWith } from "../../domain/history/Jobs.ts"
 import { CHANGE_SETS, changedRecord, Work } from "../../domain/jobs/Work.ts"
 import { decidedRecord, isOpen, withEarlierSteps } from "../../domain/proposals/Steps.ts"
 import { firstFew, gained } from "../../domain/Text.ts"
@@ -89,7 +89,7 @@ export const makeHarvest = Effect.gen(function* () {
   /** The earlier steps, if the commit that the job has pushed holds all of them. */
   const pushedSteps = Effect.fnUntraced(function* ({ buildsOn = [] }: Work, { pushes, readReached }: Captured) {
     const { jobs } = yield* history.known
-    const steps = withEarlierSteps(jobs, buildsOn.flatMap((id) => jobById(jobs, id) ?? []).filter(isOpen))
+    const steps = withEarlierSteps(jobs, jobsWith(jobs, buildsOn).filter(isOpen))
     if (!steps || pushes.length === 0 || !readReached) return undefined
     const changes = yield* changeSets.combine(yield* changesOf(steps))
     const left = yield* changeSets.merge(yield* readReached(filesOf(changes)), changes)
