@@ -81,7 +81,9 @@ test("LFS files are real in the copy, in the checkout after keep, and on a branc
   ).toContain("Changed a.bin\n")
   expect(repo.results()).toEqual(["big\nbig\nmine\nversion"])
   expect(repo.fingerprint()).toEqual(before)
-  await repo.wakeup("keep 0 --branch large")
+  // LFS at times borrows an object by a hard link.
+  await repo.sh(`cp -Rlf .git/lfs/objects "${sandbox.agentDir}"/wakeup/jobs/*/git/clone/lfs/`)
+  expect(await repo.wakeup("keep 0 --branch large")).toContain("Kept #0 as the branch large")
   expect(await repo.sh("git show large:a.bin | head -c 7; git show large:a.bin | git lfs smudge")).toBe(
     "versionbig\njob\n",
   )

@@ -10,6 +10,7 @@ import {
   RepositoryError,
   type Sides,
 } from "../../services/Repositories.ts"
+import { orMissing } from "../Files.ts"
 import { HEADS } from "./startPoint.ts"
 import { makeState, type Part } from "./state.ts"
 import { type Lent, type Store, Stores } from "./stores.ts"
@@ -45,10 +46,15 @@ export const makeHanding = Effect.gen(function* () {
       return yield* new RepositoryError({ cause: `The branch name ${name} is taken. Give another.` })
   })
 
-  /** LFS keeps a file's bytes beside git's objects, and a fetch does not bring them. */
+  /** LFS keeps a file's bytes beside git's objects, and a fetch does not bring them. Each is named by its hash. */
   const bringLargeFiles = Effect.fnUntraced(function* (gitDir: string, { commonDir }: Repository) {
     const objects = join(gitDir, "lfs", "objects")
-    if (yield* fs.exists(objects)) yield* fs.copy(objects, join(commonDir, "lfs", "objects"), { overwrite: false })
+    const names = (yield* orMissing(fs.readDirectory(objects, { recursive: true }))) ?? []
+    for (const name of names.filter((path) => /[0-9a-f]{64}$/.test(path))) {
+      const target = join(commonDir, "lfs", "objects", name)
+      // One that is there may be a hard link to ours, and no file can be copied onto itself.
+      if (!(yield* fs.exists(target))) yield* fs.copy(join(objects, name), target)
+    }
   })
 
   /** Commits the change on the job's own commit or, if it does not fit there, after a commit with what it needs. */
