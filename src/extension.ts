@@ -1,7 +1,7 @@
 // What Pi loads. It registers the tool and the commands at once, and leaves the work to a bundle that loads after.
 import { existsSync } from "node:fs"
 import { fileURLToPath } from "node:url"
-import * as ai from "@earendil-works/pi-ai"
+import * as ai from "@earendil-works/pi-ai/compat"
 import * as agent from "@earendil-works/pi-coding-agent"
 import * as tui from "@earendil-works/pi-tui"
 import type * as Bundle from "./bundle.ts"
@@ -13,6 +13,8 @@ import {
   type Opening,
   QUIET_ENTRY,
   RUN_DUE_FLAG,
+  RUN_VARIABLE,
+  runsDue,
   WAKEUP_MESSAGE,
   workerKind,
 } from "./pi/protocol.ts"
@@ -72,39 +74,66 @@ const bind = async (opening: Opening): Promise<Binding> => {
   return (await load()).open(opening, { agent, ai, tui }, packageDir)
 }
 
-export default function rouse(pi: agent.ExtensionAPI): void {
+/** The first Pi with `appendUsage`, without which a worker's cost cannot be counted. */
+const OLDEST_PI = "1.8.0"
+
+const isOlder = (version: string, than: string): boolean => {
+  const [[major = 0, minor = 0] = [], [oldestMajor = 0, oldestMinor = 0] = []] = [version, than].map((one) =>
+    one.split(".").map(Number),
+  )
+  return major === oldestMajor ? minor < oldestMinor : major < oldestMajor
+}
+
+const declineOldPi = (pi: agent.ExtensionAPI): void => {
+  const text = `pi-rouse needs Pi ${OLDEST_PI} or later, and this is ${agent.VERSION}. Nothing runs until you update Pi.`
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason !== "startup") return
+    if (ctx.hasUI) return ctx.ui.notify(text, "error")
+    process.stderr.write(`${text}\n`)
+    if (pi.getFlag(RUN_DUE_FLAG)) process.exitCode = 1
+  })
+  // Pi would send a command that it does not know to the model.
+  for (const name of Object.keys(COMMANDS))
+    pi.registerCommand(name, { description: text, handler: async (_, ctx) => ctx.ui.notify(text, "error") })
+}
+
+export default async function rouse(pi: agent.ExtensionAPI): Promise<void> {
+  // A worker is started with its host's flags, so it must know this one too.
+  pi.registerFlag(RUN_DUE_FLAG, {
+    type: "boolean",
+    description: "With -p: run the background wake-ups that are due, and exit",
+  })
+  if (isOlder(agent.VERSION, OLDEST_PI)) return declineOldPi(pi)
+
   // A Pi that another Pi has started inherits this, and knows itself for a child because the pid is not its own.
   process.env.PI_ROUSE_PARENT ??= String(process.pid)
 
+  const runAddress = process.env[RUN_VARIABLE]
+  const isInRun = runAddress ? (await import("./pi/childOfRun.ts")).joinRun(pi, runAddress) : async () => false
   const quietCards = new Set<string>()
   let opening: Opening | undefined
   let loading: Promise<Binding> | undefined
   let startTimer: NodeJS.Timeout | undefined
   /** A subagent can call the tool with no `session_start`, and then its own context has to do. */
   const binding = (ctx: agent.ExtensionContext): Promise<Binding> =>
-    (loading ??= bind(opening ?? { pi, ctx, quietCards, reason: undefined }))
+    (loading ??= bind(opening ?? { pi, ctx, quietCards, isInRun, reason: undefined }))
   /** For events. A failure to load is told once, at start, and must not fail the user's every edit. */
   const ifWorking = (ctx: agent.ExtensionContext): Promise<Binding | undefined> => binding(ctx).catch(() => undefined)
 
   pi.on("tool_call", async (event, ctx) =>
     GUARDED_TOOLS.includes(event.toolName) ? (await ifWorking(ctx))?.guard(event, ctx) : undefined,
   )
-  // A worker is started with its host's flags, so it must know this one too.
-  pi.registerFlag(RUN_DUE_FLAG, {
-    type: "boolean",
-    description: "With -p: run the background wake-ups that are due, and exit",
-  })
 
   // A worker has no wake-ups and no markers of its own, but its model must not get round the guard.
   if (workerKind()) return
 
   pi.on("session_start", async ({ reason }, ctx) => {
     if (opening) return
-    opening = { pi, ctx, quietCards, reason }
+    opening = { pi, ctx, quietCards, isInRun, reason }
     for (const entry of ctx.sessionManager.getEntries())
       if (entry.type === "custom" && entry.customType === QUIET_ENTRY) quietCards.add(String(entry.data))
     loading = undefined
-    if (!ctx.hasUI && reason === "startup" && pi.getFlag(RUN_DUE_FLAG)) {
+    if (runsDue(opening)) {
       const { unlessResting } = await import("./pi/resting.ts")
       return unlessResting(agent.getAgentDir(), async () => (await binding(ctx)).runDue())
     }
@@ -120,7 +149,7 @@ export default function rouse(pi: agent.ExtensionAPI): void {
     if (loading) await (await ifWorking(ctx))?.close(reason)
   })
   pi.on("input", async ({ source }, ctx) => {
-    if (ctx.hasUI && source !== "extension") await (await ifWorking(ctx))?.typed()
+    if (ctx.hasUI && source !== "extension") await (await ifWorking(ctx))?.typed(ctx)
   })
 
   pi.registerTool<typeof PARAMETERS, { readonly reply: string } | undefined>({

@@ -1,4 +1,5 @@
 // Composes the real layers, and gives them two lifetimes: one runtime for each Pi, bound to one session at a time.
+import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -11,8 +12,12 @@ import { FilesLive, FileSystemLive } from "./layers/FileSystem.ts"
 import { GitLive } from "./layers/Git.ts"
 import { afterYield } from "./layers/internal/inPieces.ts"
 import { LockLive } from "./layers/Lock.ts"
+import { LoginShellLive } from "./layers/LoginShell.ts"
+import { PowerLive } from "./layers/Power.ts"
+import { ProcessesLive } from "./layers/Processes.ts"
 import { RepositoriesLive } from "./layers/Repositories.ts"
 import { WatcherLive } from "./layers/Watcher.ts"
+import { ChildrenLive } from "./pi/Children.ts"
 import { allowCommand } from "./pi/commandGuard.ts"
 import { CurrentSession, CurrentSessionLive, PiModules } from "./pi/CurrentSession.ts"
 import { makeEditGuard } from "./pi/editGuard.ts"
@@ -20,21 +25,24 @@ import { environmentLayer } from "./pi/Environment.ts"
 import { LaunchLive } from "./pi/Launch.ts"
 import { LoggerLive } from "./pi/logger.ts"
 import { PiHostLive } from "./pi/PiHost.ts"
-import { type Binding, type Opening, RUN_DUE_FLAG } from "./pi/protocol.ts"
+import { type Binding, type Opening, runsDue } from "./pi/protocol.ts"
 import { ShellLive } from "./pi/Shell.ts"
+import { SystemTimerLive } from "./pi/SystemTimer.ts"
 import { UiLive } from "./pi/Ui.ts"
 import { WorkerLive } from "./pi/Worker.ts"
 import { Commands } from "./services/Commands.ts"
 import type { Session } from "./services/PiHost.ts"
 import { Requests } from "./services/Requests.ts"
+import { RunDue } from "./services/RunDue.ts"
 import { Ui } from "./services/Ui.ts"
 import { Refused } from "./services/Wakeups.ts"
 
 const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
   AppLive.pipe(
     Layer.provide(Layer.mergeAll(WorkerLive, GitLive, RepositoriesLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
+    Layer.provide(Layer.mergeAll(ChildrenLive, LoginShellLive, PowerLive, ProcessesLive, SystemTimerLive)),
     Layer.provide(afterYield(PiHostLive)),
-    Layer.provide(LaunchLive),
+    Layer.provide(Layer.merge(LaunchLive, NodeChildProcessSpawner.layer)),
     Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),
     Layer.provideMerge(LoggerLive),
     Layer.provideMerge(
@@ -49,8 +57,10 @@ const shared: typeof globalThis & { [BETWEEN_SESSIONS]?: Array<ReturnType<typeof
 shared[BETWEEN_SESSIONS] ??= []
 const betweenSessions = shared[BETWEEN_SESSIONS]
 
-const deliveryOf = ({ ctx, reason }: Opening): Session["delivers"] => {
+const deliveryOf = (opening: Opening): Session["delivers"] => {
+  const { ctx, reason } = opening
   if (reason === undefined) return "none"
+  if (runsDue(opening)) return "background"
   if (ctx.mode === "tui") return "all"
   if (ctx.mode !== "rpc") return "none"
   const isChild = process.env.PI_ROUSE_PARENT !== String(process.pid)
@@ -58,11 +68,13 @@ const deliveryOf = ({ ctx, reason }: Opening): Session["delivers"] => {
 }
 
 const sessionOf = (opening: Opening): Session => {
-  const { pi, ctx, reason } = opening
-  const runsDue = (reason === "startup" && !ctx.hasUI && pi.getFlag(RUN_DUE_FLAG) === true) || undefined
-  const delivers = runsDue ? "own" : deliveryOf(opening)
-  const { cwd, sessionManager } = ctx
-  return { id: sessionManager.getSessionId(), cwd, file: sessionManager.getSessionFile(), delivers, runsDue }
+  const { cwd, sessionManager } = opening.ctx
+  return {
+    id: sessionManager.getSessionId(),
+    cwd,
+    file: sessionManager.getSessionFile(),
+    delivers: deliveryOf(opening),
+  }
 }
 
 export const open = async (opening: Opening, modules: PiModules["Service"], packageDir: string): Promise<Binding> => {
@@ -83,13 +95,17 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
       if (reason === "quit" || session.delivers === "none") await runtime.dispose()
       else betweenSessions.push(runtime)
     },
-    typed: () => runPromise(commands.typed(session)),
-    guard: (event, ctx) => runPromise(guardEdit(event, pi, ctx)),
-    tool: (id, request, signal, ctx) => {
-      const allow = (wait: Wait, folder: string) => allowCommand({ id, pi, ctx }, ui, wait, folder)
-      return runPromise(requests.answer(request, { session, by: "model", allowCommand: allow }), { signal })
+    typed: async (ctx) => {
+      if (!(await opening.isInRun(ctx))) await runPromise(commands.typed(session))
     },
-    command: (name, args, ctx) => {
+    guard: (event, ctx) => runPromise(guardEdit(event, pi, ctx)),
+    tool: async (id, request, signal, ctx) => {
+      const isInRun = await opening.isInRun(ctx)
+      const allow = (wait: Wait, folder: string) => allowCommand({ id, pi, ctx }, ui, wait, folder)
+      return runPromise(requests.answer(request, { session, isInRun, by: "model", allowCommand: allow }), { signal })
+    },
+    command: async (name, args, ctx) => {
+      const isInRun = await opening.isInRun(ctx)
       const openConversation = (file: string, forkInto?: string) =>
         Effect.asVoid(
           Effect.tryPromise({
@@ -100,9 +116,9 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
             catch: (cause) => new Refused({ message: explain(cause) }),
           }),
         )
-      return runPromise(commands.run(name, args, { session, openConversation }))
+      return runPromise(commands.run(name, args, { session, isInRun, openConversation }))
     },
-    runDue: () => runPromise(commands.runDue),
+    runDue: () => runPromise(RunDue.use(({ run }) => run)),
     complete: async (name, args) => [...(await runPromise(commands.complete(name, args)))],
   }
 }

@@ -21,7 +21,7 @@ const reach = (file: string, seen = new Set<string>()) => {
 }
 
 const unbundled = [
-  ...["extension", "pi/build", "pi/resting", "pi/workerGuard"].reduce(
+  ...["extension", "pi/build", "pi/childOfRun", "pi/resting", "pi/workerGuard"].reduce(
     (seen, name) => reach(`src/${name}.ts`, seen),
     new Set<string>(),
   ),

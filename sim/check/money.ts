@@ -41,12 +41,13 @@ export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
 }
 
 export const runsAreLimited: Rule = function* (story) {
-  const isRoutine = ({ name, at }: Run): boolean => {
-    const { periodMs = 0, isChained } = story.jobs.get(name) ?? {}
+  const isUsersOwn = ({ name, at, kind }: Run): boolean => {
+    const { periodMs = Infinity, isChained } = story.jobs.get(name) ?? {}
+    if (kind === "marker") return false
     // Once the user has given it a time, it is theirs.
     return periodMs >= HOUR && (!isChained || requestsFor(story, "move", name, at).length > 0)
   }
-  const counted = story.runs.filter((run) => !run.isAsked && !isRoutine(run) && !run.wasTurnedAway)
+  const counted = story.runs.filter((run) => !run.isAsked && !isUsersOwn(run) && !run.wasTurnedAway)
   for (const run of counted) {
     const isMarker = run.kind === "marker"
     const since = lastReset(story, run.at, "attended", run.cwd, isMarker || undefined)

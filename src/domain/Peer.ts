@@ -31,10 +31,10 @@ export const Peer = Schema.Struct({
   session: Schema.String,
   /** Sessions that it had open before, oldest first. */
   left: Schema.Array(Schema.Struct({ session: Schema.String, atMs: Schema.Finite })),
-  delivers: Schema.Literals(["all", "own", "none"]),
+  delivers: Schema.Literals(["all", "own", "background", "none"]),
   stopped: Schema.Boolean,
-  /** It is `pi -p --wakeup-run-due`, which hosts background entries while no Pi owns delivery. */
-  runsDue: Schema.optional(Schema.Boolean),
+  /** No Pi says this of itself. */
+  isSuspended: Schema.optional(Schema.Boolean),
   /** Its chat's, as `provider/id`. */
   model: Schema.optional(Schema.String),
   /** When it opened, and when it last claimed ownership (0 for never). See `timeAfterAll`. */
@@ -57,7 +57,7 @@ export const timeAfterAll = (peers: ReadonlyArray<Peer>, nowMs: number): number 
 /** A Pi that has opened a session. If it had counted as closed, it comes back as the youngest, but stays stopped. */
 export const inSession = (
   before: Peer | undefined,
-  opened: Pick<Peer, "id" | "pid" | "session" | "delivers" | "runsDue">,
+  opened: Pick<Peer, "id" | "pid" | "session" | "delivers">,
   place: Place,
   atMs: number,
 ): Peer => {

@@ -5,6 +5,7 @@ import * as FiberMap from "effect/FiberMap"
 import * as FileSystem from "effect/FileSystem"
 import type * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Queue from "effect/Queue"
 import * as Schedule from "effect/Schedule"
@@ -21,6 +22,7 @@ import { Ui } from "../services/Ui.ts"
 import { Watcher, type WatchError } from "../services/Watcher.ts"
 import { modifiedMs } from "./Files.ts"
 import { bestEffort } from "./internal/bestEffort.ts"
+import { whileAwake } from "./internal/timeLimit.ts"
 
 const LOCK_WAIT_MS = 5000
 /** A holder touches the lock's file this often, which a suspended Pi cannot. It stops if its write hangs for a minute. */
@@ -51,7 +53,7 @@ export const AgentFolderLive = Layer.effect(
     /** Fails once the lock's file has gone untouched for 5 s, so neither a slow disk nor a long line of Pis ends a wait. */
     const untilStuck = Effect.fnUntraced(function* (path: string) {
       for (let leftMs = LOCK_WAIT_MS; leftMs > 0;) {
-        yield* Effect.sleep(leftMs)
+        yield* whileAwake(leftMs)
         const touchedMs = yield* Effect.orElseSucceed(Effect.map(fs.stat(path), modifiedMs), () => 0)
         leftMs = LOCK_WAIT_MS - Math.abs((yield* Clock.currentTimeMillis) - touchedMs)
       }
@@ -75,8 +77,20 @@ export const AgentFolderLive = Layer.effect(
     const follow = Effect.fnUntraced(function* (folder: string, onChange: (name?: string) => Effect.Effect<unknown>) {
       const watches = yield* watcher.open
       let hasWarned = false
-      const untilReplaced = Effect.gen(function* () {
+      let watched: string | undefined
+      const identity = Effect.match(fs.stat(folder), {
+        onSuccess: ({ dev, ino }) => `${dev} ${Option.getOrUndefined(ino)}`,
+        onFailure: () => undefined,
+      })
+      const watch = Effect.gen(function* () {
+        const found = yield* identity
         yield* watches.add(folder)
+        watched = found
+      })
+      // On macOS each new watch restarts the one stream of events that the whole process has, which can lose a save.
+      const watchIfNew = Effect.flatMap(identity, (found) => (found === watched ? Effect.void : watch))
+      const untilReplaced = Effect.gen(function* () {
+        yield* watch
         yield* onChange()
         while (true) {
           const event = yield* Queue.take(watches.events)
@@ -90,9 +104,8 @@ export const AgentFolderLive = Layer.effect(
         hasWarned = true
         return ui.notify(`${error.message}, so wake-ups look at it every second instead.`, "warning")
       }
-      // A folder that is moved, or mounted over, leaves its watch deaf. Watching it afresh at each poll mends that too,
-      // and where that fails, the poll itself finds each change.
-      const poll = Stream.runForEach(watcher.polls, () => Effect.andThen(bestEffort(watches.add(folder)), onChange()))
+      // A folder that is moved, or mounted over, leaves its watch deaf, and the poll itself then finds each change.
+      const poll = Stream.runForEach(watcher.polls, () => Effect.andThen(bestEffort(watchIfNew), onChange()))
       yield* Effect.forkScoped(poll, { startImmediately: true })
       return yield* untilReplaced.pipe(
         Effect.catch(warn),

@@ -17,8 +17,10 @@ import { History } from "../services/History.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { Problems } from "../services/Problems.ts"
 import { Settings } from "../services/Settings.ts"
+import { Setups } from "../services/Setups.ts"
 import { Shell } from "../services/Shell.ts"
 import { Ui } from "../services/Ui.ts"
+import { timeLimit } from "./internal/timeLimit.ts"
 
 const COMMAND_MS = 30 * SECOND_MS
 const MAX_COMMANDS = 4
@@ -31,6 +33,7 @@ const make = Effect.gen(function* () {
   const host = yield* PiHost
   const problems = yield* Problems
   const settings = yield* Settings
+  const setups = yield* Setups
   const shell = yield* Shell
   const ui = yield* Ui
   const sending = yield* FiberMap.make<string | symbol, unknown, never>()
@@ -40,15 +43,12 @@ const make = Effect.gen(function* () {
 
   /** It runs in the home folder, so that no project can supply the program that it names. */
   const runCommand = Effect.fnUntraced(function* (command: string, alert: Alert) {
-    const problem = yield* shell.run(command, home, { input: `${jsonText(alert)}\n` }).pipe(
+    const problem = yield* shell.run(command, yield* setups.own(home), { input: `${jsonText(alert)}\n` }).pipe(
       Effect.map(({ exitCode, output }) =>
         exitCode === 0 ? undefined : `exited ${exitCode}: ${brief(plainEnd(output, 200), 200)}`,
       ),
       Effect.catchTag("ShellError", ({ message }) => Effect.succeed(`could not run: ${message}`)),
-      Effect.timeoutOrElse({
-        duration: COMMAND_MS,
-        orElse: () => Effect.succeed(`was ended after ${formatDuration(COMMAND_MS)}`),
-      }),
+      timeLimit(COMMAND_MS, () => Effect.succeed(`was ended after ${formatDuration(COMMAND_MS)}`)),
       Semaphore.withPermit(permits),
     )
     const isNews = problem !== undefined && problem !== lastProblem

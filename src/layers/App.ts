@@ -14,23 +14,28 @@ import { PlanStoreLive } from "./PlanStore.ts"
 import { ProblemsLive } from "./Problems.ts"
 import { ProvidersLive } from "./Providers.ts"
 import { RequestsLive } from "./Requests.ts"
+import { RunDueLive } from "./RunDue.ts"
 import { RunnerLive } from "./Runner.ts"
 import { SchedulerLive } from "./Scheduler.ts"
 import { SettingsLive } from "./Settings.ts"
+import { SetupsLive } from "./Setups.ts"
+import { TimerLive } from "./Timer.ts"
+import { VigilLive } from "./Vigil.ts"
 import { WaitsLive } from "./Waits.ts"
 import { WakeupsLive } from "./Wakeups.ts"
 import { OwnerMirrorLive } from "./wakeups/ownerMirror.ts"
 import { WorkplacesLive } from "./Workplaces.ts"
 
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
-export const AppLive = afterYield(CommandsLive).pipe(
+export const AppLive = afterYield(Layer.merge(CommandsLive, RunDueLive)).pipe(
   Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
-  Layer.provide(Layer.merge(SchedulerLive, OwnerMirrorLive)),
+  Layer.provide(Layer.mergeAll(SchedulerLive, OwnerMirrorLive, TimerLive)),
   Layer.provide(afterYield(Layer.mergeAll(WakeupsLive, WaitsLive, WorkplacesLive))),
   Layer.provideMerge(afterYield(Layer.merge(RunnerLive, JobsLive))),
   Layer.provide(ChangeSetsLive),
   Layer.provide(Layer.mergeAll(PlanStoreLive, PeersLive, ProvidersLive, JobFoldersLive)),
-  Layer.provide(AlertsLive),
+  Layer.provide(Layer.merge(AlertsLive, VigilLive)),
+  Layer.provide(afterYield(SetupsLive)),
   Layer.provide(SettingsLive),
   Layer.provideMerge(HistoryLive),
   Layer.provide(afterYield(Layer.merge(AgentFolderLive, ProblemsLive))),

@@ -4,20 +4,20 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
 import { unattendedRuns } from "../domain/history/Usage.ts"
-import { explain } from "../domain/Text.ts"
-import { parseWakeupCommand } from "../domain/wakeups/requests/Request.ts"
+import { isOpenToRuns, parseWakeupCommand } from "../domain/wakeups/requests/Request.ts"
 import { type CommandCall, type CommandName, Commands } from "../services/Commands.ts"
 import { History } from "../services/History.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { Problems } from "../services/Problems.ts"
 import { Requests } from "../services/Requests.ts"
-import { Scheduler } from "../services/Scheduler.ts"
 import { showAnswer, Ui } from "../services/Ui.ts"
-import { orRefuse } from "../services/Wakeups.ts"
+import { orRefuse, Refused } from "../services/Wakeups.ts"
 import { makeWakeupCommands } from "./wakeups/commands.ts"
 import { makeInbox } from "./wakeups/inbox.ts"
 import { makeOwnTurns } from "./wakeups/ownTurns.ts"
+
+const USERS_ONLY = "Only the user can do that, and this Pi was started by a run."
 
 const make = Effect.gen(function* () {
   const scope = yield* Effect.scope
@@ -25,7 +25,6 @@ const make = Effect.gen(function* () {
   const markers = yield* Markers
   const problems = yield* Problems
   const requests = yield* Requests
-  const scheduler = yield* Scheduler
   const ui = yield* Ui
   const ownTurns = yield* makeOwnTurns
   const inbox = yield* makeInbox
@@ -43,6 +42,10 @@ const make = Effect.gen(function* () {
   const perform = Effect.fnUntraced(function* (name: CommandName, args: string, call: CommandCall) {
     const { session } = call
     const command = parseWakeupCommand(args)
+    if (call.isInRun) {
+      const asked = name === "wakeup" ? yield* orRefuse(command) : undefined
+      return yield* asked && isOpenToRuns(asked) ? wakeups.wakeup(asked, call) : new Refused({ message: USERS_ONLY })
+    }
     // `/wakeup resume` goes first, or it would find the brake lifted already and say that none was on.
     if (name === "wakeup" && Result.getOrUndefined(command)?.action === "lift") {
       return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, call), attend(session))
@@ -56,7 +59,6 @@ const make = Effect.gen(function* () {
 
   return Commands.of({
     run: (name, args, call) => Effect.withSpan(showAnswer(ui, perform(name, args, call)), `/${name}`),
-    runDue: Effect.catch(scheduler.runDue, (error) => Effect.as(ui.answer(explain(error), "error"), 0)),
     complete: (name, args) =>
       name === "llmiterate" ? markers.complete(args) : name === "wakeup" ? wakeups.complete(args) : Effect.succeed([]),
     typed: (session) =>

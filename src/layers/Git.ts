@@ -1,5 +1,4 @@
 // Asks the real git, which may neither write nor fetch. Outside a repository, it applies `.gitignore` files itself.
-import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
@@ -13,6 +12,7 @@ import { brief } from "../domain/Text.ts"
 import { Git, GitError } from "../services/Git.ts"
 import { modifiedMs, orMissing } from "./Files.ts"
 import { fields, makeGitProgram, TOGETHER } from "./git/program.ts"
+import { timeLimit } from "./internal/timeLimit.ts"
 
 const TIMEOUT = "30 seconds"
 /** An index lock older than this is not a checkout's: a crash left it, or it waits for a commit message. */
@@ -64,7 +64,7 @@ const make = Effect.gen(function* () {
       if (code <= 1) return out
       return said.includes("not a git repository") ? undefined : yield* Effect.fail(brief(said, 200))
     },
-    Effect.timeoutOrElse({ duration: TIMEOUT, orElse: () => Effect.fail(`no answer in ${TIMEOUT}`) }),
+    timeLimit(TIMEOUT, () => Effect.fail(`no answer in ${TIMEOUT}`)),
     (asking, folder) => Effect.mapError(asking, (cause) => new GitError({ folder, cause })),
   )
 
@@ -148,4 +148,4 @@ const make = Effect.gen(function* () {
   return Git.of({ ignored, ignoredByFiles: byFiles, head, changed, trackedLines, provenance })
 })
 
-export const GitLive = Layer.effect(Git, make).pipe(Layer.provide(NodeChildProcessSpawner.layer))
+export const GitLive = Layer.effect(Git, make)

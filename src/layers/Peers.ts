@@ -13,6 +13,7 @@ import * as Random from "effect/Random"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { asItActs, inSession, Peer, timeAfterAll, unreadablePeer } from "../domain/Peer.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
@@ -21,6 +22,7 @@ import { Files } from "../services/Files.ts"
 import { Lock } from "../services/Lock.ts"
 import { Peers, PeersError } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
+import { Processes } from "../services/Processes.ts"
 import { Ui } from "../services/Ui.ts"
 import { orMissing } from "./Files.ts"
 import { bestEffort } from "./internal/bestEffort.ts"
@@ -38,6 +40,7 @@ const make = Effect.gen(function* () {
   const files = yield* Files
   const lock = yield* Lock
   const host = yield* PiHost
+  const processes = yield* Processes
   const ui = yield* Ui
 
   const id = `${pid}-${(yield* Random.nextIntBetween(0, 2 ** 40)).toString(36)}`
@@ -68,7 +71,10 @@ const make = Effect.gen(function* () {
     )
     yield* FiberMap.run(deathWatches, peer, death, { onlyIfMissing: true })
     const text = yield* orMissing(fs.readFileString(fileOf(peer)))
-    return [Option.match(decodePeer(text ?? ""), { onSome: asItActs, onNone: () => unreadablePeer(peer) })]
+    const other = Option.match(decodePeer(text ?? ""), { onSome: asItActs, onNone: () => unreadablePeer(peer) })
+    // Nothing tells of a suspension, so only the timer, which looks afresh each minute, can act on one.
+    const isTimer = (yield* host.session)?.delivers === "background"
+    return [isTimer && (yield* processes.isSuspended(other.pid)) ? { ...other, isSuspended: true } : other]
   })
 
   /** This Pi as its peer file should describe it now. */
@@ -82,12 +88,7 @@ const make = Effect.gen(function* () {
       (next?.session !== session.id || next.delivers !== session.delivers)
     ) {
       const place = (yield* files.locate(session.cwd, home)) ?? { folder: session.cwd, project: undefined }
-      next = inSession(
-        next,
-        { id, pid, session: session.id, delivers: session.delivers, runsDue: session.runsDue },
-        place,
-        atMs,
-      )
+      next = inSession(next, { id, pid, session: session.id, delivers: session.delivers }, place, atMs)
     }
     const model = yield* host.model
     if (next && next.model !== model) next = { ...next, model }
@@ -138,6 +139,10 @@ const make = Effect.gen(function* () {
     id,
     known: SubscriptionRef.get(known),
     changes: SubscriptionRef.changes(known),
+    awaitChat: SubscriptionRef.changes(known).pipe(
+      Stream.takeUntil((all) => all.some((peer) => peer.id === id && peer.delivers !== "background")),
+      Stream.runDrain,
+    ),
     refresh,
     claim: Effect.asVoid(sync((peer, atMs) => ({ ...peer, stopped: false, claimedMs: atMs }))),
     stop: Effect.asVoid(sync((peer) => ({ ...peer, stopped: true, claimedMs: 0 }))),

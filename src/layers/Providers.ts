@@ -27,10 +27,10 @@ const make = Effect.gen(function* () {
   const waitedMs = new Map<string, number>()
   const timers = yield* FiberMap.make<string>()
 
-  const alertIfOn = Effect.fnUntraced(function* ({ last, sinceMs }: Outage) {
+  const alertIfOn = Effect.fnUntraced(function* ({ last, sinceMs }: Outage, advice: string | undefined) {
     const outage = outageOf(yield* outages, last.model)
     if (outage?.sinceMs !== sinceMs) return
-    const text = outageText(outage, yield* Clock.currentTimeMillis, zone())
+    const text = [outageText(outage, yield* Clock.currentTimeMillis, zone()), advice].filter(Boolean).join("\n")
     yield* alerts.sendOnce(`waiting ${sinceMs}`, { type: "waiting", title: `Runs wait: ${outageName(outage)}`, text })
   })
 
@@ -40,17 +40,20 @@ const make = Effect.gen(function* () {
       const known = yield* outages
       yield* historyFile.append(outageRecords(known, { model, run, atMs: yield* Clock.currentTimeMillis }, response))
     }),
-    tellOfWait: Effect.fnUntraced(function* (outage) {
+    tellOfWait: Effect.fnUntraced(function* (outage, advice) {
       const nowMs = yield* Clock.currentTimeMillis
       const lastMs = waitedMs.get(outageName(outage))
       waitedMs.set(outageName(outage), Math.max(nowMs, outage.sinceMs))
       const alertMs = outage.sinceMs + ALERT_AFTER_MS
       yield* nowMs >= alertMs
-        ? alertIfOn(outage)
-        : FiberMap.run(timers, outageName(outage), Effect.andThen(alarm.until(alertMs), alertIfOn(outage)))
+        ? alertIfOn(outage, advice)
+        : FiberMap.run(timers, outageName(outage), Effect.andThen(alarm.until(alertMs), alertIfOn(outage, advice)))
       // A provider that comes and goes has one outage, as the user sees it.
       if (lastMs === undefined || outage.sinceMs > lastMs + HOUR_MS)
-        yield* ui.notify(`Runs wait: ${outageText(outage, nowMs, zone())}`, "warning")
+        yield* ui.notify(
+          [`Runs wait: ${outageText(outage, nowMs, zone())}`, advice].filter(Boolean).join("\n"),
+          "warning",
+        )
     }),
   })
 })

@@ -1,5 +1,4 @@
 // The real git behind `Repositories`. Its parts are in `git`.
-import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
@@ -11,6 +10,7 @@ import { Repositories, type Repository, RepositoryError, type Site } from "../se
 import { orMissing } from "./Files.ts"
 import { makeCapturing } from "./git/capturing.ts"
 import { makeFilling } from "./git/filling.ts"
+import { makeGlancing } from "./git/glancing.ts"
 import { makeHanding } from "./git/handing.ts"
 import { HEADS } from "./git/startPoint.ts"
 import { makeStores, Stores } from "./git/stores.ts"
@@ -26,22 +26,18 @@ const failing =
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
-  const { dirname, join } = yield* Path.Path
+  const { join } = yield* Path.Path
   const { home } = yield* Environment
   const stores = yield* Stores
   const filling = yield* makeFilling
   const capturing = yield* makeCapturing
   const handing = yield* makeHanding
 
-  /** A folder with no `.git` above it needs no git. */
-  const hasGitAbove = Effect.fnUntraced(function* (folder: string) {
-    for (let at = folder; !isInside(home, at) && at !== dirname(at); at = dirname(at))
-      if (yield* fs.exists(join(at, ".git"))) return true
-    return false
-  })
+  const { repositoryAbove, glance, hasCommit } = yield* makeGlancing
 
   const find = Effect.fnUntraced(function* (folder: string) {
-    const repository = (yield* hasGitAbove(folder)) ? yield* stores.locate(folder) : undefined
+    // A folder with no `.git` above it needs no git.
+    const repository = (yield* repositoryAbove(folder)) ? yield* stores.locate(folder) : undefined
     if (!repository || isInside(home, repository.root)) return undefined
     const isIgnored = stores.succeeds({ root: repository.root }, ["check-ignore", "--quiet", "--", folder], {
       env: { GIT_LITERAL_PATHSPECS: undefined },
@@ -70,6 +66,8 @@ const make = Effect.gen(function* () {
   return Repositories.of({
     find: failing(find),
     headOf: failing(stores.headOf),
+    glance: failing(glance),
+    hasCommit: failing(hasCommit),
     hasBranch: failing(hasBranch),
     caveats: failing(filling.caveats),
     fill: failing(orAnew(filling.fill)),
@@ -88,7 +86,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const RepositoriesLive = Layer.effect(Repositories, make).pipe(
-  Layer.provide(Layer.effect(Stores, makeStores)),
-  Layer.provide(NodeChildProcessSpawner.layer),
-)
+export const RepositoriesLive = Layer.effect(Repositories, make).pipe(Layer.provide(Layer.effect(Stores, makeStores)))

@@ -11,6 +11,7 @@ import { OPTION_NAMES, OPTIONS } from "../domain/plan/Options.ts"
 import { entryAt } from "../domain/plan/Plan.ts"
 import type { Wait } from "../domain/plan/Wait.ts"
 import { isModel } from "../domain/runs/Lane.ts"
+import { termsOf } from "../domain/setup/Setup.ts"
 import { brief, explain } from "../domain/Text.ts"
 import { cannotRun, type Check, trialText } from "../domain/waits/Check.ts"
 import * as Edits from "../domain/wakeups/requests/Edits.ts"
@@ -30,6 +31,8 @@ import { PiHost, type Session } from "../services/PiHost.ts"
 import { Repositories } from "../services/Repositories.ts"
 import { type Caller, Requests } from "../services/Requests.ts"
 import { Runner } from "../services/Runner.ts"
+import { Setups } from "../services/Setups.ts"
+import { Timer } from "../services/Timer.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../services/Wakeups.ts"
@@ -44,16 +47,21 @@ const make = Effect.gen(function* () {
   const peers = yield* Peers
   const repositories = yield* Repositories
   const runner = yield* Runner
+  const setups = yield* Setups
+  const timer = yield* Timer
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
   const recipes = `Recipes: ${join(packageDir, "docs", "recipes.md")}`
 
-  const originOf = ({ id, cwd }: Session): Effect.Effect<Origin, Refused> =>
-    Effect.mapBoth(files.locate(cwd, home), {
-      onSuccess: (place) => ({ folder: cwd, project: undefined, ...place, session: id }),
-      onFailure: (error) => new Refused({ message: `Cannot tell which project this is: ${explain(error)}` }),
-    })
+  const originOf = Effect.fnUntraced(
+    function* ({ id, cwd }: Session): Effect.fn.Return<Origin, Error> {
+      const { folder = cwd, project } = (yield* files.locate(cwd, home)) ?? {}
+      const { branch, mark } = (project && (yield* repositories.glance(project))) || {}
+      return { folder, project, session: id, branch, repository: mark, model: yield* host.modelInUse }
+    },
+    Effect.mapError((error) => new Refused({ message: `Cannot tell which project this is: ${explain(error)}` })),
+  )
 
   const requireModel = Effect.fnUntraced(function* (model: string) {
     const models = yield* host.models
@@ -87,7 +95,10 @@ const make = Effect.gen(function* () {
       new Refused({
         message: `Nothing was scheduled: the command cannot run (${brief(cause, 300)}). Give one that exists.`,
       })
-    const trial = yield* Effect.mapError(waits.trial(wait, folder), ({ message }) => refuse(message))
+    const trial = yield* setups.of(termsOf(entry)).pipe(
+      Effect.flatMap((setup) => waits.trial(wait, { ...setup, folder })),
+      Effect.mapError(({ message }) => refuse(message)),
+    )
     if (cannotRun(trial)) return yield* refuse(trial.output)
     return isDueNow(entry, askedMs) && trial.exitCode !== undefined ? { ...trial, trialOfMs: entry.slotMs } : trial
   })
@@ -115,7 +126,7 @@ const make = Effect.gen(function* () {
   const schedule = Effect.fnUntraced(function* (request: ToolRequest, from: Origin, caller: Caller) {
     const askedMs = yield* Clock.currentTimeMillis
     const isStopped = (yield* peers.known).some(({ id, stopped }) => id === peers.id && stopped)
-    const isByRun = caller.by === "model" && (yield* runner.hasChat)
+    const isByRun = caller.isInRun || (caller.by === "model" && (yield* runner.hasChat))
 
     // A trial and a question take time, so they come before the lock.
     let allowed: ReadonlyArray<string> = []
@@ -134,7 +145,7 @@ const make = Effect.gen(function* () {
       if (request.model && entry.model) yield* requireModel(entry.model)
       if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
       const old = request.index === undefined ? undefined : entryAt(before.plan, entry.index)
-      if (caller.by === "model") yield* askConsent(inQuestion(entry, old), entry, before)
+      if (caller.by === "model" || caller.isInRun) yield* askConsent(inQuestion(entry, old), entry, before)
       if (entry.wait && needsTrial(entry, caller.by, askedMs, before))
         trial = yield* tryOut(entry, entry.wait, folder, askedMs)
       if (isStopped && !ownerOf(before.peers)) yield* peers.claim
@@ -150,6 +161,7 @@ const make = Effect.gen(function* () {
       const lines = [
         stored.result,
         stored.put && setsPlace && scheduled.entry.background && workplaceText(scheduled.entry, prospect),
+        stored.put && setsPlace && scheduled.entry.background && scheduled.entry.rule && (yield* timer.advice),
         trial && wait && trialText(wait, trial, caller.by === "model"),
       ]
       return { ...stored, result: lines.filter(Boolean).join("\n") }

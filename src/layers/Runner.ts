@@ -17,6 +17,7 @@ import { detailOf, endOf, finalOutcome, limitAfterAnswer, NO_PROGRESS, type Outc
 import { endRecord, runName, type RunStarted } from "../domain/runs/RunRecords.ts"
 import { explain } from "../domain/Text.ts"
 import { Alerts } from "../services/Alerts.ts"
+import { Children, type RunLine } from "../services/Children.ts"
 import { Environment } from "../services/Environment.ts"
 import { History } from "../services/History.ts"
 import { JobFolders } from "../services/JobFolders.ts"
@@ -26,6 +27,7 @@ import { Problems } from "../services/Problems.ts"
 import { type Claim, Runner, type RunRequest } from "../services/Runner.ts"
 import { Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
+import { Vigil } from "../services/Vigil.ts"
 import { type StartedWorker, Worker, type WorkerError } from "../services/Worker.ts"
 import type { Workplace } from "../services/Workplaces.ts"
 import { makeMeter, type Run } from "./runs/meter.ts"
@@ -54,6 +56,7 @@ const outcomeOf = ({ progress }: Run, exit: Exit.Exit<unknown, Error>): Outcome 
 const make = Effect.gen(function* () {
   const { home } = yield* Environment
   const alerts = yield* Alerts
+  const children = yield* Children
   const folders = yield* JobFolders
   const history = yield* History
   const host = yield* PiHost
@@ -61,6 +64,7 @@ const make = Effect.gen(function* () {
   const problems = yield* Problems
   const settings = yield* Settings
   const ui = yield* Ui
+  const vigil = yield* Vigil
   const workers = yield* Worker
   let idCount = 0
   let inChat: Run | undefined
@@ -71,10 +75,13 @@ const make = Effect.gen(function* () {
   })
   const follow = yield* makeMeter(budgetInput)
 
-  const begin = Effect.fn("Runner.begin")(function* <C extends Claim, E>({ lane, ...request }: RunRequest<C, E>) {
+  const begin = Effect.fn("Runner.begin")(function* <C extends Claim, E>(
+    { lane, ...request }: RunRequest<C, E>,
+    line: RunLine | undefined,
+  ) {
     const claim = yield* request.claim
     if (!claim) return undefined
-    const model = (lane._tag === "Worker" ? lane.model : undefined) ?? (yield* host.model)
+    const model = lane._tag === "Worker" ? lane.model : yield* host.model
     const { maxDailyUsd, maxRunMinutes } = yield* settings.wakeup
     const start: RunStarted = {
       v: 1,
@@ -87,7 +94,7 @@ const make = Effect.gen(function* () {
       sessionFile: claim.conversation && shortenHome(claim.conversation, home),
     }
     yield* history.append([start])
-    return { claim, start, maxRunMinutes } satisfies Run
+    return { claim, start, maxRunMinutes, line } satisfies Run
   }, Effect.scoped)
 
   const admit = Effect.fn("Runner.admit")(
@@ -114,7 +121,7 @@ const make = Effect.gen(function* () {
     }
     const send =
       lane._tag === "Chat"
-        ? host.send(lane.session, { ...prompt, hasChanged: run.workplace?.hasChanged })
+        ? host.send(lane.session, { ...prompt, hasChanged: run.workplace?.hasChanged }, run.line?.address)
         : (run.worker?.send(prompt.text, { files: run.claim.guard, calls: run.workplace?.calls }) ?? Effect.undefined)
     // Nothing may come between the send and the note that it happened, or the run would end as never sent.
     yield* Effect.uninterruptibleMask((restore) =>
@@ -175,11 +182,12 @@ const make = Effect.gen(function* () {
   const prepareWorker = Effect.fnUntraced(function* (
     lane: Lane,
     ahead: string | undefined,
+    runAddress: string | undefined,
   ): Effect.fn.Return<StartWorker, never, Scope.Scope> {
     const scope = yield* Effect.scope
     const start = (conversation: string | undefined, { copy, cwd = "" }: Partial<Workplace> = {}) =>
       lane._tag === "Worker" && conversation !== undefined
-        ? workers.start({ ...lane, conversation, inCopy: copy && { ...copy, cwd } })
+        ? workers.start({ ...lane, conversation, runAddress, inCopy: copy && { ...copy, cwd } })
         : Effect.undefined
     if (ahead === undefined)
       return ({ claim, workplace }) =>
@@ -194,9 +202,11 @@ const make = Effect.gen(function* () {
       /** The exit is an interruption if the caller was interrupted, and `None` if the run was stopped. */
       const unlessStopped = <A, X>(work: Effect.Effect<A, X>) =>
         Effect.exit(Effect.interruptible(Effect.raceFirst(Effect.as(stop, Option.none()), Effect.asSome(work))))
-      const startWorker = yield* prepareWorker(lane, ahead?.conversation)
+      yield* vigil.keep
+      const line = yield* Effect.catch(children.listen, (error) => Effect.as(problems.show(error), undefined))
+      const startWorker = yield* prepareWorker(lane, ahead?.conversation, line?.address)
       const waited = yield* unlessStopped(ahead?.ready ?? (lane._tag === "Chat" ? host.awaitIdle : Effect.void))
-      const begun = Exit.isSuccess(waited) && Option.isSome(waited.value) ? yield* begin(request) : undefined
+      const begun = Exit.isSuccess(waited) && Option.isSome(waited.value) ? yield* begin(request, line) : undefined
       if (!begun) return undefined
       const exit = yield* unlessStopped(carryOut(begun, lane, startWorker))
       return { claim: begun.claim, ...(yield* end(begun, exit)) }

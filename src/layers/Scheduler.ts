@@ -1,5 +1,4 @@
 // The one loop that offers due entries to the runner. Timers, file events and other Pis only nudge it to look again.
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberHandle from "effect/FiberHandle"
@@ -23,21 +22,19 @@ import {
   runByHand,
 } from "../domain/wakeups/deciding/Decide.ts"
 import { quietLeftMs, reconcile } from "../domain/wakeups/deciding/Reconcile.ts"
-import { type DuePass, duePass, restsUntilMs } from "../domain/wakeups/deciding/RunDue.ts"
 import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { statuses } from "../domain/wakeups/Status.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
-import { Alerts } from "../services/Alerts.ts"
 import { JobFolders } from "../services/JobFolders.ts"
 import { Peers } from "../services/Peers.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { Problems } from "../services/Problems.ts"
 import type { Claim } from "../services/Runner.ts"
-import { Scheduler } from "../services/Scheduler.ts"
+import { type Overseer, Scheduler } from "../services/Scheduler.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
-import { Refused, Wakeups } from "../services/Wakeups.ts"
+import { Wakeups } from "../services/Wakeups.ts"
 import { Workplaces } from "../services/Workplaces.ts"
 import { inPieces } from "./internal/inPieces.ts"
 import { makeSupervisor, type Supervisor } from "./internal/supervisor.ts"
@@ -49,7 +46,6 @@ const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
 const SWEEP_MS = DAY_MS
-const RUN_DUE_PATIENCE_MS = 60_000
 
 const isSameLane = (a: Lane, b: Lane): boolean =>
   a._tag === "Worker" && b._tag === "Worker" ? a.project === b.project : a._tag === b._tag
@@ -58,7 +54,6 @@ const make = Effect.gen(function* () {
   const scope = yield* Effect.scope
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
-  const alerts = yield* Alerts
   const folders = yield* JobFolders
   const host = yield* PiHost
   const peers = yield* Peers
@@ -69,19 +64,6 @@ const make = Effect.gen(function* () {
   const workplaces = yield* Workplaces
   const show = yield* makeDisplay
   const nudge = yield* Latch.make()
-  /** For `--wakeup-run-due`, which ends at a lasting fault that an open Pi would report and wait out. */
-  const runDueEnd = yield* Deferred.make<number, Refused>()
-  let runDueSinceMs: number | undefined
-  const failRunDue = Effect.fnUntraced(function* (message: string) {
-    const fail = Deferred.fail(runDueEnd, new Refused({ message }))
-    if (runDueSinceMs === undefined) return yield* Effect.asVoid(fail)
-    // Work may be under way, or done and not yet on record. Leaving at a passing fault would make the next Pi repeat it.
-    const ifLasting = Effect.suspend(() => (supervisor.isFailingWith(message) ? fail : Effect.void))
-    yield* Effect.forkIn(Effect.delay(ifLasting, RUN_DUE_PATIENCE_MS), scope)
-  })
-  const supervisor: Supervisor = makeSupervisor((message) =>
-    Effect.flatMap(host.session, (session) => (session?.runsDue ? failRunDue(message) : problems.show(message))),
-  )
   const offered = new Set<Offered>()
   let byHand = HashSet.empty<RunByHand>()
 
@@ -108,7 +90,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Hands the runner each new offer, and takes back those that have lapsed. A lane has one at a time. */
-  const keepOffering = Effect.fnUntraced(function* (offers: ReadonlyArray<Offer>, plan: Plan) {
+  const keepOffering = Effect.fnUntraced(function* (offers: ReadonlyArray<Offer>, plan: Plan, supervisor: Supervisor) {
     for (const { offer, isClaimed, cancel } of offered) {
       // A worker is ended when its entry is cancelled or deleted. A turn in the chat is the user's to end.
       const isWanted = isClaimed
@@ -129,7 +111,7 @@ const make = Effect.gen(function* () {
     }
   })
 
-  const pass = Effect.gen(function* () {
+  const pass = Effect.fnUntraced(function* (overseer: Overseer, supervisor: Supervisor) {
     const snapshot = yield* Effect.tapError(wakeups.snapshot, ({ _tag }) =>
       ui.footer("wakeup", { text: `wakeup held: ${_tag === "PlanError" ? PLAN_FILE : HISTORY_FILE}`, tone: "error" }),
     )
@@ -139,7 +121,7 @@ const make = Effect.gen(function* () {
     if (!(yield* host.session)) {
       const underWay = waitTasks(snapshot, statuses(snapshot), () => false)
       yield* waits.follow(underWay, plan)
-      yield* keepOffering([], plan)
+      yield* keepOffering([], plan, supervisor)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
     const abandoned = abandonedJobs(snapshot.history, snapshot.peers, snapshot.me)
@@ -151,9 +133,7 @@ const make = Effect.gen(function* () {
     const all = statuses(snapshot)
     yield* show(snapshot, all)
     yield* sweep(snapshot)
-    const runDuePass = (): DuePass | undefined =>
-      self.runsDue ? duePass(snapshot, all, (runDueSinceMs ??= snapshot.nowMs), waits.isBusy) : undefined
-    yield* waits.follow(waitTasks(snapshot, all, runDuePass()?.mayStart), plan)
+    yield* waits.follow(waitTasks(snapshot, all, overseer.mayStart({ snapshot, all })), plan)
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)
@@ -162,15 +142,14 @@ const make = Effect.gen(function* () {
         wakeups.change((locked) => Effect.sync(() => decide(locked, localState(locked.self ?? self)))),
       )
     }
-    // Asked again, since the waits that have just begun keep it too.
-    const due = runDuePass()
-    const allowed = due ? offers.filter(({ index }) => due.mayStart(index)) : offers
-    yield* keepOffering(allowed, plan)
-    if (due && !due.isStaying && !nudge.isOpen()) {
-      // Later Pis must not leave their work to this one, while it sees its last runs and events out.
-      if (!self.stopped) return yield* peers.stop
-      if (offered.size === 0) return yield* Effect.andThen(Deferred.succeed(runDueEnd, restsUntilMs(all)), Effect.never)
-    }
+    // Asked again, since waits have begun meanwhile.
+    const mayStart = overseer.mayStart({ snapshot, all })
+    yield* keepOffering(
+      offers.filter(({ index }) => mayStart(index)),
+      plan,
+      supervisor,
+    )
+    if (!nudge.isOpen()) yield* overseer.beforeRest({ snapshot, all }, offered.size > 0)
     const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
     yield* Effect.raceAllFirst([
       nudge.await,
@@ -179,16 +158,23 @@ const make = Effect.gen(function* () {
     ])
   })
 
-  // A print run never joins the peers, and so never watches or reads anything unasked.
-  const joined = peers.changes.pipe(
-    Stream.takeUntil((known) => known.some(({ id }) => id === peers.id)),
-    Stream.runDrain,
-  )
-  const loops = [supervisor.loop(pass, nudge), watchFiles(nudge), Stream.runForEach(peers.changes, () => nudge.open)]
-  yield* Effect.forkScoped(Effect.andThen(joined, Effect.all(loops, { concurrency: "unbounded" })))
+  const runUnder = (overseer: Overseer): Effect.Effect<never> => {
+    const supervisor: Supervisor = makeSupervisor((message) =>
+      overseer.onFault(
+        message,
+        Effect.sync(() => supervisor.isFailingWith(message)),
+      ),
+    )
+    const nudges = [watchFiles(nudge), Stream.runForEach(peers.changes, () => nudge.open)]
+    const loops = [...nudges, supervisor.loop(pass(overseer, supervisor), nudge)]
+    return Effect.andThen(Effect.all(loops, { concurrency: "unbounded" }), Effect.never)
+  }
+
+  const forGood: Overseer = { mayStart: () => () => true, beforeRest: () => Effect.void, onFault: problems.show }
+  yield* Effect.forkScoped(Effect.andThen(peers.awaitChat, runUnder(forGood)))
 
   return Scheduler.of({
-    runDue: peers.refresh.pipe(Effect.andThen(Deferred.await(runDueEnd)), Effect.tap(alerts.awaitSent)),
+    runUnder,
     runNow: (entry, self) => andLookAgain(() => (byHand = HashSet.add(byHand, runByHand(entry, self)))),
   })
 })

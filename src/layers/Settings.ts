@@ -8,6 +8,7 @@ import * as Result from "effect/Result"
 import { markerConfig, type MarkerSettings, readMarkerSection } from "../domain/markers/Settings.ts"
 import { expandHome } from "../domain/Peer.ts"
 import { readWakeupSettings, SETTINGS_FILE, UNREAD_SETTINGS, type WakeupSettings } from "../domain/Settings.ts"
+import { readPiSettings } from "../domain/setup/PiSettings.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files, type JsonObject } from "../services/Files.ts"
 import { PiHost } from "../services/PiHost.ts"
@@ -38,6 +39,12 @@ const make = Effect.gen(function* () {
     if (json && source !== last.source) last = { source, settings: readWakeupSettings(json, last.settings) }
     const problems = unread.map((cause) => `${cause}.${json ? " The settings stay as they were." : ""}`)
     return { ...last.settings, problems: [...problems, ...last.settings.problems] }
+  })
+
+  const piIn = Effect.fnUntraced(function* (folder: string) {
+    const global = readPiSettings((yield* read(globalPath)).json)
+    const own = folder === home ? {} : readPiSettings((yield* read(projectPath(folder))).json)
+    return Object.keys(own).length > 0 && (yield* host.trusts(folder)) ? { ...global, ...own } : global
   })
 
   const lastGoodMarkers = new Map<string, Partial<MarkerSettings>>()
@@ -93,7 +100,7 @@ const make = Effect.gen(function* () {
     chosen.set(root, new Map(chosen.get(root)).set(glob, isIncluded))
   })
 
-  return Settings.of({ wakeup, markers, setGlob })
+  return Settings.of({ wakeup, piIn, markers, setGlob })
 })
 
 export const SettingsLive = Layer.effect(Settings, make)

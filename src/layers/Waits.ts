@@ -1,22 +1,26 @@
 // Gives each wait that this Pi is at work on a fiber of its own, so that a slow one delays no other.
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
+import * as Fiber from "effect/Fiber"
 import * as FiberMap from "effect/FiberMap"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import { isBeingEdited, type Plan } from "../domain/plan/Plan.ts"
 import { checkKindOf } from "../domain/plan/Wait.ts"
+import { termsOf } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 import { firstBaseline } from "../domain/waits/Baseline.ts"
 import { LastCheck } from "../domain/waits/Check.ts"
 import { type CheckVerdict, hasWait, taskKey, type WaitingEntry, type WaitTask } from "../domain/waits/Tasks.ts"
-import { giveUpMs } from "../domain/waits/WaitState.ts"
+import { hasOwnLimit, MAX_WAIT_MS } from "../domain/waits/WaitState.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alarm } from "../services/Alarm.ts"
 import { Problems } from "../services/Problems.ts"
+import { OBSTRUCTED_PAUSE_MS, Setups } from "../services/Setups.ts"
 import { Ui } from "../services/Ui.ts"
 import { Waits } from "../services/Waits.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
+import { whileAwake } from "./internal/timeLimit.ts"
 import { makeAfter } from "./waits/after.ts"
 import { makeChecks } from "./waits/checks.ts"
 import { makeWaitStore } from "./waits/store.ts"
@@ -34,20 +38,26 @@ const make = Effect.gen(function* () {
   const { announceWrite } = yield* AgentFolder
   const alarm = yield* Alarm
   const problems = yield* Problems
+  const setups = yield* Setups
   const ui = yield* Ui
   const store = yield* makeWaitStore
   const checks = yield* makeChecks(store)
   const after = yield* makeAfter(store)
   const fibers = yield* FiberMap.make<string>()
-  // As an answer, a fault also sets the exit code of `--wakeup-run-due`.
+  // As an answer, a fault also sets the exit code of a print run.
   const supervisor = makeSupervisor((problem) => ui.answer(problem, "error"))
   const begun = new Map<string, Begun>()
   /** An entry has one at most. */
   let byIndex = new Map<number, Begun>()
 
-  /** Returns when a command that began at this time must end. The entry's `until` may change while it runs. */
-  const untilLimit = Effect.fnUntraced(function* (mine: Begun, beganMs: number) {
-    const reached = Effect.suspend(() => alarm.until(giveUpMs(mine.task.entry, beganMs)))
+  /** Returns when a command that begins now must end. The entry's `until` may change while it runs. */
+  const untilLimit = Effect.fnUntraced(function* (mine: Begun) {
+    const day = yield* Effect.forkChild(whileAwake(MAX_WAIT_MS))
+    const reached = Effect.suspend(() => {
+      const { entry } = mine.task
+      const untilItsEnd = entry.untilMs === undefined ? Effect.never : alarm.until(entry.untilMs)
+      return hasOwnLimit(entry) ? untilItsEnd : Effect.raceFirst(untilItsEnd, Fiber.join(day))
+    })
     const isReached = Effect.raceFirst(Effect.as(reached, true), Effect.as(mine.updated.await, false))
     yield* Effect.repeat(isReached, { until: (isOver) => isOver })
   })
@@ -63,17 +73,25 @@ const make = Effect.gen(function* () {
     while (!mine.task.mayBegin) yield* Effect.andThen(rest(mine), mine.updated.await)
   })
 
-  const work = Effect.fnUntraced(function* (key: string, mine: Begun) {
+  const perform = Effect.fnUntraced(function* (mine: Begun) {
     const { task } = mine
-    if (task.work === "baseline") yield* Effect.catch(checks.baseline(task), problems.show)
-    if (task.work === "command") yield* after(task, (beganMs) => untilLimit(mine, beganMs), supervisor.retry)
+    const { entry } = task
+    const setupNow = setups.of(termsOf(entry))
+    if (task.work === "baseline") yield* Effect.catch(checks.baseline(entry, yield* setupNow), problems.show)
+    if (task.work === "command") yield* after(entry, yield* setupNow, untilLimit(mine), supervisor.retry)
     if (task.work === "check") {
-      mine.verdict = yield* checks.untilResult(task, {
+      mine.verdict = yield* checks.untilResult(entry, setupNow, {
         onPause: rest(mine),
         beforeNext: untilAllowed(mine),
         retry: (step) => supervisor.retry(Effect.tapError(step, () => rest(mine))),
       })
     }
+  })
+
+  const work = Effect.fnUntraced(function* (key: string, mine: Begun) {
+    const { task } = mine
+    // The scheduler's next pass finds the obstacle too, and tells the user.
+    yield* Effect.catchTag(perform(mine), "Obstructed", () => Effect.sleep(OBSTRUCTED_PAUSE_MS))
     // History has what came of these. If they are wanted again, as when another Pi's command dies, they begin again.
     if (task.work !== "baseline" && !mine.verdict) begun.delete(key)
     mine.isBusy = false

@@ -1,93 +1,49 @@
 // Gathers the snapshot, and is the one path by which the plan and history change together.
-import * as Cache from "effect/Cache"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
 import { foldAll } from "../domain/history/Fold.ts"
 import type { HistoryRecord } from "../domain/history/HistoryRecord.ts"
-import { expandHome, type Peer, type Place } from "../domain/Peer.ts"
-import { dueMs, type Entry } from "../domain/plan/Entry.ts"
+import { type Peer } from "../domain/Peer.ts"
 import { entryAt, type Plan } from "../domain/plan/Plan.ts"
 import { entryAlert } from "../domain/runs/Alert.ts"
 import { firstFew } from "../domain/Text.ts"
-import { SECOND_MS } from "../domain/Time.ts"
 import { reconcile, type Reconciled, tidied } from "../domain/wakeups/deciding/Reconcile.ts"
 import { revise, withdrawals } from "../domain/wakeups/deciding/Revise.ts"
 import type { Notice, PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alerts } from "../services/Alerts.ts"
 import { Environment } from "../services/Environment.ts"
-import { Files } from "../services/Files.ts"
 import { History, type HistoryError } from "../services/History.ts"
 import { Peers } from "../services/Peers.ts"
 import { PlanError, PlanStore } from "../services/PlanStore.ts"
-import { Repositories } from "../services/Repositories.ts"
 import { Settings } from "../services/Settings.ts"
+import { Setups } from "../services/Setups.ts"
 import { Ui } from "../services/Ui.ts"
 import { type Decider, orRefuse, Wakeups } from "../services/Wakeups.ts"
 import { inPieces } from "./internal/inPieces.ts"
 
-/** How long we go on believing where a project's path leads. */
-const PLACE_TTL_MS = 2000
 const MAX_ATTEMPTS = 16
-
-/** An entry is claimed a moment before it is due. */
-const isAboutDue = (entry: Entry, nowMs: number): boolean =>
-  entry.status === "pending" && entry.paused === undefined && dueMs(entry) <= nowMs + SECOND_MS
 
 const make = Effect.gen(function* () {
   const { home, zone } = yield* Environment
   const { lock, announceWrite } = yield* AgentFolder
   const alerts = yield* Alerts
-  const files = yield* Files
   const store = yield* PlanStore
   const historyFile = yield* History
   const peers = yield* Peers
-  const repositories = yield* Repositories
+  const setups = yield* Setups
   const currentSettings = yield* Settings
   const ui = yield* Ui
-
-  const located = yield* Cache.make({
-    capacity: Number.MAX_SAFE_INTEGER,
-    timeToLive: PLACE_TTL_MS,
-    // A folder that cannot be looked at is not missing, and the run will say what is wrong with it.
-    lookup: (folder: string) =>
-      Effect.orElseSucceed(files.locate(folder, home), (): Place => ({ folder, project: folder })),
-  })
-
-  // The job itself will say what is wrong with a repository that cannot be read.
-  const isMerging = (folder: string): Effect.Effect<boolean> =>
-    repositories.find(folder).pipe(
-      Effect.flatMap((repository) => (repository ? repositories.headOf(repository) : Effect.undefined)),
-      Effect.match({ onSuccess: (head) => head?.isMerging === true, onFailure: () => false }),
-    )
-
-  const mergingIn = Effect.fnUntraced(function* ({ open }: Plan, places: Snapshot["places"], self: Peer | undefined) {
-    const nowMs = yield* Clock.currentTimeMillis
-    const due = open.filter((entry) => entry.background === "here" && isAboutDue(entry, nowMs))
-    const byFolder = Map.groupBy(due, ({ project }) =>
-      project === undefined ? (self?.project ?? self?.cwd) : places.get(project)?.folder,
-    )
-    const merging = yield* Effect.filter(byFolder, ([folder]) =>
-      folder === undefined ? Effect.succeed(false) : isMerging(folder),
-    )
-    return new Set(merging.flatMap(([, entries]) => entries.map(({ index }) => index)))
-  })
 
   const gather = Effect.fnUntraced(function* (
     plan: Plan,
     live: ReadonlyArray<Peer>,
   ): Effect.fn.Return<Snapshot, HistoryError> {
     const settings = yield* currentSettings.wakeup
-    const places = new Map<string, Place | undefined>()
-    for (const index of plan.numbered.keys()) {
-      const project = entryAt(plan, index)?.project
-      if (project !== undefined && !places.has(project))
-        places.set(project, yield* Cache.get(located, expandHome(project, home)))
-    }
+    const survey = yield* setups.survey(plan)
     const self = live.find(({ id }) => id === peers.id)
-    const merging = yield* mergingIn(plan, places, self)
     // History is read after the plan, so that it is at least as new as what it is compared with.
     const { history, warnings } = yield* historyFile.read
     const nowMs = yield* Clock.currentTimeMillis
@@ -99,8 +55,7 @@ const make = Effect.gen(function* () {
       self,
       settings,
       warnings: [...settings.problems, ...warnings],
-      places,
-      merging,
+      ...survey,
       home,
       nowMs,
       zone,

@@ -12,10 +12,15 @@ import type { KnownErrors } from "../domain/runs/ProviderError.ts"
 import type { HostEvent, Session } from "../services/PiHost.ts"
 import type { Opening } from "./protocol.ts"
 
+interface KnownKeys {
+  /** The names of the variables that hold a key for this provider. */
+  findEnvKeys(provider: string, variables: Record<string, string>): ReadonlyArray<string> | undefined
+}
+
 /** Pi's own modules. The entry hands them in, because a bundle that imports them stalls Pi for a second. */
 export class PiModules extends Context.Service<
   PiModules,
-  { readonly agent: typeof Agent; readonly ai: KnownErrors; readonly tui: typeof Tui }
+  { readonly agent: typeof Agent; readonly ai: KnownErrors & KnownKeys; readonly tui: typeof Tui }
 >()("pi-rouse/pi/CurrentSession/PiModules") {}
 
 /** How long we wait for a next session: long enough for a reload, or for the user to answer Pi about trust. */

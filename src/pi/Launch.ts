@@ -18,6 +18,8 @@ const BUILT_IN_TOOLS = ["read", "bash", "powershell", "edit", "write", "grep", "
 /** The one provider that Pi supplies as an extension, so that `--no-extensions` drops it. */
 const LLAMA = "llama.cpp"
 
+const NO_INSTRUCTIONS = { systemPrompt: undefined, appendSystemPrompt: [], skills: [], noContextFiles: false }
+
 /** Pi's own `package.json`. A program that has bundled Pi into itself has another in its place. */
 const decodeManifest = Schema.decodeUnknownEffect(
   Schema.Struct({ piConfig: Schema.Unknown, bin: Schema.Record(Schema.String, Schema.String) }),
@@ -82,13 +84,22 @@ const make = Effect.gen(function* () {
         }),
     )
 
-  /** The arguments for `process.execPath` that start a worker on this model. */
+  /** An upgrade may remove the files of a program that is still running. */
+  const isInstalled = Effect.map(
+    Effect.filter([process.execPath, agent.getPackageDir()], (path) =>
+      Effect.orElseSucceed(fs.exists(path), () => true),
+    ),
+    (found) => found.length === 2,
+  )
+
+  /** The arguments for `process.execPath` that start a worker. */
   const workerArgs = Effect.fnUntraced(function* (
-    { marker }: WorkerLane,
-    model: string,
+    { marker, model, setup }: WorkerLane,
     isTrusted: boolean | undefined,
   ) {
-    const args = yield* piArgs
+    // Another project's job keeps this Pi's guards and limits, and is spared what this Pi was told about its own work.
+    const given = yield* piArgs
+    const args = setup?.variables ? { ...given, ...NO_INSTRUCTIONS } : given
     const pi = current()?.pi
     thinking = pi?.getThinkingLevel() ?? thinking
     // Between two sessions nothing says which tools are on, so none is.
@@ -98,7 +109,7 @@ const make = Effect.gen(function* () {
       ? [
           "--no-extensions",
           "--no-skills",
-          ...each("-e", [...(model.startsWith(`${LLAMA}/`) ? [`builtin:${LLAMA}`] : []), ...marker.extensions]),
+          ...each("-e", [...(model?.startsWith(`${LLAMA}/`) ? [`builtin:${LLAMA}`] : []), ...marker.extensions]),
           ...list("--tools", marker.tools),
         ]
       : [
@@ -120,9 +131,9 @@ const make = Effect.gen(function* () {
       "--mode",
       "rpc",
       `--${WORKER_FLAG}=${marker ? "marker" : "background"}`,
-      ...each("--model", [model]),
+      ...each("--model", model === undefined ? [] : [model]),
       ...each("-e", [join(packageDir, "src", "pi", "workerGuard.ts")]),
-      ...each("--thinking", thinking === undefined || THINKING_SUFFIX.test(model) ? [] : [thinking]),
+      ...each("--thinking", marker && thinking && !THINKING_SUFFIX.test(model ?? "") ? [thinking] : []),
       ...each("--system-prompt", yield* inFull([args.systemPrompt])),
       ...each("--append-system-prompt", yield* inFull(args.appendSystemPrompt)),
       // With neither flag, the worker decides about trust as any Pi in that folder would.
@@ -135,7 +146,7 @@ const make = Effect.gen(function* () {
     ]
   })
 
-  return { trustInThisPi, workerArgs }
+  return { trustInThisPi, piProgram, isInstalled, workerArgs }
 })
 
 export class Launch extends Context.Service<Launch>()("pi-rouse/pi/Launch", { make }) {}

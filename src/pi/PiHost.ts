@@ -54,6 +54,10 @@ const make = Effect.gen(function* () {
       return open !== undefined && endsInError(open.ctx)
     }),
     model: Effect.sync(() => model),
+    modelInUse: Effect.sync(() => {
+      const open = current()
+      return open?.ctx.model?.reasoning ? `${model}:${open.pi.getThinkingLevel()}` : model
+    }),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
     trusts,
     addContext: (content) =>

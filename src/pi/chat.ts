@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as PubSub from "effect/PubSub"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import { isError, type TurnEvent } from "../domain/runs/Outcome.ts"
@@ -10,7 +11,7 @@ import { responseEvent } from "../domain/runs/ProviderError.ts"
 import type { OwnResponse } from "../services/PiHost.ts"
 import { CALM_MS, type ChatTurn, listenForTurn } from "./chatTurn.ts"
 import { CurrentSession, type OpenSession, PiModules } from "./CurrentSession.ts"
-import { gateRequests, trackReplies, WAKEUP_MESSAGE } from "./protocol.ts"
+import { gateRequests, RUN_VARIABLE, trackReplies, WAKEUP_MESSAGE } from "./protocol.ts"
 import { makeRefusal } from "./refusal.ts"
 import { dropUnanswered } from "./unanswered.ts"
 
@@ -22,6 +23,17 @@ const TYPING_MS = 10_000
 const IDLE_POLL_MS = 250
 export const modelName = (model: { readonly provider: string; readonly id: string }): string =>
   `${model.provider}/${model.id}`
+
+/** Whatever Pi starts until the scope closes inherits the run's address. */
+const handDown = (address: string | undefined): Effect.Effect<unknown, never, Scope.Scope> => {
+  const set = (value: string | undefined): void => {
+    if (value === undefined) delete process.env[RUN_VARIABLE]
+    else process.env[RUN_VARIABLE] = value
+  }
+  const before = process.env[RUN_VARIABLE]
+  set(address)
+  return Effect.addFinalizer(() => Effect.sync(() => set(before)))
+}
 
 export const makeChat = Effect.gen(function* () {
   const { current, onOpen, sinceKeyMs } = yield* CurrentSession
@@ -91,7 +103,7 @@ export const makeChat = Effect.gen(function* () {
     while (!isIdle()) yield* Effect.andThen(settled.close, Effect.timeoutOption(settled.await, IDLE_POLL_MS))
   })
 
-  const send = Effect.fn("PiHost.send")(function* (sessionId: string, prompt: Prompt) {
+  const send = Effect.fn("PiHost.send")(function* (sessionId: string, prompt: Prompt, runAddress?: string) {
     const open = current()
     if (open?.session.id !== sessionId || !isIdle()) return undefined
     const listening = yield* listenForTurn(open, () => (current() === open ? open.ctx : undefined), refusal, prompt)
@@ -101,6 +113,7 @@ export const makeChat = Effect.gen(function* () {
     if (current() !== open || !isIdle()) return undefined
     const noModel: TurnEvent = { _tag: "CutOff", outcome: { _tag: "Failed", reason: "no model is selected" } }
     if (!open.ctx.model) return { ...turn, next: Effect.succeed(noModel) }
+    yield* handDown(runAddress)
     run = listening
     isLastTurnOurs = true
     refusal.end()

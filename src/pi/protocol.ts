@@ -23,6 +23,9 @@ export const QUIET_ENTRY = "rouse-quiet"
 
 export const RUN_DUE_FLAG = "wakeup-run-due"
 
+/** Tells what a run starts where to find that run. */
+export const RUN_VARIABLE = "PI_ROUSE_RUN"
+
 /** Marks a worker. Unlike an environment variable, a flag does not pass to the programs that the worker starts. */
 export const WORKER_FLAG = "rouse-worker"
 export const workerKind = (): string | undefined =>
@@ -88,14 +91,14 @@ export const unlessAborted = async <A>(
 /** Makes Pi wait for `isAllowed` before each call of the model, a compaction too, and end the turn if it says no. */
 export const gateRequests = (
   pi: ExtensionAPI,
-  isAllowed: (signal: AbortSignal | undefined) => Promise<boolean>,
+  isAllowed: (signal: AbortSignal | undefined, ctx: ExtensionContext) => Promise<boolean>,
 ): void => {
   // Unlike `before_provider_request`, this event comes for every provider, also one that an extension supplies.
   pi.on("context", async (_, ctx) => {
-    if (!(await isAllowed(ctx.signal))) ctx.abort()
+    if (!(await isAllowed(ctx.signal, ctx))) ctx.abort()
   })
-  pi.on("session_before_compact", async ({ reason, signal }) =>
-    reason === "manual" || (await isAllowed(signal)) ? undefined : { cancel: true },
+  pi.on("session_before_compact", async ({ reason, signal }, ctx) =>
+    reason === "manual" || (await isAllowed(signal, ctx)) ? undefined : { cancel: true },
   )
 }
 
@@ -120,14 +123,20 @@ export interface Opening {
   readonly ctx: ExtensionContext
   /** The runs whose cards are drawn collapsed. */
   readonly quietCards: Set<string>
+  /** Whether a run has started this Pi, and still lasts. */
+  readonly isInRun: (ctx: ExtensionContext) => Promise<boolean>
   /** None if no session was started, as in some subagents. */
   readonly reason: SessionStartEvent["reason"] | undefined
 }
 
+/** Whether this is `pi -p --wakeup-run-due`. */
+export const runsDue = ({ pi, ctx, reason }: Opening): boolean =>
+  reason === "startup" && !ctx.hasUI && pi.getFlag(RUN_DUE_FLAG) === true
+
 /** The product, bound to one load of the extension, which serves one session at most. */
 export interface Binding {
   readonly close: (reason: SessionShutdownEvent["reason"]) => Promise<void>
-  readonly typed: () => Promise<void>
+  readonly typed: (ctx: ExtensionContext) => Promise<void>
   readonly guard: (event: ToolCallEvent, ctx: ExtensionContext) => Promise<ToolCallEventResult | undefined>
   /** Rejects with the message for the model. */
   readonly tool: (

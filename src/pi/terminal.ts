@@ -11,15 +11,21 @@ const ESC = "\u001b"
 const BELL = "\u0007"
 const END = `${ESC}\\`
 
+const sequenceFor = (env: NodeJS.ProcessEnv): 9 | 99 | 777 => {
+  if (env.TERM_PROGRAM === "vscode") return 99
+  if (env.TERM_PROGRAM === "zed" || env.TERM_PROGRAM === "iTerm.app" || env.LC_TERMINAL === "iTerm2") return 9
+  return env.KITTY_WINDOW_ID ? 99 : 777
+}
+
 /** Terminals have three sequences for a notification. One that knows none of them ignores it, and has only the bell. */
 export const notification = (title: string, text: string, env: NodeJS.ProcessEnv): string => {
   const plain = (words: string): string => printable(brief(words, 200)).replaceAll(";", ",")
   const [head, body] = [`Pi: ${plain(title)}`, plain(text)]
-  const commands = env.KITTY_WINDOW_ID
-    ? [`99;i=rouse:d=0;${head}`, `99;i=rouse:p=body;${body}`]
-    : env.TERM_PROGRAM === "iTerm.app" || env.LC_TERMINAL === "iTerm2"
-      ? [`9;${head}: ${body}`]
-      : [`777;notify;${head};${body}`]
+  const commands = {
+    9: [`9;${head}: ${body}`],
+    99: [`99;i=rouse:d=0;${head}`, `99;i=rouse:p=body;${body}`],
+    777: [`777;notify;${head};${body}`],
+  }[sequenceFor(env)]
   const sequence = commands.map((command) => `${ESC}]${command}${END}`).join("")
   return (env.TMUX ? `${ESC}Ptmux;${sequence.replaceAll(ESC, ESC + ESC)}${END}` : sequence) + BELL
 }

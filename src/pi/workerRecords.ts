@@ -6,7 +6,7 @@ const optional = Schema.optional
 const text = optional(Schema.String)
 const amount = optional(Schema.Finite)
 const amounts = { input: amount, output: amount, cacheRead: amount, cacheWrite: amount }
-const Tokens = Schema.Struct({
+export const Tokens = Schema.Struct({
   ...amounts,
   totalTokens: amount,
   cost: optional(Schema.Struct({ ...amounts, total: amount })),

@@ -10,6 +10,8 @@ export type CommandName = (typeof COMMAND_NAMES)[number]
 /** Where a command was typed. Pi lets only a command change the conversation. */
 export interface CommandCall {
   readonly session: Session
+  /** A run has started this Pi, so the command comes from a model. */
+  readonly isInRun?: boolean
   /** With `forkInto`, it opens a copy of the conversation, as one of that folder's. */
   readonly openConversation: (file: string, forkInto?: string) => Effect.Effect<void, Error>
 }
@@ -19,8 +21,6 @@ export class Commands extends Context.Service<
   {
     /** Answers on the screen, whether it succeeds or fails. */
     readonly run: (name: CommandName, args: string, call: CommandCall) => Effect.Effect<void>
-    /** `--wakeup-run-due`. Gives the time until which the plan needs no look, which is 0 after a failure. */
-    readonly runDue: Effect.Effect<number>
     readonly complete: (name: CommandName, args: string) => Effect.Effect<ReadonlyArray<Completion>>
     /** The user sent a message, so they have seen what this Pi has shown, their project's runs are attended, and
      * `/wakeup continue` is off. It returns at once. */

@@ -25,6 +25,8 @@ export class Peers extends Context.Service<
     readonly known: Effect.Effect<ReadonlyArray<Peer>>
     /** `known` now, and within 2 s of a Pi coming, changing or dying. */
     readonly changes: Stream.Stream<ReadonlyArray<Peer>>
+    /** Returns once this Pi has joined them with a chat. A print run never does, and so reads and watches nothing unasked. */
+    readonly awaitChat: Effect.Effect<void>
     /** Reads the peers again. A Pi that is missing from the result is dead, or has not started. */
     readonly refresh: Effect.Effect<ReadonlyArray<Peer>, PeersError>
     /** Makes this Pi the owner. */

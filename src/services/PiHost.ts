@@ -4,6 +4,7 @@ import type * as Effect from "effect/Effect"
 import type * as PubSub from "effect/PubSub"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import { Peer } from "../domain/Peer.ts"
 import type { Alert } from "../domain/runs/Alert.ts"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import type { ModelResponse, TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
@@ -13,10 +14,11 @@ export interface Session {
   readonly cwd: string
   /** Where Pi stores it, if it does. */
   readonly file?: string | undefined
-  /** What it may deliver: an RPC Pi started by another Pi only its `own` entries, a print or JSON run `none`. */
-  readonly delivers: "all" | "own" | "none"
-  /** It is `pi -p --wakeup-run-due`. */
-  readonly runsDue?: boolean | undefined
+  /**
+   * What it may deliver: an RPC Pi started by another Pi only its `own` entries, the timer's `pi -p --wakeup-run-due` those in
+   * the `background`, and any other print or JSON run `none`.
+   */
+  readonly delivers: Peer["delivers"]
 }
 
 export type HostEvent =
@@ -54,12 +56,18 @@ export class PiHost extends Context.Service<
     readonly isIdle: Effect.Effect<boolean>
     readonly awaitIdle: Effect.Effect<void>
     /** Starts a turn in that session. Sends nothing, and gives `undefined`, if the session is busy or no longer open. */
-    readonly send: (sessionId: string, prompt: Prompt) => Effect.Effect<Turn | undefined, never, Scope.Scope>
+    readonly send: (
+      sessionId: string,
+      prompt: Prompt,
+      runAddress?: string,
+    ) => Effect.Effect<Turn | undefined, never, Scope.Scope>
     /** Whether the open conversation's last request to the model failed. */
     readonly endsInError: Effect.Effect<boolean>
     readonly ownResponses: Stream.Stream<OwnResponse>
     /** The latest session's model, as `provider/id`. */
     readonly model: Effect.Effect<string | undefined>
+    /** The same with its thinking level, if it has any. */
+    readonly modelInUse: Effect.Effect<string | undefined>
     /** Every model that Pi has a key for, as `provider/id`. */
     readonly models: Effect.Effect<ReadonlyArray<string>>
     /** Whether Pi would load this folder's own settings and extensions. */

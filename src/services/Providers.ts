@@ -11,6 +11,6 @@ export class Providers extends Context.Service<
     /** Tells all Pis if a response shows that its provider has become unavailable, or is back. */
     readonly note: (model: string, response: ModelResponse, run?: string) => Effect.Effect<void>
     /** Tells the user that runs wait, once for each outage. */
-    readonly tellOfWait: (outage: Outage) => Effect.Effect<void>
+    readonly tellOfWait: (outage: Outage, advice?: string) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Providers") {}

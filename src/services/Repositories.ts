@@ -28,6 +28,11 @@ export interface Repository {
   readonly commonDir: string
 }
 
+export interface Glance extends Head {
+  /** By which an entry knows it again. */
+  readonly mark: string | undefined
+}
+
 /** One job in the repository's one copy. */
 export interface Site {
   readonly repository: Repository
@@ -125,6 +130,9 @@ export class Repositories extends Context.Service<
     readonly find: (folder: string) => Git<Repository | undefined>
     /** Runs no git. */
     readonly headOf: (repository: Repository) => Git<Head>
+    /** At the checkout that holds this folder, if one does. Runs no git either. */
+    readonly glance: (folder: string) => Git<Glance | undefined>
+    readonly hasCommit: (folder: string, commit: string) => Git<boolean>
     readonly hasBranch: (repository: Repository, name: string) => Git<boolean>
     /** What a copy that was made now would lack. It fails if none can be made. */
     readonly caveats: (repository: Repository, withWork: boolean) => Git<ReadonlyArray<string>>

@@ -8,7 +8,8 @@ import type { Session } from "./PiHost.ts"
 import { WaitFileError } from "./Waits.ts"
 import type { Refused, StoreError } from "./Wakeups.ts"
 
-export type Caller = { readonly session: Session } & (
+/** In a Pi that a run has started, even a command comes from a model. */
+export type Caller = { readonly session: Session; readonly isInRun?: boolean | undefined } & (
   | { readonly by: "user" }
   /** `allowCommand` shows a command to the user's guards on `bash`, and fails unless they let it run. */
   | { readonly by: "model"; readonly allowCommand: (wait: Wait, folder: string) => Effect.Effect<void, Refused> }

@@ -1,10 +1,26 @@
-// Delivers what is due, for as long as its layer lives.
+// Delivers what is due. In a Pi that stays open, its loop runs for as long as its layer lives.
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Peer } from "../domain/Peer.ts"
 import type { Entry } from "../domain/plan/Entry.ts"
-import { PeersError } from "./Peers.ts"
-import { Refused } from "./Wakeups.ts"
+import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
+import type { EntryStatus } from "../domain/wakeups/Status.ts"
+
+/** What one pass of the loop has found. */
+export interface Pass {
+  readonly snapshot: Snapshot
+  readonly all: ReadonlyArray<EntryStatus>
+}
+
+/** Whoever runs the loop. */
+export interface Overseer {
+  /** Which entries' waits and runs may start. */
+  readonly mayStart: (pass: Pass) => (index: number) => boolean
+  /** The loop has done all that it can for now. */
+  readonly beforeRest: (pass: Pass, hasRuns: boolean) => Effect.Effect<void, Error>
+  /** Hears once of a fault, at which the loop goes on trying. */
+  readonly onFault: (message: string, isLasting: Effect.Effect<boolean>) => Effect.Effect<void>
+}
 
 export class Scheduler extends Context.Service<
   Scheduler,
@@ -14,7 +30,7 @@ export class Scheduler extends Context.Service<
      * the entry is paused or closed, or this Pi stops or changes its session, before that.
      */
     readonly runNow: (entry: Entry, self: Peer) => Effect.Effect<void>
-    /** For `--wakeup-run-due`: returns when what was due is over. Gives the time until which the plan needs no look. */
-    readonly runDue: Effect.Effect<number, PeersError | Refused>
+    /** Runs the loop in a Pi that has no chat to deliver to, where it does not start by itself. */
+    readonly runUnder: (overseer: Overseer) => Effect.Effect<never>
   }
 >()("pi-rouse/services/Scheduler") {}

@@ -4,6 +4,7 @@ import type * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
 import type { MarkerConfig } from "../domain/markers/Settings.ts"
 import type { WakeupSettings } from "../domain/Settings.ts"
+import type { PiSettings } from "../domain/setup/PiSettings.ts"
 import type { JsonFileError } from "./Files.ts"
 
 export interface ProjectSettings extends MarkerConfig {
@@ -18,6 +19,8 @@ export class Settings extends Context.Service<
   {
     /** From the global file alone, so that no project can raise a limit. */
     readonly wakeup: Effect.Effect<WakeupSettings>
+    /** What a Pi that started in this folder would have. */
+    readonly piIn: (folder: string) => Effect.Effect<PiSettings>
     readonly markers: (root: string) => Effect.Effect<ProjectSettings>
     /** Adds a glob to the project's own file, or removes it. In this Pi that counts even if the project is not trusted. */
     readonly setGlob: (

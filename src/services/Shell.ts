@@ -2,6 +2,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 
 /** The command never started. */
@@ -28,7 +29,7 @@ export interface ShellOptions {
   readonly input?: string
   /** Sends standard error to standard output, which keeps their order exact. */
   readonly isMerged?: boolean
-  /** Gets all the output as it comes. The command waits while this does. */
+  /** Gets all the output as it comes, and perhaps no bytes as the command begins. The command waits while this does. */
   readonly onOutput?: (bytes: Uint8Array) => Effect.Effect<void>
 }
 
@@ -36,6 +37,6 @@ export class Shell extends Context.Service<
   Shell,
   {
     /** The command's whole process group ends when it exits, when this is interrupted, and when Pi dies. */
-    readonly run: (command: string, cwd: string, options?: ShellOptions) => Effect.Effect<ShellResult, ShellError>
+    readonly run: (command: string, setup: Setup, options?: ShellOptions) => Effect.Effect<ShellResult, ShellError>
   }
 >()("pi-rouse/services/Shell") {}

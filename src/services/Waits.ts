@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import type { Entry } from "../domain/plan/Entry.ts"
 import type { Plan } from "../domain/plan/Plan.ts"
 import type { Wait } from "../domain/plan/Wait.ts"
+import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 import type { Check, LastChecks } from "../domain/waits/Check.ts"
 import type { CheckVerdict, WaitTask } from "../domain/waits/Tasks.ts"
@@ -23,7 +24,7 @@ export class Waits extends Context.Service<
   Waits,
   {
     /** Makes a check now, for the reply to `schedule`. */
-    readonly trial: (wait: Wait, folder: string) => Effect.Effect<Check, ShellError>
+    readonly trial: (wait: Wait, setup: Setup) => Effect.Effect<Check, ShellError>
     /** Makes a trial the entry's last check, and what a watch starts from. Call it before the entry is in the plan. */
     readonly keepTrial: (index: number, wait: Wait, trial: Check) => Effect.Effect<void, WaitFileError>
     readonly lastChecks: (entries: ReadonlyArray<Entry>) => Effect.Effect<LastChecks>

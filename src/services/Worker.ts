@@ -7,12 +7,14 @@ import * as Struct from "effect/Struct"
 import type { Copy } from "../domain/copies/Isolation.ts"
 import type { WorkerLane } from "../domain/runs/Lane.ts"
 import type { PlannedCall } from "../domain/runs/Outcome.ts"
+import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 import type { Turn } from "./PiHost.ts"
 
 const WORKER_FAULTS = {
   NoModel: "No model is selected",
   NoPi: "The program that embeds Pi has no Pi of its own to start as a worker",
+  PiGone: "The Node or the Pi that this one runs on has been removed, so restart Pi",
   CannotStart: "The worker could not start",
   NoGuard: "The worker did not load pi-rouse's guard, so it was given no prompt",
   WrongModel: "The worker lacks the model",
@@ -64,6 +66,8 @@ export interface WorkerStart extends WorkerLane {
   readonly inCopy?: (Copy & { readonly cwd: string }) | undefined
   /** The file in its job's folder that its conversation goes to. If that exists, the worker goes on from there. */
   readonly conversation: string
+  /** For the Pis that it starts. */
+  readonly runAddress: string | undefined
 }
 
 export interface StartedWorker {
@@ -77,5 +81,9 @@ export class Worker extends Context.Service<
   {
     /** Returns once the worker has our guard loaded and exactly the lane's model. It ends with the scope. */
     readonly start: (lane: WorkerStart) => Effect.Effect<StartedWorker, WorkerError, Scope.Scope>
+    /** Starts a Pi with no model named, to see which it takes. */
+    readonly startModel: (setup: Setup) => Effect.Effect<string | undefined, WorkerError>
+    /** Whether the files that a worker is started from are still there. */
+    readonly canStart: Effect.Effect<boolean>
   }
 >()("pi-rouse/services/Worker") {}

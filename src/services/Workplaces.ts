@@ -31,6 +31,8 @@ export interface WorkOrder {
   readonly job: string
   /** What its earlier tries came to, if it had any. */
   readonly earlier: Job | undefined
+  readonly project: string
+  /** Where the job starts, in that project. */
   readonly folder: string
   /** A folder that is in no repository has no copy, so a job there works in place. */
   readonly place: "copy" | "here" | "chat"

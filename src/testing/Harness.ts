@@ -17,6 +17,7 @@ import type { Pi, PiOptions } from "./Pi.ts"
 import { AGENT_DIR, HOME, type Machine, startPi } from "./Process.ts"
 import type { Delivery, Scripts } from "./Script.ts"
 import type { GitState } from "./ScriptedGit.ts"
+import { makeSystemState, type SystemState } from "./ScriptedSystem.ts"
 import { makeTime } from "./Time.ts"
 
 export const PLAN = `${AGENT_DIR}/${PLAN_FILE}`
@@ -48,11 +49,15 @@ export interface Harness {
   readonly deliveries: ReadonlyArray<Delivery>
   /** What git says about markers and repositories. By default nothing is committed. */
   readonly git: GitState
+  /** The login shell, the power, the timer, and Pi's own files. By default all is in order. */
+  readonly system: SystemState
   readonly now: () => number
   readonly start: (options?: PiOptions) => Effect.Effect<Pi>
   readonly advance: (duration: Duration.Input) => Effect.Effect<void>
   /** The machine sleeps: the wall clock goes on, and no timer does. */
   readonly suspend: (duration: Duration.Input) => Effect.Effect<void>
+  /** The machine sleeps as a Mac does: timers count that time, and those that it covers fire as it wakes. */
+  readonly suspendWithTimers: (duration: Duration.Input) => Effect.Effect<void>
   /** Sets the wall clock, forward or back, to an ISO time. */
   readonly setClock: (time: string) => Effect.Effect<void>
   /** A missing file reads as empty. */
@@ -122,6 +127,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     zone: options.zone ?? "UTC",
     scripts,
     git,
+    system: makeSystemState(),
     deliveries: [],
     converse,
     put,
@@ -147,10 +153,12 @@ export const makeHarness = Effect.fnUntraced(function* (
     scripts,
     deliveries: machine.deliveries,
     git,
+    system: machine.system,
     now: time.now,
     start,
     advance: (duration) => time.advance(Duration.toMillis(duration)),
     suspend: (duration) => time.jump(Duration.toMillis(duration)),
+    suspendWithTimers: (duration) => time.oversleep(Duration.toMillis(duration)),
     setClock: (to) => Effect.suspend(() => time.jump(Date.parse(to) - time.now())),
     read: (name) =>
       files(() =>

@@ -35,6 +35,8 @@ export interface PiOptions {
   readonly session?: string
   /** A `child` is an RPC Pi that another Pi started. `run-due` is `pi -p --wakeup-run-due`, which quits by itself. */
   readonly mode?: "tui" | "child" | "print" | "run-due"
+  /** Its chat's, by default `scripted/main`. */
+  readonly model?: string
   /** Whether Pi trusts its projects, which it does by default. */
   readonly isTrusted?: boolean
 }

@@ -9,6 +9,7 @@ import * as Layer from "effect/Layer"
 import type { PlatformError } from "effect/PlatformError"
 import * as Scope from "effect/Scope"
 import { expandHome } from "../domain/Peer.ts"
+import type { Setup } from "../domain/setup/Setup.ts"
 import { footerText } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import { AppLive } from "../layers/App.ts"
@@ -17,6 +18,7 @@ import { Environment } from "../services/Environment.ts"
 import { Markers } from "../services/Markers.ts"
 import type { Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
+import { RunDue } from "../services/RunDue.ts"
 import { Runner } from "../services/Runner.ts"
 import { Shell, type ShellOptions } from "../services/Shell.ts"
 import { Refused } from "../services/Wakeups.ts"
@@ -28,6 +30,7 @@ import { type Delivery, type ModelScript, playTurn, type Scripts } from "./Scrip
 import { type GitState, scriptedGit } from "./ScriptedGit.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
 import { scriptedRepositories } from "./ScriptedRepositories.ts"
+import { scriptedSystem, type SystemState } from "./ScriptedSystem.ts"
 import type { Time } from "./Time.ts"
 
 export const HOME = "/home/user"
@@ -40,6 +43,7 @@ export interface Machine {
   readonly zone: string
   readonly scripts: Scripts
   readonly git: GitState
+  readonly system: SystemState
   readonly deliveries: Array<Delivery>
   /** Adds a prompt to a worker's conversation, which no fault of its host's disk touches. */
   readonly converse: (file: string, prompt: string) => Effect.Effect<void>
@@ -49,7 +53,7 @@ export interface Machine {
   readonly failedSessions: Set<string | undefined>
 }
 
-const DELIVERS = { tui: "all", child: "own", print: "none", "run-due": "own" } as const
+const DELIVERS = { tui: "all", child: "own", print: "none", "run-due": "background" } as const
 
 export const startPi = Effect.fnUntraced(function* (
   machine: Machine,
@@ -74,7 +78,6 @@ export const startPi = Effect.fnUntraced(function* (
     id: options.session ?? `session-${pid}-1`,
     cwd: options.cwd,
     delivers: DELIVERS[options.mode ?? "tui"],
-    runsDue: options.mode === "run-due" || undefined,
   }
 
   const connection = machine.disk.connect(
@@ -127,35 +130,38 @@ export const startPi = Effect.fnUntraced(function* (
 
   const host = yield* makeScriptedHost({
     isTrusted: options.isTrusted ?? true,
+    model: options.model ?? MODELS[0],
     awake: whileAlive,
     failedSessions: machine.failedSessions,
     play: (kind, text, { id, cwd }) =>
       play(
         kind,
         text,
-        { cwd, session: id, model: MODELS[0] },
+        { cwd, session: id, model: options.model ?? MODELS[0] },
         { calls: kind === "chat" ? runner.chatCalls : undefined },
       ),
   })
   const worker = Worker.of({
     start: (lane) => {
-      const model = lane.model ?? MODELS[0]
+      const { model = MODELS[0] } = lane
       const send: StartedWorker["send"] = Effect.fnUntraced(function* (text, guards) {
         yield* Effect.interruptible(whileAlive)
         yield* machine.converse(lane.conversation, text)
         return yield* play(
           guards.files ? "marker" : "background",
           text,
-          { cwd: lane.inCopy?.cwd ?? lane.project, session: undefined, model, lane },
+          { cwd: lane.inCopy?.cwd ?? lane.setup?.folder ?? lane.project, session: undefined, model, lane },
           guards,
         )
       })
       return Effect.succeed({ model, send })
     },
+    startModel: () => Effect.succeed(MODELS[0]),
+    canStart: Effect.sync(() => machine.system.isPiInstalled),
   })
-  const runShell = Effect.fnUntraced(function* (command: string, cwd: string, { input, onOutput }: ShellOptions = {}) {
+  const runShell = Effect.fnUntraced(function* (command: string, setup: Setup, { input, onOutput }: ShellOptions = {}) {
     const print = (text: string): Effect.Effect<void> => onOutput?.(Buffer.from(text)) ?? Effect.void
-    const script = Effect.andThen(whileAlive, () => scripts.shell(command, cwd, { pid, input, print }))
+    const script = Effect.andThen(whileAlive, () => scripts.shell(command, setup.folder, { pid, input, print, setup }))
     const {
       exitCode,
       output: stdout,
@@ -175,6 +181,7 @@ export const startPi = Effect.fnUntraced(function* (
   const edge = Layer.mergeAll(
     time.alarm,
     host.layer,
+    scriptedSystem(machine.system, pid, () => awake.isOpen() || !isAlive),
     scriptedGit(machine.git),
     scriptedRepositories(machine.git.repositories),
     Layer.succeed(Environment, environment),
@@ -250,6 +257,7 @@ export const startPi = Effect.fnUntraced(function* (
     ),
     kill,
   }
-  if (session.runsDue) yield* Effect.forkIn(Effect.andThen(commands.runDue, Effect.forkIn(pi.quit, outer)), scope)
+  if (options.mode === "run-due")
+    yield* Effect.forkIn(Effect.andThen(Context.get(services, RunDue).run, Effect.forkIn(pi.quit, outer)), scope)
   return pi
 })

@@ -10,6 +10,7 @@ import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { type ModelResponse, type PlannedCall, toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
+import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { Turn } from "../services/PiHost.ts"
@@ -62,6 +63,7 @@ export type ShellScript = (
   cwd: string,
   call: {
     readonly pid: number
+    readonly setup: Setup
     readonly input: string | undefined
     readonly print: (text: string) => Effect.Effect<void>
   },

@@ -15,6 +15,7 @@ export const MODELS = ["scripted/main", "scripted/cheap", "other/main"] as const
 
 export interface HostOptions {
   readonly isTrusted: boolean
+  readonly model: string
   /** Waits while the process is suspended, and for ever once it is dead. */
   readonly awake: Effect.Effect<void>
   readonly failedSessions: ReadonlySet<string | undefined>
@@ -79,7 +80,8 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       ),
     endsInError: Effect.sync(() => session !== undefined && options.failedSessions.has(session.id)),
     ownResponses: Stream.fromPubSub(ownResponses),
-    model: Effect.succeed(MODELS[0]),
+    model: Effect.succeed(options.model),
+    modelInUse: Effect.succeed(options.model),
     models: Effect.succeed(MODELS),
     trusts: () => Effect.succeed(options.isTrusted),
     addContext: (text) => update(() => screen.context.push(text)),
@@ -129,7 +131,12 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       for (let event = yield* next; event._tag !== "Settled" && event._tag !== "CutOff"; event = yield* next) {
         if (event._tag === "Request") yield* allow(true)
         if (event._tag === "Response")
-          yield* PubSub.publish(ownResponses, { session: within, model: MODELS[0], response: event, isAborted: false })
+          yield* PubSub.publish(ownResponses, {
+            session: within,
+            model: options.model,
+            response: event,
+            isAborted: false,
+          })
       }
     }, Effect.scoped),
   }

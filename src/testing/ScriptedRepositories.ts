@@ -6,6 +6,7 @@ import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { isInside } from "../domain/Peer.ts"
+import { markOf } from "../domain/setup/RepositoryMark.ts"
 import { orMissing } from "../layers/Files.ts"
 import { Files } from "../services/Files.ts"
 import {
@@ -22,6 +23,9 @@ import {
 export interface ScriptedRepository {
   branch: string | undefined
   isMerging?: boolean
+  /** The ids of its commits, in hexadecimal and newest first, and the address of its origin. */
+  history?: ReadonlyArray<string>
+  origin?: string
   /** The committed text of each file, by branch. A branch that is missing here has committed all that is in the folder. */
   readonly commits?: Record<string, Tree>
 }
@@ -81,10 +85,19 @@ export const scriptedRepositories = (
       })
       const needsGit = new RepositoryError({ cause: "The harness has no git, so it makes no branch and no patch." })
 
+      const rootOf = (folder: string): string | undefined => repositories.keys().find((one) => isInside(folder, one))
+      const holding = (folder: string): ScriptedRepository | undefined => repositories.get(rootOf(folder) ?? "")
+
       return Repositories.of({
+        glance: (folder) =>
+          Effect.sync(() => {
+            const found = holding(folder)
+            return found && { isMerging: false, ...found, mark: markOf(found.history?.[0], found.origin) }
+          }),
+        hasCommit: (folder, commit) => Effect.sync(() => holding(folder)?.history?.includes(commit) ?? false),
         find: (folder) =>
           Effect.sync(() => {
-            const root = repositories.keys().find((one) => isInside(folder, one))
+            const root = rootOf(folder)
             return root === undefined ? undefined : { root, gitDir: `${root}/.git`, commonDir: root }
           }),
         headOf: (repository) => Effect.sync(() => ({ isMerging: false, ...scripted(repository) })),

@@ -24,6 +24,8 @@ export interface Time {
   readonly advance: (ms: number) => Effect.Effect<void>
   /** Moves the wall clock while no timer counts. */
   readonly jump: (ms: number) => Effect.Effect<void>
+  /** Lets time pass in which timers count and nothing runs. */
+  readonly oversleep: (ms: number) => Effect.Effect<void>
 }
 
 export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn.Return<Time, never, Scope.Scope> {
@@ -33,8 +35,11 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
   let offsetMs = startMs
   const now = (): number => timers.currentTimeMillisUnsafe() + offsetMs
   const nanos = (): bigint => BigInt(Math.floor(now())) * 1_000_000n
+  /** While this is closed, a timer that has fired holds its fiber back. */
+  let waking: Latch.Latch | undefined
   const clock: Clock.Clock = {
     ...timers,
+    sleep: (duration) => Effect.flatMap(timers.sleep(duration), () => waking?.await ?? Effect.void),
     currentTimeMillisUnsafe: now,
     currentTimeMillis: Effect.sync(now),
     currentTimeNanosUnsafe: nanos,
@@ -114,5 +119,13 @@ export const makeTime = Effect.fnUntraced(function* (startMs: number): Effect.fn
       }),
     )
 
-  return { context, alarm, now, step, advance, jump }
+  const oversleep = Effect.fnUntraced(function* (ms: number) {
+    const asleep = yield* Latch.make()
+    waking = asleep
+    yield* pass(ms)
+    waking = undefined
+    yield* step(Effect.andThen(asleep.open, jumped.release))
+  })
+
+  return { context, alarm, now, step, advance, jump, oversleep }
 })

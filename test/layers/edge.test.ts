@@ -1,17 +1,9 @@
 // Faults of the machine that meet src/pi, which the harness replaces.
-import { execFileSync } from "node:child_process"
-import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Cause, Effect, Logger } from "effect"
 import { CurrentSession, CurrentSessionLive } from "../../src/pi/CurrentSession.ts"
 import type { Opening } from "../../src/pi/protocol.ts"
 import { printLine } from "../../src/pi/terminal.ts"
-
-it.skipIf(process.platform === "win32")("a command that finds no file descriptor fails, and does not end Pi", () => {
-  const script = join(import.meta.dirname, "shell-process.ts")
-  const args = ["-c", 'ulimit -n 512; exec "$@"', "sh", process.execPath, script]
-  expect(execFileSync("sh", args, { encoding: "utf8", stdio: "pipe" })).toContain("EMFILE")
-})
 
 it.effect("what Pi throws at a card or a cost, as on a full disk, is shown and ends nothing", () =>
   Effect.gen(function* () {

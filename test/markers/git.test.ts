@@ -1,5 +1,6 @@
 // The real git, in a folder that a worker could have written.
 import { execFileSync } from "node:child_process"
+import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
@@ -24,5 +25,12 @@ it.live("ordinary files that are laid out like a repository do not configure git
     for (const [name, text] of Object.entries(files)) yield* fs.writeFileString(`${root}/sub/${name}`, text)
     yield* Effect.exit(Git.use((git) => git.provenance(`${root}/sub/a.ts`, undefined)))
     expect(yield* fs.exists(`${root}/sub/filtered`)).toBe(false)
-  }).pipe(Effect.provide(Layer.provideMerge(GitLive, Layer.merge(NodeFileSystem.layer, Path.layer)))),
+  }).pipe(
+    Effect.provide(
+      GitLive.pipe(
+        Layer.provide(NodeChildProcessSpawner.layer),
+        Layer.provideMerge(Layer.merge(NodeFileSystem.layer, Path.layer)),
+      ),
+    ),
+  ),
 )

@@ -5,8 +5,9 @@ import { expect } from "vitest"
 import { posixTest } from "../support/fixture.ts"
 import { installPackages, unbuiltCopy } from "../support/install.ts"
 import { PI_DIR, type Sandbox } from "../support/pi.ts"
-import { markerProject, obliging } from "./markers-rig.ts"
-import { endings, isCleared, obeying, received, useTool } from "./support.ts"
+import { runsEverything } from "./everything.ts"
+import { markerProject } from "./markers-rig.ts"
+import { obeying, useTool } from "./support.ts"
 
 const STANDALONE = join(PI_DIR, "dist/bun/cli.js")
 
@@ -22,28 +23,16 @@ const compile = async (sandbox: Sandbox, bun: string) => {
   return pi
 }
 
-const runsEverything = async (sandbox: Sandbox) => {
+const buildsAndRuns = async (sandbox: Sandbox) => {
   sandbox.configure({ packages: [await unbuiltCopy(sandbox)] })
-  sandbox.model.script = (request) =>
-    request.messages[0]!.text.includes("marker at a.ts") ? obliging(request) : obeying()(request)
-  const project = await markerProject(sandbox)
-  const pi = await project.start()
-  await useTool(pi, "wakeup", { action: "schedule", input: "now | When ready", if: "test -f a.ts" })
-  await pi.prompt("/wakeup in 1s | In the chat")
-  await pi.prompt("/wakeup --background now | In the background")
-  project.save("a.ts", "start()\nLLM greet\n")
-  await pi.waitFor(() => isCleared(sandbox) && endings(sandbox).length === 4)
-  expect(new Set(endings(sandbox))).toEqual(new Set(["done"]))
-  expect(received(pi).map((text) => text.split("\n")[1])).toEqual(expect.arrayContaining(["When ready", "In the chat"]))
-  expect(project.read("a.ts")).toContain("did(greet)")
-  expect([pi.stderr, pi.eventsOf("extension_error"), await pi.quit()]).toEqual(["", [], 0])
+  await runsEverything(sandbox)
 }
 
 posixTest("on Bun 1.5, it builds itself and everything runs", { timeout: 300_000 }, async ({ createSandbox }) => {
   const tools = await createSandbox()
   const bun = await installBun(tools, "1.5.0")
-  await runsEverything(await createSandbox({ pi: [bun, join(PI_DIR, "dist/bundle/cli.js")] }))
-  await runsEverything(await createSandbox({ pi: [await compile(tools, bun)] }))
+  await buildsAndRuns(await createSandbox({ pi: [bun, join(PI_DIR, "dist/bundle/cli.js")] }))
+  await buildsAndRuns(await createSandbox({ pi: [await compile(tools, bun)] }))
 })
 
 posixTest("on Bun 1.3, Pi lives and says what to do", { timeout: 300_000 }, async ({ createSandbox }) => {

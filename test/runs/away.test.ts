@@ -347,10 +347,9 @@ describe("--wakeup-run-due", () => {
     Effect.gen(function* () {
       const { machine, types } = yield* withPhone({ model: (turn) => Effect.as(turn.spend(10), "NO_REPLY") })
       const pi = yield* machine.start()
-      yield* pi.freeze
       yield* plan(machine, "--background every 1h from now | Job")
-      expect([(yield* runDue(machine)).isAlive(), machine.deliveries]).toEqual([false, []])
-      yield* pi.thaw
+      expect((yield* runDue(machine)).isAlive()).toBe(false)
+      expect(machine.deliveries.map(({ pid }) => pid)).toEqual([pi.pid])
       yield* pi.quit
       yield* machine.advance("2 hours")
       expect([(yield* runDue(machine)).isAlive(), machine.deliveries.length, types()]).toEqual([false, 1, ["held"]])

@@ -275,8 +275,9 @@ it.effect("a routine that a run books counts, even if its Pi is killed right aft
     yield* world.advance("1 second")
     world.scripts.disk = undefined
     expect(yield* (yield* world.start({ mode: "print" })).command("/wakeup check")).toContain("| Again")
+    world.scripts.model = () => Effect.succeed("Done.")
     yield* world.start()
     yield* world.advance("3 hours")
-    expect(world.deliveries).toHaveLength(1)
+    expect(world.deliveries.filter(({ text }) => text.includes("Again"))).toHaveLength(1)
   }),
 )

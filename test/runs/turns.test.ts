@@ -123,7 +123,7 @@ describe("maxWorkers", () => {
   it.effect("costs a waiting Pi nothing between two polls", () =>
     Effect.gen(function* () {
       const { machine } = yield* crowd([1, 2, 3])
-      yield* machine.advance("5 seconds")
+      yield* machine.advance("7 seconds")
       const touched: Array<string> = []
       machine.scripts.disk = ({ path }) => Effect.sync(() => void touched.push(path))
       yield* machine.advance("15 seconds")

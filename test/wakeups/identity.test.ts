@@ -166,7 +166,7 @@ describe("an old buffer", () => {
   it.effect("whose edit does not go with a later request gets a message, and does not fire", () =>
     Effect.gen(function* () {
       const { machine, pi, ran } = yield* started
-      yield* pi.command("/wakeup --background in 10m | Deploy")
+      yield* pi.command("/wakeup --background --model none in 10m | Deploy")
       const buffer = yield* machine.read(PLAN)
       yield* pi.command("/wakeup #0 --background no")
       yield* machine.write(PLAN, buffer.replace("   - id:", "   - model: scripted/cheap\n$&"))

@@ -145,8 +145,8 @@ it.effect("a run whose start reaches history late gives way if the brake was rea
   Effect.gen(function* () {
     const machine = yield* makeHarness({ settings: { wakeup: { maxUnattendedRuns: 1 } } })
     const [first, second] = [yield* machine.start(), yield* machine.start()]
-    yield* schedule(first, "in 60s | Late")
-    yield* schedule(second, "in 61s | Prompt")
+    yield* schedule(first, "every 60s | Late")
+    yield* schedule(second, "every 61s | Prompt")
     let writes = 0
     machine.scripts.disk = (operation, pid) => {
       if (pid !== first.pid || operation.method !== "lock" || !operation.path.endsWith("history.lock"))

@@ -2,6 +2,7 @@
 import * as Record from "effect/Record"
 import { escape } from "effect/RegExp"
 import { isInside } from "../Peer.ts"
+import type { Variables } from "../setup/Variables.ts"
 
 export interface Copy {
   /** The top of the user's checkout, and of its copy. */
@@ -32,8 +33,6 @@ export const GIT_PLACES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CO
 
 /** Every process that a job starts in a copy has this, with the copy's path. */
 export const COPY_VARIABLE = "PI_ROUSE_COPY"
-
-type Variables = Readonly<Record<string, string | undefined>>
 
 /** A list of paths loses only its entries in the checkout. A virtualenv goes wherever it is, since it imports the checkout. */
 export const variablesForCopy = (

@@ -3,10 +3,12 @@ import * as HashMap from "effect/HashMap"
 import * as Schema from "effect/Schema"
 import { type EntryText, isAlike, Standing, Terms } from "../plan/EntryText.ts"
 import { hashOf } from "../Text.ts"
+import { HOUR_MS, MINUTE_MS } from "../Time.ts"
 import { Flag, inBatches, lookUp, Ms, optional, record, type Slice } from "./Slice.ts"
 
 /** This many of the latest revisions are kept, and before those as many that changed the terms. */
 const KEPT = 20
+export const MIN_GAP_MS = HOUR_MS + MINUTE_MS
 
 /** For an entry that began as a line with no id: a hash of its action then, and the header that followed. */
 const Typed = Schema.Struct({ mark: Schema.Int, header: Schema.Int })
@@ -48,6 +50,10 @@ export interface Revision extends EntryText {
   readonly revision: number
 }
 
+/** The entry had the time `slotMs` from `sinceMs`, and was next written long after that time, at `untilMs`. */
+const Gap = Schema.Struct({ sinceMs: Ms, slotMs: Ms, untilMs: Ms })
+export type Gap = typeof Gap.Type
+
 const facts = {
   index: Schema.Int,
   /** A hash of its action. */
@@ -57,6 +63,8 @@ const facts = {
   isRequested: Flag,
   typed: optional(Typed),
   changedMs: Ms,
+  /** A repeat's latest. Pi may have been closed then, or the clock may have jumped ahead. */
+  gap: optional(Gap),
 }
 
 export interface KnownEntry extends Schema.Struct.Type<typeof facts> {
@@ -108,6 +116,14 @@ const thinned = (revisions: ReadonlyArray<Revision>): ReadonlyArray<Revision> =>
   return first ? [first, ...turns.slice(-KEPT), ...revisions.slice(-KEPT)] : revisions
 }
 
+const gapBefore = ({ atMs, retimedBy }: Revised, known: KnownEntry | undefined): Gap | undefined => {
+  const latest = known && latestOf(known)
+  if (!latest || retimedBy || latest.terms["every"] === undefined) return undefined
+  const slotMs = Date.parse(latest.standing.time)
+  const isLong = atMs - Math.max(slotMs, known.changedMs) > MIN_GAP_MS
+  return isLong ? { sinceMs: known.changedMs, slotMs, untilMs: atMs } : known.gap
+}
+
 const afterRevised = (state: Revisions, revised: Revised): Revisions => {
   const { index, revision, standing, from, atMs } = revised
   const known = knownEntry(state, index)
@@ -123,6 +139,7 @@ const afterRevised = (state: Revisions, revised: Revised): Revisions => {
     isRequested: revised.isNew ?? known?.isRequested,
     typed: revised.typed ?? known?.typed,
     changedMs: atMs,
+    gap: gapBefore(revised, known),
     revisions: thinned(withRevision(withBase, { revision, standing, terms })),
   })
 }

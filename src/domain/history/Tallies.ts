@@ -37,6 +37,8 @@ type Tally = typeof Tally.Type
 export interface Tallies {
   readonly entries: HashMap.HashMap<number, Tally>
   readonly bookedMarks: ReadonlyArray<number>
+  /** When the latest run of any entry ended. */
+  readonly lastEndMs: number
 }
 
 const tallyOf = ({ entries }: Tallies, index: number): Tally | undefined => lookUp(entries, index)
@@ -46,6 +48,8 @@ export const failedInARow = (state: Tallies, index: number): number => tallyOf(s
 export const hasStarted = (state: Tallies, index: number): boolean => tallyOf(state, index)?.lastRun !== undefined
 export const hasMetGoal = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isGoalMet ?? false
 export const isBooked = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isBooked ?? false
+
+export const hasRunSince = ({ lastEndMs }: Tallies, sinceMs: number): boolean => lastEndMs >= sinceMs
 
 /** The slots that have run, if the entry's is among them. With another action, a one-off is another job. */
 export const usedSlotsOf = (state: Tallies, entry: Entry, nowMs: number): UsedSlots | undefined => {
@@ -111,7 +115,11 @@ export const foldTallies = (state: Tallies, news: Revised | Inherited | Booked |
     case "started":
       return news.kind === "wakeup" ? changed(state, news.index, () => ({ lastRun: news.run })) : state
     case "ended":
-      return news.kind === "wakeup" ? changed(state, news.index, (tally) => afterEnd(tally, news)) : state
+      if (news.kind !== "wakeup") return state
+      return {
+        ...changed(state, news.index, (tally) => afterEnd(tally, news)),
+        lastEndMs: news.run ? news.atMs : state.lastEndMs,
+      }
   }
 }
 
@@ -120,7 +128,7 @@ export const forgetTallies = (state: Tallies, indexes: ReadonlyArray<number>): T
   entries: HashMap.removeMany(state.entries, indexes),
 })
 
-/** Nothing for one-offs, since every one of them counts against `maxUnattendedRuns` anyway. */
+/** Nothing for one-offs: any that is saved during a run counts as that run's, whichever tool wrote it. */
 export const bookedRecords = (entries: ReadonlyArray<Entry>, atMs: number): Array<Booked> =>
   entries
     .filter(({ rule }) => rule)
@@ -129,14 +137,15 @@ export const bookedRecords = (entries: ReadonlyArray<Entry>, atMs: number): Arra
 export const TalliesPiece = Schema.Struct({
   entries: optional(Schema.Array(Tally)),
   bookedMarks: optional(Schema.Array(Schema.Int)),
+  lastEndMs: optional(Ms),
 })
 
 export const talliesSlice: Slice<Tallies, typeof TalliesPiece.Type> = {
-  empty: { entries: HashMap.empty(), bookedMarks: [] },
-  pieces: ({ entries, bookedMarks }) => [
-    { bookedMarks },
+  empty: { entries: HashMap.empty(), bookedMarks: [], lastEndMs: 0 },
+  pieces: ({ entries, bookedMarks, lastEndMs }) => [
+    { bookedMarks, lastEndMs },
     ...inBatches(HashMap.values(entries)).map((some) => ({ entries: some })),
   ],
-  restore: (state, { entries = [], bookedMarks = state.bookedMarks }) =>
-    entries.reduce((next, tally) => changed(next, tally.index, () => tally), { ...state, bookedMarks }),
+  restore: (state, { entries = [], bookedMarks = state.bookedMarks, lastEndMs = state.lastEndMs }) =>
+    entries.reduce((next, tally) => changed(next, tally.index, () => tally), { ...state, bookedMarks, lastEndMs }),
 }

@@ -64,6 +64,8 @@ export const allCounts = ({ unattended, markerJobs }: Usage): Array<RunCount> =>
 export const countOf = ({ kind, unattended: project }: RunStarted): RunCount | undefined =>
   project === undefined ? undefined : { of: kind === "marker" ? "markers" : "wake-ups", project }
 
+export const hasOpenRuns = ({ runs }: Usage): boolean => runs.size > 0
+
 /** The background wake-ups that have started and not ended. */
 export const openWorkers = ({ runs }: Usage): Array<{ readonly run: string; readonly folder: string }> =>
   [...runs].flatMap(([run, { worker }]) => (worker === undefined ? [] : [{ run, folder: worker }]))
@@ -73,10 +75,14 @@ const charged = (usage: Usage, { run, atMs, usd = 0 }: Spent | RunEnded): Usage 
   const open = usage.runs.get(run ?? "") ?? { usd: 0 }
   if (run === undefined || usd <= open.usd) return usage
   const [lastMs = NaN, lastUsd = 0] = usage.spending.at(-1) ?? []
+  // What was spent under a clock that was ahead counts from now, and not until that time comes.
+  const earlier = usage.spending
+    .filter(([earlierMs]) => earlierMs > atMs - DAY_MS)
+    .map(([earlierMs, earlierUsd]) => [Math.min(earlierMs, atMs), earlierUsd] as const)
   const spending: Usage["spending"] =
     Math.floor(lastMs / MINUTE_MS) === Math.floor(atMs / MINUTE_MS)
       ? usage.spending.with(-1, [atMs, usd - open.usd + lastUsd])
-      : [...usage.spending.filter(([earlierMs]) => earlierMs > atMs - DAY_MS), [atMs, usd - open.usd]]
+      : [...earlier, [atMs, usd - open.usd]]
   const next = { ...usage, spending, runs: withKey(usage.runs, run, { ...open, usd }) }
   const dayUsd = spentUsd(next, atMs)
   return open.limitUsd && reaches(dayUsd, open.limitUsd) ? { ...next, peakUsd: Math.max(usage.peakUsd, dayUsd) } : next

@@ -23,7 +23,7 @@ export const actionOf = (
   return actionMarked(revisions, index, mark) ?? recorded[0]
 }
 
-const pastEntry = (subject: Subject, snapshot: Snapshot): Entry | undefined => {
+export const pastEntry = (subject: Subject, snapshot: Snapshot): Entry | undefined => {
   const known = subject.kind === "wakeup" ? knownEntry(snapshot.history.revisions, subject.index) : undefined
   const text = known && latestOf(known)
   return text && entryOf({ index: 0, slotMs: 0 }, text, snapshot)
@@ -43,6 +43,13 @@ export const entryLike = ({ subject, model, work }: Job, action: string, snapsho
   const worker = workerOf(subject)
   if (worker === undefined) return entry
   const background = past?.background === "here" ? "here" : "yes"
-  const branch = background === "yes" ? (work?.branch ?? past?.branch) : undefined
-  return { ...entry, background, branch, model: past?.model ?? model, project: shortenHome(worker, home) }
+  return {
+    ...entry,
+    background,
+    branch: (background === "yes" ? work?.branch : undefined) ?? past?.branch,
+    model: past?.model ?? model,
+    project: shortenHome(worker, home),
+    folder: past?.folder,
+    repository: past?.repository,
+  }
 }

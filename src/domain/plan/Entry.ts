@@ -20,12 +20,17 @@ export interface Entry {
   readonly follows?: number | undefined
   /** With `yes` it works in a copy, if its folder is in a repository. */
   readonly background?: "yes" | "here" | undefined
+  /** The branch on which it was set. A job in a copy starts from that. */
   readonly branch?: string | undefined
   /** The job that it is a reply to. */
   readonly continues?: string | undefined
   readonly model?: string | undefined
   readonly budgetUsd?: number | undefined
   readonly project?: string | undefined
+  /** Where its command and its worker start, from the project's root, if not there. */
+  readonly folder?: string | undefined
+  /** The mark of the repository in which it was set. */
+  readonly repository?: string | undefined
   readonly session?: string | undefined
   readonly paused?: string | undefined
   /** The run that has claimed it. The plan calls this field `runner`. */

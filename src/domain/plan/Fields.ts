@@ -2,6 +2,7 @@
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
+import { MARK } from "../setup/RepositoryMark.ts"
 import { brief } from "../Text.ts"
 import { iso, parseZone } from "../Time.ts"
 import type { Entry } from "./Entry.ts"
@@ -31,6 +32,14 @@ interface FieldRow {
   readonly write: (entry: Entry) => string | undefined
 }
 
+/** A folder's name may hold a line end, or end in a space, and a field can do neither. */
+const writePath = (path: string | undefined): string | undefined =>
+  path?.replace(/\s$/, "$&/").replaceAll("\n", "&#10;").replaceAll("\r", "&#13;")
+const readPath = (text: string): string => text.replaceAll("&#10;", "\n").replaceAll("&#13;", "\r")
+
+/** A relative path that does not climb. */
+const BELOW = /^(?![~/\\]|[a-z]:|(.*[/\\])?\.\.([/\\]|$))./is
+
 const ROWS = {
   every: {
     read: (text, moment) => Result.map(parseEvery(unquoted(text), moment.zone), (rule) => ({ rule })),
@@ -48,14 +57,27 @@ const ROWS = {
     read: (text) => Result.map(matching(text, /^\S+$/, "the id of a job"), (continues) => ({ continues })),
     write: ({ continues }) => continues,
   },
-  // A folder's name may hold a line end, or end in a space, and a field can do neither.
   project: {
     read: (text) =>
       Result.map(
         matching(unquoted(text), /^(~$|~?[/\\]|[a-z]:[/\\])/i, "a full path, or one that starts with ~/"),
-        (path) => ({ project: path.replaceAll("&#10;", "\n").replaceAll("&#13;", "\r") }),
+        (path) => ({ project: readPath(path) }),
       ),
-    write: ({ project }) => project?.replace(/\s$/, "$&/").replaceAll("\n", "&#10;").replaceAll("\r", "&#13;"),
+    write: ({ project }) => writePath(project),
+  },
+  folder: {
+    read: (text) =>
+      Result.map(matching(unquoted(text), BELOW, "a path from the project's root, such as packages/web"), (path) => ({
+        folder: readPath(path),
+      })),
+    write: ({ folder }) => writePath(folder?.replace(/^[\s~"'`]/, "./$&")),
+  },
+  repository: {
+    read: (text) =>
+      MARK.test(text)
+        ? Result.succeed({ repository: text })
+        : Result.fail("pi-rouse writes this field. Delete the line to let the entry run in any repository."),
+    write: ({ repository }) => repository,
   },
   session: {
     read: (text) => Result.map(matching(text, /^\S+$/, "a session id"), (session) => ({ session })),
@@ -157,4 +179,4 @@ export const printFields = (entry: Entry): { readonly [F in Field]?: string } =>
 }
 
 /** The fields that are of use to a reader. */
-export const shownFields = (entry: Entry): Fields => Struct.omit(printFields(entry), ["id", "runner"])
+export const shownFields = (entry: Entry): Fields => Struct.omit(printFields(entry), ["id", "runner", "repository"])

@@ -44,7 +44,7 @@ export interface Option<Type extends keyof ValueTypes = keyof ValueTypes> {
   /** Takes it off an entry that has it. */
   readonly none: Partial<Entry>
   /** A few words for a list. */
-  readonly label?: (value: string) => string
+  readonly label?: (value: string, entry: Entry) => string | undefined
   /** A sentence for the reply to `schedule`. */
   readonly promise?: (entry: Entry, around: { readonly zone: string; readonly maxDailyUsd: number }) => string | false
   readonly privilege: Privilege | "none"
@@ -75,7 +75,7 @@ const waitOption = (kind: WaitName): Option<"string"> => ({
       ifGiven(untilMs, (ms) => formatBoth(ms, zone)),
     ),
   privilege: {
-    covers: ({ project }) => [project],
+    covers: ({ project, folder, repository }) => [project, folder, repository],
     timing: ({ slotMs, rule, zone, times, untilMs }) => [slotMs, rule?.text, zone, times, untilMs],
   },
 })
@@ -152,12 +152,14 @@ const background: Option<"boolean"> = {
     }),
   value: (entry) => (entry.background === "yes" ? true : entry.background),
   write: (value) => (value === "here" ? value : "yes"),
-  none: { background: undefined, model: undefined, branch: undefined },
+  none: { background: undefined, model: undefined },
   label: (value) => (value === "here" ? "background here" : "background"),
   privilege: {
     consent: { what: "A background run", question: "Let this run unwatched, in the background?" },
-    covers: ({ project, model, rule, action, branch, continues }) => [
+    covers: ({ project, folder, repository, model, rule, action, branch, continues }) => [
       project,
+      folder,
+      repository,
       model,
       rule?.text,
       action,
@@ -178,7 +180,7 @@ const branch: Option<"string"> = {
     })),
   value: (entry) => entry.branch,
   none: { branch: undefined },
-  label: (name) => `from ${name}`,
+  label: (name, entry) => (entry.background === "yes" ? `from ${name}` : undefined),
   privilege: "none",
 }
 
@@ -268,4 +270,4 @@ export const optionsOf = (entry: Entry): Array<GivenOption> =>
 
 /** For a list. Each value is cut to `room` characters. */
 export const optionLabels = (entry: Entry, room: number): Array<string> =>
-  optionsOf(entry).flatMap(({ label, given }) => label?.(brief(given, room)) ?? [])
+  optionsOf(entry).flatMap(({ label, given }) => label?.(brief(given, room), entry) ?? [])

@@ -82,7 +82,11 @@ const FIELD = new RegExp(
   "isu",
 )
 /** Fields whose names also begin ordinary notes, such as "After: lunch", which must never be run as commands. */
-const OPENS_PROSE = new Set<string>(OPTION_NAMES.filter((name) => OPTIONS[name].opensProse))
+const OPENS_PROSE = new Set<string>([
+  ...OPTION_NAMES.filter((name) => OPTIONS[name].opensProse),
+  "folder",
+  "repository",
+])
 /** Fields that a line is unlikely to resemble by chance. */
 const DISTINCT = FIELDS.filter((name) => !OPENS_PROSE.has(name) && name !== "id")
 const FIELD_WITHOUT_COLON = new RegExp(String.raw`^\s+${BULLET}\s*(${DISTINCT.join("|")})(?:[\s=]|$)`, "iu")

@@ -38,7 +38,7 @@ export const reply = (index: number, text: string, snapshot: Snapshot): Result.R
       consistent({ ...entryLike(job, action, snapshot), continues: job.id }),
       ({ cause }) => cause,
     )
-    const start = snapshot.self ? "" : " It starts when Pi is opened, or is run with -p --wakeup-run-due."
+    const start = snapshot.self ? "" : " It starts when Pi is opened, or the timer runs."
     const seen: HistoryRecord = { v: 1, type: "read", atMs: snapshot.nowMs, runs: [job.id] }
     return {
       result: `#${task} goes on with your reply${entry.branch ? `, from ${entry.branch}` : ""}. /wakeup cancel ${entry.index} ends that.${start}`,

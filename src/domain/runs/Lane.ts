@@ -1,4 +1,5 @@
 // Where a run takes place, and what is sent there.
+import type { Setup } from "../setup/Setup.ts"
 import type { Card } from "../View.ts"
 
 export const THINKING_SUFFIX = /:(off|minimal|low|medium|high|xhigh|max)$/
@@ -6,8 +7,10 @@ export const THINKING_SUFFIX = /:(off|minimal|low|medium|high|xhigh|max)$/
 export interface WorkerLane {
   readonly _tag: "Worker"
   readonly project: string
-  /** `provider/id`, perhaps with a thinking level. Without it, the worker has its host's model. */
+  /** `provider/id`, perhaps with a thinking level. There is none if Pi has no model at all. */
   readonly model: string | undefined
+  /** Without one, it starts in the project, with this Pi's environment. */
+  readonly setup?: Setup
   /** A marker's worker has only these. A background wake-up's has those of its host. */
   readonly marker?: { readonly tools: ReadonlyArray<string>; readonly extensions: ReadonlyArray<string> }
 }

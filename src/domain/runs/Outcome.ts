@@ -72,8 +72,8 @@ export type TurnEvent =
   | ({ readonly _tag: "Response" } & ModelResponse)
   /** A call of a tool has begun. Once it has ended well, it comes again with `isDone`. */
   | ({ readonly _tag: "Tool" } & ToolUse)
-  /** From a tool, an extension or a compaction. */
-  | { readonly _tag: "Usage"; readonly usage: TokenUsage }
+  /** From a tool, an extension or a compaction, or a response in a Pi that the run has started. */
+  | { readonly _tag: "Usage"; readonly usage: TokenUsage; readonly isChilds?: boolean | undefined }
   /** A message of the user's has entered the turn. */
   | { readonly _tag: "Joined" }
   /** Pi has nothing more to do. */
@@ -85,6 +85,8 @@ export type TurnEvent =
 
 export interface Progress {
   readonly usd: number
+  /** What Pis that the run started have cost since its last response. The tool that started them may report that again. */
+  readonly childrenUsd: number
   readonly requests: number
   readonly isJoined: boolean
   /** Whether it has called a tool that may change something. */
@@ -107,6 +109,7 @@ export const ABORTED: Outcome = { _tag: "Aborted" }
 
 export const NO_PROGRESS: Progress = {
   usd: 0,
+  childrenUsd: 0,
   requests: 0,
   isJoined: false,
   hasActed: false,
@@ -120,6 +123,13 @@ export const NO_PROGRESS: Progress = {
 const withCost = (progress: Progress, { cost }: TokenUsage): Progress => {
   const usd = cost?.total ?? 0
   return !progress.isJoined && Number.isFinite(usd) && usd > 0 ? { ...progress, usd: progress.usd + usd } : progress
+}
+
+const withUsage = (progress: Progress, usage: TokenUsage, isChilds = false): Progress => {
+  const addedUsd = withCost(progress, usage).usd - progress.usd
+  if (isChilds) return { ...progress, usd: progress.usd + addedUsd, childrenUsd: progress.childrenUsd + addedUsd }
+  const knownUsd = Math.min(addedUsd, progress.childrenUsd)
+  return { ...progress, usd: progress.usd + addedUsd - knownUsd, childrenUsd: progress.childrenUsd - knownUsd }
 }
 
 export const isError = ({ stopReason }: Pick<ModelResponse, "stopReason">): boolean =>
@@ -147,7 +157,7 @@ const withResponse = (progress: Progress, response: ModelResponse): Progress => 
   const isFinal = latest._tag === "Answered" && (progress.isJoined || !callsTool)
   const responded = progress.responded || !isError(response) || response.content.length > 0
   const isPriced = progress.isPriced || (response.usage.cost?.total ?? 0) > 0
-  return { ...progress, latest, responded, isPriced, answered: isFinal ? latest : progress.answered }
+  return { ...progress, childrenUsd: 0, latest, responded, isPriced, answered: isFinal ? latest : progress.answered }
 }
 
 export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
@@ -157,7 +167,7 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
     case "Response":
       return withResponse(withCost(progress, event.usage), event)
     case "Usage":
-      return withCost(progress, event.usage)
+      return withUsage(progress, event.usage, event.isChilds)
     case "Tool":
       // An outage can only meet the next request, and by then this call has finished, well or not.
       return { ...progress, advanced: true, hasActed: progress.hasActed || event.acts }

@@ -12,19 +12,18 @@ export interface WaitTask {
   /** A `baseline` is the first check of a watch that was typed into the plan, and is not due yet. */
   readonly work: "baseline" | "check" | "command"
   readonly entry: WaitingEntry
-  readonly folder: string
   /** Whether it may begin. If not, a command or a check that is under way goes on. */
   readonly mayBegin: boolean
 }
 
 /** What a task depends on. If this changes, the task is ended and another begins. */
-export const taskKey = ({ work, entry, folder }: Omit<WaitTask, "mayBegin">): string =>
+export const taskKey = ({ work, entry }: Omit<WaitTask, "mayBegin">): string =>
   JSON.stringify([
     work,
     entry.index,
     entry.wait,
     work !== "baseline" && entry.slotMs,
-    work === "check" && [entry.untilMs, entry.rule !== undefined, folder],
+    work === "check" && [entry.untilMs, entry.rule !== undefined, entry.project, entry.folder],
   ])
 
 export const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== undefined
@@ -32,25 +31,24 @@ export const hasWait = (entry: Entry): entry is WaitingEntry => entry.wait !== u
 export const waitTasks = (
   snapshot: Snapshot,
   all: ReadonlyArray<EntryStatus>,
-  mayStart: (index: number) => boolean = () => true,
+  mayStart: (index: number) => boolean,
 ): Array<WaitTask> =>
   all.flatMap((status): Array<WaitTask> => {
     const { entry, deliverer } = status
     if (!hasWait(entry)) return []
     const isMine = deliverer?.id === snapshot.me
     const isDue = isMine && status._tag === "Due" && status.isWaiting
-    const folder = placeOf(entry, snapshot)?.folder ?? snapshot.self?.cwd ?? ""
     if (kindOf(entry.wait).work === "command") {
       const by = waitState(entry, snapshot.history).launched?.by
       const isAnothers = by !== snapshot.me && snapshot.peers.some(({ id }) => id === by)
       // Once begun it goes on, whoever comes to deliver the entry, and through a pause or a brake.
-      return [{ work: "command", entry, folder, mayBegin: isDue && !isAnothers && mayStart(entry.index) }]
+      return [{ work: "command", entry, mayBegin: isDue && !isAnothers && mayStart(entry.index) }]
     }
     // A network that is down would give a false result, and the run could not start anyway.
-    if (isDue) return [{ work: "check", entry, folder, mayBegin: !status.backoff && mayStart(entry.index) }]
+    if (isDue) return [{ work: "check", entry, mayBegin: !status.backoff && mayStart(entry.index) }]
     const isPresent = entry.project === undefined || placeOf(entry, snapshot) !== undefined
     const needsBaseline = checkKindOf(entry.wait)?.hasBaseline && isMine && status._tag === "Later" && isPresent
-    return needsBaseline ? [{ work: "baseline", entry, folder, mayBegin: true }] : []
+    return needsBaseline ? [{ work: "baseline", entry, mayBegin: true }] : []
   })
 
 /** What a check has come to, other than letting its entry fire, which is in history. */

@@ -30,9 +30,13 @@ export const expiryAfterWait = (entry: Entry, { launched, waited }: WaitState, n
   )
 }
 
-/** When a wait that began at `fromMs` is given up. A repeat's `until` is for all of its slots, so it cannot lengthen one. */
-export const giveUpMs = ({ untilMs, rule }: Pick<Entry, "untilMs" | "rule">, fromMs: number): number =>
-  Math.min(untilMs ?? Infinity, untilMs === undefined || rule ? fromMs + DAY_MS : Infinity)
+export const MAX_WAIT_MS = DAY_MS
+
+/** A repeat's `until` is for all of its slots, so it cannot lengthen the wait of one. */
+export const hasOwnLimit = ({ untilMs, rule }: Entry): boolean => untilMs !== undefined && !rule
+
+/** When a one-off stops making checks. */
+export const giveUpMs = ({ untilMs, slotMs }: Entry): number => untilMs ?? slotMs + MAX_WAIT_MS
 
 export type WaitResult = Pick<Waited, "result" | "output" | "exitCode" | "tookMs" | "log">
 

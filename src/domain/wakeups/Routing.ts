@@ -6,17 +6,22 @@ import type { Snapshot } from "./Snapshot.ts"
 export const placeOf = (entry: Entry, { places }: Snapshot): Place | undefined =>
   entry.project === undefined ? undefined : places.get(entry.project)
 
-/** Where a background entry runs if this Pi hosts it. */
+/** The project whose one worker a background entry needs, if this Pi hosts it. */
 export const workerFolder = (entry: Entry, host: Peer, snapshot: Snapshot): string =>
   placeOf(entry, snapshot)?.folder ?? host.project ?? host.cwd
 
 /** Whether a Pi that works in `cwd` is in this place's project or, for a folder in no project, in that folder. */
-const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
+export const isAt = (pi: Pick<Peer, "cwd" | "project">, place: Place): boolean =>
   pi.project === place.project && isInside(pi.cwd, place.project ?? place.folder)
 
 /** The conversation that a request comes from. */
 export interface Origin extends Place {
   readonly session: string
+  /** What is checked out there, and the mark of that repository. */
+  readonly branch?: string | undefined
+  readonly repository?: string | undefined
+  /** With its thinking level. */
+  readonly model?: string | undefined
 }
 
 /** Whether the model in this conversation may see and change the entry. */
@@ -26,12 +31,12 @@ export const belongsTo = (entry: Entry, origin: Origin, snapshot: Snapshot): boo
   return entry.project === undefined || entry.session === origin.session || (place !== undefined && isAt(pi, place))
 }
 
-export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined => {
+const openPiFor = (entry: Entry, snapshot: Snapshot): Peer | undefined => {
   const place = placeOf(entry, snapshot)
-  const peers = snapshot.peers.filter((peer) => !peer.stopped && peer.delivers !== "none")
+  const peers = snapshot.peers.filter(({ stopped, delivers }) => !stopped && (delivers === "all" || delivers === "own"))
   const owner = ownerOf(peers)
-  const host = entry.background ? (owner ?? choose(peers, ({ runsDue }) => (runsDue ? 0 : undefined))) : undefined
-  const inItsSession = choose(peers, (peer) => (peer.session === entry.session && !peer.runsDue ? 0 : undefined))
+  const host = entry.background ? owner : undefined
+  const inItsSession = choose(peers, (peer) => (peer.session === entry.session ? 0 : undefined))
   if (entry.project === undefined) return inItsSession ?? owner ?? host
   // If the folder is away, the owner gets the entry so that somebody tells the user.
   if (!place) return owner ?? host
@@ -44,4 +49,13 @@ export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined 
     return left ? -left.atMs : peer === owner ? 0 : 1
   })
   return local ?? host
+}
+
+/** The timer takes a background entry that no open Pi would, or that a suspended one cannot. */
+export const delivererOf = (entry: Entry, snapshot: Snapshot): Peer | undefined => {
+  const open = openPiFor(entry, snapshot)
+  if (open && !open.isSuspended) return open
+  const isTimer = ({ delivers, stopped, isSuspended }: Peer): boolean =>
+    delivers === "background" && !stopped && !isSuspended
+  return entry.background ? choose(snapshot.peers, (peer) => (isTimer(peer) ? 0 : undefined)) : undefined
 }

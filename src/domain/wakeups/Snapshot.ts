@@ -8,8 +8,23 @@ import type { Moment } from "../plan/Moment.ts"
 import type { Plan } from "../plan/Plan.ts"
 import { nextIndex } from "../plan/PlanEdit.ts"
 import type { WakeupSettings } from "../Settings.ts"
+import type { Obstacle } from "../setup/Setup.ts"
 
-export interface Snapshot extends Moment {
+/** How things stand for an entry that is due. */
+export interface Outlook {
+  readonly obstacle?: Obstacle
+  /** For one in the background that names no model, the one that it would get, if that is known. */
+  readonly model?: string | undefined
+}
+
+export interface Survey {
+  /** Where the `project` of each entry leads. A folder that is missing has no place. */
+  readonly places: ReadonlyMap<string, Place | undefined>
+  /** By index. */
+  readonly outlooks: ReadonlyMap<number, Outlook>
+}
+
+export interface Snapshot extends Moment, Survey {
   readonly plan: Plan
   readonly history: HistoryIndex
   readonly peers: ReadonlyArray<Peer>
@@ -20,10 +35,6 @@ export interface Snapshot extends Moment {
   readonly settings: WakeupSettings
   /** What is wrong with the settings or the history file. */
   readonly warnings: ReadonlyArray<string>
-  /** Where the `project` of each entry leads. A folder that is missing has no place. */
-  readonly places: ReadonlyMap<string, Place | undefined>
-  /** The entries that are due to work in a checkout in which a merge or a rebase is under way. */
-  readonly merging: ReadonlySet<number>
   readonly home: string
 }
 

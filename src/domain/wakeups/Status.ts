@@ -9,6 +9,7 @@ import { isHourlyOrRarer } from "../plan/Rule.ts"
 import { type Brake, brakeOn } from "../runs/Budget.ts"
 import { type Backoff, backoffOf } from "../runs/Outage.ts"
 import { entryKey } from "../runs/RunRecords.ts"
+import { isAway, isHostsOwn, type Obstacle } from "../setup/Setup.ts"
 import { expiryAfterWait, isWaiting, waitState } from "../waits/WaitState.ts"
 import { type Leading, leadingOf } from "./Chains.ts"
 import { delivererOf, placeOf } from "./Routing.ts"
@@ -21,8 +22,7 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "Paused" }
   | { readonly _tag: "Later" }
   | { readonly _tag: "Expired"; readonly reason: string }
-  /** Its folder is missing, as on a drive that is not mounted. */
-  | { readonly _tag: "FolderAway" }
+  | { readonly _tag: "Obstructed"; readonly obstacle: Obstacle }
   /** No Pi is open that may deliver it. */
   | { readonly _tag: "Stranded" }
   | { readonly _tag: "Braked"; readonly brake: Brake }
@@ -30,18 +30,28 @@ export type EntryStatus = { readonly entry: Entry; readonly deliverer: Peer | un
   | { readonly _tag: "Behind"; readonly index: number }
   /** It waits for the job of the entry that it follows. */
   | ({ readonly _tag: "Following" } & Leading)
-  /** It waits for a merge or a rebase in its checkout to end. */
-  | { readonly _tag: "Merging" }
   /** Only its wait, its provider, a busy chat or the lack of a worker can still delay it. */
   | { readonly _tag: "Due"; readonly isWaiting: boolean; readonly backoff: Backoff | undefined }
 )
 
-export const outageFor = (entry: Entry, deliverer: Peer | undefined, { history }: Snapshot): Outage | undefined =>
-  outageOf(history.outages, entry.model ?? deliverer?.model)
+export const outageFor = (entry: Entry, deliverer: Peer | undefined, snapshot: Snapshot): Outage | undefined => {
+  const model = entry.background ? (entry.model ?? snapshot.outlooks.get(entry.index)?.model) : deliverer?.model
+  return outageOf(snapshot.history.outages, model)
+}
 
-/** The count that a run of this entry adds to. None for a routine: an hourly or rarer repeat that no run booked. */
+const obstacleFor = (
+  { index }: Entry,
+  deliverer: Peer | undefined,
+  { outlooks, me }: Snapshot,
+): Obstacle | undefined => {
+  const obstacle = outlooks.get(index)?.obstacle
+  return obstacle && isHostsOwn(obstacle) && deliverer?.id !== me ? undefined : obstacle
+}
+
+/** The count that a run of this entry adds to. None for a one-off, or an hourly or rarer repeat, that no run booked. */
 export const countsOf = (entry: Entry, deliverer: Peer | undefined, snapshot: Snapshot): Array<RunCount> => {
-  if (entry.rule && isHourlyOrRarer(entry.rule) && !isBooked(snapshot.history.tallies, entry.index)) return []
+  const isRare = !entry.rule || isHourlyOrRarer(entry.rule)
+  if (isRare && !isBooked(snapshot.history.tallies, entry.index)) return []
   const project = entry.project === undefined ? deliverer?.project : placeOf(entry, snapshot)?.project
   return [{ of: "wake-ups", project: project ?? "" }]
 }
@@ -79,7 +89,8 @@ export const statuses = (
     if (entry.status === "running") return { _tag: "Unclosed", entry, deliverer }
     if (entry.paused !== undefined) return { _tag: "Paused", entry, deliverer }
     if (dueMs(entry) > nowMs) return { _tag: "Later", entry, deliverer }
-    if (entry.project !== undefined && !placeOf(entry, snapshot)) return { _tag: "FolderAway", entry, deliverer }
+    const obstacle = obstacleFor(entry, deliverer, snapshot)
+    if (obstacle && isAway(obstacle)) return { _tag: "Obstructed", entry, deliverer, obstacle }
     if (!deliverer) return { _tag: "Stranded", entry, deliverer }
     const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
     if (brake) return { _tag: "Braked", entry, deliverer, brake }
@@ -87,7 +98,7 @@ export const statuses = (
     if (reason) return { _tag: "Expired", entry, deliverer, reason }
     const leading = leadingOf(entry, snapshot)
     if (leading) return { _tag: "Following", entry, deliverer, ...leading }
-    if (snapshot.merging.has(entry.index)) return { _tag: "Merging", entry, deliverer }
+    if (obstacle) return { _tag: "Obstructed", entry, deliverer, obstacle }
     const ahead = entry.background ? undefined : unclosed.find((other) => route(other) === deliverer)
     if (ahead) return { _tag: "Behind", entry, deliverer, index: ahead.index }
     const backoff = backoffOf(outageFor(entry, deliverer, snapshot), entryKey(entry.index), nowMs)

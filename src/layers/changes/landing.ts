@@ -28,6 +28,7 @@ import { Lock, LockError } from "../../services/Lock.ts"
 import { Problems } from "../../services/Problems.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
 import { bestEffort } from "../internal/bestEffort.ts"
+import { timeLimit } from "../internal/timeLimit.ts"
 import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
 
 /** It is in the folder itself, since a rename cannot cross file systems. */
@@ -211,10 +212,8 @@ export const makeLanding = Effect.gen(function* () {
 
   const open: ChangeSets["Service"]["open"] = Effect.fnUntraced(function* (root) {
     const path = `${pointerTo(root)}.lock`
-    yield* Effect.timeoutOrElse(lock.acquire(path), {
-      duration: LOCK_WAIT,
-      orElse: () => new LockError({ path, reason: `another Pi is still changing ${root}.` }),
-    })
+    const reason = `another Pi is still changing ${root}.`
+    yield* lock.acquire(path).pipe(timeLimit(LOCK_WAIT, () => new LockError({ path, reason })))
     yield* recover(root)
     return { land: (steps, records = []) => land(root, steps, records) }
   })

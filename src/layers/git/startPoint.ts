@@ -1,9 +1,9 @@
 // Chooses the branch and the commit that a job starts from.
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import type { Head } from "../../domain/copies/Checkout.ts"
 import { settingOf } from "../../domain/copies/GitConfig.ts"
 import { brief } from "../../domain/Text.ts"
+import { timeLimit } from "../internal/timeLimit.ts"
 import { type Lent, type Store, Stores } from "./stores.ts"
 
 const FETCH_TIME = "60 seconds"
@@ -49,10 +49,9 @@ export const makeUpstream = Effect.gen(function* () {
     if (branch === undefined || commit === undefined || !remote) return point
     const merge = settingOf(settings, `branch.${branch}.merge`) ?? HEADS + branch
     const fetch = attempt(clone, ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", remote, merge])
-    const { code, said } = Option.getOrElse(yield* Effect.timeoutOption(fetch, FETCH_TIME), () => ({
-      code: 1,
-      said: "no answer",
-    }))
+    const { code, said } = yield* fetch.pipe(
+      timeLimit(FETCH_TIME, () => Effect.succeed({ code: 1, said: "no answer" })),
+    )
     const upstream =
       code === 0 ? yield* commitAt(clone, "FETCH_HEAD") : refs.get(merge.replace(HEADS, `refs/remotes/${remote}/`))
     const isAhead =

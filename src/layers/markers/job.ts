@@ -33,8 +33,10 @@ import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
+import { Setups } from "../../services/Setups.ts"
 import { Shell } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
+import { timeLimit } from "../internal/timeLimit.ts"
 import { makeGuards } from "./guard.ts"
 import type { Project } from "./project.ts"
 import type { Undo } from "./undo.ts"
@@ -90,6 +92,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
   const jobs = yield* Jobs
   const runner = yield* Runner
   const settings = yield* Settings
+  const setups = yield* Setups
   const shell = yield* Shell
   const ui = yield* Ui
   const guardFor = yield* makeGuards(project)
@@ -108,7 +111,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
   const verify = Effect.fn("markers.verify")(function* (command: string): Effect.fn.Return<Verification> {
     const { maxRunMinutes } = yield* settings.wakeup
     yield* project.show({ activity: `verifying: ${command}` })
-    return yield* shell.run(command, root).pipe(
+    return yield* shell.run(command, yield* setups.own(root)).pipe(
       Effect.map(({ exitCode, output }) => ({
         command,
         output: stripVTControlCharacters(output),
@@ -117,11 +120,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       Effect.catchTag("ShellError", ({ message }) =>
         Effect.succeed({ command, failure: "it could not start", output: message }),
       ),
-      Effect.timeoutOrElse({
-        duration: maxRunMinutes * MINUTE_MS,
-        orElse: () =>
-          Effect.succeed({ command, failure: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}`, output: "" }),
-      }),
+      timeLimit(maxRunMinutes * MINUTE_MS, () =>
+        Effect.succeed({ command, failure: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}`, output: "" }),
+      ),
     )
   })
 

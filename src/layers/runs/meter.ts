@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import * as Option from "effect/Option"
 import * as Schedule from "effect/Schedule"
 import { changeOf, isEdit } from "../../domain/jobs/Changes.ts"
 import {
@@ -23,6 +22,7 @@ import {
 } from "../../domain/runs/Outcome.ts"
 import { type RunStarted } from "../../domain/runs/RunRecords.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
+import type { RunLine } from "../../services/Children.ts"
 import { History, type HistoryError } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { PiHost, type Session, type Turn } from "../../services/PiHost.ts"
@@ -30,6 +30,7 @@ import { Providers } from "../../services/Providers.ts"
 import type { Claim } from "../../services/Runner.ts"
 import type { StartedWorker } from "../../services/Worker.ts"
 import type { Workplace } from "../../services/Workplaces.ts"
+import { timeLimit } from "../internal/timeLimit.ts"
 
 /** How long a turn that we abort has to report what it cost. */
 const ABORT_GRACE_MS = 1000
@@ -41,6 +42,8 @@ export interface Run {
   readonly claim: Claim
   readonly start: RunStarted
   readonly maxRunMinutes: number
+  /** To the Pis that it starts. */
+  readonly line: RunLine | undefined
   /** These are filled in as it is sent. */
   progress?: Progress
   prompt?: Prompt
@@ -91,24 +94,42 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     const { start, worker } = run
     if (event._tag === "Tool") return yield* noteTool(run, event, before)
     if (event._tag !== "Response" && event._tag !== "Usage") return
-    if (worker) yield* host.addUsage(worker.model, event.usage)
+    const isChilds = event._tag === "Usage" && event.isChilds
+    if (worker && !isChilds) yield* host.addUsage(worker.model, event.usage)
     if (usd > before.usd)
       yield* history.append([{ v: 1, type: "spent", atMs: yield* Clock.currentTimeMillis, run: start.run, usd }])
     if (event._tag === "Response" && start.model) yield* providers.note(start.model, event, start.run)
   })
 
-  /** Folds the turn's events into the run until the turn is over. `responses` is released at each response. */
+  /** Folds one event into the run. For a request that must be refused, it gives the limit. `responses` hears of each cost. */
+  const take = Effect.fnUntraced(function* (run: Run, event: TurnEvent, responses: Latch.Latch) {
+    const limit = event._tag === "Request" ? yield* limitAtRequest(run, run.progress ?? NO_PROGRESS) : undefined
+    const before = run.progress ?? NO_PROGRESS
+    const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
+    run.progress = progress
+    yield* Effect.uninterruptible(record(run, event, before, progress))
+    const isResponse = event._tag === "Response" || event._tag === "Usage"
+    if (isResponse && isRuledByBudget(yield* budgetOf(run), progress)) yield* responses.release
+    return limit
+  })
+
+  /** Follows the turn until it is over. */
   const meter = Effect.fnUntraced(function* (run: Run, turn: Turn, responses: Latch.Latch) {
     while (true) {
       const event = yield* turn.next
-      const before = run.progress ?? NO_PROGRESS
-      const limit = event._tag === "Request" ? yield* limitAtRequest(run, before) : undefined
-      const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
-      run.progress = progress
+      const limit = yield* take(run, event, responses)
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
-      if (event._tag === "Response" && isRuledByBudget(yield* budgetOf(run), progress)) yield* responses.release
-      yield* Effect.uninterruptible(record(run, event, before, progress))
-      if (limit !== undefined || endsTurn(event, progress)) return
+      if (limit !== undefined || endsTurn(event, run.progress ?? NO_PROGRESS)) return
+    }
+  })
+
+  /** Follows the Pis that the run has started, until one of them reaches a limit. */
+  const meterChildren = Effect.fnUntraced(function* (run: Run, responses: Latch.Latch) {
+    while (true) {
+      const { event, answer } = yield* run.line?.next ?? Effect.never
+      const limit = yield* take(run, event, responses)
+      yield* answer(limit === undefined)
+      if (limit) return limit
     }
   })
 
@@ -116,7 +137,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
   const untilTooLong = Effect.fnUntraced(function* (run: Run, responses: Latch.Latch): Effect.fn.Return<Outcome> {
     const { maxRunMinutes } = run
     const limitMs = maxRunMinutes * MINUTE_MS
-    const hasResponded = Effect.map(Effect.timeoutOption(responses.await, limitMs), Option.isSome)
+    const hasResponded = Effect.as(responses.await, true).pipe(timeLimit(limitMs, () => Effect.succeed(false)))
     yield* Effect.repeat(hasResponded, { while: (isInTime) => isInTime })
     if (run.progress?.isJoined) return yield* Effect.never
     return { _tag: "Stopped", reason: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}` }
@@ -131,7 +152,8 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
       yield* turn.abort
       yield* Effect.timeoutOption(meter(run, turn, responses), ABORT_GRACE_MS)
     })
-    const outcome = yield* Effect.raceFirst(meter(run, turn, responses), untilTooLong(run, responses)).pipe(
+    const untilLimit = Effect.raceFirst(untilTooLong(run, responses), meterChildren(run, responses))
+    const outcome = yield* Effect.raceFirst(meter(run, turn, responses), untilLimit).pipe(
       Effect.onInterrupt(() => cutOff({ _tag: "Closed" })),
     )
     if (outcome) yield* cutOff({ _tag: "CutOff", outcome })

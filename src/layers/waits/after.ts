@@ -3,12 +3,14 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Launched } from "../../domain/history/Waits.ts"
 import { waitMark } from "../../domain/plan/Wait.ts"
+import type { Setup } from "../../domain/setup/Setup.ts"
 import { plainEnd } from "../../domain/waits/Check.ts"
-import type { WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
+import type { WaitingEntry } from "../../domain/waits/Tasks.ts"
 import { PROMPT_BYTES, waitedRecord, type WaitResult, waitState } from "../../domain/waits/WaitState.ts"
 import { History } from "../../services/History.ts"
 import { Peers } from "../../services/Peers.ts"
 import { Shell } from "../../services/Shell.ts"
+import { Vigil } from "../../services/Vigil.ts"
 import type { Supervisor } from "../internal/supervisor.ts"
 import type { WaitStore } from "./store.ts"
 
@@ -19,6 +21,7 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
   const historyFile = yield* History
   const peers = yield* Peers
   const shell = yield* Shell
+  const vigil = yield* Vigil
 
   const launch = Effect.fnUntraced(function* (entry: WaitingEntry) {
     const { index, slotMs } = entry
@@ -32,12 +35,14 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
   const stateOf = (entry: WaitingEntry) => Effect.map(historyFile.read, ({ history }) => waitState(entry, history))
 
   const runToEnd = Effect.fn("Waits.after")(function* (
-    { entry, folder }: WaitTask,
+    entry: WaitingEntry,
+    setup: Setup,
     launched: Launched,
     limit: Effect.Effect<void>,
   ) {
+    yield* vigil.keep
     const log = yield* store.openLog(launched.log)
-    const exitCode = yield* shell.run(entry.wait.command, folder, { isMerged: true, onOutput: log.write }).pipe(
+    const exitCode = yield* shell.run(entry.wait.command, setup, { isMerged: true, onOutput: log.write }).pipe(
       Effect.map((result) => result.exitCode),
       Effect.catchTag("ShellError", ({ message }) => Effect.as(log.write(Buffer.from(message)), COULD_NOT_RUN)),
       Effect.raceFirst(Effect.as(limit, undefined)),
@@ -47,13 +52,13 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     return { result: exitCode === undefined ? "timeout" : "exited", exitCode, tookMs, output, log: log.path() } as const
   }, Effect.scoped)
 
-  /** `limit` returns when a command that began at the given time must end. `retry` repeats what the disk has refused. */
+  /** `limit` returns when the command must end. `retry` repeats what the disk has refused. */
   return Effect.fnUntraced(function* (
-    task: WaitTask,
-    limit: (beganMs: number) => Effect.Effect<void>,
+    entry: WaitingEntry,
+    setup: Setup,
+    limit: Effect.Effect<void>,
     retry: Supervisor["retry"],
   ) {
-    const { entry } = task
     const before = yield* retry(stateOf(entry))
     // A Pi that had launched it, and is missing from the peers now, has recorded all that it ever will.
     const live = before.launched ? yield* retry(peers.refresh) : []
@@ -70,6 +75,6 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     )
     if (before.launched) return yield* recordLost
     // If the entry is moved away and back, other Pis would otherwise wait for a command that has been ended.
-    yield* record(yield* Effect.onInterrupt(runToEnd(task, launched, limit(launched.atMs)), () => recordLost))
+    yield* record(yield* Effect.onInterrupt(runToEnd(entry, setup, launched, limit), () => recordLost))
   })
 })

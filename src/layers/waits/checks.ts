@@ -1,14 +1,13 @@
 // Makes the checks of `if` and `watch`, a few at a time.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as FileSystem from "effect/FileSystem"
-import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import { answeredMs } from "../../domain/history/Waits.ts"
 import { keepEnd } from "../../domain/Output.ts"
 import { polls } from "../../domain/plan/Entry.ts"
 import { checkKindOf, type Wait } from "../../domain/plan/Wait.ts"
 import { entryAlert } from "../../domain/runs/Alert.ts"
+import type { Setup } from "../../domain/setup/Setup.ts"
 import { brief } from "../../domain/Text.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
 import { firstBaseline, knownText } from "../../domain/waits/Baseline.ts"
@@ -24,16 +23,18 @@ import {
   plainEnd,
   TRIAL_MS,
 } from "../../domain/waits/Check.ts"
-import type { CheckVerdict, WaitingEntry, WaitTask } from "../../domain/waits/Tasks.ts"
+import type { CheckVerdict, WaitingEntry } from "../../domain/waits/Tasks.ts"
 import type { CheckKind } from "../../domain/waits/WaitKind.ts"
 import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
+import { Obstructed } from "../../services/Setups.ts"
 import { Shell, ShellError } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
 import type { Supervisor } from "../internal/supervisor.ts"
+import { timeLimit } from "../internal/timeLimit.ts"
 import type { WaitStore } from "./store.ts"
 
 const MAX_AT_ONCE = 8
@@ -52,25 +53,23 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const { home } = yield* Environment
   const alarm = yield* Alarm
   const alerts = yield* Alerts
-  const fs = yield* FileSystem.FileSystem
   const historyFile = yield* History
   const shell = yield* Shell
   const ui = yield* Ui
   const permits = yield* Semaphore.make(MAX_AT_ONCE)
 
-  const runFor = Effect.fn("Waits.check")(function* (limitMs: number, wait: Wait, folder: string, faults?: number) {
+  const runFor = Effect.fn("Waits.check")(function* (limitMs: number, wait: Wait, setup: Setup, faults?: number) {
     const printed = keepEnd(CHECK_BYTES)
     const onOutput = (bytes: Uint8Array) => Effect.sync(() => printed.add(bytes))
-    const result = yield* Effect.timeoutOrElse(shell.run(wait.command, folder, { onOutput }), {
-      duration: limitMs,
-      orElse: () => Effect.succeed({ output: printed.text(), stdout: "", hasStderr: false }),
-    })
+    const result = yield* shell
+      .run(wait.command, setup, { onOutput })
+      .pipe(timeLimit(limitMs, () => Effect.succeed({ output: printed.text(), stdout: "", hasStderr: false })))
     return checkFrom(wait, result, yield* Clock.currentTimeMillis, faults)
   })
 
-  const makeCheck = Effect.fnUntraced(function* ({ entry, folder }: WaitTask, last: LastCheck | undefined) {
+  const makeCheck = Effect.fnUntraced(function* (entry: WaitingEntry, setup: Setup, last: LastCheck | undefined) {
     const { index, wait } = entry
-    const made = yield* permits.withPermit(runFor(CHECK_MS, wait, folder, last?.faults))
+    const made = yield* permits.withPermit(runFor(CHECK_MS, wait, setup, last?.faults))
     yield* store.writeCheck(index, made)
     if (made.faults === FAULTS_TO_TELL && !cannotRun(made)) {
       yield* ui.notify(faultsText(index, made), "warning")
@@ -79,10 +78,10 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return made
   })
 
-  const baseline = Effect.fnUntraced(function* (task: WaitTask) {
-    const { index, wait } = task.entry
+  const baseline = Effect.fnUntraced(function* (entry: WaitingEntry, setup: Setup) {
+    const { index, wait } = entry
     if (!(yield* store.readBaseline(index, wait)))
-      yield* store.writeBaseline(index, firstBaseline(yield* makeCheck(task, undefined)))
+      yield* store.writeBaseline(index, firstBaseline(yield* makeCheck(entry, setup, undefined)))
   })
 
   const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, kind: CheckKind, made: Check) {
@@ -116,22 +115,22 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   })
 
   const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: LastCheck & Partial<Check>) {
-    const isGivenUp = polls(entry) && check.atMs >= giveUpMs(entry, entry.slotMs)
+    const isGivenUp = polls(entry) && check.atMs >= giveUpMs(entry)
     const timeout = isGivenUp ? ({ result: "timeout", output: check.output } as const) : undefined
     return (yield* findingOf(entry, check, check.stdout)) ?? timeout
   })
 
-  /** Checks until there is a verdict, or a result in history. */
+  /** Checks until there is a verdict, or a result in history. Each check has the setup as it is then. */
   const untilResult = Effect.fnUntraced(
     function* (
-      task: WaitTask,
+      entry: WaitingEntry,
+      setupNow: Effect.Effect<Setup, Obstructed>,
       { onPause, beforeNext, retry }: Pacing,
-    ): Effect.fn.Return<CheckVerdict | undefined, ShellError> {
-      const { entry } = task
+    ): Effect.fn.Return<CheckVerdict | undefined, ShellError | Obstructed> {
       // The snapshot that asked for this check may be older than the last one's result.
       if (!isWaiting(entry, (yield* retry(historyFile.read)).history)) return undefined
       const last = yield* store.readCheck(entry.index, entry.wait)
-      let check = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(task, last)
+      let check = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(entry, yield* setupNow, last)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {
         const { atMs, exitCode, output } = check
         if (cannotRun(check))
@@ -139,23 +138,19 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
         const result = yield* retry(resultOf(entry, check))
         if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
         if (entry.rule) return { _tag: "Pass", atMs }
-        // `--wakeup-run-due` exits at the pause. After a mere trial, no such run would ever make a check.
+        // The timer leaves at the pause. After a mere trial, no such run would ever make a check.
         if (check !== last) yield* onPause
-        yield* Effect.timeoutOption(alarm.until(giveUpMs(entry, entry.slotMs)), pauseMs)
+        yield* Effect.timeoutOption(alarm.until(giveUpMs(entry)), pauseMs)
         yield* beforeNext
-        check = yield* makeCheck(task, check)
+        check = yield* makeCheck(entry, yield* setupNow, check)
       }
     },
     Effect.catchTag("ShellError", ({ message }) =>
       Effect.succeed<CheckVerdict>({ _tag: "Broken", reason: `its condition could not run: ${message}` }),
     ),
-    // A check says nothing if its folder has gone away meanwhile, so it is made again.
-    (effect, { folder }) =>
-      Effect.repeat(effect, {
-        until: (verdict) => (verdict ? Effect.orElseSucceed(fs.exists(folder), () => true) : Effect.succeed(true)),
-        schedule: Schedule.spaced(MAX_PAUSE_MS),
-      }),
+    // A check says nothing if its project has gone away meanwhile.
+    (effect, _, setupNow) => Effect.tap(effect, (verdict) => (verdict ? setupNow : Effect.void)),
   )
 
-  return { trial: (wait: Wait, folder: string) => runFor(TRIAL_MS, wait, folder), baseline, untilResult }
+  return { trial: (wait: Wait, setup: Setup) => runFor(TRIAL_MS, wait, setup), baseline, untilResult }
 })

@@ -5,6 +5,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { WAITS_KEPT_MS } from "../../domain/history/Retention.ts"
 import { keepEnd } from "../../domain/Output.ts"
@@ -73,15 +74,24 @@ export const makeWaitStore = Effect.gen(function* () {
 
   /** Keeps the first 10 MB and the end. If the disk fails, the command goes on, and `end` still has its last output. */
   const openLog = Effect.fnUntraced(function* (path: string) {
+    const scope = yield* Scope.fork(yield* Effect.scope)
+    // The file is opened at the first write, since a command may first have to wait for file descriptors.
     const opening = Effect.andThen(makeFolder(logs), fs.open(path, { flag: "w", mode: 0o600 }))
-    let file = yield* Effect.catch(opening, (error) => Effect.as(showLogFault(error), undefined))
-    const giveUp = (error: Error): Effect.Effect<void> => {
-      file = undefined
-      return showLogFault(error)
-    }
+    const file = yield* Effect.cached(Scope.provide(opening, scope))
+    let state: "unwritten" | "written" | "refused" = "unwritten"
     const end = keepEnd(LOG_END_BYTES)
-    const append = (bytes: Uint8Array): Effect.Effect<void> =>
-      file && bytes.length > 0 ? Effect.catch(file.writeAll(bytes), giveUp) : Effect.void
+    const append = Effect.fnUntraced(
+      function* (bytes: Uint8Array) {
+        if (state === "refused") return
+        const opened = yield* file
+        if (bytes.length > 0) yield* opened.writeAll(bytes)
+        state = "written"
+      },
+      Effect.catch((error) => {
+        state = "refused"
+        return showLogFault(error)
+      }),
+    )
     yield* Effect.addFinalizer(() => {
       const excess = end.total() - MAX_LOG_BYTES
       if (excess <= 0) return Effect.void
@@ -97,7 +107,7 @@ export const makeWaitStore = Effect.gen(function* () {
         }),
       end: end.text,
       /** Its path, unless the disk has refused it. */
-      path: (): string | undefined => file && path,
+      path: (): string | undefined => (state === "written" ? path : undefined),
     }
   })
 

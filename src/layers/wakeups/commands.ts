@@ -23,6 +23,7 @@ import { Peers } from "../../services/Peers.ts"
 import type { Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { type RequestError, Requests } from "../../services/Requests.ts"
+import { Timer } from "../../services/Timer.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Waits } from "../../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
@@ -41,6 +42,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   const peers = yield* Peers
   const requests = yield* Requests
   const store = yield* PlanStore
+  const timer = yield* Timer
   const ui = yield* Ui
   const waits = yield* Waits
   const wakeups = yield* Wakeups
@@ -130,17 +132,23 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       case "run":
         return yield* actions.runNow(command.index)
       case "snooze":
-        return yield* actions.snooze(command.index, command.when, session)
+        return yield* actions.snooze(command.index, command.when, session, call.isInRun)
       case "skip":
         return yield* actions.skip(command.index)
       case "each":
         return yield* editEach(command, session)
       case "continue":
         return yield* goOn(session)
+      case "timer":
+        return yield* command.verb === "on"
+          ? timer.turnOn(command.isSure)
+          : command.verb === "off"
+            ? timer.turnOff
+            : timer.status
       case "lift":
         return yield* wakeups.edit((snapshot) => Result.succeed(liftBrakes(snapshot)))
       default:
-        return yield* actions.asUser(command, session)
+        return yield* actions.asUser(command, session, call.isInRun)
     }
   })
 

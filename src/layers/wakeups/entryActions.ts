@@ -5,31 +5,33 @@ import type { Job } from "../../domain/jobs/Job.ts"
 import { entryLike } from "../../domain/jobs/PastWork.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { busyFolders } from "../../domain/runs/Budget.ts"
+import { termsOf } from "../../domain/setup/Setup.ts"
 import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/requests/Edits.ts"
 import type { ToolRequest } from "../../domain/wakeups/requests/Request.ts"
-import { addressOf } from "../../domain/wakeups/requests/Schedule.ts"
+import { type Address, addressOf } from "../../domain/wakeups/requests/Schedule.ts"
 import { placeOf, workerFolder } from "../../domain/wakeups/Routing.ts"
 import { runningPeers } from "../../domain/wakeups/Status.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
 import { Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
+import { Setups } from "../../services/Setups.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 
-/** Its branch means nothing in another project. */
-const movedTo = (entry: Entry, address: Pick<Entry, "project" | "session">): Entry => ({
-  ...entry,
-  ...address,
-  branch: address.project === entry.project ? entry.branch : undefined,
-})
+/** Its branch and its folder mean nothing in another project. */
+const movedTo = (entry: Entry, address: Address): Entry =>
+  address.project === entry.project
+    ? { ...entry, ...address, branch: entry.branch }
+    : { ...entry, ...address, folder: undefined }
 
 export const makeEntryActions = Effect.gen(function* () {
   const host = yield* PiHost
   const requests = yield* Requests
   const scheduler = yield* Scheduler
+  const setups = yield* Setups
   const wakeups = yield* Wakeups
 
-  const asUser = (request: ToolRequest, session: Session) =>
-    Effect.map(requests.answer(request, { session, by: "user" }), ({ reply }) => reply)
+  const asUser = (request: ToolRequest, session: Session, isInRun?: boolean) =>
+    Effect.map(requests.answer(request, { session, by: "user", isInRun }), ({ reply }) => reply)
 
   const runNow = Effect.fnUntraced(function* (index: number) {
     const snapshot = yield* wakeups.freshSnapshot
@@ -41,6 +43,11 @@ export const makeEntryActions = Effect.gen(function* () {
         message: `#${index} runs in ${entry.project}, which is missing. Move it here from /wakeup.`,
       })
     }
+    if (entry.background)
+      yield* Effect.mapError(
+        setups.ofWorker(termsOf(entry)),
+        ({ message }) => new Refused({ message: `#${index} cannot run: ${message}.` }),
+      )
     const folder = workerFolder(entry, snapshot.self, snapshot)
     const isFree = entry.background ? !busyFolders(snapshot, snapshot.peers).includes(folder) : yield* host.isIdle
     yield* scheduler.runNow(entry, snapshot.self)
@@ -58,12 +65,12 @@ export const makeEntryActions = Effect.gen(function* () {
     )
   })
 
-  const snooze = Effect.fnUntraced(function* (index: number, when: string, session: Session) {
+  const snooze = Effect.fnUntraced(function* (index: number, when: string, session: Session, isInRun?: boolean) {
     const snapshot = yield* wakeups.snapshot
     const input = yield* orRefuse(
       Result.flatMap(findOpen(snapshot, index), (entry) => snoozedTo(entry, when, snapshot.nowMs)),
     )
-    return yield* asUser({ action: "change", index, input }, session)
+    return yield* asUser({ action: "change", index, input }, session, isInRun)
   })
 
   const skipNext = (index: number) => wakeups.edit((snapshot) => skip(snapshot, index))

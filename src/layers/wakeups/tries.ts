@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Latch from "effect/Latch"
 import * as Scope from "effect/Scope"
+import type { Head } from "../../domain/copies/Checkout.ts"
 import { abandonedJobs, budgetFromUsd, needsFreshStart } from "../../domain/jobs/GoingOn.ts"
 import { costOf, type Job } from "../../domain/jobs/Job.ts"
 import { isLastStep, nextStep } from "../../domain/jobs/NextStep.ts"
@@ -12,6 +13,7 @@ import { expandHome, type Peer } from "../../domain/Peer.ts"
 import { entryAt } from "../../domain/plan/Plan.ts"
 import { taskAt } from "../../domain/proposals/Steps.ts"
 import type { JobBudget } from "../../domain/runs/Budget.ts"
+import type { Lane } from "../../domain/runs/Lane.ts"
 import { runName } from "../../domain/runs/RunRecords.ts"
 import { brief } from "../../domain/Text.ts"
 import { pausedFor } from "../../domain/wakeups/deciding/AfterRun.ts"
@@ -24,7 +26,9 @@ import { Jobs } from "../../services/Jobs.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { Problems } from "../../services/Problems.ts"
+import { Repositories } from "../../services/Repositories.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
+import { OBSTRUCTED_PAUSE_MS, Setups } from "../../services/Setups.ts"
 import { Ui } from "../../services/Ui.ts"
 import { type StoreError, Wakeups } from "../../services/Wakeups.ts"
 import { type WorkOrder, Workplaces } from "../../services/Workplaces.ts"
@@ -44,7 +48,9 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
   const folders = yield* JobFolders
   const jobs = yield* Jobs
   const problems = yield* Problems
+  const repositories = yield* Repositories
   const runner = yield* Runner
+  const setups = yield* Setups
   const store = yield* PlanStore
   const ui = yield* Ui
   const host = yield* PiHost
@@ -86,13 +92,15 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     return `${action ?? subject.title}\n\n${(yield* folders.read(answered)).text ?? ""}`
   })
 
-  const orderOf = Effect.fnUntraced(function* ({ subject, entry, job: earlier }: WakeupClaim, job: string) {
+  const orderOf = Effect.fnUntraced(function* ({ subject, entry, job: earlier }: WakeupClaim, job: string, lane: Lane) {
     const { jobs: known } = yield* historyFile.known
     const inBackground = subject.isHere ? "here" : "copy"
+    const project = subject.worker ?? (yield* host.session)?.cwd ?? subject.project ?? home
     return {
       job,
       earlier,
-      folder: subject.worker ?? (yield* host.session)?.cwd ?? subject.project ?? home,
+      project,
+      folder: (lane._tag === "Worker" ? lane.setup?.folder : undefined) ?? project,
       place: subject.worker === undefined ? "chat" : inBackground,
       branch: entry.branch,
       isRepeat: subject.repeat,
@@ -101,6 +109,21 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
       continues: entry.continues,
     } satisfies WorkOrder
   })
+
+  /** Only an entry that was set on a branch needs a look at what is checked out now. */
+  const checkoutOf = ({ entry, subject }: WakeupClaim): Effect.Effect<Head | undefined> =>
+    entry.branch === undefined || subject.project === undefined
+      ? Effect.undefined
+      : Effect.catch(repositories.glance(subject.project), (error) => Effect.as(problems.show(error), undefined))
+
+  /** Gives nothing if the entry is obstructed, which the next pass then finds too. */
+  const laneOf = ({ lane, terms }: Offer): Effect.Effect<Lane | undefined> =>
+    lane._tag === "Chat"
+      ? Effect.succeed(lane)
+      : Effect.matchEffect(setups.ofWorker(terms), {
+          onSuccess: (how) => Effect.succeed({ ...lane, ...how }),
+          onFailure: () => Effect.as(Effect.sleep(OBSTRUCTED_PAUSE_MS), undefined),
+        })
 
   const pause = (index: number, reason: string): Effect.Effect<void, StoreError> =>
     Effect.scoped(
@@ -140,6 +163,7 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
 
   const claim = Effect.fnUntraced(function* (
     mine: Offered,
+    lane: Lane,
   ): Effect.fn.Return<Claim | undefined, StoreError, Scope.Scope> {
     const claimed = yield* claimEntry(mine)
     if (!claimed) return undefined
@@ -151,8 +175,8 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     const { answered } = claimed
     let recalled: Recalled = { ...(yield* recall(claimed, earlier !== undefined)), notes: [] }
     const enter = Effect.gen(function* () {
-      const workplace = yield* workplaces.enter(yield* orderOf(claimed, job))
-      recalled = { ...recalled, notes: workplace.notes }
+      const workplace = yield* workplaces.enter(yield* orderOf(claimed, job, lane))
+      recalled = { ...recalled, notes: workplace.notes, checkout: yield* checkoutOf(claimed) }
       if (conversation === undefined) return workplace
       if (answered && earlier === undefined)
         recalled = { ...recalled, lostConversation: yield* takeUp(answered, conversation) }
@@ -180,9 +204,7 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     if (end.ending === "interrupted" && !mine.cancel.isOpen()) {
       const plan = yield* store.last
       const isPaused = plan !== undefined && entryAt(plan, mine.offer.index)?.paused !== undefined
-      const next = isPaused
-        ? "It goes on when you resume it."
-        : "The next Pi goes on with it, and so does pi -p --wakeup-run-due."
+      const next = isPaused ? "It goes on when you resume it." : "The next Pi goes on with it, and so does the timer."
       yield* ui.farewell(`${name} has not finished. ${next}`)
     }
     // An outage is told once for all, but the user waits to hear of this one.
@@ -192,7 +214,8 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
 
   /** `onSent` hears of a run that the model may have seen, before the plan is changed for it. */
   const run = Effect.fnUntraced(function* (mine: Offered, onSent: (claim: Claim) => void) {
-    const ran = yield* runner.run({ lane: mine.offer.lane, claim: claim(mine), stop: mine.cancel.await })
+    const lane = yield* Effect.interruptible(laneOf(mine.offer))
+    const ran = lane && (yield* runner.run({ lane, claim: claim(mine, lane), stop: mine.cancel.await }))
     if (!ran) return
     if (ran.end.ending !== "unsent") onSent(ran.claim)
     yield* afterEnd(ran, mine)

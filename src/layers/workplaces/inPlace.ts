@@ -40,7 +40,7 @@ export const makeInPlace = Effect.gen(function* () {
 
   const showFault = Effect.catch((error: Error) => problems.show(`Cannot record what a job changes: ${explain(error)}`))
 
-  const enter = Effect.fnUntraced(function* ({ job, earlier, folder, place }: WorkOrder) {
+  const enter = Effect.fnUntraced(function* ({ job, earlier, project, folder, place }: WorkOrder) {
     const isWatched = place === "chat"
     const sinceMs = earlier?.startedMs ?? (yield* Clock.currentTimeMillis)
     const oneAtATime = Semaphore.withPermit(yield* Semaphore.make(1))
@@ -52,7 +52,7 @@ export const makeInPlace = Effect.gen(function* () {
     let opened: Opened | undefined
     /** A turn in the chat that calls no tool must cost nothing, so this waits for the first call. */
     const whenNeeded = Effect.gen(function* () {
-      opened ??= yield* Effect.tap(open(job, folder), ({ recorder }) => recorder.settle)
+      opened ??= yield* Effect.tap(open(job, project), ({ recorder }) => recorder.settle)
       return opened
     })
     const isCommanding = (): boolean => underWay.values().some((file) => file === undefined)
@@ -125,7 +125,7 @@ export const makeInPlace = Effect.gen(function* () {
         begin: (call) => oneAtATime(Effect.catch(begin(call), refuseOrShow)),
         end: (id) => oneAtATime(showFault(end(id))),
       },
-      nameOf: (path) => Effect.map(realPathOf(folder, path), (real) => fileIn(opened?.root ?? folder, real) ?? real),
+      nameOf: (path) => Effect.map(realPathOf(folder, path), (real) => fileIn(opened?.root ?? project, real) ?? real),
       hasChanged: () => opened?.recorder.hasChanged() ?? false,
       leave: () => oneAtATime(Effect.suspend(() => showFault(opened?.recorder.close ?? Effect.void))),
     } satisfies Workplace

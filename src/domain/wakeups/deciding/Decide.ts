@@ -15,6 +15,7 @@ import { asReply } from "../../proposals/Steps.ts"
 import { busyFolders } from "../../runs/Budget.ts"
 import type { Lane, Prompt } from "../../runs/Lane.ts"
 import { endRecord, subjectOf, type WakeupSubject } from "../../runs/RunRecords.ts"
+import { isAway, type SetupTerms, termsOf } from "../../setup/Setup.ts"
 import { SECOND_MS } from "../../Time.ts"
 import type { CheckVerdict } from "../../waits/Tasks.ts"
 import { expiryAfterWait, waitState } from "../../waits/WaitState.ts"
@@ -27,8 +28,8 @@ import { type Recalled, wakeupPrompt } from "./Prompt.ts"
 /** An entry is claimed this long before it is due, so that flushing the claim to disk does not make it late. */
 const CLAIM_LEAD_MS = 50
 
-/** Nothing tells us when a merge ends. */
-const MERGE_POLL_MS = 5000
+/** Nothing tells us when an obstacle has gone. */
+const OBSTACLE_POLL_MS = 5000
 
 /** The user's request to run an entry now. It lapses as soon as any of this changes. */
 export type RunByHand = Pick<Entry, "index" | "paused"> & Pick<Peer, "session" | "stopped">
@@ -52,6 +53,7 @@ export interface LocalState {
 export interface Offer {
   readonly index: number
   readonly lane: Lane
+  readonly terms: SetupTerms
   /** Whether an earlier entry of another Pi wants the same worker, and should be given time to take it. */
   readonly givesWay: boolean
 }
@@ -78,9 +80,11 @@ const offersIn = (line: ReadonlyArray<readonly [Entry, Peer]>, snapshot: Snapsho
   for (const [entry, peer] of line) {
     const { index, background, model } = entry
     const isMine = peer.id === snapshot.me
+    const offer = (lane: Lane, givesWay: boolean): number =>
+      offers.push({ index, lane, terms: termsOf(entry), givesWay })
     if (!background) {
       const isFirst = isMine && !offers.some(({ lane }) => lane._tag === "Chat")
-      if (isFirst) offers.push({ index, lane: { _tag: "Chat", session: peer.session }, givesWay: false })
+      if (isFirst) offer({ _tag: "Chat", session: peer.session }, false)
       continue
     }
     const project = workerFolder(entry, peer, snapshot)
@@ -88,7 +92,7 @@ const offersIn = (line: ReadonlyArray<readonly [Entry, Peer]>, snapshot: Snapsho
     if (!isMine) wantedByOthers.add(project)
     else if (taken.size < maxWorkers || isByHand(entry, local)) {
       const isBehind = wantedByOthers.has(project) || taken.size + wantedByOthers.size >= maxWorkers
-      offers.push({ index, lane: { _tag: "Worker", project, model }, givesWay: wantedByOthers.size > 0 && isBehind })
+      offer({ _tag: "Worker", project, model }, wantedByOthers.size > 0 && isBehind)
       taken.add(project)
     }
   }
@@ -120,7 +124,7 @@ export const decide = (present: Snapshot, local: LocalState, all = statuses(pres
     const { entry, deliverer } = status
     if (status._tag !== "Running" && isByHand(entry, local)) line.unshift([entry, local.self])
     else if (isReady(status) && deliverer) line.push([entry, deliverer])
-    else if (deliverer ? deliverer.id !== me : !local.self.runsDue) continue
+    else if (deliverer ? deliverer.id !== me : local.self.delivers !== "background") continue
     else if (status._tag === "Paused") {
       const endMs = pauseEndMs(entry) ?? Infinity
       const { launched, waited } = waitState(entry, snapshot.history)
@@ -173,8 +177,8 @@ export const claimOffer = (
   local: LocalState,
 ): PlanChange<WakeupClaim | undefined> => {
   const all = statuses(present)
-  const stands = decide(present, local, all).result.some(
-    ({ index, lane }) => index === offer.index && Equal.equals(lane, offer.lane),
+  const stands = decide(present, local, all).result.some((other) =>
+    Equal.equals({ ...other, givesWay: offer.givesWay }, offer),
   )
   const entry = entryAt(present.plan, offer.index)
   if (!stands || !entry) return { result: undefined }
@@ -223,17 +227,20 @@ export const claimOffer = (
 const soonestAfter = (nowMs: number, times: ReadonlyArray<number | false>): number | undefined =>
   times.filter((atMs): atMs is number => atMs !== false && atMs > nowMs).sort((a, b) => a - b)[0]
 
-const nextLookMs = (status: EntryStatus, nowMs: number): number | undefined => {
+const nextLookMs = (status: EntryStatus, { nowMs, me }: Snapshot): number | undefined => {
   const { untilMs } = status.entry
   if (status._tag === "Due") return status.backoff?.untilMs
-  if (status._tag === "Merging") return nowMs + MERGE_POLL_MS
+  // A project may be away for months, and the watcher's slow poll finds it again.
+  if (status._tag === "Obstructed")
+    return status.deliverer?.id === me && !isAway(status.obstacle) ? nowMs + OBSTACLE_POLL_MS : undefined
   if (status._tag === "Following") return untilMs === undefined ? undefined : untilMs + SECOND_MS
   return pauseEndMs(status.entry)
 }
 
 /** When the next entry is to be claimed, falls due, or may have come to the end of what it waits for. */
-export const nextWakeMs = ({ nowMs }: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
+export const nextWakeMs = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): number | undefined => {
+  const { nowMs } = snapshot
   const later = all.find(({ _tag }) => _tag === "Later")
-  const others = all.map((status) => nextLookMs(status, nowMs) ?? false)
+  const others = all.map((status) => nextLookMs(status, snapshot) ?? false)
   return soonestAfter(nowMs, later ? [dueMs(later.entry) - CLAIM_LEAD_MS, dueMs(later.entry), ...others] : others)
 }

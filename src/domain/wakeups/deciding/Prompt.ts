@@ -1,4 +1,5 @@
 // What the model reads, and the user sees, when a wake-up arrives.
+import type { Head } from "../../copies/Checkout.ts"
 import { lastJobOf } from "../../history/Jobs.ts"
 import { slotsUsed } from "../../history/Tallies.ts"
 import type { Job } from "../../jobs/Job.ts"
@@ -33,6 +34,7 @@ export interface Recalled {
   readonly lostConversation?: string | undefined
   /** What its workplace has to say. */
   readonly notes: ReadonlyArray<string>
+  readonly checkout?: Head | undefined
   /** For a background repeat. A worker starts afresh for each slot, so without this it could not tell what is new. */
   readonly lastReport: { readonly atMs: number; readonly text: string } | undefined
 }
@@ -83,6 +85,13 @@ const retryNote = (attempt: Try, { hasConversation }: Recalled, snapshot: Snapsh
   return [retrySentence(cause ? "was cut off" : "failed"), ...changed].join(" ")
 }
 
+/** A job in a copy is on its own branch, but its command ran in the checkout. */
+const branchNote = ({ entry }: Try, { checkout }: Recalled): string | undefined => {
+  const usesCheckout = entry.background !== "yes" || entry.wait !== undefined
+  if (!checkout || !usesCheckout || checkout.branch === entry.branch) return undefined
+  return `It was set on the branch ${entry.branch}, and the user's checkout is now on ${checkout.branch ?? "a detached HEAD"}.`
+}
+
 const replyNote = ({ entry }: Try, { lostConversation }: Recalled): string | undefined => {
   if (entry.continues === undefined) return undefined
   if (lostConversation === undefined) return "This is the user's reply to your last answer."
@@ -106,7 +115,9 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
     repeatNote(attempt, snapshot),
     retryNote(attempt, recalled, snapshot),
     isElsewhere && "It was set in another conversation.",
+    branchNote(attempt, recalled),
     waited && entry.wait && waitedNote(entry.wait, waited),
+    waited && entry.folder && !entry.background && `That ran in the folder ${entry.folder}.`,
   ].filter((note) => typeof note === "string")
 
   // An entry that waits is due when its wait is over.

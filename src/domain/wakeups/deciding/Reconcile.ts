@@ -5,20 +5,21 @@ import { fold } from "../../history/Fold.ts"
 import type { HistoryIndex } from "../../history/HistoryIndex.ts"
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
 import { lastJobOf, runningJobs } from "../../history/Jobs.ts"
-import { firstUnused, knownEntry } from "../../history/Revisions.ts"
-import { hasMetGoal, usedSlotsOf } from "../../history/Tallies.ts"
+import { firstUnused, knownEntry, MIN_GAP_MS } from "../../history/Revisions.ts"
+import { hasMetGoal, isBooked, usedSlotsOf } from "../../history/Tallies.ts"
 import { diedRecord, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
 import { peerIdOf, peerRunning } from "../../Peer.ts"
 import { closed, coveredThrough, type Entry, movedOn, released } from "../../plan/Entry.ts"
 import { indexOf, type Item, type Plan } from "../../plan/Plan.ts"
 import { surplusItems, withHeader, withoutCopiedIds, withItems, withoutItems } from "../../plan/PlanEdit.ts"
+import { nextSlot } from "../../plan/Rule.ts"
 import { subjectOf, workerOf } from "../../runs/RunRecords.ts"
 import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
 import { adoptLines, restoreLost, typedLines } from "./Adopt.ts"
 import { afterRun, endNotice, type Settled } from "./AfterRun.ts"
 import { compareAhead, dropFalseIds, isMisnumbered, mendNumbers, takeSave } from "./Merge.ts"
-import { revise } from "./Revise.ts"
+import { revise, type Rewrite } from "./Revise.ts"
 import { indexList, isQuiet, QUIET_MS, type ReconcileStep } from "./Step.ts"
 
 export interface Reconciled {
@@ -95,6 +96,22 @@ const passUsedSlots: ReconcileStep = ({ plan, history, nowMs }) => {
   return { rewrites: passed.map((entry) => ({ entry })), notices: passed.length > 0 ? [{ text }] : [] }
 }
 
+/** If the present lies in a gap that a repeat has passed over, the clock was ahead then, and the repeat comes back. */
+const undoClockLeaps: ReconcileStep = ({ plan, history, nowMs }) => {
+  const rewrites = plan.open.flatMap((entry): Array<Rewrite> => {
+    const { rule, index } = entry
+    const gap = rule && entry.status === "pending" ? knownEntry(history.revisions, index)?.gap : undefined
+    if (!rule || !gap || nowMs < gap.sinceMs || nowMs > gap.untilMs - MIN_GAP_MS) return []
+    const slotMs = gap.slotMs > nowMs ? gap.slotMs : nextSlot(rule, gap.slotMs, nowMs)
+    const byRun = isBooked(history.tallies, index) || undefined
+    return slotMs < entry.slotMs
+      ? [{ entry: { ...entry, slotMs, retry: undefined }, retimedBy: "request", isBooked: byRun }]
+      : []
+  })
+  const text = `The clock was ahead for a while, so ${indexList(rewrites.map(({ entry }) => entry))} went back to the right time.`
+  return { rewrites, notices: rewrites.length > 0 ? [{ text, isInfo: true }] : [] }
+}
+
 const STEPS: ReadonlyArray<ReconcileStep> = [
   dropFalseIds,
   takeSave,
@@ -103,6 +120,7 @@ const STEPS: ReadonlyArray<ReconcileStep> = [
   endDeadRuns,
   endGoalsMet,
   applyRuns,
+  undoClockLeaps,
   passUsedSlots,
   mendNumbers,
 ]

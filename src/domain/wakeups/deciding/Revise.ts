@@ -1,6 +1,8 @@
 // How we change an entry: it becomes a new revision in history, and the plan's line then names that revision.
 import * as Result from "effect/Result"
 import { knownEntry, latestOf, type Revised, revisionAt } from "../../history/Revisions.ts"
+import { hasRunSince } from "../../history/Tallies.ts"
+import { hasOpenRuns } from "../../history/Usage.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import { type EntryText, isAlike, isSameText, type Terms, textOf } from "../../plan/EntryText.ts"
 import type { EntryId } from "../../plan/Fields.ts"
@@ -33,12 +35,18 @@ const stored = (
   terms: implied && isAlike(terms, implied) ? undefined : terms,
 })
 
+/** A run can write to the plan through any command, so a one-off that is saved during one counts as booked by it. */
+const mayBeByRun = ({ terms }: EntryText, savedMs: number, { history }: Snapshot): true | undefined =>
+  (terms["every"] === undefined && (hasOpenRuns(history.usage) || hasRunSince(history.tallies, savedMs))) || undefined
+
 /** Records what a line says under the revision that it names, which leaves the file alone. */
-export const handEdit = ({ index, revision }: EntryId, text: EntryText, { history, nowMs }: Snapshot): Revised => {
+export const handEdit = ({ index, revision }: EntryId, text: EntryText, snapshot: Snapshot): Revised => {
+  const { history, nowMs, plan } = snapshot
   const known = knownEntry(history.revisions, index)
   const latest = known && latestOf(known)
   const retimedBy = latest && latest.standing.time !== text.standing.time ? "hand" : undefined
-  return { v: 1, type: "revised", atMs: nowMs, index, ...stored(revision, text, latest?.terms), retimedBy }
+  const isBooked = retimedBy && mayBeByRun(text, plan.saved.nowMs, snapshot)
+  return { v: 1, type: "revised", atMs: nowMs, index, ...stored(revision, text, latest?.terms), retimedBy, isBooked }
 }
 
 /**
@@ -70,7 +78,8 @@ const recordOf = ({ entry, retimedBy, isBooked }: Rewrite, item: Item | undefine
     typed: isFirstId ? typedFrom(item, line.terms["action"] ?? "", index, snapshot.plan) : undefined,
     isNew: (!item && !known) || undefined,
     retimedBy,
-    isBooked,
+    isBooked:
+      isBooked ?? (isFirstId || retimedBy === "hand" ? mayBeByRun(text, snapshot.plan.typedMs, snapshot) : undefined),
   }
 }
 

@@ -25,6 +25,7 @@ export const wakeupCompletions = (
     if (word.startsWith("-")) return Object.entries(FLAGS).map(([name, text]) => [`--${name}`, text])
     if (verb === "") return Object.entries(WAKEUP_VERBS)
     if (verb === "preview") return Object.entries({ "1d": "A day", "7d": "A week", "30d": "A month" })
+    if (verb === "timer") return Object.entries({ on: "Run routines while Pi is closed", off: "Remove the timer" })
     if (verb === "inbox") return [["clear", "Mark all as seen"]]
     if (["schedule", "continue", "edit"].includes(verb) || !Object.hasOwn(WAKEUP_VERBS, verb)) return []
     return open

@@ -139,8 +139,16 @@ export const pause = (snapshot: Snapshot, index: number, by: Asker, until?: stri
     return amended({ ...entry, paused: pausedUntil(endMs) }, `Paused ${name(entry)} until ${end}.`)
   })
 
-export const resume = (snapshot: Snapshot, index: number): Edit =>
+export const resume = (snapshot: Snapshot, index: number, by: Asker): Edit =>
   Result.map(findOpen(snapshot, index), (entry) => {
+    const obstacle = snapshot.outlooks.get(index)?.obstacle
+    if (obstacle?._tag === "OtherRepository") {
+      if (by === "model") return { result: `${name(entry)} waits for its repository. Only the user can change that.` }
+      return amended(
+        { ...entry, repository: obstacle.found },
+        `${name(entry)} now runs in what is at ${obstacle.path}.`,
+      )
+    }
     if (entry.paused === undefined) {
       const brake = brakeOn(snapshot, countsOf(entry, delivererOf(entry, snapshot), snapshot))
       return { result: `${name(entry)} is not paused${brake ? `, but held: ${brake.reason}` : ""}.` }

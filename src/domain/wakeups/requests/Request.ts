@@ -25,6 +25,7 @@ export type WakeupCommand =
   | { readonly action: "continue" }
   | { readonly action: "edit" }
   | { readonly action: "clear" }
+  | { readonly action: "timer"; readonly verb: "on" | "off" | undefined; readonly isSure: boolean }
   | { readonly action: "run"; readonly index: number }
   | { readonly action: "skip"; readonly index: number }
   | { readonly action: "diff"; readonly index: number }
@@ -46,6 +47,21 @@ export type WakeupCommand =
   | { readonly action: "json"; readonly of: "check" | "history" | "inbox"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
 
+const LOOKS: ReadonlyArray<WakeupCommand["action"]> = ["agenda", "help", "json", "preview", "check"]
+const AS_THE_TOOL: ReadonlyArray<WakeupCommand["action"]> = ["schedule", "change", "done", "snooze"]
+
+/** A Pi that a run has started may look, and do what the tool can. */
+export const isOpenToRuns = (command: WakeupCommand): boolean => {
+  if (command.action === "each") return command.verb !== "resume" && command.until === undefined
+  if (command.action === "timer") return command.verb === undefined
+  return (
+    LOOKS.includes(command.action) ||
+    AS_THE_TOOL.includes(command.action) ||
+    command.action === "list" ||
+    command.action === "diff"
+  )
+}
+
 export const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
   inbox: "The runs that you have not seen; inbox clear marks them as seen",
@@ -66,6 +82,7 @@ export const WAKEUP_VERBS = {
   history: "Past runs, with their cost",
   preview: "What will fire in the next 7d",
   edit: "Open the plan in your editor",
+  timer: "Whether routines run while Pi is closed; timer on, timer off",
 } as const
 
 const REVIEW_VERBS = ["diff", "keep", "discard", "reply", "undo"] as const
@@ -187,6 +204,14 @@ const parseList = (of: "check" | "history" | "inbox", text: string): Result.Resu
   return Result.succeed(of === "check" ? { action: of, index } : { action: "list", of, index })
 }
 
+const parseTimer = (text: string): Result.Result<WakeupCommand, string> => {
+  const isSure = /^on\s+--yes$/.test(text)
+  if (text === "" || text === "status") return Result.succeed({ action: "timer", verb: undefined, isSure })
+  if (text === "off") return Result.succeed({ action: "timer", verb: "off", isSure })
+  if (text === "on" || isSure) return Result.succeed({ action: "timer", verb: "on", isSure })
+  return Result.fail("/wakeup timer takes on, off, or nothing.")
+}
+
 /** What follows `/wakeup`. */
 export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, string> => {
   const text = unquote(args)
@@ -204,6 +229,7 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
   if (verb === "continue" || verb === "edit") {
     return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
   }
+  if (verb === "timer") return parseTimer(rest.toLowerCase())
   if (verb === "preview") {
     const spanMs = parseDuration(brief(rest, 40) || "7d") ?? 0
     return spanMs > 0 && spanMs <= MAX_PREVIEW_MS

@@ -1,7 +1,7 @@
 // Turns a `schedule` or `change` request into an entry.
 import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
-import { shortenHome } from "../../Peer.ts"
+import { type Place, shortenHome } from "../../Peer.ts"
 import { dueMs, type Entry, released } from "../../plan/Entry.ts"
 import { consistent, type Field, readFields } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"
@@ -26,10 +26,18 @@ export interface Scheduled extends Asked {
   readonly zone: string | undefined
 }
 
-export const addressOf = (origin: Origin, { home }: Snapshot): Pick<Entry, "project" | "session"> => ({
-  project: origin.project && shortenHome(origin.project, home),
-  session: origin.session,
+export type Address = Pick<Entry, "project" | "session" | "repository" | "branch">
+
+export const addressOf = ({ project, session, repository, branch }: Origin, { home }: Snapshot): Address => ({
+  project: project && shortenHome(project, home),
+  session,
+  repository,
+  branch,
 })
+
+/** The origin's folder from the root of its project, if it is not that root. */
+export const folderBelow = ({ folder, project = folder }: Place): string | undefined =>
+  folder.slice(project.length + 1).replaceAll(project.includes("\\") ? "\\" : "/", "/") || undefined
 
 export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
 
@@ -63,7 +71,18 @@ export const actionFrom = (typed: string): Result.Result<string, string> =>
     ? Result.fail("The action holds a NUL character, which a text file cannot.")
     : Result.succeed(typed.replace(/\r\n?/g, "\n").trim().toWellFormed())
 
-/** An entry that comes to work in a copy records the branch on which that was set. No other has one. */
+const runsSomething = ({ wait, background }: Entry): boolean => wait !== undefined || background !== undefined
+
+/** A new command or worker starts where the request came from, and a new worker has the model that is in use there. */
+const asSetFrom = (entry: Entry, before: Entry, request: ToolRequest, origin: Origin, home: string): Entry => {
+  const isItsProject = origin.project !== undefined && entry.project === shortenHome(origin.project, home)
+  const isNewWork = (entry.wait && !Equal.equals(entry.wait, before.wait)) || (entry.background && !before.background)
+  const folder = isNewWork && isItsProject ? folderBelow(origin) : entry.folder
+  const takesModel = entry.background && !before.background && !request.model
+  return { ...entry, folder: runsSomething(entry) ? folder : undefined, model: takesModel ? origin.model : entry.model }
+}
+
+/** An entry that comes to work in a copy starts from the branch that is checked out then, unless the request names one. */
 const withBranch = (
   entry: Entry,
   before: Entry,
@@ -74,7 +93,7 @@ const withBranch = (
     return Result.succeed(before.background === "yes" || request.branch ? entry : { ...entry, branch: checkedOut })
   return request.branch && !isNone(request.branch)
     ? Result.fail(`"branch" needs "background", and does not go with "here".`)
-    : Result.succeed({ ...entry, branch: undefined })
+    : Result.succeed(entry)
 }
 
 /** `askedMs` is when the request was made, which is what `in 10m` counts from. `checkedOut` is the project's branch. */
@@ -132,7 +151,8 @@ export const entryFor = (
       }),
       ({ cause }) => cause,
     )
-    const entry = yield* withBranch(whole, before, request, origin.checkedOut)
+    const placed = asSetFrom(whole, before, request, origin, snapshot.home)
+    const entry = yield* withBranch(placed, before, request, origin.checkedOut)
     const chain = entry.follows === before.follows ? undefined : chainFault(entry, snapshot)
     if (chain !== undefined) return yield* Result.fail(`It cannot follow #${entry.follows}: ${chain}.`)
     if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
@@ -140,14 +160,16 @@ export const entryFor = (
       return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
     }
     const endsAfterLength = parseDuration(request.until?.replace(/^in /i, "") ?? "") !== undefined
-    return { entry, isRetimed, endsAfterLength, zone }
+    return { entry, isRetimed, endsAfterLength, namesModel: Boolean(request.model), zone }
   })
 
 /** Where the entry's command would run as things stand. The plan may not name the origin's own project yet. */
-export const commandFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string =>
-  entry.project === undefined
-    ? (delivererOf(entry, snapshot)?.cwd ?? origin.folder)
-    : (placeOf(entry, snapshot)?.folder ?? origin.project ?? origin.folder)
+export const commandFolder = (entry: Entry, origin: Origin, snapshot: Snapshot): string => {
+  if (entry.project === undefined) return delivererOf(entry, snapshot)?.cwd ?? origin.folder
+  const root = placeOf(entry, snapshot)?.folder ?? origin.project ?? origin.folder
+  if (entry.folder === undefined) return root
+  return root === origin.project && entry.folder === folderBelow(origin) ? origin.folder : `${root}/${entry.folder}`
+}
 
 export const isDueNow = ({ slotMs }: Entry, askedMs: number): boolean => slotMs <= ceilToSecond(askedMs)
 
@@ -170,5 +192,5 @@ export const storeEntry = (
   const old = entryAt(snapshot.plan, entry.index)
   const twin = old ? undefined : twinOf(scheduled, snapshot, isByRun)
   const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
-  return twin ? { result } : { result, put: [entry], isRetimed, isBooked: isByRun && entry.rule !== undefined }
+  return twin ? { result } : { result, put: [entry], isRetimed, isBooked: isByRun }
 }

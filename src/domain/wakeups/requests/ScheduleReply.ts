@@ -26,6 +26,11 @@ interface StoredEntry {
   readonly zone: string | undefined
 }
 
+const folderText = (entry: Entry): string | undefined => {
+  const { project, folder } = printFields(entry)
+  return project && folder ? `${project}/${folder}` : project
+}
+
 const insteadOf = (limit: Granted, entry: Entry, old: Entry): string =>
   limit.value(entry) === undefined
     ? `no ${limit.name} any more (it was ${optionText(limit, old)})`
@@ -38,9 +43,9 @@ export const consentText = (entry: Entry, old: Entry | undefined, { zone }: Snap
     entry.rule ? `every ${entry.rule.text}` : `at ${formatLocal(entry.slotMs, zone())}`,
     ...options.map((option) => `${option.name} ${brief(optionText(option, entry) ?? "", 100)}`),
     ...limitsOf(old).map((limit) => old && limit.value(entry) !== limit.value(old) && insteadOf(limit, entry, old)),
-    `in ${printFields(entry).project ?? "the owner's folder"}`,
+    `in ${folderText(entry) ?? "the owner's folder"}`,
     entry.background === "here" && "in your own files",
-    entry.model === undefined && "on the chat's model",
+    entry.model === undefined && (entry.background ? "on Pi's default model" : "on the chat's model"),
   ]
   const cut = entry.action.length > CONSENT_LENGTH ? ` (${entry.action.length} characters in all)` : ""
   return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
@@ -67,14 +72,15 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const me = snapshot.self
   const nobody = me ? "No Pi that could deliver it is open" : "This run cannot deliver it"
   const inProject = entry.project ? ` in ${entry.project}` : ""
-  const where = entry.background ? ", or is run with -p --wakeup-run-due" : inProject
+  const where = entry.background ? ", or the timer runs (/wakeup timer)" : inProject
   const need = me?.stopped
     ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
     : `${nobody}, so it waits until Pi is opened${where}.`
   return [
     entry.background
-      ? `It runs in the background${entry.project ? ` in ${entry.project}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
+      ? `It runs in the background${entry.project ? ` in ${folderText(entry)}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
       : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
+    !entry.background && entry.folder !== undefined && `Its command runs in ${folderText(entry)}.`,
     deliverer === undefined && need,
     deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
     brake !== undefined && `It will be held: ${brake.reason}.`,

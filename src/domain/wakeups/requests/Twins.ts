@@ -6,6 +6,7 @@ import { isAlike } from "../../plan/EntryText.ts"
 import { type Fields, shownFields } from "../../plan/Fields.ts"
 import { OPTION_NAMES, type OptionName, OPTIONS, optionsOf } from "../../plan/Options.ts"
 import { isSameRule } from "../../plan/Rule.ts"
+import { readMark } from "../../setup/RepositoryMark.ts"
 import { SECOND_MS } from "../../Time.ts"
 import type { Snapshot } from "../Snapshot.ts"
 
@@ -15,9 +16,15 @@ export interface Asked {
   readonly entry: Entry
   /** Whether its `until` was given as a length of time, and so differs each time that it is asked for. */
   readonly endsAfterLength?: boolean
+  /** Otherwise its model is only the one that happens to be in use. */
+  readonly namesModel?: boolean
 }
 
 const isNear = (aMs = 0, bMs = 0): boolean => Math.abs(aMs - bMs) <= SAME_TIME_MS
+
+/** Commits come and go, so of two repositories at one path only their origins are compared. */
+const isSamePlace = (a: Entry, b: Entry): boolean =>
+  a.project === b.project && a.folder === b.folder && readMark(a.repository).origin === readMark(b.repository).origin
 
 const isPendingTwin = (other: Entry, entry: Entry): boolean => {
   const rest = (one: Entry): Fields => ({ ...shownFields(one), until: undefined, retry: undefined })
@@ -26,23 +33,25 @@ const isPendingTwin = (other: Entry, entry: Entry): boolean => {
     other.action === entry.action &&
     isNear(other.slotMs, entry.slotMs) &&
     isNear(other.untilMs, entry.untilMs) &&
+    isSamePlace(other, entry) &&
     isAlike(rest(other), rest(entry))
   )
 }
 
 /** Whether this is the same background repeat in the same project. `times` counts down, so it may be as it was given. */
-const isSameRoutine = (other: Entry, { entry, endsAfterLength }: Asked, { history }: Snapshot): boolean => {
+const isSameRoutine = (other: Entry, { entry, endsAfterLength, namesModel }: Asked, { history }: Snapshot): boolean => {
   if (!other.rule || !entry.rule || !other.background || other.action !== entry.action) return false
   const known = knownEntry(history.revisions, other.index)
   const isSame = (name: OptionName): boolean => {
     if (name === "until") return endsAfterLength ? other.untilMs !== undefined : isNear(other.untilMs, entry.untilMs)
+    if (name === "model" && !namesModel) return true
     const given = OPTIONS[name].value(entry)
     return (
       given === OPTIONS[name].value(other) ||
       (name === "times" && given?.toString() === known?.revisions[0]?.standing.times)
     )
   }
-  return other.project === entry.project && isSameRule(other.rule, entry.rule) && OPTION_NAMES.every(isSame)
+  return isSamePlace(other, entry) && isSameRule(other.rule, entry.rule) && OPTION_NAMES.every(isSame)
 }
 
 /** The routine whose own turn is booking it again, as it will be after that turn. */

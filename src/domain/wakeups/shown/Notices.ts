@@ -1,10 +1,12 @@
 // What a Pi shows unasked about the plan: its items in the footer, its greeting, and the notices whose cause lasts.
+import type { Outage } from "../../history/Outages.ts"
 import { openProposals, unseenCounts } from "../../jobs/InboxView.ts"
 import { isOutdated, ownerOf } from "../../Peer.ts"
 import { dueMs } from "../../plan/Entry.ts"
 import { type Plan, PLAN_FILE } from "../../plan/Plan.ts"
 import { type Brake, brakeOn } from "../../runs/Budget.ts"
 import { outageFooter } from "../../runs/Outage.ts"
+import { obstacleKey, obstacleText } from "../../setup/Setup.ts"
 import { brief, plural } from "../../Text.ts"
 import type { FooterItem } from "../../View.ts"
 import type { Snapshot } from "../Snapshot.ts"
@@ -71,6 +73,14 @@ export const stuckText = (status: EntryStatus): string | undefined => {
     : undefined
 }
 
+/** A background entry keeps its own model, so choosing another in the chat does not end its wait. */
+export const modelAdvice = (some: ReadonlyArray<EntryStatus>, outage: Outage): string | undefined => {
+  const held = some.find(
+    (status) => status._tag === "Due" && status.entry.background && status.backoff?.outage === outage,
+  )
+  return held && `/wakeup #${held.entry.index} --model <provider/id> gives that entry another model.`
+}
+
 /** The notices whose cause lasts. Each has a key that stays the same while its cause does, so that it is told once. */
 export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): Map<string, string> => {
   const { plan, peers, me, warnings } = snapshot
@@ -80,15 +90,18 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
   const mine = all.filter(({ deliverer }) => deliverer?.id === me)
   const brake = brakeAhead(mine, snapshot)
   if (brake) notices.set(brake.limit, `Wake-ups are held: ${brake.reason}.`)
-  for (const { entry } of mine.filter(({ _tag }) => _tag === "FolderAway").toReversed()) {
-    notices.set(`away ${entry.project}`, `Wake-up #${entry.index} waits until its folder ${entry.project} is back.`)
+  // Entries that wait for the same thing share the notice of the first.
+  for (const status of mine.toReversed()) {
+    if (status._tag !== "Obstructed") continue
+    const text = obstacleText(status.obstacle, status.entry.index)
+    if (text !== undefined) notices.set(obstacleKey(status.obstacle), text)
   }
   for (const status of mine) {
     const text = stuckText(status)
     if (text !== undefined) notices.set(text, text)
   }
   const owner = ownerOf(peers)
-  if (owner ? owner.id !== me : !snapshot.self?.runsDue) return notices
+  if (owner ? owner.id !== me : snapshot.self?.delivers !== "background") return notices
 
   for (const problem of plan.problems.slice(0, MAX_PROBLEMS))
     notices.set(problem.text + problem.cause, problemLine(problem))
@@ -114,11 +127,12 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
 }
 
 /** What is due, paused or held, for the one notice at start. */
-export const greeting = ({ me, peers }: Snapshot, all: ReadonlyArray<EntryStatus>): string | undefined => {
+export const greeting = ({ me, peers, self }: Snapshot, all: ReadonlyArray<EntryStatus>): string | undefined => {
+  if (self?.delivers === "background") return undefined
   const isOwner = ownerOf(peers)?.id === me
   const mine = all.filter(({ deliverer }) => (deliverer ? deliverer.id === me : isOwner))
   const counts: Record<string, ReadonlyArray<EntryStatus["_tag"]>> = {
-    due: ["Due", "Behind", "Stranded", "FolderAway", "Following", "Merging"],
+    due: ["Due", "Behind", "Stranded", "Obstructed", "Following"],
     paused: ["Paused"],
     held: ["Braked"],
     "not closed": ["Unclosed"],

@@ -1,6 +1,7 @@
 // A day-by-day timeline of what will fire.
 import { type Entry, firings } from "../../plan/Entry.ts"
 import { afterPause, pauseEndMs } from "../../plan/Pause.ts"
+import { isAway } from "../../setup/Setup.ts"
 import { brief, plural } from "../../Text.ts"
 import { formatDay, formatDuration, formatMinute } from "../../Time.ts"
 import { heading, type Line, type Row, row, type Sheet, toned } from "../../View.ts"
@@ -46,10 +47,13 @@ export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sh
   const { nowMs } = snapshot
   const zone = snapshot.zone()
   const all = statuses(snapshot)
-  const live = all.flatMap(({ _tag, entry }) => {
+  const live = all.flatMap((status) => {
+    const { _tag, entry } = status
     const endMs = pauseEndMs(entry)
     if (endMs !== undefined) return afterPause(entry, endMs)
-    return entry.paused === undefined && _tag !== "Unclosed" && _tag !== "FolderAway" ? entry : []
+    return entry.paused === undefined && _tag !== "Unclosed" && !(_tag === "Obstructed" && isAway(status.obstacle))
+      ? entry
+      : []
   })
   const share = Math.ceil(MAX_FIRINGS / live.length)
   const coming: Array<Firing> = []

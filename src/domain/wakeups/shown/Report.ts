@@ -11,6 +11,7 @@ import { optionLabels, optionsOf } from "../../plan/Options.ts"
 import { kindOf } from "../../plan/Wait.ts"
 import { brakeOn } from "../../runs/Budget.ts"
 import { outageName, outageText } from "../../runs/Outage.ts"
+import { awaited } from "../../setup/Setup.ts"
 import { brief, dollars, plural } from "../../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../../Time.ts"
 import { LastCheck, type LastChecks, lastCheckText } from "../../waits/Check.ts"
@@ -19,7 +20,7 @@ import { findEntry } from "../requests/Edits.ts"
 import { belongsTo, type Origin } from "../Routing.ts"
 import type { Snapshot } from "../Snapshot.ts"
 import { type EntryStatus, outagesIn, statuses } from "../Status.ts"
-import { problemLine } from "./Notices.ts"
+import { modelAdvice, problemLine } from "./Notices.ts"
 
 const MAX_ENTRIES = 30
 const MAX_ENTRY_BYTES = 3200
@@ -47,8 +48,8 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
       return `paused: ${brief(entry.paused ?? "", 100)}`
     case "Expired":
       return "too late, and about to be skipped"
-    case "FolderAway":
-      return "waits until its folder is back"
+    case "Obstructed":
+      return `waits for ${awaited(status.obstacle)}`
     case "Stranded":
       return entry.project === undefined ? "no Pi owns delivery" : "no Pi that delivers is open in its project"
     case "Braked":
@@ -57,8 +58,6 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
       return `waits until #${status.index} is done`
     case "Following":
       return `waits ${status.why}`
-    case "Merging":
-      return "waits for a merge or a rebase to end"
     case "Due": {
       const { launched } = waitState(entry, history)
       if (launched && status.isWaiting) return `its command has run for ${formatDuration(nowMs - launched.atMs, 2)}`
@@ -72,7 +71,9 @@ export const whyWaiting = (status: EntryStatus, { me, history, nowMs }: Snapshot
 
 /** A line for each provider that one of these entries waits for. */
 export const outageLines = (some: ReadonlyArray<EntryStatus>, { nowMs, zone }: Snapshot): Array<string> =>
-  outagesIn(some).map((outage) => `Runs wait: ${outageText(outage, nowMs, zone())}`)
+  outagesIn(some).map((outage) =>
+    [`Runs wait: ${outageText(outage, nowMs, zone())}`, modelAdvice(some, outage)].filter(Boolean).join("\n"),
+  )
 
 const jobLine = (job: Job, snapshot: Snapshot): string => {
   const { subject, startedMs, detail } = job
@@ -99,7 +100,7 @@ export const describeOne = (snapshot: Snapshot, index: number, checks: LastCheck
     const { log } = waitState(entry, snapshot.history).launched ?? {}
     const why = status && whyWaiting(status, snapshot)
     return [
-      ...printEntry({ ...entry, revision: undefined }),
+      ...printEntry({ ...entry, revision: undefined, repository: undefined }),
       status ? `${due}${why ? `; ${why}` : ""}.` : "It is done.",
       ...outageLines(status ? [status] : [], snapshot),
       ...(check ? [lastCheckText(check, snapshot.nowMs)] : []),
