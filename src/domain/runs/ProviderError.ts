@@ -1,6 +1,6 @@
-// Tells an outage or a usage limit from any other error of a provider, and reads when a limit resets.
-import { DAY_MS, MINUTE_MS, parseDuration, SECOND_MS } from "../Time.ts"
+// Tells an outage or a usage limit, which pass with time, from any other error of a provider.
 import type { ModelResponse, TurnEvent, Unavailable } from "./Outcome.ts"
+import { type Clues, periodEnd, retryTime } from "./ResetTime.ts"
 
 /** What a provider said beside Pi's error message. An error inside a stream or a WebSocket has no status of its own. */
 export interface ProviderReply {
@@ -22,68 +22,87 @@ export interface KnownErrors {
   isContextOverflow(message: FailedMessage): boolean
 }
 
-/** The longest allowance that any provider has is a month's. */
-const MAX_RESET_MS = 32 * DAY_MS
+/**
+ * A `limit` and an `outage` wait. The others fail: `denied` is about the key, the account or the model, so another
+ * conversation would fare no better, and `refused` is about what was sent.
+ */
+type Verdict = "limit" | "outage" | "denied" | "refused"
 
-interface Clues {
-  readonly header: (name: string) => string | undefined
-  /** The first group of a match in the error's text. */
-  readonly find: (pattern: RegExp) => string | undefined
-  readonly nowMs: number
+interface Facts {
+  /** Pi's message, and the stream's error. Codes are looked for in it too, since each adapter wraps a body its own way. */
+  readonly text: string
+  /** `NaN` if there is none. */
+  readonly status: number
+  readonly hasRetryTime: boolean
+  /** What Pi takes it for. */
+  readonly isOverflow: boolean
+  readonly isSpent: boolean
+  readonly isTransient: boolean
 }
 
-/** The text has the limit that was reached, to the nearest minute. The headers have both limits, to the second. */
-const codexReset = ({ header, find, nowMs }: Clues): number => {
-  const aboutMs = nowMs + Number(find(/Try again in ~(\d+) min/)) * MINUTE_MS
-  const exact = ["primary", "secondary"].map((limit) => Number(header(`x-codex-${limit}-reset-at`)) * SECOND_MS)
-  return exact.find((atMs) => Math.abs(atMs - aboutMs) <= MINUTE_MS) ?? aboutMs + MINUTE_MS / 2
-}
+const anyOf = (...patterns: ReadonlyArray<RegExp>): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join("|"), "i")
 
-/** Where providers name the reset, most exact first. Each gives `NaN` if the reply is not of its form. */
-const RESETS: ReadonlyArray<(clues: Clues) => number> = [
-  // Codex, in a stream and over HTTP
-  ({ find }) => Number(find(/resets_at\W+(\d+)/)) * SECOND_MS,
-  codexReset,
-  // OpenRouter
-  ({ find }) => Number(find(/X-RateLimit-Reset\W+(\d+)/i)),
-  // Anthropic, Copilot, OpenAI and most others
-  ({ header, nowMs }) => nowMs + Number(header("retry-after")) * SECOND_MS,
-  ({ header }) => Date.parse(header("retry-after")?.match(/.+ GMT$/)?.[0] ?? ""),
-  ({ header }) => Number(header("anthropic-ratelimit-unified-reset")) * SECOND_MS,
-  // Gemini, by key and on a plan
-  ({ find, nowMs }) => nowMs + Number(find(/retryDelay\W+([\d.]+)s/)) * SECOND_MS,
-  ({ find, nowMs }) => nowMs + (parseDuration(find(/resets in (\d+[dhm](?: \d+[hm])?)\b/i) ?? "") ?? NaN),
+/** Qwen sends `insufficient_quota` for a minute's limit too, and only its link to `#token-limit` tells them apart. */
+const LIMIT_CODES = /RESOURCE_EXHAUSTED|(?:usage|spend)_limit_(?:reached|exceeded)|#token-limit/
+/** The numbers are Z.ai's, whose words may be Chinese. */
+const CREDIT_CODES = /insufficient_quota|usage_not_included|Arrearage|"code":"(?:1113|1309|1311)"/
+const LIMIT_WORDS = /(?:usage|spend|spending).limit|quota.exceeded|\b(?:daily|weekly|monthly) (?:limit|included)/i
+const CREDIT_WORDS = anyOf(
+  /insufficient (?:balance|funds)|credit.*too low|no credits|out of extra usage/,
+  /(?:usage|credits) (?:is|are) required|not available on .* plan/,
+  // Of OpenAI's `insufficient_quota` in a stream, Pi keeps only this sentence. After a status it may be Google's limit.
+  /^You exceeded your current quota/,
+)
+
+/** The first row that fits decides. Of each kind of sign the one that waits is first, so a reply that could be either waits. */
+const RULES: ReadonlyArray<readonly [Verdict, (facts: Facts) => boolean]> = [
+  // A request that is larger than a whole minute's allowance never fits, whatever time the reply names.
+  ["refused", ({ text }) => /request too large/i.test(text)],
+  // A time to retry
+  ["outage", ({ hasRetryTime, status }) => hasRetryTime && status >= 500],
+  ["limit", ({ hasRetryTime }) => hasRetryTime],
+  // The code. Google has one for a limit and for a lack of credit, and sends the second with 402.
+  ["limit", ({ text, status }) => LIMIT_CODES.test(text) && status !== 402],
+  ["denied", ({ text }) => CREDIT_CODES.test(text)],
+  // The words. Pi takes any "too many tokens" for an overflow, but with 429 it may be a minute's or a day's.
+  ["limit", ({ text }) => LIMIT_WORDS.test(text)],
+  ["denied", ({ text }) => CREDIT_WORDS.test(text)],
+  ["refused", ({ isOverflow, status }) => isOverflow && status !== 429],
+  // The status
+  ["limit", ({ status }) => status === 429],
+  ["outage", ({ status }) => status >= 500 || status === 408],
+  ["denied", ({ status }) => status >= 401 && status <= 404],
+  ["refused", ({ status }) => status >= 400],
+  // With no status, what Pi makes of it
+  ["limit", ({ isSpent }) => isSpent],
+  ["outage", ({ isTransient }) => isTransient],
 ]
 
-/** These are about the key, the account or the model, so another conversation would fare no better. */
-const NOT_ABOUT_THE_INPUT = [401, 402, 403, 404]
+const saying = (errorMessage: string): FailedMessage => ({ stopReason: "error", errorMessage })
 
-const statusOf = (errorMessage: string, { status }: ProviderReply): number =>
-  status ?? Number(/^\d{3}\b/.exec(errorMessage)?.[0])
-
-/** `undefined` for an error that waiting would not mend. A reset that is past or absurd counts as none. */
-const unavailability = (
+const readError = (
   errorMessage: string,
-  reply: ProviderReply,
+  { status, headers = {}, streamError = "" }: ProviderReply,
   known: KnownErrors,
   nowMs: number,
-): Unavailable | undefined => {
-  const { headers = {}, streamError = "" } = reply
+): { readonly unavailable?: Unavailable; readonly isRefused: boolean } => {
   const text = `${errorMessage} ${streamError}`
-  const status = statusOf(errorMessage, reply)
-  const saying = (words: string): FailedMessage => ({ stopReason: "error", errorMessage: words })
-  // OpenAI answers 429 to a request that is larger than a whole minute's allowance.
-  if (known.isContextOverflow(saying(errorMessage)) || /request too large/i.test(text)) return undefined
-  if (status >= 500 || status === 408) return { isLimit: false }
-  if (status >= 400 && status !== 429) return undefined
-
-  // Pi retries every 429 but those that it knows for a spent allowance, which is how to ask it about them.
-  const isLimit =
-    status === 429 || /usage.limit/i.test(text) || !known.isRetryableAssistantError(saying(`429 ${errorMessage}`))
-  if (!isLimit) return known.isRetryableAssistantError(saying(errorMessage)) ? { isLimit } : undefined
   const clues: Clues = { header: (name) => headers[name], find: (pattern) => pattern.exec(text)?.[1], nowMs }
-  const resetMs = RESETS.map((read) => read(clues)).find((atMs) => atMs > nowMs && atMs < nowMs + MAX_RESET_MS)
-  return { isLimit, resetMs, saidMs: nowMs }
+  const retryMs = retryTime(clues)
+  const facts: Facts = {
+    text,
+    status: status ?? Number(/^\d{3}\b/.exec(errorMessage)?.[0]),
+    hasRetryTime: retryMs !== undefined,
+    isOverflow: known.isContextOverflow(saying(errorMessage)),
+    // Pi retries every 429 but those that it knows for a spent allowance, which is how to ask it about them.
+    isSpent: !known.isRetryableAssistantError(saying(`429 ${errorMessage}`)),
+    isTransient: known.isRetryableAssistantError(saying(errorMessage)),
+  }
+  const verdict = RULES.find(([, fits]) => fits(facts))?.[0] ?? "refused"
+  if (verdict === "denied" || verdict === "refused") return { isRefused: verdict === "refused" }
+  if (verdict === "outage") return { unavailable: { isLimit: false }, isRefused: false }
+  return { unavailable: { isLimit: true, resetMs: retryMs ?? periodEnd(clues), saidMs: nowMs }, isRefused: false }
 }
 
 /** Pi's assistant message as an event of its turn. */
@@ -94,8 +113,5 @@ export const responseEvent = (
   nowMs: number,
 ): TurnEvent & ModelResponse => {
   if (message.stopReason !== "error") return { ...message, _tag: "Response" }
-  const { errorMessage = "" } = message
-  const unavailable = unavailability(errorMessage, reply, known, nowMs)
-  const isRefused = !unavailable && !NOT_ABOUT_THE_INPUT.includes(statusOf(errorMessage, reply))
-  return { ...message, _tag: "Response", unavailable, isRefused }
+  return { ...message, _tag: "Response", ...readError(message.errorMessage ?? "", reply, known, nowMs) }
 }
