@@ -15,7 +15,7 @@ export interface HttpReply {
 }
 
 /** The Codex adapter reads an account out of its key. */
-const KEY = `a.${btoa(JSON.stringify({ "https://api.openai.com/auth": { chatgpt_account_id: "test" } }))}.b`
+export const KEY = `a.${btoa(JSON.stringify({ "https://api.openai.com/auth": { chatgpt_account_id: "test" } }))}.b`
 
 export const events = (...all: Array<Record<string, unknown>>) =>
   all
@@ -72,8 +72,8 @@ export const REPLIES = {
   },
 }
 
-/** Makes it the sandbox's default provider. Gives the list to which each request's body is added. */
-export const serveProvider = async (sandbox: Sandbox, api: string, reply: () => HttpReply): Promise<Array<string>> => {
+/** Each request's body is added to `requests`. */
+export const startProvider = async (reply: () => HttpReply) => {
   const requests: Array<string> = []
   const server = createServer(async (request, response) => {
     const bytes = await buffer(request)
@@ -84,8 +84,14 @@ export const serveProvider = async (sandbox: Sandbox, api: string, reply: () => 
     response.end(isStream ? body : JSON.stringify(body))
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
-  sandbox.defer(async () => server.close().closeAllConnections())
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
+  return { baseUrl, requests, close: async () => server.close().closeAllConnections() }
+}
+
+/** Makes it the sandbox's default provider. Gives the list to which each request's body is added. */
+export const serveProvider = async (sandbox: Sandbox, api: string, reply: () => HttpReply): Promise<Array<string>> => {
+  const { baseUrl, requests, close } = await startProvider(reply)
+  sandbox.defer(close)
   const mock = { api, baseUrl, apiKey: KEY, authHeader: true, models: [{ id: "big" }] }
   sandbox.write(join(sandbox.agentDir, "models.json"), JSON.stringify({ providers: { mock } }))
   sandbox.configure({ defaultProvider: "mock", defaultModel: "big", transport: "sse" })
