@@ -135,7 +135,14 @@ export default async function rouse(pi: agent.ExtensionAPI): Promise<void> {
     loading = undefined
     if (runsDue(opening)) {
       const { unlessResting } = await import("./pi/resting.ts")
-      return unlessResting(agent.getAgentDir(), async () => (await binding(ctx)).runDue())
+      return unlessResting(agent.getAgentDir(), async () => {
+        const bound = await binding(ctx)
+        // Pi starts its MCP servers once we return, unless it can shut down at once. So nothing is left for then.
+        return bound.runDue().finally(() => {
+          loading = undefined
+          return bound.close("quit")
+        })
+      })
     }
     // Any other print run delivers nothing, so it loads the bundle only when a tool needs it.
     if (!ctx.hasUI) return

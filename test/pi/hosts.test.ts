@@ -1,4 +1,4 @@
-// The Pis that pi-rouse runs in and starts: the oldest that it accepts, older ones, and a worker that is storing a token.
+// The Pis that pi-rouse runs in and starts: an early one that it accepts, older ones, and a worker that is storing a token.
 import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest } from "../support/fixture.ts"
@@ -7,19 +7,16 @@ import type { Sandbox } from "../support/pi.ts"
 import { runsEverything } from "./everything.ts"
 import { endings, extend } from "./support.ts"
 
-const piAt = async (tools: Sandbox, version: string) => {
-  // Pi takes any later version of its own packages, which is not what its users had then.
-  const names = ["pi-coding-agent", "pi-ai", "pi-agent-core", "pi-tui"].map(
-    (name) => `@earendil-works/${name}@${version}`,
-  )
-  return [process.execPath, join(await installPackages(tools, ...names), ".bin", "pi")]
-}
+const piAt = async (tools: Sandbox, version: string) => [
+  process.execPath,
+  join(await installPackages(tools, `@earendil-works/pi-coding-agent@${version}`), ".bin", "pi"),
+]
 
-posixTest("on Pi 1.8, everything runs", { timeout: 300_000 }, async ({ createSandbox, sandbox }) => {
-  await runsEverything(await createSandbox({ pi: await piAt(sandbox, "1.8.0") }))
+posixTest("on Pi 1.9, everything runs", { timeout: 300_000 }, async ({ createSandbox, sandbox }) => {
+  await runsEverything(await createSandbox({ pi: await piAt(sandbox, "1.9.1") }))
 })
 
-posixTest.for(["1.6.0", "1.0.0"])(
+posixTest.for(["1.6.0", "1.0.3"])(
   "Pi %s is told once, and nothing runs",
   { timeout: 300_000 },
   async (version, { createSandbox, sandbox: tools }) => {

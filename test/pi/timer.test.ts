@@ -1,4 +1,4 @@
-// `/wakeup timer` in real Pi, with a `crontab` that keeps its table in a file. `scripts/cron.ts` tries the real daemon.
+// `/wakeup timer` in real Pi, with a `crontab` that keeps its table in a file.
 import {
   chmodSync,
   copyFileSync,
