@@ -11,7 +11,7 @@ import { abandonedJobs } from "../domain/jobs/GoingOn.ts"
 import { ownerOf, type Peer } from "../domain/Peer.ts"
 import { type Plan, PLAN_FILE } from "../domain/plan/Plan.ts"
 import type { Lane } from "../domain/runs/Lane.ts"
-import { DAY_MS } from "../domain/Time.ts"
+import { DAY_MS, MINUTE_MS } from "../domain/Time.ts"
 import { waitTasks } from "../domain/waits/Tasks.ts"
 import {
   decide,
@@ -46,6 +46,8 @@ const OWNER_FIRST_MS = 250
 /** How long another Pi has to take a worker for its earlier entry. A suspended one must not hold up the rest for good. */
 const GIVE_WAY_MS = 5000
 const SWEEP_MS = DAY_MS
+/** A clock that has jumped ahead makes everything look old, so it gets this long to come back. */
+const CLOCK_SETTLES_MS = MINUTE_MS
 
 const isSameLane = (a: Lane, b: Lane): boolean =>
   a._tag === "Worker" && b._tag === "Worker" ? a.project === b.project : a._tag === b._tag
@@ -83,10 +85,10 @@ const make = Effect.gen(function* () {
   /** Removes old files beside the loop, at start and once a day. */
   const sweep = Effect.fnUntraced(function* ({ plan, nowMs }: Snapshot) {
     if (Math.abs(nowMs - sweptMs) < SWEEP_MS) return
+    const settled = sweptMs === 0 ? Effect.void : Effect.sleep(CLOCK_SETTLES_MS)
     sweptMs = nowMs
-    yield* FiberHandle.run(sweeping, Effect.all([waits.sweep(plan), workplaces.sweep, folders.sweep]), {
-      onlyIfMissing: true,
-    })
+    const removeOld = Effect.all([waits.sweep(plan), workplaces.sweep, folders.sweep])
+    yield* FiberHandle.run(sweeping, Effect.andThen(settled, removeOld), { onlyIfMissing: true })
   })
 
   /** Hands the runner each new offer, and takes back those that have lapsed. A lane has one at a time. */

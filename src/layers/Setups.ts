@@ -123,7 +123,10 @@ const make = Effect.gen(function* () {
     return { places: found, outlooks }
   })
 
-  return Setups.of({ of, ofWorker, own, survey })
+  const holds = (folder: string, repository: string | undefined): Effect.Effect<boolean> =>
+    Effect.isSuccess(checkouts.requireRepository(folder, folder, repository))
+
+  return Setups.of({ of, ofWorker, own, holds, survey })
 })
 
 export const SetupsLive = Layer.effect(Setups, make)

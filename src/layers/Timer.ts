@@ -95,12 +95,13 @@ const make = Effect.gen(function* () {
   const startWatching = FiberHandle.run(watching, Effect.andThen(peers.awaitChat, watch))
   yield* startWatching
 
-  const requireYes = Effect.fnUntraced(function* ({ pi, what }: TimerOffer) {
+  const ask = Effect.fnUntraced(function* ({ pi, what }: TimerOffer) {
     const terms = `It installs ${what}\n\nEvery minute, that runs ${pi.join(" ")} -p --wakeup-run-due. Your background entries then run, and cost money, while Pi is closed.`
     const isAllowed = yield* ui.confirm("Turn the timer on?", terms)
-    if (isAllowed) return
-    const advice = `${terms}\nNobody can be asked here, so say: /wakeup timer on --yes`
-    return yield* new Refused({ message: isAllowed === undefined ? advice : "Nothing was installed." })
+    return (
+      isAllowed ??
+      (yield* new Refused({ message: `${terms}\nNobody can be asked here, so say: /wakeup timer on --yes` }))
+    )
   })
 
   const tryOut = Effect.gen(function* () {
@@ -127,7 +128,7 @@ const make = Effect.gen(function* () {
     const offer = yield* system.offer
     if (offer.what === undefined)
       return `This system has neither crontab nor launchd, so nothing was installed. Have its scheduler run this every minute, as you:\n${offer.pi.map((word) => `"${word}"`).join(" ")} -p --no-session --wakeup-run-due`
-    if (!isSure) yield* requireYes(offer)
+    if (!isSure && !(yield* ask(offer))) return "Nothing was installed."
     const wasOn = yield* isOn
     yield* install(offer).pipe(
       Effect.onError(() => (wasOn ? Effect.void : bestEffort(forget))),
@@ -150,8 +151,8 @@ const make = Effect.gen(function* () {
   const advice = Effect.gen(function* () {
     if (yield* isRunning) return undefined
     return (yield* isOn)
-      ? "The timer has stopped, so it runs only while a Pi is open. See /wakeup timer."
-      : "It runs only while a Pi is open. /wakeup timer on lets it run without one."
+      ? "The timer has stopped, so this runs only while a Pi is open. See /wakeup timer."
+      : "The timer is off. /wakeup timer on lets this run while Pi is closed."
   }).pipe(Effect.catch((error) => Effect.as(problems.show(error), undefined)))
 
   return Timer.of({ status, turnOn, turnOff, advice })

@@ -27,6 +27,8 @@ export class Setups extends Context.Service<
     ) => Effect.Effect<{ readonly setup: Setup; readonly model: string | undefined }, Obstructed>
     /** For a command of this Pi's own. The home folder has only the global settings. */
     readonly own: (folder: string) => Effect.Effect<Setup>
+    /** Whether this folder holds the repository with that mark. */
+    readonly holds: (folder: string, repository: string | undefined) => Effect.Effect<boolean>
     /** How things stand for the entries of a plan. It waits for nothing slow. */
     readonly survey: (plan: Plan) => Effect.Effect<Survey>
   }

@@ -97,6 +97,15 @@ posixTest(
   },
 )
 
+posixTest("a model that has gone is never replaced by another", async ({ sandbox }) => {
+  const repo = await Repo.create(sandbox)
+  await repo.wakeup("--background --model scripted/cheap now | Work")
+  const path = join(sandbox.agentDir, "models.json")
+  sandbox.write(path, sandbox.read(path).replace('"scripted"', '"renamed"'))
+  expect(await repo.runDue()).toContain(`Model "scripted/cheap" not found`)
+  expect(sandbox.model.requests).toEqual([])
+})
+
 posixTest("entries wait while another repository is mounted at their path", async ({ sandbox }) => {
   const shop = await Repo.create(sandbox, { "shop.txt": "shop" }, "workspace")
   for (const flags of ["", "--background", `--after "touch ran"`]) await shop.wakeup(`${flags} now | Work ${flags}`)

@@ -148,6 +148,21 @@ describe("the repository", () => {
     }),
   )
 
+  it.effect("gets no other repository's proposal without a yes", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness({
+        model: (turn) => Effect.as(Effect.orDie(turn.touch("write", "cart.ts", "cart")), "Done."),
+      })
+      machine.git.repositories.set(APP, SHOP)
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background now | Add a cart")
+      yield* machine.advance("5 seconds")
+      machine.git.repositories.set(APP, BLOG)
+      expect(yield* pi.command("/wakeup keep 0")).toContain("made for another repository")
+      expect(yield* machine.read("~/app/cart.ts")).toBe("")
+    }),
+  )
+
   it.effect("on another branch makes the prompt name both", () =>
     Effect.gen(function* () {
       const machine = yield* setInShop({ branch: "feature" })
@@ -450,6 +465,22 @@ describe("a clock that was wrong for a moment", () => {
       yield* machine.advance("2 days")
       expect(times(machine).slice(1)).toEqual(expected)
       expect(notices(pi)).toContain("The clock was ahead for a while")
+    }),
+  )
+
+  it.effect("removes no job for being old", () =>
+    Effect.gen(function* () {
+      const machine = yield* makeHarness()
+      const pi = yield* machine.start()
+      yield* pi.command("/wakeup --background now | Work")
+      yield* pi.command("/wakeup in 2d | Later")
+      yield* machine.advance("5 seconds")
+      yield* pi.command("/wakeup inbox clear")
+      yield* machine.setClock("2028-03-01T10:00:00Z")
+      yield* machine.advance("8 seconds")
+      yield* machine.setClock("2027-03-01T10:00:13Z")
+      yield* machine.advance("1 hour")
+      expect(yield* pi.command("/wakeup history")).toContain("Work")
     }),
   )
 

@@ -4,7 +4,7 @@ import { jobsOfEntry } from "../history/Jobs.ts"
 import { actionMarked, knownEntry, latestOf } from "../history/Revisions.ts"
 import { shortenHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
-import { entryOf } from "../plan/EntryText.ts"
+import { entryOf, type EntryText } from "../plan/EntryText.ts"
 import { type Subject, type WakeupSubject, workerOf } from "../runs/RunRecords.ts"
 import { hashOf } from "../Text.ts"
 import { SECOND_MS } from "../Time.ts"
@@ -23,9 +23,17 @@ export const actionOf = (
   return actionMarked(revisions, index, mark) ?? recorded[0]
 }
 
-export const pastEntry = (subject: Subject, snapshot: Snapshot): Entry | undefined => {
-  const known = subject.kind === "wakeup" ? knownEntry(snapshot.history.revisions, subject.index) : undefined
-  const text = known && latestOf(known)
+const lastText = (subject: Subject, { revisions }: HistoryIndex): EntryText | undefined => {
+  const known = subject.kind === "wakeup" ? knownEntry(revisions, subject.index) : undefined
+  return known && latestOf(known)
+}
+
+/** The mark of the repository in which the job's entry was set. */
+export const repositoryOf = (subject: Subject, history: HistoryIndex): string | undefined =>
+  lastText(subject, history)?.terms["repository"]
+
+const pastEntry = (subject: Subject, snapshot: Snapshot): Entry | undefined => {
+  const text = lastText(subject, snapshot.history)
   return text && entryOf({ index: 0, slotMs: 0 }, text, snapshot)
 }
 

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { filesOf, inverted } from "../../domain/changes/ChangeSet.ts"
 import { named } from "../../domain/copies/Checkout.ts"
-import { actionOf } from "../../domain/jobs/PastWork.ts"
+import { actionOf, repositoryOf } from "../../domain/jobs/PastWork.ts"
 import { CHANGE_SETS } from "../../domain/jobs/Work.ts"
 import { isKeptInFiles, proposalOf, toKeep } from "../../domain/proposals/Choices.ts"
 import { basisOf, type Steps } from "../../domain/proposals/Steps.ts"
@@ -12,6 +12,7 @@ import { ChangeSets } from "../../services/ChangeSets.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Repositories } from "../../services/Repositories.ts"
+import { Setups } from "../../services/Setups.ts"
 import { orRefuse, Refused } from "../../services/Wakeups.ts"
 import { makeStepReader } from "../changes/steps.ts"
 import { along, filesText, makeDecisions, overlapsText } from "./decisions.ts"
@@ -21,8 +22,15 @@ export const makeKeeping = Effect.gen(function* () {
   const folders = yield* JobFolders
   const historyFile = yield* History
   const repositories = yield* Repositories
+  const setups = yield* Setups
   const changesOf = yield* makeStepReader
   const { jobs, recordOf, requireRoot, requireYes, tellMarkers, lockUnchanged, settledTask } = yield* makeDecisions
+
+  const requireRepository = Effect.fnUntraced(function* ({ last: { subject, work } }: Steps, task: number) {
+    if (yield* setups.holds(work.root, repositoryOf(subject, yield* historyFile.known))) return
+    const why = `#${task} was made for another repository than the one that is now at ${work.root}.`
+    yield* requireYes("Keep it here anyway?", why, "Keep it when that repository is back.")
+  })
 
   const requireBranch = Effect.fnUntraced(function* ({ last: { work } }: Steps, task: number) {
     const repository = yield* repositories.find(work.root)
@@ -41,6 +49,7 @@ export const makeKeeping = Effect.gen(function* () {
   const keep = Effect.fn("Proposals.keep")(function* (index: number) {
     const task = yield* settledTask(index)
     const steps = yield* orRefuse(toKeep(yield* jobs, task))
+    yield* requireRepository(steps, task)
     const isOnItsBranch = yield* requireBranch(steps, task)
     // A reply starts from the job's own branch, and would not see the work on another.
     const orReply = isOnItsBranch ? `, and /wakeup reply ${task} <text> has the job resolve that` : ""

@@ -72,7 +72,7 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const me = snapshot.self
   const nobody = me ? "No Pi that could deliver it is open" : "This run cannot deliver it"
   const inProject = entry.project ? ` in ${entry.project}` : ""
-  const where = entry.background ? ", or the timer runs (/wakeup timer)" : inProject
+  const where = entry.background ? ", or the timer runs" : inProject
   const need = me?.stopped
     ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
     : `${nobody}, so it waits until Pi is opened${where}.`
