@@ -18,7 +18,7 @@ import {
   WAKEUP_MESSAGE,
   workerKind,
 } from "./pi/protocol.ts"
-import { drawCall, drawCard, drawResult, drawWakeup } from "./pi/render.ts"
+import { drawCall, drawCard, drawResult, drawWakeup, inPlainWords } from "./pi/render.ts"
 import type { CommandName } from "./services/Commands.ts"
 
 // Every request pays for these words, so each must earn its place. docs/performance.md has the count.
@@ -169,8 +169,8 @@ export default async function rouse(pi: agent.ExtensionAPI): Promise<void> {
     // What the user allows, or the guard has checked, must not change under a call that runs beside this one.
     executionMode: "sequential",
     execute: async (id, request, signal, _, ctx) => {
-      const { reply, text } = await (await binding(ctx)).tool(id, request, signal, ctx)
-      return { content: [{ type: "text", text }], details: { reply } }
+      const { reply, text, isError } = await (await binding(ctx)).tool(id, request, signal, ctx)
+      return { content: [{ type: "text", text }], details: { reply }, isError }
     },
     renderCall: (request, theme, context) => drawCall(request, context, theme),
     renderResult: ({ content: [first], details }, _, theme, context) =>
@@ -186,6 +186,7 @@ export default async function rouse(pi: agent.ExtensionAPI): Promise<void> {
     })
   }
 
+  pi.registerMarkdownTransformer(inPlainWords, { messageTypes: ["assistant"] })
   pi.registerMessageRenderer<Card>(
     WAKEUP_MESSAGE,
     ({ details }, options, theme) => details && drawWakeup(details, quietCards, options, theme),

@@ -102,7 +102,9 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
     tool: async (id, request, signal, ctx) => {
       const isInRun = await opening.isInRun(ctx)
       const allow = (wait: Wait, folder: string) => allowCommand({ id, pi, ctx }, ui, wait, folder)
-      return runPromise(requests.answer(request, { session, isInRun, by: "model", allowCommand: allow }), { signal })
+      const answer = requests.answer(request, { session, isInRun, by: "model", allowCommand: allow })
+      const refusal = ({ message, reply = message }: Refused) => Effect.succeed({ reply, text: message, isError: true })
+      return runPromise(Effect.catchTag(answer, "Refused", refusal), { signal })
     },
     command: async (name, args, ctx) => {
       const isInRun = await opening.isInRun(ctx)

@@ -15,8 +15,12 @@ export interface Card {
   readonly title: string
   readonly tone: Tone
   readonly text?: string
+  /** It stands for a long text until the card is expanded. */
+  readonly gist?: string
   /** A list. Each row is cut at the terminal's edge until the card is expanded. */
   readonly lines?: ReadonlyArray<Line>
+  /** The places of those lines that go on in a few more rows instead. */
+  readonly wrapping?: ReadonlyArray<number>
   /** As Pi's `generateDiffString` writes it. */
   readonly diff?: string
   /** Short dim lines at the foot, such as the cost. */

@@ -22,11 +22,13 @@ import { History } from "../services/History.ts"
 import { JobFolders } from "../services/JobFolders.ts"
 import { Problems } from "../services/Problems.ts"
 import { modifiedMs, orMissing } from "./Files.ts"
+import { bestEffort } from "./internal/bestEffort.ts"
 
 /** History has a text of this length whole, which is enough for a list. */
 const SHORT_LENGTH = 300
 const ANSWER = "answer.md"
 const CHANGES = "changes.log"
+const ACTIVITY = "activity"
 const CONVERSATION = ".jsonl"
 const HEADER_BYTES = 8192
 
@@ -110,6 +112,17 @@ const make = Effect.gen(function* () {
     orShow(undefined, "keep a change"),
   )
 
+  const setActivity = (job: string, activity: string): Effect.Effect<void> =>
+    bestEffort(fs.writeFileString(join(folderOf(job), ACTIVITY), activity, { mode: 0o600 }))
+
+  const activityOf = ({ id, run }: Job): Effect.Effect<string | undefined> =>
+    run
+      ? Effect.match(fs.readFileString(join(folderOf(id), ACTIVITY)), {
+          onSuccess: (activity) => activity || undefined,
+          onFailure: () => undefined,
+        })
+      : Effect.undefined
+
   const read = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<JobTexts> {
     const lost: Array<string> = []
     const readOwn = (name: string): Effect.Effect<string | undefined> =>
@@ -128,7 +141,7 @@ const make = Effect.gen(function* () {
       lost.push(`${folderOf(job.id)} is damaged`)
     const problem = lost[0] && `Part of its answer or its diff is missing: ${lost[0]}`
     const diff = [job.diff, editsDiff(changes)].filter(Boolean).join("\n") || undefined
-    return { text: isAnswerWhole ? answer : job.detail, diff, problem }
+    return { text: isAnswerWhole ? answer : job.detail, diff, problem, activity: yield* activityOf(job) }
   })
 
   /** History knows nothing of a folder once its file was deleted, so those go by their own age. */
@@ -167,6 +180,8 @@ const make = Effect.gen(function* () {
     keepText,
     addChange,
     setChange: (job, change) => writeWhole(job, CHANGES, lineOf(change)).pipe(orShow(undefined, "keep a change")),
+    setActivity,
+    activityOf,
     read,
     sweep,
   })

@@ -16,12 +16,14 @@ import { History } from "../services/History.ts"
 import { JobFolders } from "../services/JobFolders.ts"
 import { Jobs } from "../services/Jobs.ts"
 import { Ui } from "../services/Ui.ts"
+import { makeLineCounter } from "./changes/counting.ts"
 
 const make = Effect.gen(function* () {
   const alerts = yield* Alerts
   const folders = yield* JobFolders
   const historyFile = yield* History
   const ui = yield* Ui
+  const countLines = yield* makeLineCounter
   const finished = yield* PubSub.unbounded<Job>()
 
   /**
@@ -38,7 +40,7 @@ const make = Effect.gen(function* () {
     const job = jobById(history.jobs, id)
     if (!job) return
     const report = { ...given, text: given.text ?? (job.isLong ? (yield* folders.read(job)).text : job.detail) }
-    const [card, alert] = [jobCard(job, report), endedAlert(job, report, history)]
+    const [card, alert] = [jobCard(job, report, history), endedAlert(job, report, history)]
     yield* PubSub.publish(finished, job)
     if (card) yield* ui.card(card)
     if (alert) yield* sendWhenRecorded(alert)
@@ -50,8 +52,9 @@ const make = Effect.gen(function* () {
     const { ending, text, changes } = report
     const said = yield* folders.keepText(id, text)
     if (changes?.diff) yield* folders.setChange(id, { diff: changes.diff })
+    const lines = yield* countLines(job)
     const atMs = yield* Clock.currentTimeMillis
-    yield* historyFile.append([{ ...finishedRecord(job, atMs, ending), ...said, files: changes?.files }])
+    yield* historyFile.append([{ ...finishedRecord(job, atMs, ending), ...said, files: changes?.files, lines }])
     yield* tell(id, report)
   }, Effect.uninterruptible)
 

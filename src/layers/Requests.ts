@@ -24,6 +24,7 @@ import { readToolCall } from "../domain/wakeups/requests/ToolCall.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
 import { describeAll, describeOne } from "../domain/wakeups/shown/Report.ts"
 import type { Snapshot } from "../domain/wakeups/Snapshot.ts"
+import { invocationIn, isSkill } from "../domain/wakeups/Templates.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { Peers } from "../services/Peers.ts"
@@ -38,6 +39,12 @@ import { Waits } from "../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../services/Wakeups.ts"
 
 const MAX_MODELS_NAMED = 8
+
+interface ActionRead {
+  /** For the reply. */
+  readonly note?: string
+  readonly template?: string | undefined
+}
 
 const make = Effect.gen(function* () {
   const { join } = yield* Path.Path
@@ -78,7 +85,7 @@ const make = Effect.gen(function* () {
     const isAllowed = yield* ui.confirm(consent.question, consentText(entry, old, snapshot))
     if (isAllowed) return
     const cause =
-      isAllowed === undefined ? "needs the user's consent, and nobody can be asked here" : "was declined by the user"
+      isAllowed === undefined ? "needs the user's consent, and nobody was there to give it" : "was declined by the user"
     const advice = old ? "It is unchanged." : `Schedule it without "${consent.name}".`
     return yield* new Refused({ message: `${consent.what} ${cause}. ${advice}` })
   })
@@ -123,10 +130,32 @@ const make = Effect.gen(function* () {
     ),
   )
 
+  /** Says what will become of an action that starts with a slash, and refuses a skill that could not be had. */
+  const readAction = Effect.fnUntraced(function* (action: string, caller: Caller) {
+    const invocation = invocationIn(action)
+    if (!invocation) return {}
+    const name = `/${brief(invocation.name, 60)}`
+    const resource = yield* Effect.mapError(
+      host.findResource(invocation.name),
+      ({ message }) => new Refused({ message }),
+    )
+    const isDenied = resource?.isHidden && (caller.by === "model" || caller.isInRun)
+    if (isSkill(invocation) && (!resource || isDenied))
+      return yield* new Refused({
+        message: resource ? `Only the user may call for ${name}.` : `There is no skill ${name}.`,
+      })
+    if (!resource)
+      return { note: `${name} is no prompt template or skill, so it is sent as text, and does not run as a command.` }
+    return { note: `${name} is expanded when it fires.`, template: isSkill(invocation) ? undefined : invocation.name }
+  })
+
   const schedule = Effect.fnUntraced(function* (request: ToolRequest, from: Origin, caller: Caller) {
     const askedMs = yield* Clock.currentTimeMillis
     const isStopped = (yield* peers.known).some(({ id, stopped }) => id === peers.id && stopped)
     const isByRun = caller.isInRun || (caller.by === "model" && (yield* runner.hasChat))
+
+    const [, ...parts] = request.input?.split("|") ?? []
+    const { note, template }: ActionRead = yield* readAction(parts.join("|").trim(), caller)
 
     // A trial and a question take time, so they come before the lock.
     let allowed: ReadonlyArray<string> = []
@@ -156,10 +185,12 @@ const make = Effect.gen(function* () {
       const { index, wait } = scheduled.entry
       if (!Equal.equals(privilegesOf(scheduled.entry), allowed))
         return yield* new Refused({ message: `#${index} changed meanwhile. Check it, and ask again.` })
-      const stored = storeEntry(scheduled, origin, snapshot, isByRun)
+      const entry = parts.length > 0 ? { ...scheduled.entry, template } : scheduled.entry
+      const stored = storeEntry({ ...scheduled, entry }, origin, snapshot, isByRun)
       if (stored.put && trial && wait) yield* waits.keepTrial(index, wait, trial)
       const lines = [
         stored.result,
+        note,
         stored.put && setsPlace && scheduled.entry.background && workplaceText(scheduled.entry, prospect),
         stored.put && setsPlace && scheduled.entry.background && scheduled.entry.rule && (yield* timer.advice),
         trial && wait && trialText(wait, trial, caller.by === "model"),
@@ -216,7 +247,9 @@ const make = Effect.gen(function* () {
       (caller.by === "model" ? replyToModel : reply)(request, caller).pipe(
         Effect.map((text) => ({ reply: text, text: [text, advice[request.action]].filter(Boolean).join("\n") })),
         Effect.catchTag("Refused", (refused) =>
-          caller.by === "model" ? new Refused({ message: `${refused.message}\n${recipes}` }) : refused,
+          caller.by === "model"
+            ? new Refused({ message: `${refused.message}\n${recipes}`, reply: refused.message })
+            : refused,
         ),
         Effect.withSpan("Requests.answer", { attributes: { action: request.action } }),
       ),

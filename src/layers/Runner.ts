@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
+import * as FiberHandle from "effect/FiberHandle"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
@@ -17,7 +18,7 @@ import { detailOf, endOf, finalOutcome, limitAfterAnswer, NO_PROGRESS, type Outc
 import { endRecord, runName, type RunStarted } from "../domain/runs/RunRecords.ts"
 import { explain } from "../domain/Text.ts"
 import { Alerts } from "../services/Alerts.ts"
-import { Children, type RunLine } from "../services/Children.ts"
+import { Children } from "../services/Children.ts"
 import { Environment } from "../services/Environment.ts"
 import { History } from "../services/History.ts"
 import { JobFolders } from "../services/JobFolders.ts"
@@ -77,7 +78,7 @@ const make = Effect.gen(function* () {
 
   const begin = Effect.fn("Runner.begin")(function* <C extends Claim, E>(
     { lane, ...request }: RunRequest<C, E>,
-    line: RunLine | undefined,
+    given: Pick<Run, "line" | "dialog">,
   ) {
     const claim = yield* request.claim
     if (!claim) return undefined
@@ -94,7 +95,7 @@ const make = Effect.gen(function* () {
       sessionFile: claim.conversation && shortenHome(claim.conversation, home),
     }
     yield* history.append([start])
-    return { claim, start, maxRunMinutes, line } satisfies Run
+    return { claim, start, maxRunMinutes, ...given } satisfies Run
   }, Effect.scoped)
 
   const admit = Effect.fn("Runner.admit")(
@@ -110,6 +111,8 @@ const make = Effect.gen(function* () {
   const deliver = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
     // A worker is started first, so that what is checked next is still true when the prompt goes out.
     run.worker = yield* startWorker(run)
+    const { readAction } = run.claim
+    if (readAction && !(yield* readAction((run.worker ?? host).findResource))) return
     if (!(yield* admit(run)) || !(yield* awaitStart(run.claim))) return
     const prompt = yield* Effect.withSpan(run.claim.prepare, "Runner.prepare")
     if (!prompt) return
@@ -204,9 +207,11 @@ const make = Effect.gen(function* () {
         Effect.exit(Effect.interruptible(Effect.raceFirst(Effect.as(stop, Option.none()), Effect.asSome(work))))
       yield* vigil.keep
       const line = yield* Effect.catch(children.listen, (error) => Effect.as(problems.show(error), undefined))
+      const dialog = yield* FiberHandle.make()
       const startWorker = yield* prepareWorker(lane, ahead?.conversation, line?.address)
       const waited = yield* unlessStopped(ahead?.ready ?? (lane._tag === "Chat" ? host.awaitIdle : Effect.void))
-      const begun = Exit.isSuccess(waited) && Option.isSome(waited.value) ? yield* begin(request, line) : undefined
+      const begun =
+        Exit.isSuccess(waited) && Option.isSome(waited.value) ? yield* begin(request, { line, dialog }) : undefined
       if (!begun) return undefined
       const exit = yield* unlessStopped(carryOut(begun, lane, startWorker))
       return { claim: begun.claim, ...(yield* end(begun, exit)) }

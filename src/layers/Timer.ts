@@ -6,7 +6,7 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import { ownerOf, shortenHome } from "../domain/Peer.ts"
-import { brief, explain } from "../domain/Text.ts"
+import { brief, explain, shellWord } from "../domain/Text.ts"
 import { ago, MINUTE_MS } from "../domain/Time.ts"
 import { timerScript } from "../domain/timer/Installed.ts"
 import { TIMER_SCRIPT, TIMER_STAMP } from "../domain/timer/Names.ts"
@@ -92,8 +92,6 @@ const make = Effect.gen(function* () {
       yield* alerts.sendOnce(`timer ${beforeMs}`, { type: "waiting", title: "The timer has stopped", text })
     }
   }).pipe(Effect.catch(problems.show))
-  const startWatching = FiberHandle.run(watching, Effect.andThen(peers.awaitChat, watch))
-  yield* startWatching
 
   const ask = Effect.fnUntraced(function* ({ pi, what }: TimerOffer) {
     const terms = `It installs ${what}\n\nEvery minute, that runs ${pi.join(" ")} -p --wakeup-run-due. Your background entries then run, and cost money, while Pi is closed.`
@@ -113,7 +111,7 @@ const make = Effect.gen(function* () {
     })
   })
 
-  const install = Effect.fnUntraced(function* ({ pi }: TimerOffer) {
+  const writeScript = Effect.fnUntraced(function* (pi: TimerOffer["pi"]) {
     const path = (yield* loginShell.variables)?.["PATH"] ?? ""
     const text = timerScript({ pi, path, log, variables: yield* system.variables })
     yield* fs.makeDirectory(dirname(script), { recursive: true, mode: 0o700 })
@@ -121,8 +119,22 @@ const make = Effect.gen(function* () {
     // A proxy's address may hold a password.
     yield* fs.chmod(script, 0o700)
     yield* tryOut
-    yield* system.install(script)
   })
+
+  /** A version manager keeps each Node, and the Pi that is installed on it, in a folder of its own. */
+  const followMove = Effect.gen(function* () {
+    if (!(yield* isOn) || (yield* isRunning) || ownerOf(yield* peers.known)?.id !== peers.id) return
+    const [{ pi }, before] = [yield* system.offer, yield* read(script)]
+    if (pi.every((word) => before.includes(shellWord(word)))) return
+    yield* Effect.tapError(writeScript(pi), () => fs.writeFileString(script, before))
+    yield* ui.notify(`The timer had stopped, and now starts Pi with ${shortenHome(pi[0] ?? "", home)}.`)
+  }).pipe(Effect.catch(problems.show))
+
+  const startWatching = FiberHandle.run(
+    watching,
+    peers.awaitChat.pipe(Effect.andThen(followMove), Effect.andThen(watch)),
+  )
+  yield* startWatching
 
   const turnOn = Effect.fn("Timer.turnOn")(function* (isSure: boolean) {
     const offer = yield* system.offer
@@ -130,7 +142,8 @@ const make = Effect.gen(function* () {
       return `This system has neither crontab nor launchd, so nothing was installed. Have its scheduler run this every minute, as you:\n${offer.pi.map((word) => `"${word}"`).join(" ")} -p --no-session --wakeup-run-due`
     if (!isSure && !(yield* ask(offer))) return "Nothing was installed."
     const wasOn = yield* isOn
-    yield* install(offer).pipe(
+    yield* writeScript(offer.pi).pipe(
+      Effect.andThen(system.install(script)),
       Effect.onError(() => (wasOn ? Effect.void : bestEffort(forget))),
       Effect.mapError((error) => new Refused({ message: `The timer was not installed. ${explain(error)}` })),
     )

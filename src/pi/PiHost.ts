@@ -11,6 +11,7 @@ import { makeChat, modelName } from "./chat.ts"
 import { WORKER_USAGE } from "./chatTurn.ts"
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
+import { makeResourceFinder } from "./resources.ts"
 import { endsInError } from "./unanswered.ts"
 
 const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
@@ -31,6 +32,12 @@ const make = Effect.gen(function* () {
       PubSub.publishUnsafe(events, { _tag: "ModelChanged" })
     })
   })
+
+  // Between two sessions no list is there, which must not pass for an empty one.
+  const commands = Effect.flatMap(
+    Effect.sync(() => current()?.pi.getCommands()),
+    Effect.fromNullishOr,
+  )
 
   const trusts = Effect.fnUntraced(
     function* (folder: string) {
@@ -59,6 +66,7 @@ const make = Effect.gen(function* () {
       return open?.ctx.model?.reasoning ? `${model}:${open.pi.getThinkingLevel()}` : model
     }),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
+    findResource: (yield* makeResourceFinder)(commands),
     trusts,
     addContext: (content) =>
       whenOpen(({ pi }) =>

@@ -21,6 +21,7 @@ const CONFIRM_MS = 5 * 60_000
 /** A user who has pressed a key this lately is looking at the screen. */
 const PRESENT_MS = 30_000
 const TICK_MS = 1000
+const REFRESH_MS = 2000
 /** A panel's line ends with its reason, which a narrow terminal must not cut off. */
 const MAX_WRAPS = 3
 
@@ -87,16 +88,19 @@ const make = Effect.gen(function* () {
       return ctx?.mode === "print" && level === "info" ? printLine(text) : notify(text, level)
     })
 
-  const sheetInTui = (sheet: Sheet): Effect.Effect<string | undefined> => {
+  const sheetInTui = Effect.fnUntraced(function* (sheet: Sheet, refresh: Effect.Effect<Sheet> | undefined) {
     const held = typeAhead.take()
     // What was typed after a key that was refused was meant for another row.
     const ahead = sheet.notice?.tone === "warning" ? [] : held
     const hasKeys = sheet.rows.some(({ keys }) => keys?.length)
-    return dialog((ctx) => {
+    let redraw: ((next: Sheet) => void) | undefined
+    const again = refresh && Effect.map(refresh, (next) => redraw?.(next))
+    if (again) yield* Effect.forkScoped(Effect.forever(Effect.delay(again, REFRESH_MS)))
+    return yield* dialog((ctx) => {
       const onPick = (left: ReadonlyArray<string>): void => (hasKeys ? typeAhead.hold(ctx, left) : undefined)
-      return showSheet(ctx.ui, modules, sheet, sheetMemory, { ahead, onPick })
+      return showSheet(ctx.ui, modules, sheet, sheetMemory, { ahead, onPick, onOpen: (show) => (redraw = show) })
     })
-  }
+  }, Effect.scoped)
 
   /** Another Pi's child has a program at the other end, which cannot give the user's consent. */
   const dialog = <A>(show: (ctx: ExtensionContext, signal: AbortSignal) => Promise<A>): Effect.Effect<A | undefined> =>
@@ -149,17 +153,22 @@ const make = Effect.gen(function* () {
                 tell(ctx, cardText(card), card.tone === "error" || card.tone === "warning" ? card.tone : "info")
             }),
       ),
-    sheet: (sheet) =>
+    sheet: (sheet, refresh) =>
       Effect.suspend(() =>
-        current()?.ctx.mode === "tui" ? sheetInTui(sheet) : Effect.as(answer(sheetText(sheet)), undefined),
+        current()?.ctx.mode === "tui" ? sheetInTui(sheet, refresh) : Effect.as(answer(sheetText(sheet)), undefined),
       ),
     confirm: (title, message, enter) =>
       dialog(async (ctx, signal) => {
         const options = { signal, timeout: CONFIRM_MS }
+        const askedMs = performance.now()
         // Pi's own question starts on Yes.
-        return enter && ctx.mode === "tui"
-          ? (await ctx.ui.select(printable(`${title}\n${message}`), ["No", "Yes"], options)) === "Yes"
-          : ctx.ui.confirm(printable(title), printable(message), options)
+        const isYes =
+          enter && ctx.mode === "tui"
+            ? (await ctx.ui.select(printable(`${title}\n${message}`), ["No", "Yes"], options)) === "Yes"
+            : await ctx.ui.confirm(printable(title), printable(message), options)
+        // Pi gives a question that has run out of time the same answer as a no.
+        const isUnanswered = !isYes && performance.now() - askedMs > CONFIRM_MS - TICK_MS
+        return isUnanswered ? undefined : isYes
       }),
     ask: (title, placeholder) => dialog((ctx, signal) => ctx.ui.input(printable(title), placeholder, { signal })),
   })

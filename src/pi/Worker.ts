@@ -20,6 +20,7 @@ import { type StartedWorker, Worker, WorkerError, type WorkerStart } from "../se
 import { CurrentSession, PiModules } from "./CurrentSession.ts"
 import { Launch } from "./Launch.ts"
 import { RUN_VARIABLE } from "./protocol.ts"
+import { makeResourceFinder } from "./resources.ts"
 import { makeWorkerSpawner } from "./workerProcess.ts"
 import type { RpcRecord } from "./workerRecords.ts"
 import { type Child, turnIn } from "./workerTurn.ts"
@@ -44,6 +45,13 @@ const greet = Effect.fnUntraced(
   timeLimit("1 minute", () => new WorkerError({ fault: "CannotStart", cause: "it gave no sign of life for a minute" })),
 )
 
+const commandsOf = Effect.fnUntraced(function* (child: Child) {
+  yield* child.write({ type: "get_commands", id: "commands" })
+  let record = yield* child.read
+  while (record.type !== "response") record = yield* child.read
+  return record.data?.commands ?? []
+})
+
 const cannotStart = (cause: PlatformError): WorkerError => new WorkerError({ fault: "CannotStart", cause })
 
 const make = Effect.gen(function* () {
@@ -55,6 +63,7 @@ const make = Effect.gen(function* () {
   const { ai } = yield* PiModules
   const { current } = yield* CurrentSession
   const spawn = yield* makeWorkerSpawner
+  const resourceFinder = yield* makeResourceFinder
 
   /** Our variables that hold the provider's key, if that is where this Pi has it from and the job would have none. */
   const keyToLend = (model: string, variables: Variables): Variables => {
@@ -113,11 +122,9 @@ const make = Effect.gen(function* () {
         return yield* new WorkerError({ fault: "WrongModel", cause: `${wanted}; it found ${found}` })
       return {
         model: found,
+        findResource: resourceFinder(commandsOf(child)),
         send: (message, guards) =>
-          Effect.as(
-            child.write({ type: "prompt", id: "prompt", message }),
-            turnIn(child, guards, ai, () => current()?.pi),
-          ),
+          Effect.as(child.write({ type: "prompt", id: "prompt", message }), turnIn(child, guards, ai)),
       }
     },
     Effect.catchTag("PlatformError", cannotStart),

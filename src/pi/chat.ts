@@ -106,7 +106,13 @@ export const makeChat = Effect.gen(function* () {
   const send = Effect.fn("PiHost.send")(function* (sessionId: string, prompt: Prompt, runAddress?: string) {
     const open = current()
     if (open?.session.id !== sessionId || !isIdle()) return undefined
-    const listening = yield* listenForTurn(open, () => (current() === open ? open.ctx : undefined), refusal, prompt)
+    const listening = yield* listenForTurn(
+      open,
+      () => (current() === open ? open.ctx : undefined),
+      refusal,
+      prompt,
+      sinceKeyMs,
+    )
     const { turn, sent } = listening
     yield* Effect.addFinalizer(() => Effect.sync(() => (run = undefined)))
     // Pi drops a queued message without a word, so it is sent in the very tick in which Pi is idle, or not at all.

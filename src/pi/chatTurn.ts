@@ -9,7 +9,7 @@ import { isQuietRun } from "../domain/runs/LastWords.ts"
 import { ABORTED, afterEvent, NO_PROGRESS, type TurnEvent } from "../domain/runs/Outcome.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { OpenSession } from "./CurrentSession.ts"
-import { unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
+import { readsOnly, unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
 import { withoutRun } from "./quiet.ts"
 import type { Refusal } from "./refusal.ts"
 import { trackTools } from "./toolEvents.ts"
@@ -31,6 +31,8 @@ const SILENCE_MS = {
 }
 type Phase = keyof typeof SILENCE_MS
 
+const BY_KEY_MS = 1000
+
 /** How Pi's totals label a worker's spending. */
 export const WORKER_USAGE = { kind: "worker", note: "pi-rouse" } as const
 
@@ -44,6 +46,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
   live: () => ExtensionContext | undefined,
   refusal: Refusal,
   prompt: Prompt,
+  sinceKeyMs: () => number,
 ) {
   const { pi } = open
   /** `undefined` only makes `next` look again at how long it should wait. */
@@ -77,7 +80,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
     offer(event)
   }
 
-  const toolEvents = trackTools(() => live() && pi)
+  const toolEvents = trackTools((tool) => live() !== undefined && readsOnly(pi, tool))
   const handlers = [
     pi.on("message_end", ({ message }) => {
       if (message.role === "custom" && message.customType === WAKEUP_MESSAGE) phase = "received"
@@ -95,6 +98,11 @@ export const listenForTurn = Effect.fnUntraced(function* (
     }),
     pi.on("tool_execution_start", (news) => offer(toolEvents(news))),
     pi.on("tool_execution_end", (news) => offer(toolEvents(news))),
+    pi.on("ui_prompt_start", ({ kind, title }) => {
+      // A list that the user has just opened holds no turn up.
+      if (kind !== "custom" || sinceKeyMs() > BY_KEY_MS) offer({ _tag: "Dialog", question: title ?? "" })
+    }),
+    pi.on("ui_prompt_end", () => offer({ _tag: "Dialog", question: undefined })),
     pi.on("agent_start", resume),
     pi.on("session_compact", offerEntries),
     pi.on("agent_settled", ({ aborted }) => {

@@ -19,6 +19,7 @@ import { PLAN_FILE } from "../domain/plan/Plan.ts"
 import { SETTINGS_FILE } from "../domain/Settings.ts"
 import { explain } from "../domain/Text.ts"
 import { EDIT_REFUSAL, entriesChanged, gainsPrivilege } from "../domain/wakeups/requests/Privileges.ts"
+import { invocationIn, isSkill } from "../domain/wakeups/Templates.ts"
 import { orMissing, parseJson } from "../layers/Files.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files, type JsonObject } from "../services/Files.ts"
@@ -120,9 +121,11 @@ export const makeEditGuard = Effect.gen(function* () {
     if (gainsPrivilege(before, after, moment)) {
       return EDIT_REFUSAL
     }
+    const changed = entriesChanged(before, after, moment)
+    const invocations = changed.flatMap(({ action }) => invocationIn(action) ?? [])
+    if (invocations.some(isSkill)) return "An entry that calls for a skill must be scheduled with the wakeup tool."
     // A repeat that a run writes into the plan counts against `maxUnattendedRuns`, like one that it books with the tool.
-    if (workerKind() || (yield* runner.hasChat))
-      yield* history.append(bookedRecords(entriesChanged(before, after, moment), moment.nowMs))
+    if (workerKind() || (yield* runner.hasChat)) yield* history.append(bookedRecords(changed, moment.nowMs))
     return undefined
   })
 

@@ -42,6 +42,8 @@ export type GuardQuestion =
   | { readonly type: "loaded" }
   /** Sent ahead of a failed response, and not answered. */
   | ({ readonly type: "failed" } & ProviderReply)
+  /** Sent ahead of a call of such a tool, which the host may not have, and not answered. */
+  | { readonly type: "readsOnly"; readonly tool: string }
   | { readonly type: "request" }
   | { readonly type: "call"; readonly call: PlannedCall }
   | { readonly type: "called"; readonly callId: string }
@@ -73,6 +75,13 @@ export const callOf = ({ toolCallId: id, toolName, input }: ToolCallEvent): Plan
   const textAt = (keys: ReadonlyArray<string>): string | undefined =>
     keys.map((key) => args[key]).find((value) => typeof value === "string")
   return { id, kind: KINDS[toolName] ?? "command", path: textAt(PATH_KEYS), command: textAt(["command"]) }
+}
+
+/** A tool of Pi's that only wraps others, as `codemode` does, changes nothing itself. The calls that it makes are judged apart. */
+export const readsOnly = (pi: ExtensionAPI, name: string): boolean => {
+  const tool = pi.getAllTools().find((one) => one.name === name)
+  const isWrapper = tool?.reachesTools !== undefined && tool.sourceInfo.source === "builtin"
+  return isWrapper || tool?.annotations?.readOnlyHint === true
 }
 
 /** Pi's abort waits for every handler, so one that waits for an answer must give up when the turn is aborted. */
@@ -138,13 +147,13 @@ export interface Binding {
   readonly close: (reason: SessionShutdownEvent["reason"]) => Promise<void>
   readonly typed: (ctx: ExtensionContext) => Promise<void>
   readonly guard: (event: ToolCallEvent, ctx: ExtensionContext) => Promise<ToolCallEventResult | undefined>
-  /** Rejects with the message for the model. */
+  /** `reply` is for the screen, and `text` for the model. */
   readonly tool: (
     id: string,
     request: ToolRequest,
     signal: AbortSignal | undefined,
     ctx: ExtensionToolContext,
-  ) => Promise<{ readonly reply: string; readonly text: string }>
+  ) => Promise<{ readonly reply: string; readonly text: string; readonly isError?: boolean }>
   readonly command: (name: CommandName, args: string, ctx: ExtensionCommandContext) => Promise<void>
   readonly runDue: () => Promise<number>
   readonly complete: (name: CommandName, typed: string) => Promise<Array<AutocompleteItem>>

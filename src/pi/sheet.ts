@@ -16,39 +16,46 @@ const NARROW = 60
 
 const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most))
 
+const traitsOf = ({ rows }: Sheet): Record<"canPick" | "hasPane" | "hasKeys", boolean> => ({
+  canPick: rows.some(({ value }) => value !== undefined),
+  hasPane: rows.some(({ value, pane }) => value !== undefined && pane),
+  hasKeys: rows.some((row) => row.keys?.length),
+})
+
 /** What outlasts one sheet. */
 export interface SheetMemory {
   /** What was typed, for when the user comes back to the list. */
   query: string
 }
 
-export interface EarlyKeys {
+export interface SheetHooks {
   /** Keys that were pressed before the sheet opened. */
   readonly ahead: ReadonlyArray<string>
   /** Hears that a row or a key was picked, and gets those of `ahead` that are left. */
   readonly onPick: (left: ReadonlyArray<string>) => void
+  /** Gets the way to show newer rows. */
+  readonly onOpen: (show: (next: Sheet) => void) => void
 }
 
 export const showSheet = (
   ui: ExtensionUIContext,
   modules: PiModules["Service"],
-  sheet: Sheet,
+  first: Sheet,
   memory: SheetMemory,
-  early: EarlyKeys,
+  hooks: SheetHooks,
 ): Promise<string | undefined> =>
   ui.custom((screen, theme, keys, close) => {
-    const ahead = [...early.ahead]
+    let sheet = first
+    const ahead = [...hooks.ahead]
     const done = (value: string | undefined): void => {
       const left = ahead.splice(0)
-      if (value !== undefined) early.onPick(left)
+      if (value !== undefined) hooks.onPick(left)
       close(value)
     }
     const { agent, tui } = modules
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
     const body = sheet.card && makeBody(sheet.card, sheet.diff, modules, theme)
-    const canPick = sheet.rows.some(({ value }) => value !== undefined)
-    const hasPane = sheet.rows.some(({ value, pane }) => value !== undefined && pane)
-    const hasKeys = sheet.rows.some((row) => row.keys?.length)
+    let { canPick, hasPane, hasKeys } = traitsOf(sheet)
     const filter =
       sheet.filters && canPick
         ? new tui.Input({
@@ -63,7 +70,7 @@ export const showSheet = (
     let stops: Array<number> = []
     let [cursor, top, bodyTop] = [0, 0, 0]
     /** Where letters are keys, they go to the filter only after a `/`. */
-    let isFiltering = !hasKeys
+    let isFiltering = filter !== undefined && !hasKeys
     /** The rows that the notice and wrapped hints took when they were last drawn. */
     let extraRows = 0
 
@@ -103,6 +110,18 @@ export const showSheet = (
       move(0)
     }
     layOut()
+
+    /** The cursor stays on its row. Letters that went to the filter go on doing so, or a word would become decisions. */
+    hooks.onOpen((next) => {
+      const [value, was] = [picked()?.value, { cursor, top }]
+      sheet = { ...next, notice: first.notice, startAt: value }
+      ;({ canPick, hasPane, hasKeys } = traitsOf(sheet))
+      layOut()
+      if (picked()?.value !== value) cursor = clamp(was.cursor, stops.length - 1)
+      top = was.top
+      if (canPick) move(0)
+      screen.requestRender()
+    })
 
     const drawList = (width: number): Array<string> =>
       lines.slice(top, top + height()).map(({ line }, at) => {

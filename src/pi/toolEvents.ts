@@ -1,5 +1,4 @@
 // Turns Pi's news of tool calls into events of a turn. The end of a call has only its id, so its start is kept.
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
 import * as Predicate from "effect/Predicate"
 import { toolActs, type ToolUse, type TurnEvent } from "../domain/runs/Outcome.ts"
 
@@ -12,18 +11,13 @@ const fieldOf = (value: unknown, name: string): unknown =>
   Predicate.hasProperty(value, name) ? value[name] : undefined
 const textAt = (value: unknown, name: string): string | undefined => [fieldOf(value, name)].find(Predicate.isString)
 
-export const trackTools = (api: () => ExtensionAPI | undefined): ((news: ToolNews) => TurnEvent | undefined) => {
+export const trackTools = (readsOnly: (tool: string) => boolean): ((news: ToolNews) => TurnEvent | undefined) => {
   const begun = new Map<string, ToolUse>()
   return (news) => {
     if (news.type === "tool_execution_start") {
       const { args, toolName: name } = news
-      const path = textAt(args, "path")
-      const readsOnly = (): boolean =>
-        api()
-          ?.getAllTools()
-          .find((tool) => tool.name === name)?.annotations?.readOnlyHint === true
-      const acts = toolActs(name, fieldOf(args, "action")) && !readsOnly()
-      const use = { name, path, acts, isDone: false }
+      const acts = toolActs(name, fieldOf(args, "action")) && !readsOnly(name)
+      const use = { name, path: textAt(args, "path"), command: textAt(args, "command"), acts, isDone: false }
       begun.set(news.toolCallId, use)
       return { _tag: "Tool", ...use }
     }

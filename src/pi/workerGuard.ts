@@ -16,6 +16,7 @@ import {
   GUARD,
   type GuardQuestion,
   type GuardReply,
+  readsOnly,
   trackReplies,
   unlessAborted,
   WORKER_FLAG,
@@ -147,6 +148,9 @@ export default function guard(pi: ExtensionAPI): void {
   const lastReply = trackReplies(pi)
   pi.on("message_end", ({ message }) => {
     if (message.role === "assistant" && message.stopReason === "error") tell({ type: "failed", ...lastReply() })
+  })
+  pi.on("tool_execution_start", ({ toolName: tool }) => {
+    if (readsOnly(pi, tool)) tell({ type: "readsOnly", tool })
   })
   pi.on("context", ({ messages }) => ({ messages: withoutUnanswered(messages) }))
   pi.on("cache_warming_decision", () => ({ action: "stop" }))

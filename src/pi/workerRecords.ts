@@ -25,6 +25,7 @@ const Question = Schema.Union([
     headers: optional(Schema.Record(Schema.String, Schema.String)),
     streamError: text,
   }),
+  typed("readsOnly", { id, tool: Schema.String }),
   typed("request", { id }),
   typed("call", {
     id,
@@ -52,12 +53,20 @@ const AssistantMessage = Schema.Struct({
 const ToolResult = Schema.Struct({ role: Schema.Literal("toolResult"), usage: Tokens })
 const model = Schema.Struct({ provider: Schema.String, id: Schema.String })
 
+const Command = Schema.Struct({
+  name: Schema.String,
+  source: Schema.String,
+  sourceInfo: Schema.Struct({ path: Schema.String }),
+})
+
 /** The few records of Pi's RPC protocol that concern us. */
 const RpcRecord = Schema.Union([
   typed("response", {
-    id: Schema.Literals(["state", "prompt"]),
+    id: Schema.Literals(["state", "prompt", "commands"]),
     error: text,
-    data: optional(Schema.Struct({ model: optional(model), disposition: text })),
+    data: optional(
+      Schema.Struct({ model: optional(model), disposition: text, commands: optional(Schema.Array(Command)) }),
+    ),
   }),
   typed("message_end", { message: Schema.Union([AssistantMessage, ToolResult]) }),
   typed("tool_execution_start", { toolCallId: Schema.String, toolName: Schema.String, args: Schema.Unknown }),

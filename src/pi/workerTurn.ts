@@ -1,5 +1,4 @@
 // Turns what a worker says into the events of a turn, and answers its guard's questions.
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { TurnEvent } from "../domain/runs/Outcome.ts"
@@ -34,13 +33,9 @@ const toReply = Effect.match({
   onFailure: ({ message }: Error): GuardReply => ({ refused: message }),
 })
 
-export const turnIn = (
-  { write, read }: Child,
-  { files, calls }: Guards,
-  errors: KnownErrors,
-  api: () => ExtensionAPI | undefined,
-): Turn => {
-  const toolEvents = trackTools(api)
+export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors: KnownErrors): Turn => {
+  const harmless = new Set<string>()
+  const toolEvents = trackTools((tool) => harmless.has(tool))
   let requestId = 0
   let lastReply: ProviderReply = {}
 
@@ -50,6 +45,9 @@ export const turnIn = (
   const hear = Effect.fnUntraced(function* (question: Question): Effect.fn.Return<TurnEvent | undefined> {
     switch (question.type) {
       case "loaded":
+        return undefined
+      case "readsOnly":
+        harmless.add(question.tool)
         return undefined
       case "request":
         requestId = question.id

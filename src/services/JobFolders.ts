@@ -26,6 +26,9 @@ export class JobFolders extends Context.Service<
     readonly addChange: (job: string, change: Change) => Effect.Effect<void>
     /** Puts this in the place of all that were added. */
     readonly setChange: (job: string, change: Change) => Effect.Effect<void>
+    /** So that any Pi can show what a worker is doing. */
+    readonly setActivity: (job: string, activity: string) => Effect.Effect<void>
+    readonly activityOf: (job: Job) => Effect.Effect<string | undefined>
     readonly read: (job: Job) => Effect.Effect<JobTexts>
     /** Removes what is no longer kept, from the disk and then from history. */
     readonly sweep: Effect.Effect<void>

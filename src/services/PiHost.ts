@@ -2,12 +2,15 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as PubSub from "effect/PubSub"
+import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import { Peer } from "../domain/Peer.ts"
 import type { Alert } from "../domain/runs/Alert.ts"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import type { ModelResponse, TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
+import { explain } from "../domain/Text.ts"
+import type { Resource } from "../domain/wakeups/Templates.ts"
 
 export interface Session {
   readonly id: string
@@ -35,6 +38,18 @@ export interface OwnResponse {
   readonly response: ModelResponse
   readonly isAborted: boolean
 }
+
+export class ResourceError extends Schema.TaggedError<ResourceError>()("ResourceError", {
+  resource: Schema.String,
+  cause: Schema.Defect(),
+}) {
+  override get message(): string {
+    return `Cannot read /${this.resource}: ${explain(this.cause)}`
+  }
+}
+
+/** Finds a prompt template, or a `skill:name`, among those that a Pi has. */
+export type FindResource = (name: string) => Effect.Effect<Resource | undefined, ResourceError>
 
 /** A prompt at work, in the chat or in a worker. */
 export interface Turn {
@@ -70,6 +85,7 @@ export class PiHost extends Context.Service<
     readonly modelInUse: Effect.Effect<string | undefined>
     /** Every model that Pi has a key for, as `provider/id`. */
     readonly models: Effect.Effect<ReadonlyArray<string>>
+    readonly findResource: FindResource
     /** Whether Pi would load this folder's own settings and extensions. */
     readonly trusts: (folder: string) => Effect.Effect<boolean>
     /** Gives the chat's model this text with the user's next message. */

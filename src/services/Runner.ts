@@ -8,6 +8,7 @@ import type { Lane, Prompt } from "../domain/runs/Lane.ts"
 import type { Outcome, ToolUse } from "../domain/runs/Outcome.ts"
 import type { RunEnded, RunStarted, Subject } from "../domain/runs/RunRecords.ts"
 import type { HistoryError } from "./History.ts"
+import type { FindResource } from "./PiHost.ts"
 import type { CallGuard, FileGuard } from "./Worker.ts"
 import type { Workplace } from "./Workplaces.ts"
 
@@ -38,6 +39,8 @@ export interface Claim {
   readonly budget?: Effect.Effect<JobBudget | undefined>
   /** Gets the place where a wake-up works ready. `undefined` calls the run off, and an error fails it. */
   readonly enter?: Effect.Effect<Workplace | undefined, Error, Scope.Scope>
+  /** Looks up what its action names, in the Pi that is to run it. `false` calls the run off, and an error fails it. */
+  readonly readAction?: (find: FindResource) => Effect.Effect<boolean, Error>
   /** Runs last before each send: checks again, then words the prompt. `undefined` calls it off, and an error fails it. */
   readonly prepare: Effect.Effect<Prompt | undefined, Error>
   /** How a marker's worker reaches files. */

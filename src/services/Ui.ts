@@ -36,9 +36,9 @@ export class Ui extends Context.Service<
     readonly panel: (key: string, lines: ReadonlyArray<Line> | undefined) => Effect.Effect<void>
     /** Adds a card to the chat that the model never sees. */
     readonly card: (card: Card) => Effect.Effect<void>
-    /** Shows a list, and gives the value of the row that the user picks, if any. */
-    readonly sheet: (sheet: Sheet) => Effect.Effect<string | undefined>
-    /** Gives `undefined` where nobody can be asked, and `false` if nobody answers in five minutes. `enter` is what Enter gives. */
+    /** Shows a list, and gives the value of the row that the user picks, if any. `refresh` gives it anew while it is open. */
+    readonly sheet: (sheet: Sheet, refresh?: Effect.Effect<Sheet>) => Effect.Effect<string | undefined>
+    /** Gives `undefined` where nobody can be asked, or nobody answers in five minutes. `enter` is what Enter gives. */
     readonly confirm: (title: string, message: string, enter?: "No") => Effect.Effect<boolean | undefined>
     readonly ask: (title: string, placeholder: string) => Effect.Effect<string | undefined>
   }

@@ -11,7 +11,11 @@ import type { PeersError } from "./Peers.ts"
 import type { PlanError } from "./PlanStore.ts"
 
 /** A request that cannot be met as it was made. The message names the cause, and a way that works. */
-export class Refused extends Schema.TaggedError<Refused>()("Refused", { message: Schema.String }) {}
+export class Refused extends Schema.TaggedError<Refused>()("Refused", {
+  message: Schema.String,
+  /** For the screen, where the message has more that only the model needs. */
+  reply: Schema.optional(Schema.String),
+}) {}
 
 export const orRefuse = <A>(result: Result.Result<A, string>): Effect.Effect<A, Refused> =>
   Effect.fromResult(Result.mapError(result, (message) => new Refused({ message })))

@@ -9,7 +9,7 @@ import type { WorkerLane } from "../domain/runs/Lane.ts"
 import type { PlannedCall } from "../domain/runs/Outcome.ts"
 import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
-import type { Turn } from "./PiHost.ts"
+import type { FindResource, Turn } from "./PiHost.ts"
 
 const WORKER_FAULTS = {
   NoModel: "No model is selected",
@@ -73,6 +73,8 @@ export interface WorkerStart extends WorkerLane {
 export interface StartedWorker {
   /** As `provider/id`. */
   readonly model: string
+  /** Only before the prompt is sent. */
+  readonly findResource: FindResource
   readonly send: (text: string, guards: Guards) => Effect.Effect<Turn, never, Scope.Scope>
 }
 

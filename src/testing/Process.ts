@@ -16,7 +16,7 @@ import { AppLive } from "../layers/App.ts"
 import { COMMAND_NAMES, Commands } from "../services/Commands.ts"
 import { Environment } from "../services/Environment.ts"
 import { Markers } from "../services/Markers.ts"
-import type { Session } from "../services/PiHost.ts"
+import type { FindResource, Session } from "../services/PiHost.ts"
 import { type RequestError, Requests } from "../services/Requests.ts"
 import { RunDue } from "../services/RunDue.ts"
 import { Runner } from "../services/Runner.ts"
@@ -128,9 +128,16 @@ export const startPi = Effect.fnUntraced(function* (
       )
     })
 
+  const findResource: FindResource = (name) =>
+    Effect.sync(() => {
+      const body = machine.system.resources.get(name)
+      return body === undefined ? undefined : { path: `/${name}.md`, folder: "/", body, isHidden: false }
+    })
+
   const host = yield* makeScriptedHost({
     isTrusted: options.isTrusted ?? true,
     model: options.model ?? MODELS[0],
+    findResource,
     awake: whileAlive,
     failedSessions: machine.failedSessions,
     play: (kind, text, { id, cwd }) =>
@@ -154,7 +161,7 @@ export const startPi = Effect.fnUntraced(function* (
           guards,
         )
       })
-      return Effect.succeed({ model, send })
+      return Effect.succeed({ model, findResource, send })
     },
     startModel: () => Effect.succeed(MODELS[0]),
     canStart: Effect.sync(() => machine.system.isPiInstalled),

@@ -42,6 +42,8 @@ export interface ScriptedTurn extends Delivery {
   readonly use: (tool: string, path?: string, diff?: string) => Effect.Effect<void>
   /** Calls `read`, `edit`, `write` or `bash` for a file, past the job's guard. All but `read` give it this text, or remove it. */
   readonly touch: (tool: "read" | "edit" | "write" | "bash", path: string, text?: string) => Effect.Effect<void, Denied>
+  /** Another extension keeps a dialog open for as long as this effect takes. */
+  readonly ask: (question: string, answer: Effect.Effect<unknown>) => Effect.Effect<void>
   /** Calls the `wakeup` tool, which a worker does not have. */
   readonly tool: (request: ToolRequest) => Effect.Effect<string, RequestError>
   /** How a marker's worker reaches files. */
@@ -82,7 +84,7 @@ export interface Scripts {
 /** Starts a script as a turn. Its answer is the text of its last response, and so needs no request of its own. */
 export const playTurn = Effect.fnUntraced(function* (
   script: ModelScript,
-  given: Omit<ScriptedTurn, "spend" | "use" | "touch">,
+  given: Omit<ScriptedTurn, "spend" | "use" | "touch" | "ask">,
   {
     calls,
     put,
@@ -138,7 +140,13 @@ export const playTurn = Effect.fnUntraced(function* (
       given.tool(request),
     )
 
-  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, touch, tool })).pipe(
+  const ask: ScriptedTurn["ask"] = Effect.fnUntraced(function* (question, answer) {
+    yield* Queue.offer(events, { _tag: "Dialog", question })
+    yield* answer
+    yield* Queue.offer(events, { _tag: "Dialog", question: undefined })
+  })
+
+  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, touch, ask, tool })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (text) => respond({ stopReason: "stop", content: [{ type: "text", text }], usage: {} }),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),

@@ -7,7 +7,14 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { printable } from "../domain/Text.ts"
 import { flatten, sheetText } from "../domain/View.ts"
-import { type HostEvent, type OwnResponse, PiHost, type Session, type Turn } from "../services/PiHost.ts"
+import {
+  type FindResource,
+  type HostEvent,
+  type OwnResponse,
+  PiHost,
+  type Session,
+  type Turn,
+} from "../services/PiHost.ts"
 import { Ui } from "../services/Ui.ts"
 import type { Screen } from "./Pi.ts"
 
@@ -16,6 +23,7 @@ export const MODELS = ["scripted/main", "scripted/cheap", "other/main"] as const
 export interface HostOptions {
   readonly isTrusted: boolean
   readonly model: string
+  readonly findResource: FindResource
   /** Waits while the process is suspended, and for ever once it is dead. */
   readonly awake: Effect.Effect<void>
   readonly failedSessions: ReadonlySet<string | undefined>
@@ -83,6 +91,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     model: Effect.succeed(options.model),
     modelInUse: Effect.succeed(options.model),
     models: Effect.succeed(MODELS),
+    findResource: options.findResource,
     trusts: () => Effect.succeed(options.isTrusted),
     addContext: (text) => update(() => screen.context.push(text)),
     emit: (alert) => update(() => screen.events.push(alert)),

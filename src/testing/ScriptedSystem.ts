@@ -25,6 +25,8 @@ export interface SystemState {
   hasTimer: boolean
   /** Whether the files of Node and Pi are still there. */
   isPiInstalled: boolean
+  /** The text of each of Pi's prompt templates and skills, by the name that follows the slash. */
+  readonly resources: Map<string, string>
   readonly isRunning: Map<number, () => boolean>
 }
 
@@ -35,6 +37,7 @@ export const makeSystemState = (): SystemState => ({
   keptAwakeBy: new Set(),
   hasTimer: false,
   isPiInstalled: true,
+  resources: new Map(),
   isRunning: new Map(),
 })
 

@@ -223,9 +223,9 @@ test("a routine that a wake-up writes into the plan counts against maxUnattended
   const pi = await sandbox.start()
   await pi.prompt("/wakeup now | First")
   await pi.waitFor(
-    () => pi.statuses.get("wakeup") === "wakeup held: maxUnattendedRuns" && endings(sandbox).length === 1,
+    () => pi.statuses.get("wakeup") === "wakeup held: maxUnattendedRuns" && endings(sandbox).length === 2,
   )
-  expect(wakeups(sandbox)).toHaveLength(1)
+  expect(wakeups(sandbox)).toHaveLength(2)
 })
 
 test("PI_ROUSE_LOG has the steps of a run as spans, and none of its words", async ({ sandbox }) => {

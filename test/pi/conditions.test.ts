@@ -10,9 +10,9 @@ const waitFor = (condition: string) => ({ action: "schedule", input: "now | Read
 
 test("waiting for a build makes no model request until it ends, and then one", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: obeying() })
-  const project = sandbox.project("it's an app", { "src/x": "" })
-  const pi = await sandbox.start({ cwd: join(project, "src") })
-  const build = sandbox.exec(["sh", "-c", "sleep 2; echo 3 warnings > build.log"], { cwd: project })
+  const folder = join(sandbox.project("it's an app", { "src/x": "" }), "src")
+  const pi = await sandbox.start({ cwd: folder })
+  const build = sandbox.exec(["sh", "-c", "sleep 2; echo 3 warnings > build.log"], { cwd: folder })
   expect(await useTool(pi, "wakeup", waitFor("pwd >> checked; cat build.log"))).toContain(
     "fires once its condition exits 0",
   )
@@ -21,7 +21,7 @@ test("waiting for a build makes no model request until it ends, and then one", a
   expect(sandbox.model.requests.slice(2).map(({ last }) => last.text)).toEqual([
     expect.stringContaining("```\n3 warnings\n```"),
   ])
-  expect(new Set(sandbox.read(join(project, "checked")).trim().split("\n"))).toEqual(new Set([project]))
+  expect(new Set(sandbox.read(join(folder, "checked")).trim().split("\n"))).toEqual(new Set([folder]))
 })
 
 test("an extension that blocks bash blocks a condition, by the tool and by an edit of the plan", async ({

@@ -206,14 +206,9 @@ test("a Python project tests the copy's code, and the user's virtualenv is uncha
   await repo.wakeup("--background now | Task")
   const before = repo.fingerprint()
   const venv = join(repo.cwd, ".venv")
-  await repo.runDue({
-    env: {
-      VIRTUAL_ENV: venv,
-      PATH: `${venv}/bin:${sandbox.env.PATH}`,
-      PYTHONPATH: `${repo.cwd}/src`,
-      KEPT: `${repo.cwd}-data`,
-    },
-  })
+  const profile = `export VIRTUAL_ENV=${venv} PATH=${venv}/bin:$PATH PYTHONPATH=${repo.cwd}/src KEPT=${repo.cwd}-data`
+  sandbox.write(join(sandbox.home, ".profile"), profile)
+  await repo.runDue()
   expect(repo.results()).toEqual([`copy\n${repo.cwd}-data`])
   expect(repo.prompt()).toContain("It lacks what git ignores: .venv/.")
   expect(repo.fingerprint()).toEqual(before)
@@ -264,7 +259,7 @@ test("a copy that the worker wrecks, or that the user deletes, is made anew and 
   expect(repo.results()).toEqual(["AGENTS.md\na.txt\none.txt"])
   await repo.wakeup("--background now | Task")
   await repo.sh("mv .git ../away")
-  expect(await repo.runDue()).toContain("can be made: it is in no git repository")
+  expect(await repo.runDue()).toContain("waits for its repository: ~/app now holds none")
 })
 
 test("a link into the checkout leads into the copy, and a process that a job leaves is ended", async ({ sandbox }) => {

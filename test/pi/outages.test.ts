@@ -45,7 +45,9 @@ test.for(["", "--background "])(
     const pi = await sandbox.start({ args: ["--model", "offline/main"] })
     await pi.prompt(`/wakeup ${lane}now | Work`)
     await pi.waitFor(() => /Runs wait: offline outage, next try .*Connection error/.test(pi.notices.join()))
-    await pi.send({ type: "set_model", provider: "scripted", modelId: "main" })
+    // A background entry keeps the model that it was scheduled with.
+    if (lane) await pi.prompt("/wakeup #0 --model scripted/main")
+    else await pi.send({ type: "set_model", provider: "scripted", modelId: "main" })
     await pi.waitFor(() => isCleared(sandbox), 10_000)
     expect([endings(sandbox), context(sandbox).length]).toEqual([["delayed", "done"], 1])
   },

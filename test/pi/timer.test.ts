@@ -14,6 +14,7 @@ import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest } from "../support/fixture.ts"
 import { CHECKOUT, PI_DIR, type Sandbox } from "../support/pi.ts"
+import { Pi } from "../support/rpc.ts"
 import { endings } from "./support.ts"
 
 const test = posixTest.skipIf(process.platform === "darwin")
@@ -67,7 +68,18 @@ test("it runs routines with a version manager's Pi, also once that has moved, an
   await tick(sandbox)
   expect([endings(sandbox), sandbox.read(log)]).toEqual([["done", "done"], expect.stringContaining("Second")])
   expect(statSync(log).size).toBeLessThan(1000)
-  renameSync(join(versions, "default"), join(versions, "v24"))
+
+  // Where no `pi` is on the path either, the next Pi that the user opens mends it.
+  renameSync(join(versions, "default"), join(versions, "v25"))
+  await tick(sandbox)
+  expect(sandbox.read(log)).toMatch(/pi: not found/)
+  sandbox.write(join(sandbox.agentDir, "wakeup/timer-ran"), "1")
+  const moved = [join(versions, "v25", "node"), join(versions, "v25", "pi"), "--mode", "rpc"]
+  const pi = new Pi(sandbox.spawn(moved, { env: { PATH: `${join(sandbox.root, "bin")}:${sandbox.env.PATH}` } }))
+  await pi.waitFor(() => pi.notices.some((text) => /now starts Pi with .*v25/.test(text)))
+  await pi.quit()
+  expect(sandbox.read(join(sandbox.agentDir, "wakeup/timer.sh"))).toContain("v25/node")
+  renameSync(join(versions, "v25"), join(versions, "v24"))
 
   expect(await wakeup("timer off")).toContain("removed")
   expect(readFileSync(join(sandbox.home, "table"))).toEqual(Buffer.concat([theirs, Buffer.from("\n")]))

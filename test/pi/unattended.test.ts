@@ -47,7 +47,7 @@ test("a background entry leaves the chat's context untouched, and its cost shows
 test("a model that reschedules itself for ever is stopped by each brake in turn, also after a restart", async ({
   createSandbox,
 }) => {
-  const sandbox = await createSandbox({ settings: { wakeup: { maxUnattendedRuns: 3, maxDailyUsd: 1 } } })
+  const sandbox = await createSandbox({ settings: { wakeup: { maxUnattendedRuns: 2, maxDailyUsd: 1 } } })
   sandbox.model.script = ({ last }) =>
     last.text.startsWith("⏰") ? { ...scheduleCall("now | Again"), costUsd: 0.21 } : "OK"
   const restartHeldBy = async (limit: string) => {

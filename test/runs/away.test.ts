@@ -93,11 +93,12 @@ describe("an event", () => {
         yield* machine.advance("130 minutes")
       }
       machine.scripts.model = () => Effect.succeed("Which key?\nNEEDS_YOU")
-      yield* pi.command("/wakeup #0 every 1m")
-      yield* machine.advance("10 minutes")
+      yield* pi.command("/wakeup #0 every 10m")
+      yield* machine.advance("25 minutes")
+      expect(phone).toHaveLength(3)
       yield* pi.command("/wakeup inbox clear")
       yield* machine.advance("10 minutes")
-      expect(phone.map(({ ending }) => ending)).toEqual(["failed", "failed", "done", "done"])
+      expect(phone.slice(0, 4).map(({ ending }) => ending)).toEqual(["failed", "failed", "done", "done"])
     }),
   )
 
@@ -186,12 +187,13 @@ describe("the inbox", () => {
       expect(pi.screen.cards.map(cardText)).toEqual([
         [
           "While you were away",
-          "? #0 needs you · ~/app · $0.50 · Which key? / NEEDS_YOU",
+          "? #0 needs you · Which key? / NEEDS_YOU · ~/app · $0.50",
           "  Which key?",
-          "✓ #1 done · ~/api · $1.00 · 2 runs · Tidied a.ts",
+          "  /wakeup reply 0 <your answer>",
+          "✓ #1 done, repeat ended · Tidied a.ts · ~/api · 2 runs · $1.00",
           "  Tidied a.ts",
           "  Changed src/a.ts",
-          "3 runs · $1.50 · /wakeup inbox",
+          "3 jobs · $1.50 · /wakeup inbox",
         ].join("\n"),
       ])
       expect(pi.footer("inbox")).toBe("[1 needs you · 2 new]")

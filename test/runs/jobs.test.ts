@@ -196,7 +196,7 @@ describe("a background job", () => {
       ])
       const report = { files: ["a.ts", "b.ts", "c.ts"], usd: 4 }
       expect([yield* listed(second, "history"), ended(first, second)]).toMatchObject([[report], [report]])
-      expect([...first.screen.cards, ...second.screen.cards]).toMatchObject([{ title: "⏰ #0 done in the background" }])
+      expect([...first.screen.cards, ...second.screen.cards]).toMatchObject([{ title: "⏰ #0 done · Port it" }])
       second.screen.answers.push((yield* listed(second, "inbox"))[0].id)
       expect(yield* second.command("/wakeup inbox")).toContain("a.ts\n+1 a.ts\n+1 a.ts\nb.ts\n+1 b.ts\nc.ts\n+1 c.ts")
     }),

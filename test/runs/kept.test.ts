@@ -51,7 +51,7 @@ it.effect("an hourly quiet routine keeps the conversations of two days", () =>
     const machine = yield* makeHarness({ model: () => Effect.succeed("NO_REPLY") })
     const pi = yield* machine.start()
     yield* pi.command("/wakeup --background every 1h | Look")
-    yield* machine.advance("5 days")
+    yield* machine.advance("121 hours")
     expect((yield* folders(machine)).length).toBeGreaterThanOrEqual(48)
     expect((yield* folders(machine)).length).toBeLessThanOrEqual(48 + 6)
   }),
@@ -95,9 +95,9 @@ it.effect("past 500 MB the conversations of the oldest jobs that were seen go, a
     expect(
       jobs.map(({ title, text, conversation }: Record<string, string>) => [title, text?.length, Boolean(conversation)]),
     ).toEqual([
-      ["New", 599, true],
-      ["Old", 599, false],
-      ["Unseen", 599, true],
+      ["New", 600, true],
+      ["Old", 600, false],
+      ["Unseen", 600, true],
     ])
     expect(yield* machine.read(machine.deliveries[1]!.lane!.conversation)).toBe("")
   }),

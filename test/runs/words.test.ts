@@ -1,30 +1,8 @@
 // NO_REPLY, NEEDS_YOU and ALL_DONE, and what a background repeat remembers.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { readAnswer } from "../../src/domain/runs/LastWords.ts"
 import { makeHarness, PLAN, type Turn } from "../../src/testing/index.ts"
 import { fillHistory, notices, schedule } from "../wakeups/support.ts"
-
-it.each([
-  ["NO_REPLY", "", ["NO_REPLY"]],
-  ["Nothing new.\n\n**NO_REPLY**\n", "Nothing new.", ["NO_REPLY"]],
-  ["All tests pass. ALL_DONE", "All tests pass.", ["ALL_DONE"]],
-  ["Done.\r\n`ALL_DONE`.", "Done.", ["ALL_DONE"]],
-  ["NEEDS_YOU: which key?", "which key?", ["NEEDS_YOU"]],
-  ["Merge it?\nNEEDS_YOU\nALL_DONE", "Merge it?", ["ALL_DONE", "NEEDS_YOU"]],
-])("the answer %j has its words taken off", (answer, text, words) =>
-  expect(readAnswer(answer)).toEqual({ text, words }),
-)
-
-it.each([
-  "I will not say ALL_DONE",
-  "ALL_DONE\nwas in the log",
-  "It printed:\n```\nALL_DONE\n```",
-  "It printed:\n```\nALL_DONE",
-  "It printed:\n> Fine. NO_REPLY",
-  "It printed:\n\n    NO_REPLY",
-  "no_reply",
-])("the answer %j has no word", (answer) => expect(readAnswer(answer)).toEqual({ text: answer, words: [] }))
 
 const saying = Effect.fnUntraced(function* (
   ...answers: Array<string | ((turn: Turn) => Effect.Effect<string, string>)>
@@ -147,5 +125,110 @@ it.effect("the user is told when a repeat ends in a turn that calls done", () =>
     yield* pi.command("/wakeup --times 2 every 1m | Look")
     yield* machine.advance("1 hour")
     expect(notices(pi).match(/has ended.*/g)).toEqual(["has ended: it has had its last run."])
+  }),
+)
+
+describe("a loop that asks for the user", () => {
+  const asking = (flags: string) =>
+    Effect.tap(
+      saying((turn) => Effect.succeed(`Which key, at ${turn.atMs}?\nNEEDS_YOU`)),
+      ({ machine, pi }) => Effect.andThen(pi.command(`/wakeup ${flags} | Deploy`), machine.advance("5 hours")),
+    )
+
+  it.effect.each([
+    ["every 1m", "/wakeup resume 0"],
+    ["every 1m", "Use the second key"],
+    ["--background every 1m", "/wakeup reply 0 Use the second key"],
+  ] as const)("%s is paused after three runs, until: %s", ([flags, answer]) =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* asking(flags)
+      const runs = () => machine.deliveries.filter(({ index }) => index === 0).length
+      expect([runs(), pi.screen.events.map(({ type }) => type).toSorted()]).toEqual([
+        3,
+        ["ended", "ended", "ended", "paused"],
+      ])
+      yield* answer.startsWith("/") ? pi.command(answer) : pi.type(answer)
+      yield* machine.advance("5 hours")
+      expect(runs()).toBe(6)
+    }),
+  )
+
+  it.effect("in the background is not answered by a message in the chat", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* asking("--background every 1m")
+      yield* pi.type("Something else")
+      yield* machine.advance("1 hour")
+      expect(machine.deliveries).toHaveLength(3)
+    }),
+  )
+
+  it.effect.each(["every 1h", "--times 5 --if true every 1m"])("%s goes on", (flags) =>
+    Effect.map(asking(flags), ({ machine }) => expect(machine.deliveries).toHaveLength(5)),
+  )
+
+  it.effect("goes on while the user answers each time, and an answer marks only its own job as seen", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* saying((turn) =>
+        Effect.succeed(turn.kind === "chat" ? "Which key?\nNEEDS_YOU" : "Done."),
+      )
+      yield* pi.command("/wakeup --times 5 every 1m | Deploy")
+      yield* pi.command("/wakeup --background now | Other")
+      for (let minute = 0; minute < 5; minute++)
+        yield* Effect.andThen(machine.advance("61 seconds"), pi.type("The second"))
+      expect([machine.deliveries.length, pi.footer("inbox")]).toEqual([6, "[1 new]"])
+    }),
+  )
+})
+
+it.effect.each([
+  ["every 1m", "All pass.\n✅ ALL_DONE"],
+  ["--times 1 every 1m", "All pass."],
+] as const)("the event and the inbox say that %s has ended", ([flags, answer]) =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* saying(answer)
+    yield* pi.command(`/wakeup --background ${flags} | Fix the tests`)
+    yield* machine.advance("1 hour")
+    expect(pi.screen.events).toMatchObject([{ title: "#0 done, repeat ended: Fix the tests", repeatEnded: true }])
+    expect(yield* pi.command("/wakeup inbox")).toContain("#0 done, repeat ended")
+  }),
+)
+
+it.effect("findings that end in NO_REPLY are reported", () =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* saying("Three things:\n- disk at 91%\n- cert ends soon\n- queue grows\n\nNO_REPLY")
+    yield* pi.command("/wakeup --background now | Look")
+    yield* machine.advance("1 second")
+    expect(pi.screen.events.map(({ text }) => text)).toEqual([
+      "Three things:\n- disk at 91%\n- cert ends soon\n- queue grows",
+    ])
+  }),
+)
+
+it.effect("a run that says nothing has failed, unless it has called a tool", () =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* saying("", (turn) => Effect.as(turn.use("bash"), " "))
+    yield* pi.command("/wakeup now | Look")
+    yield* machine.advance("2 minutes")
+    expect([machine.deliveries.length, notices(pi)]).toEqual([2, expect.stringContaining("said and did nothing")])
+    expect(yield* pi.command("/wakeup check 0")).toContain("- done")
+  }),
+)
+
+it.effect("a dialog that a wake-up has waited at for 30 s calls the user, once", () =>
+  Effect.gen(function* () {
+    const { machine, pi } = yield* saying((turn) =>
+      Effect.as(
+        Effect.andThen(
+          turn.ask("Quick?", Effect.sleep("29 seconds")),
+          turn.ask("Allow rm?", Effect.sleep("10 minutes")),
+        ),
+        "Done.",
+      ),
+    )
+    yield* pi.command("/wakeup now | Clean up")
+    yield* machine.advance("58 seconds")
+    expect(pi.screen.events).toEqual([])
+    yield* machine.advance("5 minutes")
+    expect(pi.screen.events).toMatchObject([{ type: "waiting", needsYou: true, index: 0, text: "Allow rm?" }])
   }),
 )

@@ -40,7 +40,9 @@ describe("a wake-up", () => {
 
   it.effect("waits in the plan through a long turn that is aborted, a quit and a resume", () =>
     Effect.gen(function* () {
-      const machine = yield* makeHarness({ model: ({ kind }) => (kind === "user" ? Effect.never : Effect.succeed("")) })
+      const machine = yield* makeHarness({
+        model: ({ kind }) => (kind === "user" ? Effect.never : Effect.succeed("OK")),
+      })
       const pi = yield* machine.start()
       yield* schedule(pi, "in 1m | Look")
       yield* pi.type("Work for ever")
@@ -188,7 +190,7 @@ describe("an entry that changes during its turn", () => {
       const machine = yield* makeHarness()
       const pi = yield* machine.start()
       machine.scripts.model = (turn) =>
-        machine.deliveries.length < 3 ? turn.tool({ action: "change", index: 0, input: "in 5m" }) : Effect.succeed("")
+        machine.deliveries.length < 3 ? turn.tool({ action: "change", index: 0, input: "in 5m" }) : Effect.succeed("OK")
       yield* schedule(pi, "now | Is CI green?")
       yield* machine.advance("1 hour")
       expect(times(machine)).toEqual(["2027-03-01T10:00:00Z", "2027-03-01T10:05:00Z", "2027-03-01T10:10:00Z"])

@@ -108,7 +108,7 @@ describe("the tool", () => {
       yield* schedule(pi, "10m | Snoozes")
       machine.scripts.model = (turn) =>
         machine.deliveries.length > 1
-          ? Effect.succeed("")
+          ? Effect.succeed("OK")
           : Effect.andThen(
               turn.tool({ action: "change", index: 1, input: "30m" }),
               turn.tool({ action: "done", index: 1 }),

@@ -18,7 +18,9 @@ describe("a background entry", () => {
       yield* pi.command("/wakeup --background --model scripted/cheap in 1m | Nightly")
       yield* machine.advance("1 hour")
       expect(machine.deliveries).toMatchObject([{ kind: "background", model: "scripted/cheap", cwd: `${HOME}/app` }])
-      expect(pi.screen.cards).toMatchObject([{ tone: "success", text: "All green.", facts: ["Nightly", "$0.25 · 0s"] }])
+      expect(pi.screen.cards).toMatchObject([
+        { title: "⏰ #0 done · Nightly", text: "All green.", facts: ["$0.25 · 0s · in the background"] },
+      ])
       expect(yield* pi.tool({ action: "check", index: 0 })).toContain("$0.25: All green.")
     }),
   )
@@ -45,7 +47,7 @@ describe("a background entry", () => {
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background now | Endless")
       yield* (yield* machine.start()).command("/wakeup cancel 0")
-      expect(pi.screen.cards).toMatchObject([{ title: "⏰ #0 cancelled in the background" }])
+      expect(pi.screen.cards).toMatchObject([{ title: "⏰ #0 cancelled · Endless" }])
     }),
   )
 
@@ -55,13 +57,13 @@ describe("a background entry", () => {
       const pi = yield* machine.start()
       const request = { action: "schedule", input: "1h | Nightly", background: true } as const
       expect(yield* refusal(pi, request)).toContain("declined by the user")
-      expect(yield* refusal(yield* machine.start({ mode: "print" }), request)).toContain("nobody can be asked")
+      expect(yield* refusal(yield* machine.start({ mode: "print" }), request)).toContain("nobody was there to give it")
       expect(yield* refusal(pi, { ...request, model: "scripted/che" })).toContain(
         "Available: scripted/main, scripted/cheap",
       )
       expect(yield* machine.read(PLAN)).toBe("")
       pi.screen.answers.push(true)
-      expect(yield* pi.tool(request)).toContain("It runs in the background in ~/app.")
+      expect(yield* pi.tool(request)).toContain("It runs in the background in ~/app, on scripted/main.")
       expect(yield* refusal(pi, { action: "change", index: 0, input: "every 1s | Something else" })).toContain(
         "declined",
       )
@@ -79,20 +81,21 @@ describe("the brake on unattended runs", () => {
       const first = yield* machine.start()
       yield* schedule(first, "in 1m | Again")
       yield* machine.advance("1 day")
-      expect(machine.deliveries).toHaveLength(100)
+      // The first is the user's own one-off, which does not count.
+      expect(machine.deliveries).toHaveLength(101)
       expect(first.footer()).toBe("wakeup held: maxUnattendedRuns")
       expect(first.screen.notices).toEqual([expect.stringContaining("100 runs with nobody typing")])
       expect(yield* refusal(first, { action: "resume" })).toContain("needs the entry's index")
-      expect(yield* schedule(first, "9d | More")).toContain("It will be held")
+      expect(yield* schedule(first, "every 1m from 9d | More")).toContain("It will be held")
 
       yield* first.quit
       const pi = yield* machine.start()
       yield* (yield* machine.start({ cwd: "~/other" })).type("Elsewhere")
       yield* (yield* machine.start({ mode: "child" })).type("From a model")
       yield* machine.advance("1 day")
-      expect([machine.deliveries.length, notices(pi)]).toEqual([100, expect.stringContaining("Wake-ups: 1 held")])
+      expect([machine.deliveries.length, notices(pi)]).toEqual([101, expect.stringContaining("Wake-ups: 1 held")])
       yield* pi.type("I am back")
-      expect(machine.deliveries).toHaveLength(101)
+      expect(machine.deliveries).toHaveLength(102)
     }),
   )
 

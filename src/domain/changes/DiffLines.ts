@@ -24,6 +24,12 @@ export const diffLines = (before: string, after: string, maxChars: number): Arra
   })
 }
 
+export const lineCounts = (before: string, after: string): { readonly added: number; readonly removed: number } => {
+  const lines = diffLines(before, after, 0)
+  const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length
+  return { added: count("+"), removed: count("-") }
+}
+
 /** One file of a diff. It has no lines if it is binary, too long to show, or only renamed. */
 export interface FileDiff {
   readonly file: string

@@ -107,7 +107,8 @@ export const fold = (history: HistoryIndex, news: News): HistoryIndex => {
     case "lifted": {
       // When this brake next goes on, that is news again.
       const isLifted = (key: string): boolean => key.startsWith(brakeKeyStart(news))
-      return { ...history, usage: foldUsage(usage, news), told: withoutKeys(told, isLifted) }
+      const next = { ...history, usage: foldUsage(usage, news), told: withoutKeys(told, isLifted) }
+      return news.type === "attended" ? { ...next, tallies: foldTallies(tallies, news) } : next
     }
     case "unavailable": {
       const start = startOf(jobs, news.run)

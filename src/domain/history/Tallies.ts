@@ -7,6 +7,7 @@ import type { RunEnded, RunStarted, WakeupSubject } from "../runs/RunRecords.ts"
 import { hashOf } from "../Text.ts"
 import type { Inherited, Revised } from "./Revisions.ts"
 import { Flag, inBatches, lookUp, Ms, optional, record, type Slice } from "./Slice.ts"
+import { Attended } from "./Usage.ts"
 
 const MAX_MARKS = 2000
 
@@ -34,9 +35,15 @@ const Tally = Schema.Struct({
 })
 type Tally = typeof Tally.Type
 
+/** For one in the chat, `project` is where a message of the user's counts as the answer. */
+const Asking = Schema.Struct({ index: Schema.Int, count: Schema.Int, project: optional(Schema.String) })
+type Asking = typeof Asking.Type
+
 export interface Tallies {
   readonly entries: HashMap.HashMap<number, Tally>
   readonly bookedMarks: ReadonlyArray<number>
+  /** The repeats whose last jobs have asked for the user, with no answer. */
+  readonly asking: ReadonlyArray<Asking>
   /** When the latest run of any entry ended. */
   readonly lastEndMs: number
 }
@@ -48,6 +55,21 @@ export const failedInARow = (state: Tallies, index: number): number => tallyOf(s
 export const hasStarted = (state: Tallies, index: number): boolean => tallyOf(state, index)?.lastRun !== undefined
 export const hasMetGoal = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isGoalMet ?? false
 export const isBooked = (state: Tallies, index: number): boolean => tallyOf(state, index)?.isBooked ?? false
+
+export const askedInARow = ({ asking }: Tallies, index: number): number =>
+  asking.find((one) => one.index === index)?.count ?? 0
+
+const answered = (state: Tallies, isAnswered: (asking: Asking) => boolean): Tallies =>
+  state.asking.some(isAnswered) ? { ...state, asking: state.asking.filter((one) => !isAnswered(one)) } : state
+
+const withQuestion = (state: Tallies, end: RunEnded & WakeupSubject): Tallies => {
+  const { index, replyTo = index } = end
+  if (end.ending !== "done") return state
+  const rest = answered(state, (one) => one.index === replyTo)
+  if (!end.needsYou || !end.repeat) return rest
+  const project = end.worker === undefined ? (end.project ?? "") : undefined
+  return { ...rest, asking: [...rest.asking, { index, count: askedInARow(state, index) + 1, project }] }
+}
 
 export const hasRunSince = ({ lastEndMs }: Tallies, sinceMs: number): boolean => lastEndMs >= sinceMs
 
@@ -103,11 +125,22 @@ const afterChange = (state: Tallies, change: Revised | Inherited): Tallies => {
   }))
 }
 
-export const foldTallies = (state: Tallies, news: Revised | Inherited | Booked | RunStarted | RunEnded): Tallies => {
+export const foldTallies = (
+  state: Tallies,
+  news: Revised | Inherited | Booked | Attended | RunStarted | RunEnded,
+): Tallies => {
   switch (news.type) {
-    case "revised":
+    case "revised": {
+      const isOver = news.terms !== undefined || news.standing.status === "done"
+      return afterChange(
+        answered(state, ({ index }) => isOver && index === news.index),
+        news,
+      )
+    }
     case "inherited":
       return afterChange(state, news)
+    case "attended":
+      return answered(state, ({ project }) => project === news.project)
     case "booked": {
       const bookedMarks = [...state.bookedMarks.slice(1 - MAX_MARKS), news.mark]
       return changed({ ...state, bookedMarks }, news.index, () => ({ isBooked: true }))
@@ -117,7 +150,7 @@ export const foldTallies = (state: Tallies, news: Revised | Inherited | Booked |
     case "ended":
       if (news.kind !== "wakeup") return state
       return {
-        ...changed(state, news.index, (tally) => afterEnd(tally, news)),
+        ...changed(withQuestion(state, news), news.index, (tally) => afterEnd(tally, news)),
         lastEndMs: news.run ? news.atMs : state.lastEndMs,
       }
   }
@@ -137,15 +170,21 @@ export const bookedRecords = (entries: ReadonlyArray<Entry>, atMs: number): Arra
 export const TalliesPiece = Schema.Struct({
   entries: optional(Schema.Array(Tally)),
   bookedMarks: optional(Schema.Array(Schema.Int)),
+  asking: optional(Schema.Array(Asking)),
   lastEndMs: optional(Ms),
 })
 
 export const talliesSlice: Slice<Tallies, typeof TalliesPiece.Type> = {
-  empty: { entries: HashMap.empty(), bookedMarks: [], lastEndMs: 0 },
-  pieces: ({ entries, bookedMarks, lastEndMs }) => [
-    { bookedMarks, lastEndMs },
-    ...inBatches(HashMap.values(entries)).map((some) => ({ entries: some })),
-  ],
-  restore: (state, { entries = [], bookedMarks = state.bookedMarks, lastEndMs = state.lastEndMs }) =>
-    entries.reduce((next, tally) => changed(next, tally.index, () => tally), { ...state, bookedMarks, lastEndMs }),
+  empty: { entries: HashMap.empty(), bookedMarks: [], asking: [], lastEndMs: 0 },
+  pieces: ({ entries, ...rest }) => [rest, ...inBatches(HashMap.values(entries)).map((some) => ({ entries: some }))],
+  restore: (
+    state,
+    { entries = [], bookedMarks = state.bookedMarks, asking = state.asking, lastEndMs = state.lastEndMs },
+  ) =>
+    entries.reduce((next, tally) => changed(next, tally.index, () => tally), {
+      ...state,
+      bookedMarks,
+      asking,
+      lastEndMs,
+    }),
 }

@@ -27,7 +27,7 @@ const wouldGoOn = (job: Job): boolean => {
 }
 
 /** A one-off that was given up is paused, and goes on when the user lets it. */
-const mayBeResumed = (job: Job): boolean =>
+export const mayBeResumed = (job: Job): boolean =>
   stepOf(job)?._tag === "GiveUp" && job.subject.kind === "wakeup" && !job.subject.repeat
 
 /** The entry's last job, if that is unfinished work with the same action in the same place. Its time may have been moved. */

@@ -20,6 +20,11 @@ const LISTED_FILES = 50
 /** What the model's `edit` and `write` changed. */
 const files = optional(Schema.Array(Schema.String))
 
+const LineCount = Schema.Struct({ file: Schema.String, added: Schema.Int, removed: Schema.Int })
+export type LineCount = typeof LineCount.Type
+/** For the first few of its files. */
+const lines = optional(Schema.Array(LineCount))
+
 /** A job has used a tool that may change something. This is written at once, so that a kill cannot hide it. */
 export const Worked = record("worked", { job: Schema.String, files })
 export type Worked = typeof Worked.Type
@@ -33,6 +38,7 @@ export const Finished = record("finished", {
   /** Where these are given, they replace what its tries came to. */
   ...said,
   files,
+  lines,
   /** Only for what an earlier release recorded: its diff, and that its age counts from the upgrade. */
   diff: optional(Schema.String),
   isInherited: Flag,
@@ -59,6 +65,7 @@ export const Job = Schema.Struct({
   hasActed: Flag,
   ...said,
   files,
+  lines,
   diff: optional(Schema.String),
   work: optional(Work),
   proposal: optional(Proposal),
@@ -88,6 +95,8 @@ export const folderOf = ({ subject }: Job): string | undefined => subject.projec
 export interface JobTexts {
   readonly text: string | undefined
   readonly diff: string | undefined
+  /** What a try that is under way is doing. */
+  readonly activity?: string | undefined
   /** Why they are not whole, if they are not. */
   readonly problem?: string | undefined
 }
@@ -155,6 +164,7 @@ export const afterFinish = (job: Job, finished: Finished): Job => {
     ...job,
     ...(finished.detail !== undefined && { detail: finished.detail, isLong: finished.isLong }),
     files: all,
+    lines: finished.lines,
     diff: finished.diff ?? job.diff,
     result: finished.ending,
     touchedMs: finished.isInherited ? undefined : finished.atMs,

@@ -1,10 +1,15 @@
 // The one card that reports a job in a worker, whether a wake-up or a marker started it.
+import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { commandHints, placeText, workNotes } from "../proposals/Wording.ts"
-import { type Ending, runName } from "../runs/RunRecords.ts"
-import { dollars } from "../Text.ts"
+import { firstSentence, questionIn } from "../runs/Gist.ts"
+import { type Ending, runName, taskOf, workerOf } from "../runs/RunRecords.ts"
+import { brief, dollars } from "../Text.ts"
 import { formatDuration } from "../Time.ts"
 import type { Card } from "../View.ts"
-import { costOf, type Job, listedFiles } from "./Job.ts"
+import { mayBeResumed } from "./GoingOn.ts"
+import { costOf, type Job, type LineCount, listedFiles } from "./Job.ts"
+import { usesSlot } from "./NextStep.ts"
+import { actionOf } from "./PastWork.ts"
 
 /** What the source of a job adds to what history has. */
 export interface JobReport {
@@ -30,14 +35,56 @@ export const endingName = ({ last, result }: Job): string => {
 
 export const hasFailed = ({ result }: Job): boolean => result === "failed" || result === "stopped" || result === "died"
 
-export const changedFiles = (job: Pick<Job, "files" | "work">): Array<string> =>
-  job.files?.length ? [`Changed ${listedFiles(job, 8).join(", ")}`] : []
+/** A card names this many of a job's files. */
+export const CARD_FILES = 8
+const MAX_ASKED_LENGTH = 200
+export const REPEAT_OVER = "repeat ended"
+
+const withCounts = (file: string, lines: ReadonlyArray<LineCount>): string => {
+  const own = lines.filter((count) => count.file === file)
+  const added = own.reduce((sum, count) => sum + count.added, 0)
+  const removed = own.reduce((sum, count) => sum + count.removed, 0)
+  return [file, added > 0 && `+${added}`, removed > 0 && `-${removed}`].filter(Boolean).join(" ")
+}
+
+export const changedFiles = (job: Pick<Job, "files" | "work" | "lines">, most = CARD_FILES): Array<string> => {
+  const listed = listedFiles(job, most).map((file) => withCounts(file, job.lines ?? []))
+  return job.files?.length ? [`Changed ${listed.join(", ")}`] : []
+}
+
+/** Its action, at more length than its title has. */
+export const askedOf = ({ subject }: Job, history: HistoryIndex): string =>
+  brief((subject.kind === "wakeup" ? actionOf(subject, history) : undefined) ?? subject.title, MAX_ASKED_LENGTH)
+
+/** What a list shows of its answer. */
+export const gistOf = ({ last, detail, result }: Job): string => {
+  if (last?.needsYou) return last.question ?? questionIn(detail)
+  const isAnswer = (result ?? last?.ending) === "done"
+  return isAnswer ? (last?.gist ?? firstSentence(detail)) : brief(detail ?? "", MAX_ASKED_LENGTH)
+}
+
+/** Whether this job's entry is a repeat that does not run again. */
+export const endsRepeat = ({ subject, last }: Job): boolean =>
+  subject.kind === "wakeup" &&
+  last !== undefined &&
+  (last.allDone === true || (subject.isLast === true && usesSlot(subject, last)))
+
+/** What the user is to do about it, beside deciding about a proposal. */
+export const wantedOf = (job: Job): Array<string> => {
+  const { subject, last } = job
+  if (subject.kind === "marker") return []
+  if (last?.needsYou)
+    return [workerOf(subject) ? `/wakeup reply ${taskOf(subject)} <your answer>` : "Answer it in the chat"]
+  return mayBeResumed(job) && !job.closedAs ? [`/wakeup resume ${subject.index} lets it go on`] : []
+}
+
+export const statusOf = (job: Job): string => (endsRepeat(job) ? `${endingName(job)}, ${REPEAT_OVER}` : endingName(job))
 
 export const costText = (job: Job): string =>
   `${dollars(costOf(job))} · ${formatDuration((job.last?.atMs ?? job.startedMs) - job.startedMs, 2)}`
 
 /** A job in the chat has been on the screen already, and one that never reached the model has nothing to show. */
-export const jobCard = (job: Job, report: JobReport): Card | undefined => {
+export const jobCard = (job: Job, report: JobReport, history: HistoryIndex): Card | undefined => {
   const { subject, last } = job
   const { text = job.detail, changes, isAmiss, isByHand, hints = [] } = report
   const isShown = isByHand || (job.hasBegun && !last?.quiet)
@@ -48,12 +95,13 @@ export const jobCard = (job: Job, report: JobReport): Card | undefined => {
     const title = `${name}${status === "done" ? "" : ` ${status}`} · ${subject.title}`
     return { title, tone, text, diff: changes?.diff, facts: [costText(job), ...hints] }
   }
-  const title = `⏰ ${name} ${status}${last?.needsYou ? "" : " in the background"}`
-  const cost = [costText(job), placeText(job)].filter(Boolean).join(" · ")
+  const title = `⏰ ${name} ${statusOf(job)} · ${askedOf(job, history)}`
+  const cost = [costText(job), placeText(job) ?? "in the background"].join(" · ")
   return {
     title,
     tone,
     text,
-    facts: [subject.title, ...changedFiles(job), ...workNotes(job), cost, ...commandHints(job), ...hints],
+    gist: gistOf(job),
+    facts: [...changedFiles(job), ...workNotes(job), cost, ...commandHints(job), ...wantedOf(job), ...hints],
   }
 }

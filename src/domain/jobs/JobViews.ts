@@ -5,19 +5,19 @@ import { isUnseen } from "../history/Inbox.ts"
 import { expandHome, type Peer, peerRunning, shortenHome } from "../Peer.ts"
 import { isInFiles, isOpen } from "../proposals/Steps.ts"
 import { proposalName, workNotes } from "../proposals/Wording.ts"
-import { firstLine, questionIn } from "../runs/Gist.ts"
 import { runKey, runName } from "../runs/RunRecords.ts"
 import { codeBlock, dollars, shortened } from "../Text.ts"
 import { formatDay, formatDuration, formatParts, iso } from "../Time.ts"
 import { type Card, diffText, flatten, type Row, type Span, type Tone, toned } from "../View.ts"
 import { isBetweenTries } from "./GoingOn.ts"
 import { costOf, folderOf, type Job, type JobTexts, listedFiles, wasRun } from "./Job.ts"
-import { changedFiles, endingName } from "./JobCard.ts"
+import { askedOf, changedFiles, endingName, endsRepeat, gistOf, REPEAT_OVER } from "./JobCard.ts"
 
 const MAX_FOR_MODEL = 8000
 
 export interface JobView {
   readonly peers: ReadonlyArray<Peer>
+  readonly history: HistoryIndex
   readonly home: string
   readonly zone: () => string
 }
@@ -48,17 +48,14 @@ export const listed = (jobs: ReadonlyArray<Job>): Array<Job> => {
   return jobs.filter((job) => !isTurnedAway(job) || lastOfEach.get(runKey(job.subject)) === job)
 }
 
-/** What a list shows of its answer. */
-export const gistOf = ({ last, detail }: Job): string =>
-  last?.needsYou ? (last.question ?? questionIn(detail)) : firstLine(detail)
-
 /** Such as `✓ #3 done`. */
 export const jobLabel = (job: Job, view: JobView): Span => {
   const ending = endingOf(job, view)
   const [tone, sign] = SIGNS[ending] ?? ["muted", "–"]
   // What has become of its proposal says more than that it is done.
   const state = (ending === "done" && proposalName(job)) || [ending, proposalName(job)].filter(Boolean).join(", ")
-  return toned(isOpen(job) && ending === "done" ? "accent" : tone, `${sign} ${runName(job.subject)} ${state}`)
+  const over = !job.run && endsRepeat(job) ? `, ${REPEAT_OVER}` : ""
+  return toned(isOpen(job) && ending === "done" ? "accent" : tone, `${sign} ${runName(job.subject)} ${state}${over}`)
 }
 
 /** From its first try to the end of its last. */
@@ -91,7 +88,7 @@ const goesOn = (job: Job): Array<string> =>
 
 const notesOf = (job: Job, view: JobView): Array<string> => {
   const said = job.run ? "" : gistOf(job)
-  return [whereAndWhen(job, view), ...changedFiles(job), said, ...workNotes(job), ...goesOn(job)].filter(Boolean)
+  return [said, ...changedFiles(job), ...workNotes(job), ...goesOn(job), whereAndWhen(job, view)].filter(Boolean)
 }
 
 /** What was closed with no run cannot be picked. */
@@ -108,13 +105,20 @@ export const notedJobRow = (job: Job, view: JobView): Row => ({ ...jobRow(job, v
 const modelOf = ({ run, model }: Job): string | undefined => run?.start.model ?? model
 
 /** Where the job's `changes` follow the card, they list its files. */
-export const pastJobCard = (job: Job, { text, diff, problem }: JobTexts, view: JobView, changes?: Diff): Card => ({
+export const pastJobCard = (
+  job: Job,
+  { text, diff, problem, activity }: JobTexts,
+  view: JobView,
+  changes?: Diff,
+): Card => ({
   title: `${flatten([jobLabel(job, view)])} · ${job.subject.title}`,
   tone: SIGNS[endingOf(job, view)]?.[0] ?? "muted",
   // While a try is under way, that text is the one before's.
   text: job.run ? undefined : text,
   diff,
   facts: [
+    ...(askedOf(job, view.history) === job.subject.title ? [] : [askedOf(job, view.history)]),
+    ...(activity === undefined ? [] : [`Now ${activity}`]),
     `${formatDay(job.startedMs, view.zone())}, ${whereAndWhen(job, view)}`,
     [lengthAndCost(job), modelOf(job)].filter(Boolean).join(" · "),
     ...(changes?.files.length ? [] : changedFiles(job)),
@@ -151,6 +155,7 @@ export const jobJson = (job: Job, { text = "", problem }: JobTexts, view: JobVie
     ended: last && iso(last.atMs),
     ending: last?.needsYou ? last.ending : endingOf(job, view),
     needsYou: last?.needsYou ?? false,
+    repeatEnded: (!job.run && endsRepeat(job)) || undefined,
     isNew: isUnseen(history.inbox, job.id),
     text,
     problem,

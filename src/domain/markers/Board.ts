@@ -2,7 +2,6 @@
 import type { Outage } from "../history/Outages.ts"
 import type { Brake } from "../runs/Budget.ts"
 import { outageFooter, outageName } from "../runs/Outage.ts"
-import type { ToolUse } from "../runs/Outcome.ts"
 import { brief, plural } from "../Text.ts"
 import { type FooterItem, type Line, type Tone, toned } from "../View.ts"
 import { emptyLedger, fileAndLine, type Ledger, type MarkerRecord, shownWith, withStatus } from "./Ledger.ts"
@@ -126,19 +125,3 @@ export const markerPanel = (
     ...recent.slice(-ROWS).reverse().map(markerLine),
   ]
 }
-
-const DOING: Readonly<Record<string, string>> = {
-  read: "reading",
-  edit: "editing",
-  write: "writing",
-  grep: "searching",
-  find: "searching",
-  ls: "listing",
-}
-
-export const THINKING = "thinking"
-
-export const activityOf = ({ name, path, isDone }: ToolUse, root: string): string =>
-  isDone
-    ? THINKING
-    : `${Object.hasOwn(DOING, name) ? DOING[name] : `using ${name}`} ${path?.replace(`${root}/`, "") ?? ""}`.trim()

@@ -22,6 +22,8 @@ export interface Entry {
   readonly background?: "yes" | "here" | undefined
   /** The branch on which it was set. A job in a copy starts from that. */
   readonly branch?: string | undefined
+  /** The prompt template that its action named when it was set. */
+  readonly template?: string | undefined
   /** The job that it is a reply to. */
   readonly continues?: string | undefined
   readonly model?: string | undefined

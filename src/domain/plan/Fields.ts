@@ -53,6 +53,11 @@ const ROWS = {
     read: option.read,
     write: (entry) => optionText(option, entry),
   })),
+  template: {
+    read: (text) =>
+      Result.map(matching(text, /^[^\s/]+$/, "the name of a prompt template"), (template) => ({ template })),
+    write: ({ template }) => template,
+  },
   continues: {
     read: (text) => Result.map(matching(text, /^\S+$/, "the id of a job"), (continues) => ({ continues })),
     write: ({ continues }) => continues,
@@ -179,4 +184,5 @@ export const printFields = (entry: Entry): { readonly [F in Field]?: string } =>
 }
 
 /** The fields that are of use to a reader. */
-export const shownFields = (entry: Entry): Fields => Struct.omit(printFields(entry), ["id", "runner", "repository"])
+export const shownFields = (entry: Entry): Fields =>
+  Struct.omit(printFields(entry), ["id", "runner", "repository", "template"])

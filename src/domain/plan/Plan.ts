@@ -86,6 +86,7 @@ const OPENS_PROSE = new Set<string>([
   ...OPTION_NAMES.filter((name) => OPTIONS[name].opensProse),
   "folder",
   "repository",
+  "template",
 ])
 /** Fields that a line is unlikely to resemble by chance. */
 const DISTINCT = FIELDS.filter((name) => !OPENS_PROSE.has(name) && name !== "id")

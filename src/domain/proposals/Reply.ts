@@ -8,6 +8,7 @@ import type { Entry } from "../plan/Entry.ts"
 import { consistent } from "../plan/Fields.ts"
 import { workerOf } from "../runs/RunRecords.ts"
 import { waitingReply } from "../wakeups/Chains.ts"
+import { afterBeingAnswered } from "../wakeups/deciding/AfterRun.ts"
 import { actionFrom } from "../wakeups/requests/Schedule.ts"
 import type { PlanChange, Snapshot } from "../wakeups/Snapshot.ts"
 import { taskAt } from "./Steps.ts"
@@ -42,7 +43,13 @@ export const reply = (index: number, text: string, snapshot: Snapshot): Result.R
     const seen: HistoryRecord = { v: 1, type: "read", atMs: snapshot.nowMs, runs: [job.id] }
     return {
       result: `#${task} goes on with your reply${entry.branch ? `, from ${entry.branch}` : ""}. /wakeup cancel ${entry.index} ends that.${start}`,
-      put: [entry],
+      put: [
+        entry,
+        ...afterBeingAnswered(
+          snapshot.plan.open.filter((one) => one.index === task),
+          snapshot.nowMs,
+        ),
+      ],
       log: [seen],
     }
   })

@@ -131,7 +131,14 @@ export const asWhole = (job: Job, jobs: Jobs): Job => {
     discarded.length > 0 && `It builds on ${discarded.join(", ")}, which you discarded`,
   ].filter((note) => note !== false)
   const work = { ...job.work, ...Object.fromEntries(lists), caveats: [...notes, ...(job.work.caveats ?? [])] }
-  return { ...job, usd: steps.reduce((sum, step) => sum + step.usd, 0), files: allOf(({ files }) => files), work }
+  const lines = steps.flatMap((step) => step.lines ?? [])
+  return {
+    ...job,
+    lines,
+    usd: steps.reduce((sum, step) => sum + step.usd, 0),
+    files: allOf(({ files }) => files),
+    work,
+  }
 }
 
 export const lastOfEachTask = (jobs: ReadonlyArray<Job>): Array<Job> => [

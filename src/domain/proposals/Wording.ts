@@ -33,11 +33,10 @@ export const placeText = ({ work }: Job): string | undefined =>
 
 /** The commands that the user may want next. */
 export const commandHints = (job: Job): Array<string> => {
-  const { subject, work, last } = job
+  const { subject, work } = job
   const task = workerOf(subject) === undefined ? undefined : taskOf(subject)
   if (task === undefined) return []
   if (isOpen(job)) return [`Not in your files yet: /wakeup diff ${task}, keep ${task} or discard ${task}`]
-  if (last?.needsYou) return [`/wakeup reply ${task} <your answer>`]
   return work?.count && !job.proposal ? [`/wakeup diff ${task} shows that, and undo ${task} takes it back`] : []
 }
 

@@ -4,7 +4,7 @@ import { expandHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { brief, printable, shortened } from "../Text.ts"
 import type { Brake } from "./Budget.ts"
-import type { Ending } from "./RunRecords.ts"
+import { type Ending, runName, Subject } from "./RunRecords.ts"
 
 const MAX_TEXT_LENGTH = 2000
 
@@ -16,6 +16,7 @@ export interface Alert {
   readonly project?: string | undefined
   readonly ending?: Ending
   readonly needsYou?: boolean
+  readonly repeatEnded?: true
   readonly files?: ReadonlyArray<string>
   readonly usd?: number
   readonly branch?: string | undefined
@@ -34,6 +35,15 @@ export const brakeAlert = ({ limit, reason }: Brake): Alert => ({
   type: "held",
   title: `Runs are held by ${limit}`,
   text: `Held: ${reason}.`,
+})
+
+export const dialogAlert = (subject: Subject, question: string): Alert => ({
+  type: "waiting",
+  title: `${runName(subject)} waits for your answer in Pi: ${subject.title}`,
+  text: question,
+  index: subject.kind === "wakeup" ? subject.index : undefined,
+  project: subject.project,
+  needsYou: true,
 })
 
 /** `what` completes "#3 …". */

@@ -45,6 +45,7 @@ export interface ToolUse {
   readonly name: string
   /** The file or folder that it names, as the model spelt it. */
   readonly path?: string | undefined
+  readonly command?: string | undefined
   /** Whether it may change something. A shell command may too, but a check needs one, so there the model is believed. */
   readonly acts: boolean
   readonly isDone: boolean
@@ -74,6 +75,8 @@ export type TurnEvent =
   | ({ readonly _tag: "Tool" } & ToolUse)
   /** From a tool, an extension or a compaction, or a response in a Pi that the run has started. */
   | { readonly _tag: "Usage"; readonly usage: TokenUsage; readonly isChilds?: boolean | undefined }
+  /** A dialog has opened with this question or, with none, has closed. */
+  | { readonly _tag: "Dialog"; readonly question: string | undefined }
   /** A message of the user's has entered the turn. */
   | { readonly _tag: "Joined" }
   /** Pi has nothing more to do. */
@@ -97,6 +100,8 @@ export interface Progress {
   readonly responded: boolean
   /** Whether a response has had a price. */
   readonly isPriced: boolean
+  /** The last text that the model wrote. */
+  readonly lastText: string
   /** What the outcome is if the turn settles now. */
   readonly latest: Outcome
   /** The last response that called no tool. Whatever happens after it, the run has been answered. */
@@ -116,6 +121,7 @@ export const NO_PROGRESS: Progress = {
   advanced: false,
   responded: false,
   isPriced: false,
+  lastText: "",
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
 
@@ -135,29 +141,37 @@ const withUsage = (progress: Progress, usage: TokenUsage, isChilds = false): Pro
 export const isError = ({ stopReason }: Pick<ModelResponse, "stopReason">): boolean =>
   stopReason === "error" || stopReason === "aborted"
 
-/** How a turn ends if this response is its last. */
-const outcomeOf = (response: ModelResponse): Outcome => {
-  const {
-    content,
-    stopReason,
-    errorMessage: reason = `the request ended as ${stopReason}`,
-    unavailable,
-    isRefused,
-  } = response
+const textIn = (response: ModelResponse): string =>
+  isError(response) ? "" : response.content.map(({ text = "" }) => text).join("")
+
+/** How a turn ends if this response is its last. Some models give their report with a call, and then an empty message. */
+const outcomeOf = (response: ModelResponse, answer: string, hasWorked: boolean): Outcome => {
+  const { stopReason, errorMessage: reason = `the request ended as ${stopReason}`, unavailable, isRefused } = response
   if (unavailable) return { _tag: "Delayed", reason, isLimit: unavailable.isLimit }
   if (isError(response)) return { _tag: "Failed", reason, isRefused }
   if (stopReason === "length") return { _tag: "Failed", reason: "the model's output limit cut its reply off" }
-  return { _tag: "Answered", answer: content.map(({ text = "" }) => text).join("") }
+  return answer || hasWorked
+    ? { _tag: "Answered", answer }
+    : { _tag: "Failed", reason: "the model said and did nothing" }
 }
 
 const withResponse = (progress: Progress, response: ModelResponse): Progress => {
   if (response.stopReason === "aborted" && progress.latest._tag === "Delayed") return progress
-  const latest = outcomeOf(response)
+  const lastText = textIn(response).trim() ? textIn(response) : progress.lastText
   const callsTool = response.content.some(({ type }) => type === "toolCall")
+  const latest = outcomeOf(response, lastText, callsTool || progress.advanced)
   const isFinal = latest._tag === "Answered" && (progress.isJoined || !callsTool)
   const responded = progress.responded || !isError(response) || response.content.length > 0
   const isPriced = progress.isPriced || (response.usage.cost?.total ?? 0) > 0
-  return { ...progress, childrenUsd: 0, latest, responded, isPriced, answered: isFinal ? latest : progress.answered }
+  return {
+    ...progress,
+    childrenUsd: 0,
+    lastText,
+    latest,
+    responded,
+    isPriced,
+    answered: isFinal ? latest : progress.answered,
+  }
 }
 
 export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
@@ -171,6 +185,8 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
     case "Tool":
       // An outage can only meet the next request, and by then this call has finished, well or not.
       return { ...progress, advanced: true, hasActed: progress.hasActed || event.acts }
+    case "Dialog":
+      return progress
     case "Joined":
       return { ...progress, isJoined: true }
     case "Settled":

@@ -28,6 +28,8 @@ export const WakeupSubject = Schema.Struct({
   /** The user ran it ahead of time. For a repeat that is an `extra` run, which uses up no slot. */
   early: Flag,
   extra: Flag,
+  /** Its repeat has no slot after this one. */
+  isLast: Flag,
   /** The whole action, where history has no revision of the entry to take it from. */
   action: optional(Schema.String),
 })
@@ -101,12 +103,14 @@ export const TryEnd = Schema.Struct({
   isRefused: Flag,
   /** A message of the user's joined its turn. */
   isJoined: Flag,
-  /** What the answer's last line said: `NO_REPLY`, `NEEDS_YOU` or `ALL_DONE`. */
+  /** What the answer said: `NO_REPLY`, `NEEDS_YOU` or `ALL_DONE`. */
   quiet: Flag,
   needsYou: Flag,
   allDone: Flag,
   /** With `NEEDS_YOU`, what it asks. */
   question: optional(Schema.String),
+  /** Otherwise the answer's first sentence that says something, unless that is all of it. */
+  gist: optional(Schema.String),
 })
 export type TryEnd = typeof TryEnd.Type
 

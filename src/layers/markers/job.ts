@@ -5,7 +5,6 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { nextStep } from "../../domain/jobs/NextStep.ts"
-import { activityOf, THINKING } from "../../domain/markers/Board.ts"
 import type { FileEdit } from "../../domain/markers/Edits.ts"
 import {
   afterJob,
@@ -21,6 +20,7 @@ import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPr
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
 import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
 import { shortenHome } from "../../domain/Peer.ts"
+import { activityOf, THINKING } from "../../domain/runs/Activity.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
 import type { ToolUse } from "../../domain/runs/Outcome.ts"
 import { didNothing } from "../../domain/runs/RunRecords.ts"

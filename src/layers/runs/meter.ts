@@ -1,9 +1,12 @@
 // Follows a run's turn: records each cost and each change as it comes, answers each request, and ends the turn at a limit.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as FiberHandle from "effect/FiberHandle"
 import * as Latch from "effect/Latch"
 import * as Schedule from "effect/Schedule"
 import { changeOf, isEdit } from "../../domain/jobs/Changes.ts"
+import { activityOf, THINKING } from "../../domain/runs/Activity.ts"
+import { dialogAlert } from "../../domain/runs/Alert.ts"
 import {
   type BudgetInput,
   budgetReached,
@@ -22,6 +25,7 @@ import {
 } from "../../domain/runs/Outcome.ts"
 import { type RunStarted } from "../../domain/runs/RunRecords.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
+import { Alerts } from "../../services/Alerts.ts"
 import type { RunLine } from "../../services/Children.ts"
 import { History, type HistoryError } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
@@ -34,6 +38,7 @@ import { timeLimit } from "../internal/timeLimit.ts"
 
 /** How long a turn that we abort has to report what it cost. */
 const ABORT_GRACE_MS = 1000
+const DIALOG_MS = 30_000
 /** A run waits this long for a history that cannot be read or written, before it is held. */
 const HISTORY_RETRY = { times: 2, schedule: Schedule.spaced("1 second") }
 
@@ -44,6 +49,8 @@ export interface Run {
   readonly maxRunMinutes: number
   /** To the Pis that it starts. */
   readonly line: RunLine | undefined
+  /** Calls the user if a dialog stays open. */
+  readonly dialog: FiberHandle.FiberHandle
   /** These are filled in as it is sent. */
   progress?: Progress
   prompt?: Prompt
@@ -56,6 +63,7 @@ const endsTurn = ({ _tag }: TurnEvent, { isJoined, answered }: Progress): boolea
   _tag === "Settled" || _tag === "Closed" || _tag === "CutOff" || (isJoined && answered !== undefined)
 
 export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect<BudgetInput, HistoryError>) {
+  const alerts = yield* Alerts
   const folders = yield* JobFolders
   const history = yield* History
   const host = yield* PiHost
@@ -79,8 +87,13 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Braked", reason: message })),
   )
 
-  const noteTool = Effect.fnUntraced(function* ({ claim, start, workplace }: Run, use: ToolUse, before: Progress) {
+  const noteTool = Effect.fnUntraced(function* (
+    { claim, start, worker, workplace }: Run,
+    use: ToolUse,
+    before: Progress,
+  ) {
     if (claim.onTool) yield* claim.onTool(use)
+    if (worker) yield* folders.setActivity(start.job, activityOf(use, workplace?.cwd ?? start.project ?? ""))
     if (before.isJoined) return
     const path = workplace && isEdit(use) ? yield* workplace.nameOf(use.path ?? "") : use.path
     const change = changeOf({ ...use, path }, start.project ?? "")
@@ -90,8 +103,14 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     yield* history.append([{ v: 1, type: "worked", atMs: yield* Clock.currentTimeMillis, job: start.job, files }])
   })
 
+  const noteDialog = ({ start, dialog }: Run, question: string | undefined): Effect.Effect<unknown> =>
+    question === undefined
+      ? FiberHandle.clear(dialog)
+      : FiberHandle.run(dialog, Effect.delay(alerts.send(dialogAlert(start, question)), DIALOG_MS))
+
   const record = Effect.fnUntraced(function* (run: Run, event: TurnEvent, before: Progress, { usd }: Progress) {
     const { start, worker } = run
+    if (event._tag === "Dialog" && !before.isJoined) return yield* Effect.asVoid(noteDialog(run, event.question))
     if (event._tag === "Tool") return yield* noteTool(run, event, before)
     if (event._tag !== "Response" && event._tag !== "Usage") return
     const isChilds = event._tag === "Usage" && event.isChilds
@@ -145,6 +164,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
 
   return Effect.fn("Runner.follow")(function* (run: Run, turn: Turn) {
     const responses = yield* Latch.make()
+    if (run.worker) yield* folders.setActivity(run.start.job, THINKING)
     /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
     const cutOff = Effect.fnUntraced(function* (event: TurnEvent) {
       run.progress = afterEvent(run.progress ?? NO_PROGRESS, event)

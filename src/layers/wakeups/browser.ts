@@ -163,6 +163,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
   const openJob = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
     const job = jobById(snapshot.history.jobs, id)
     if (!job) return undefined
+    yield* inbox.opened
     const seen = shownWith(job, snapshot.history.jobs).filter((step) => step === job || !step.last?.needsYou)
     if (isFinished(job)) yield* inbox.markSeen(seen.map((step) => step.id))
     const file = job.conversation && expandHome(job.conversation, snapshot.home)
@@ -202,8 +203,13 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     let startAt: string | undefined
     let notice: Sheet["notice"]
     while (true) {
-      const sheet = yield* list(yield* wakeups.freshSnapshot, decided)
-      const picked = yield* ui.sheet({ ...sheet, startAt, notice })
+      let sheet = yield* list(yield* wakeups.freshSnapshot, decided)
+      // The scheduler tells of a plan that cannot be read, and the list stays as it is meanwhile.
+      const refresh = wakeups.snapshot.pipe(
+        Effect.flatMap((snapshot) => list(snapshot, decided)),
+        Effect.match({ onSuccess: (next) => (sheet = next), onFailure: () => sheet }),
+      )
+      const picked = yield* ui.sheet({ ...sheet, startAt, notice }, refresh)
       const rows = sheet.rows.filter(({ opens }) => opens)
       const at = rows.findIndex(({ value, keys }) => value === picked || keys?.some((key) => key.value === picked))
       const row = rows[at]

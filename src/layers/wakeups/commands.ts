@@ -1,6 +1,7 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { runningJobs } from "../../domain/history/Jobs.ts"
 import { inboxJobs, inboxSheet, openProposals } from "../../domain/jobs/InboxView.ts"
 import type { Job } from "../../domain/jobs/Job.ts"
 import { jobJson } from "../../domain/jobs/JobViews.ts"
@@ -15,6 +16,7 @@ import { problemLine } from "../../domain/wakeups/shown/Notices.ts"
 import { preview } from "../../domain/wakeups/shown/Preview.ts"
 import { entryJson } from "../../domain/wakeups/shown/Report.ts"
 import { agenda, historySheet, latestJobs } from "../../domain/wakeups/shown/Sheets.ts"
+import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
 import { statuses } from "../../domain/wakeups/Status.ts"
 import type { CommandCall } from "../../services/Commands.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -95,6 +97,15 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     return (yield* ui.edit(store.path)) ? undefined : `The plan is ${store.path}`
   })
 
+  const agendaSheet = Effect.fnUntraced(function* (snapshot: Snapshot) {
+    const activities = new Map<number, string>()
+    for (const job of runningJobs(snapshot.history.jobs)) {
+      const activity = yield* folders.activityOf(job)
+      if (activity !== undefined && job.subject.kind === "wakeup") activities.set(job.subject.index, activity)
+    }
+    return agenda(snapshot, { checks: yield* waits.lastChecks(snapshot.plan.open), activities })
+  })
+
   const showPreview = Effect.fnUntraced(function* (spanMs: number) {
     const snapshot = yield* wakeups.freshSnapshot
     yield* ui.sheet(yield* inPieces(preview(snapshot, spanMs)))
@@ -104,10 +115,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
     const { session } = call
     switch (command.action) {
       case "agenda":
-        return yield* browse(
-          (snapshot) => Effect.map(waits.lastChecks(snapshot.plan.open), (checks) => agenda(snapshot, checks)),
-          call,
-        )
+        return yield* browse(agendaSheet, call)
       case "list":
         if (command.of === "history")
           return yield* browse((snapshot) => Effect.succeed(historySheet(snapshot, command.index)), call)

@@ -4,8 +4,10 @@ import * as Effect from "effect/Effect"
 import * as PubSub from "effect/PubSub"
 import * as Stream from "effect/Stream"
 import { isUnseen } from "../../domain/history/Inbox.ts"
-import { jobById } from "../../domain/history/Jobs.ts"
-import { awayCard } from "../../domain/jobs/InboxView.ts"
+import { jobsWith } from "../../domain/history/Jobs.ts"
+import { awayCard } from "../../domain/jobs/AwayCard.ts"
+import { Job } from "../../domain/jobs/Job.ts"
+import { workerOf } from "../../domain/runs/RunRecords.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { Jobs } from "../../services/Jobs.ts"
@@ -21,6 +23,14 @@ export const makeInbox = Effect.gen(function* () {
   /** The jobs that this Pi has put on its screen since the user last sent a message. */
   const shown = new Set<string>()
 
+  /** Those of them that have asked something in this chat. */
+  const askedHere = new Set<string>()
+
+  const noteShown = ({ id, last, subject }: Job): void => {
+    shown.add(id)
+    if (last?.needsYou && workerOf(subject) === undefined) askedHere.add(id)
+  }
+
   /** With no list, all of them. */
   const markSeen = (runs?: ReadonlyArray<string>): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (atMs) => historyFile.append([{ v: 1, type: "read", atMs, runs }]))
@@ -28,11 +38,15 @@ export const makeInbox = Effect.gen(function* () {
   const typed = Effect.fnUntraced(function* ({ delivers }: Session, only?: "markers") {
     if (delivers !== "all" || shown.size === 0) return
     const history = yield* historyFile.known
-    const ids = [...shown].filter((id) => {
-      const job = isUnseen(history.inbox, id) ? jobById(history.jobs, id) : undefined
-      return job && !job.last?.needsYou && (!only || job.subject.kind === "marker")
-    })
-    if (!only) shown.clear()
+    const unseen = jobsWith(
+      history.jobs,
+      [...shown].filter((id) => isUnseen(history.inbox, id)),
+    )
+    const isRead = (job: Job): boolean => !job.last?.needsYou && (!only || job.subject.kind === "marker")
+    // A message that follows a question in the chat answers that, and says nothing of other jobs.
+    const answered = only ? [] : unseen.filter(({ id }) => askedHere.has(id))
+    const ids = (answered.length > 0 ? answered : unseen.filter(isRead)).map(({ id }) => id)
+    if (!only) [shown, askedHere].forEach((some) => some.clear())
     if (ids.length > 0) yield* markSeen(ids)
   })
 
@@ -40,17 +54,18 @@ export const makeInbox = Effect.gen(function* () {
   const greet = Effect.gen(function* () {
     const event = yield* PubSub.take(events)
     if (event._tag !== "Opened" || event.session.delivers !== "all") return
-    const away = awayCard(yield* historyFile.known, { home, zone, peers: [] })
+    const history = yield* historyFile.known
+    const away = awayCard(history, { history, home, zone, peers: [] })
     away?.jobs.forEach((id) => shown.add(id))
     if (away) yield* ui.card(away.card)
   })
   yield* Effect.forkScoped(greet)
   yield* Effect.forkScoped(
-    Stream.runForEach(jobs.finished, ({ id }) => Effect.sync(() => shown.add(id))),
+    Stream.runForEach(jobs.finished, (job) => Effect.sync(() => noteShown(job))),
     { startImmediately: true },
   )
 
-  /** Whoever opens the list goes through its jobs one by one, so their next message says nothing of the rest. */
+  /** Whoever opens the list, or one job, goes through them one by one, so their next message says nothing of the rest. */
   const opened = Effect.sync(() => shown.clear())
 
   return { markSeen, typed, opened }

@@ -3,8 +3,11 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
+import type { Plan } from "../../domain/plan/Plan.ts"
 import { DAY_MS, formatLocal, fromNow } from "../../domain/Time.ts"
+import { afterBeingAnswered } from "../../domain/wakeups/deciding/AfterRun.ts"
 import { continuations, continueAt } from "../../domain/wakeups/requests/Continue.ts"
+import { belongsTo } from "../../domain/wakeups/Routing.ts"
 import { Environment } from "../../services/Environment.ts"
 import { type OwnResponse, PiHost, type Session } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
@@ -56,9 +59,25 @@ export const makeOwnTurns = Effect.gen(function* () {
     return `The usage limit resets ${fromNow(resetMs, nowMs)} (${formatLocal(resetMs, zone())}).\nTo go on then: /wakeup continue`
   })
 
+  /** A message answers the loops that have stopped for their question in this conversation's project. */
+  const answerLoops = Effect.fnUntraced(function* ({ open }: Plan, session: Session) {
+    if (session.delivers !== "all" || afterBeingAnswered(open, 0).every(({ background }) => background)) return
+    const origin = yield* requests.originOf(session)
+    yield* wakeups.change((snapshot) => {
+      const here = snapshot.plan.open.filter((entry) => !entry.background && belongsTo(entry, origin, snapshot))
+      const put = afterBeingAnswered(here, snapshot.nowMs)
+      const notices = put.map(({ index }) => ({
+        text: `Wake-up #${index} goes on, now that you have answered.`,
+        isInfo: true,
+      }))
+      return Effect.succeed({ result: undefined, put, notices })
+    })
+  }, Effect.scoped)
+
   const typed = Effect.fnUntraced(function* (session: Session) {
     inARow = 0
     const plan = yield* Effect.catch(store.read, (error) => Effect.as(problems.show(error), undefined))
+    if (plan) yield* answerLoops(plan, session)
     const [entry] = plan ? continuations(plan, session.id) : []
     return entry && (yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })).reply
   })

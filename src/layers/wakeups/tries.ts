@@ -19,11 +19,12 @@ import { brief } from "../../domain/Text.ts"
 import { pausedFor } from "../../domain/wakeups/deciding/AfterRun.ts"
 import { claimOffer, type LocalState, type Offer, type WakeupClaim } from "../../domain/wakeups/deciding/Decide.ts"
 import type { Recalled } from "../../domain/wakeups/deciding/Prompt.ts"
+import { expanded, goneText, invocationIn, isSkill } from "../../domain/wakeups/Templates.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
-import { PiHost } from "../../services/PiHost.ts"
+import { type FindResource, PiHost } from "../../services/PiHost.ts"
 import { PlanStore } from "../../services/PlanStore.ts"
 import { Problems } from "../../services/Problems.ts"
 import { Repositories } from "../../services/Repositories.ts"
@@ -182,6 +183,15 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
         recalled = { ...recalled, lostConversation: yield* takeUp(answered, conversation) }
       return yield* Effect.as(folders.moveConversation(conversation, workplace.cwd), workplace)
     })
+    const readAction = Effect.fnUntraced(function* (find: FindResource) {
+      const invocation = invocationIn(claimed.entry.action)
+      if (!invocation) return true
+      const resource = yield* find(invocation.name)
+      if (resource) recalled = { ...recalled, expandedAction: expanded(invocation, resource) }
+      const hasGone = !resource && (isSkill(invocation) || claimed.entry.template === invocation.name)
+      if (hasGone) yield* pause(subject.index, goneText(invocation))
+      return !hasGone
+    })
     const prepare = Effect.zipWith(store.read, Clock.currentTimeMillis, (plan, nowMs) =>
       claimed.promptAt(plan, nowMs, recalled),
     )
@@ -190,6 +200,7 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
       start: { run, job, unattended, waitedMs, budgetFromUsd: fromUsd },
       conversation,
       enter: Effect.catchTag(enter, "Misfit", ({ message }) => Effect.as(pause(subject.index, message), undefined)),
+      readAction,
       isByHand,
       startMs,
       budget: budgetOf(claimed, fromUsd),

@@ -1,14 +1,24 @@
 // What becomes of an entry once its run has ended, and what the user is told of that.
-import { failedInARow } from "../../history/Tallies.ts"
+import { askedInARow, failedInARow } from "../../history/Tallies.ts"
 import type { Job } from "../../jobs/Job.ts"
 import { isFailure, MAX_TRIES, nextStep } from "../../jobs/NextStep.ts"
 import { type Entry, movedOn, released } from "../../plan/Entry.ts"
+import { afterPause } from "../../plan/Pause.ts"
+import { isHourlyOrRarer } from "../../plan/Rule.ts"
 import type { TryEnd, WakeupSubject } from "../../runs/RunRecords.ts"
 import { brief, hashOf } from "../../Text.ts"
 import { ceilToSecond, formatDuration, SECOND_MS } from "../../Time.ts"
 import type { Notice, Snapshot } from "../Snapshot.ts"
 
 const MAX_FAILED_SLOTS = 3
+const MAX_QUESTIONS = 3
+
+/** An entry that is paused for this reason goes on when the user answers. */
+const UNANSWERED = `it has asked for you ${MAX_QUESTIONS} times. It goes on when you answer`
+
+/** Those of the entries that waited for an answer, as they go on once it is given. */
+export const afterBeingAnswered = (entries: ReadonlyArray<Entry>, nowMs: number): Array<Entry> =>
+  entries.filter(({ paused }) => paused === UNANSWERED).map((entry) => afterPause(entry, nowMs + SECOND_MS))
 
 export interface Settled {
   readonly entry: Entry
@@ -45,11 +55,13 @@ interface Ended {
   readonly error: string
 }
 
-const afterAnswer = ({ entry, subject }: Ended, { settings }: Snapshot): Settled => {
+const afterAnswer = ({ entry, subject }: Ended, { settings, history }: Snapshot): Settled => {
   if (subject.extra) return { entry: released(entry) }
   // A background entry always closes, because a worker has no tool with which to call `done`.
   if (!settings.autoClose && !entry.background) return { entry: { ...entry, runId: undefined, retry: undefined } }
   const next = movedOn(entry, subject.throughMs, 1)
+  const isLoop = next.status !== "done" && entry.rule && !isHourlyOrRarer(entry.rule) && !entry.wait
+  if (isLoop && askedInARow(history.tallies, entry.index) >= MAX_QUESTIONS) return pausedFor(next, UNANSWERED)
   return { entry: next, notice: endNotice(entry, next) }
 }
 

@@ -197,6 +197,7 @@ export const claimOffer = (
     try: (entry.retry?.tries ?? 0) + 1,
     early: (isAhead && !entry.rule) || undefined,
     extra: (isAhead && entry.rule !== undefined) || undefined,
+    isLast: (entry.rule && movedOn(entry, coveredThrough(entry, startMs), 1).status === "done") || undefined,
   }
   const job = jobToGoOn(snapshot.history, subject)
   const claimed: Entry = { ...entry, status: "running", runId: run }

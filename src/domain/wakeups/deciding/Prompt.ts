@@ -32,6 +32,8 @@ export interface Recalled {
   readonly hasConversation: boolean
   /** For a reply whose job's conversation is gone: what that job was asked, and what it said. */
   readonly lostConversation?: string | undefined
+  /** What the template or the skill that its action names comes to. */
+  readonly expandedAction?: string
   /** What its workplace has to say. */
   readonly notes: ReadonlyArray<string>
   readonly checkout?: Head | undefined
@@ -111,9 +113,8 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
   const title = `⏰ Wakeup! #${entry.index}`
   const isElsewhere = !entry.background && entry.session !== undefined && entry.session !== snapshot.self?.session
   const needsDone = !snapshot.settings.autoClose && !entry.background && !subject.extra
+  const [repeat, retry] = [repeatNote(attempt, snapshot), retryNote(attempt, recalled, snapshot)]
   const notes = [
-    repeatNote(attempt, snapshot),
-    retryNote(attempt, recalled, snapshot),
     isElsewhere && "It was set in another conversation.",
     branchNote(attempt, recalled),
     waited && entry.wait && waitedNote(entry.wait, waited),
@@ -125,8 +126,10 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
   const ago = `${formatDuration(nowMs - dueMs, 2)} ago`
   const isLate = nowMs - dueMs > LATE_MS
   const lines = [
-    `${title}\n${entry.action}\n\nThe time is ${formatBoth(nowMs, zone)}.`,
+    `${title}\n${recalled.expandedAction ?? entry.action}\n\nThe time is ${formatBoth(nowMs, zone)}.`,
     isLate && `It was due at ${iso(dueMs)}, ${ago}.`,
+    repeat,
+    retry,
     ...notes,
     waited && waitedOutput(waited),
     ...recalled.notes,
@@ -135,10 +138,10 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
     needsDone && `When you have finished, call wakeup with action "done".`,
     offersWords(subject) && wordsOffer(subject.repeat),
   ]
-  const due = isLate ? [`Due ${formatLocal(dueMs, zone)}, ${ago}.`] : []
+  const facts = [isLate && `Due ${formatLocal(dueMs, zone)}, ${ago}.`, repeat, retry && "This is a retry.", ...notes]
   return {
     text: lines.filter(Boolean).join("\n"),
     mayBeQuiet: offersWords(subject) && !job?.hasActed && !job?.files?.length,
-    card: { run, title, tone: "accent", text: entry.action, facts: [...due, ...notes] },
+    card: { run, title, tone: "accent", text: entry.action, facts: facts.filter((fact) => typeof fact === "string") },
   }
 }

@@ -12,7 +12,7 @@ import { SETTINGS_FILE } from "../../Settings.ts"
 import { brief, dollars, plural } from "../../Text.ts"
 import { ago, formatDay, formatLocal, fromNow } from "../../Time.ts"
 import { type Card, heading, type Line, type Row, row, type Sheet, type Tone, toned } from "../../View.ts"
-import { checkSummary, LastCheck, type LastChecks } from "../../waits/Check.ts"
+import { checkSummary, type LastChecks } from "../../waits/Check.ts"
 import type { Snapshot } from "../Snapshot.ts"
 import { type EntryStatus, statuses } from "../Status.ts"
 import { outageLines, whyWaiting } from "./Report.ts"
@@ -21,13 +21,23 @@ const RECENT_RUNS = 5
 const MAX_HISTORY_RUNS = 200
 const MAX_AGENDA_ENTRIES = 500
 
+const STATES: Partial<Record<EntryStatus["_tag"], string>> = { Paused: "paused", Running: "running" }
+
+/** What history does not have. Both are by index. */
+export interface Lately {
+  readonly checks: LastChecks
+  /** What each worker is doing. */
+  readonly activities: ReadonlyMap<number, string>
+}
+
 /** The value of an entry's row is its index. */
-const entryRow = (status: EntryStatus, indexWidth: number, snapshot: Snapshot, check: LastCheck | undefined): Row => {
+const entryRow = (status: EntryStatus, indexWidth: number, snapshot: Snapshot, { checks, activities }: Lately): Row => {
   const { entry } = status
+  const check = checks.get(entry.index)
   const isLater = status._tag === "Later" && !entry.retry
-  const when = status._tag === "Paused" ? "paused" : fromNow(dueMs(entry), snapshot.nowMs)
+  const when = STATES[status._tag] ?? fromNow(dueMs(entry), snapshot.nowMs)
   const details = [
-    status._tag === "Paused" ? entry.paused : whyWaiting(status, snapshot),
+    status._tag === "Paused" ? entry.paused : (activities.get(entry.index) ?? whyWaiting(status, snapshot)),
     entry.rule && `every ${entry.rule.text}`,
     ...optionLabels(entry, 300),
   ].filter(Boolean)
@@ -67,7 +77,7 @@ export const entryCard = (entry: Entry, { nowMs, zone }: Snapshot): Card => {
   }
 }
 
-export const agenda = (snapshot: Snapshot, checks: LastChecks): Sheet => {
+export const agenda = (snapshot: Snapshot, lately: Lately): Sheet => {
   const { plan, history, settings, nowMs } = snapshot
   const all = statuses(snapshot)
   const shown = all.slice(0, MAX_AGENDA_ENTRIES)
@@ -82,14 +92,16 @@ export const agenda = (snapshot: Snapshot, checks: LastChecks): Sheet => {
         toned("warning", `Held by ${brake.limit}`),
         toned("muted", brake.limit === SETTINGS_FILE ? " · see /wakeup check" : " · /wakeup resume lifts it"),
       ),
-    ...outageLines(all, snapshot).map((line) => row(toned("warning", line))),
+    ...outageLines(all, snapshot)
+      .flatMap((text) => text.split("\n"))
+      .map((line) => row(toned("warning", line))),
     plan.problems.length > 0 &&
       row(toned("warning", `${plural(plan.problems.length, "problem")} in ${PLAN_FILE}: /wakeup check`)),
     all.length === 0 && row(toned("muted", "Try /wakeup in 10m | stretch")),
     ...projects.flatMap(([project, own]) => [
       row(),
       heading(project),
-      ...own.map((one) => entryRow(one, indexWidth, snapshot, checks.get(one.entry.index))),
+      ...own.map((one) => entryRow(one, indexWidth, snapshot, lately)),
     ]),
     all.length > shown.length && row(toned("muted", `and ${all.length - shown.length} later ones`)),
     ...(recent.length > 0 ? [row(), heading("Recent runs"), ...recent.map((job) => jobRow(job, snapshot))] : []),
