@@ -192,7 +192,7 @@ describe("after", () => {
 })
 
 describe("watch", () => {
-  it.effect("gives only what is new, and else what has gone", () =>
+  it.effect("gives only what is new, and else a diff", () =>
     Effect.gen(function* () {
       const { machine, feed, pi } = yield* watching("ERROR old\n")
       yield* schedule(pi, "every 3s | Look", { watch: "grep ERROR dev.log" })
@@ -205,8 +205,8 @@ describe("watch", () => {
         feed.text = text
         yield* machine.advance("16 seconds")
       }
-      expect(quoted(machine)).toEqual(["ERROR new\nERROR old", "ERROR old\nERROR old"])
-      expect(texts(machine)[1]).toContain("Only what has gone")
+      expect(quoted(machine)).toEqual(["ERROR new\nERROR old", "- ERROR old\n  ERROR new\n- ERROR old"])
+      expect(texts(machine)[1]).toContain(`A diff ("+" is new, "-" has gone`)
     }),
   )
 
@@ -382,7 +382,7 @@ describe("a check", () => {
         Effect.fail({ message: "Slow down", status: 429, headers: { "retry-after": "3600" } })
       yield* schedule(pi, "now | Other")
       const { checks } = feed
-      feed.text = "b\n"
+      feed.text = "a\nb\n"
       yield* machine.advance("59 minutes")
       expect(feed.checks).toBe(checks)
       machine.scripts.model = () => Effect.succeed("Done.")

@@ -15,8 +15,11 @@ export const Launched = record("launched", { ...slotWait, by: Schema.String, log
 /** A wait is over, so its slot may fire. Every try of that slot gets this result. */
 export const Waited = record("waited", {
   ...slotWait,
-  /** `lost` is an `after` whose Pi went, and `found` a `watch` with no earlier output to compare with. */
-  result: Schema.Literals(["held", "exited", "lost", "added", "removed", "found", "timeout"]),
+  /**
+   * `lost` is an `after` whose Pi went. Of a `watch`, `changed` has a diff, `rewritten` has changed too much for one,
+   * and `found` had no earlier output to compare with. Only earlier releases write `removed`.
+   */
+  result: Schema.Literals(["held", "exited", "lost", "added", "changed", "rewritten", "removed", "found", "timeout"]),
   /** The end of the output, as plain text. */
   output: Schema.String,
   exitCode: optional(Schema.Int),

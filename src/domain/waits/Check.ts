@@ -11,6 +11,9 @@ export const CHECK_MS = 60 * SECOND_MS
 /** The user is told at this many faulty checks in a row. */
 export const FAULTS_TO_TELL = 3
 export const CHECK_BYTES = 2000
+/** Where lines have gone, a watch looks again after this long, until two looks agree or it has made `MAX_LOOKS`. */
+export const LOOK_AGAIN_MS = 5 * SECOND_MS
+export const MAX_LOOKS = 3
 
 export const LastCheck = Schema.Struct({
   /** A hash of the wait that it was for. */
@@ -36,6 +39,12 @@ export interface Check extends LastCheck {
 /** What a command printed, as text that can neither drive a terminal nor exceed `bytes` by much. */
 export const plainEnd = (output: string, bytes: number): string =>
   printable(stripVTControlCharacters(Buffer.from(output).subarray(-bytes).toString())).trim()
+
+/** As `plainEnd`, but from the start of a line where there is one, and with that line's indent. */
+export const lastLines = (text: string, bytes: number): string => {
+  const end = Buffer.from(text.slice(-bytes)).subarray(-bytes).toString()
+  return printable(end === text ? end : end.slice(end.indexOf("\n") + 1)).trimEnd()
+}
 
 const isFaulty = (wait: Wait, check: CheckOutput): boolean =>
   check.exitCode === undefined || (checkKindOf(wait)?.isFaulty(check) ?? false)

@@ -1,4 +1,5 @@
 // What a kind of wait must say about itself. Each kind is one file in `kinds`, and `plan/Wait.ts` lists them.
+import type { Known } from "./Baseline.ts"
 
 interface Wording {
   /** For its option. */
@@ -29,8 +30,12 @@ export interface CheckOutput {
 
 /** What lets an entry fire, and the text for its prompt. */
 export interface Finding {
-  readonly result: "held" | "added" | "removed" | "found"
+  readonly result: "held" | "added" | "changed" | "rewritten" | "found"
   readonly text: string
+  /** Whether lines have gone, as they also do when a server sends one bad page. */
+  readonly isDoubtful?: boolean
+  /** How many characters have gone that may yet come back. */
+  readonly lostSize?: number
 }
 
 /** Its command is a quick check, which is made again and again. */
@@ -40,8 +45,8 @@ export interface CheckKind extends Wording {
   readonly hasBaseline: boolean
   /** Whether a check that ended in time has gone wrong. */
   readonly isFaulty: (check: CheckOutput) => boolean
-  /** What a check that went well has found, if anything. `baseline` is the output that the model knows of. */
-  readonly find: (check: Omit<CheckOutput, "hasStderr">, baseline: string | undefined) => Finding | undefined
+  /** What a check that went well has found, if anything. */
+  readonly find: (check: Omit<CheckOutput, "hasStderr">, known: Known) => Finding | undefined
 }
 
 export type WaitKind = CommandKind | CheckKind

@@ -4,11 +4,15 @@ import { hasStarted } from "../history/Tallies.ts"
 import { stateOfSlot, type Waited, type WaitState } from "../history/Waits.ts"
 import { type Entry, expiry } from "../plan/Entry.ts"
 import { kindOf, type Wait, waitMark } from "../plan/Wait.ts"
+import { brief, firstFew } from "../Text.ts"
 import { DAY_MS, formatDuration } from "../Time.ts"
 import { quotedOutput } from "./Check.ts"
+import { changesForCard, DIFF_KEY } from "./Diff.ts"
 
 /** How much of a log, or of a watch's news, goes into a prompt. */
 export const PROMPT_BYTES = 4000
+const CARD_LINES = 5
+const CARD_LINE_LENGTH = 160
 
 export const waitState = (
   { index, slotMs, wait }: Pick<Entry, "index" | "slotMs" | "wait">,
@@ -53,6 +57,8 @@ export const waitedNote = (wait: Wait, { result, exitCode, tookMs = 0 }: Waited)
     exited: `Its command exited with code ${exitCode} after ${formatDuration(tookMs, 2)}`,
     lost: "Its command was cut off, as when its Pi closes, and has not been started again",
     added: "Its command has new output",
+    changed: "The output of its command has changed",
+    rewritten: "The output of its command has changed too much for a diff",
     removed: "Some output of its command has gone",
     found: "Its command has output, some of which may be old, since it failed when the watch began",
     timeout: kindOf(wait).timeoutNote(tookMs),
@@ -62,7 +68,24 @@ export const waitedNote = (wait: Wait, { result, exitCode, tookMs = 0 }: Waited)
 
 /** The output, for the prompt alone. */
 export const waitedOutput = ({ result, output, log }: Waited): string => {
-  const news = result === "removed" ? "what has gone" : result === "added" ? "what is new" : undefined
-  const what = news && (log ? `The end of ${news}` : `Only ${news}`)
-  return [log && `All of it is in ${log}`, quotedOutput(output, what)].filter(Boolean).join("\n")
+  const part = log ? "The end of" : "Only"
+  const names: Partial<Record<Waited["result"], string>> = {
+    added: `${part} what is new`,
+    removed: `${part} what has gone`,
+    changed: `${log ? "The end of a" : "A"} diff (${DIFF_KEY})`,
+    rewritten: "The end of its output, old and new alike,",
+  }
+  return [log && `All of it is in ${log}`, quotedOutput(output, names[result])].filter(Boolean).join("\n")
+}
+
+/** A few plain lines of a watch's news, for its card. Other waits have none. */
+export const newsLines = ({ result, output }: Waited): Array<string> => {
+  const lines = output.split("\n").filter(Boolean)
+  const news: Partial<Record<Waited["result"], ReadonlyArray<string>>> = {
+    added: lines,
+    found: lines,
+    removed: lines.map((line) => `- ${line}`),
+    changed: changesForCard(lines, CARD_LINES),
+  }
+  return firstFew(news[result] ?? [], CARD_LINES).map((line) => brief(line, CARD_LINE_LENGTH))
 }

@@ -10,7 +10,7 @@ import { entryAlert } from "../../domain/runs/Alert.ts"
 import type { Setup } from "../../domain/setup/Setup.ts"
 import { brief } from "../../domain/Text.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
-import { firstBaseline, knownText } from "../../domain/waits/Baseline.ts"
+import { firstBaseline, knownFrom, NOTHING_KNOWN } from "../../domain/waits/Baseline.ts"
 import {
   cannotRun,
   type Check,
@@ -20,7 +20,9 @@ import {
   FAULTS_TO_TELL,
   faultsText,
   LastCheck,
-  plainEnd,
+  lastLines,
+  LOOK_AGAIN_MS,
+  MAX_LOOKS,
   TRIAL_MS,
 } from "../../domain/waits/Check.ts"
 import type { CheckVerdict, WaitingEntry } from "../../domain/waits/Tasks.ts"
@@ -40,6 +42,11 @@ import type { WaitStore } from "./store.ts"
 const MAX_AT_ONCE = 8
 const MAX_PAUSE_MS = 30 * SECOND_MS
 const PAUSE_GROWTH = 1.5
+
+type Look = LastCheck & Partial<Check>
+
+/** In place of a result: lines have gone, and that may pass. */
+const LOOK_AGAIN = "look again"
 
 interface Pacing {
   /** A one-off runs these two between its checks. */
@@ -84,40 +91,63 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
       yield* store.writeBaseline(index, firstBaseline(yield* makeCheck(entry, setup, undefined)))
   })
 
-  const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, kind: CheckKind, made: Check) {
+  const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, kind: CheckKind, made: Check, isSure: boolean) {
     const { index, wait } = entry
     const kept = yield* store.readBaseline(index, wait)
     if (!kept) return yield* Effect.as(store.writeBaseline(index, firstBaseline(made)), undefined)
     const { history } = yield* historyFile.read
     // Another Pi may have found the news meanwhile, and what it has kept belongs to the result that counts.
     if (!isWaiting(entry, history)) return undefined
-    const text = knownText(kept, answeredMs(history.waits, index))
-    const news = made.faults === 0 ? kind.find(made, text) : undefined
+    const known = knownFrom(kept, answeredMs(history.waits, index))
+    const news = made.faults === 0 ? kind.find(made, known) : undefined
     if (!news) {
       // History names only the last wait that was answered, so answered news must be in this file before the next.
-      const next = text === undefined ? firstBaseline(made) : { wait: kept.wait, text }
+      const next = known.text === undefined ? firstBaseline(made) : { wait: kept.wait, ...known }
       if (next.text !== kept.text) yield* store.writeBaseline(index, next)
       return undefined
     }
-    yield* store.writeBaseline(index, { wait: kept.wait, text, next: { atMs: made.atMs, text: made.stdout } })
+    if (news.isDoubtful && !isSure) return LOOK_AGAIN
+    const next = { atMs: made.atMs, text: made.stdout, lostSize: news.lostSize }
+    yield* store.writeBaseline(index, { wait: kept.wait, ...known, next })
     const bytes = Buffer.from(news.text)
     const log = bytes.length > PROMPT_BYTES ? yield* store.openLog(store.logPath(index, made.atMs)) : undefined
     if (log) yield* log.write(bytes)
-    return { result: news.result, output: plainEnd(news.text, PROMPT_BYTES), log: log?.path() }
+    return { result: news.result, output: lastLines(news.text, PROMPT_BYTES), log: log?.path() }
   }, Effect.scoped)
 
   /** What this check lets its entry fire with, if anything. A kept trial has no `stdout`, and no news either. */
-  const findingOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: LastCheck, stdout: string | undefined) {
+  const findingOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: Look, isSure: boolean) {
+    const { stdout } = check
     const kind = checkKindOf(entry.wait)
-    if (kind?.hasBaseline) return stdout === undefined ? undefined : yield* findNews(entry, kind, { ...check, stdout })
-    const found = kind?.find({ ...check, stdout: stdout ?? "" }, undefined)
+    if (kind?.hasBaseline)
+      return stdout === undefined ? undefined : yield* findNews(entry, kind, { ...check, stdout }, isSure)
+    const found = kind?.find({ ...check, stdout: stdout ?? "" }, NOTHING_KNOWN)
     return found && { result: found.result, output: found.text }
   })
 
-  const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: LastCheck & Partial<Check>) {
+  const resultOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: Look, isSure: boolean) {
     const isGivenUp = polls(entry) && check.atMs >= giveUpMs(entry)
     const timeout = isGivenUp ? ({ result: "timeout", output: check.output } as const) : undefined
-    return (yield* findingOf(entry, check, check.stdout)) ?? timeout
+    return (yield* findingOf(entry, check, isSure)) ?? timeout
+  })
+
+  /** The look that counts, and its result. The task stays busy meanwhile, so the timer's Pi stays for it. */
+  const settle = Effect.fnUntraced(function* (
+    entry: WaitingEntry,
+    first: Look,
+    setupNow: Effect.Effect<Setup, Obstructed>,
+    retry: Pacing["retry"],
+  ) {
+    let check = first
+    let isSure = false
+    for (let looks = 1; ; looks++) {
+      const result = cannotRun(check) ? undefined : yield* retry(resultOf(entry, check, isSure))
+      if (result !== LOOK_AGAIN) return { check, result }
+      yield* Effect.sleep(LOOK_AGAIN_MS)
+      const again: Check = yield* makeCheck(entry, yield* setupNow, check)
+      isSure = again.stdout === check.stdout || looks + 1 === MAX_LOOKS
+      check = again
+    }
   })
 
   /** Checks until there is a verdict, or a result in history. Each check has the setup as it is then. */
@@ -130,19 +160,19 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
       // The snapshot that asked for this check may be older than the last one's result.
       if (!isWaiting(entry, (yield* retry(historyFile.read)).history)) return undefined
       const last = yield* store.readCheck(entry.index, entry.wait)
-      let check = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(entry, yield* setupNow, last)
+      let first = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(entry, yield* setupNow, last)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {
+        const { check, result } = yield* settle(entry, first, setupNow, retry)
         const { atMs, exitCode, output } = check
         if (cannotRun(check))
           return { _tag: "Broken", reason: `its condition exited ${exitCode}: ${brief(output, 200)}` }
-        const result = yield* retry(resultOf(entry, check))
         if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
         if (entry.rule) return { _tag: "Pass", atMs }
         // The timer leaves at the pause. After a mere trial, no such run would ever make a check.
         if (check !== last) yield* onPause
         yield* Effect.timeoutOption(alarm.until(giveUpMs(entry)), pauseMs)
         yield* beforeNext
-        check = yield* makeCheck(entry, yield* setupNow, check)
+        first = yield* makeCheck(entry, yield* setupNow, check)
       }
     },
     Effect.catchTag("ShellError", ({ message }) =>

@@ -1,0 +1,90 @@
+// Which lines of two outputs are the same ones, in a bounded time.
+import * as TextDiff from "effect/TextDiff"
+import { commonEnds, isList, type Lines } from "./Lines.ts"
+
+/** Enough for some hundreds of lines that have changed places. Lines that only one side has cost none. */
+const MAX_STEPS = 200_000
+/** How many copies of an output's first line are tried as the place to which it has scrolled. */
+const MAX_SCROLL_TRIES = 50
+
+/** For each line of the later output, its place in the earlier one, or `NEW`. */
+export type Origins = Int32Array
+export const NEW = -1
+
+/** A line's second copy needs a second copy to match. */
+const inAnyOrder = (before: Lines, after: Lines): Origins => {
+  const first = new Map<string, number>()
+  const next = new Int32Array(before.length)
+  for (let at = before.length - 1; at >= 0; at--) {
+    const line = before[at] ?? ""
+    next[at] = first.get(line) ?? NEW
+    first.set(line, at)
+  }
+  return new Int32Array(after.length).map((_, at) => {
+    const line = after[at] ?? ""
+    const origin = first.get(line) ?? NEW
+    if (origin !== NEW) first.set(line, next[origin] ?? NEW)
+    return origin
+  })
+}
+
+const placesShared = (lines: Lines, others: Lines): Array<number> => {
+  const shared = new Set(others)
+  return lines.map((_, at) => at).filter((at) => shared.has(lines[at] ?? ""))
+}
+
+const inOrder = (before: Lines, after: Lines): Origins | undefined => {
+  const origins = new Int32Array(after.length).fill(NEW)
+  const olds = placesShared(before, after)
+  if (olds.length === 0) return origins
+  const news = placesShared(after, before)
+  let steps = 0
+  // `TextDiff` cannot give up, but it ends at once when all lines are called equal.
+  const isSame = (old: number, now: number): boolean => ++steps > MAX_STEPS || before[old] === after[now]
+  const edits = TextDiff.diffWith(isSame)(olds, news, { maxEdits: 64 })
+  if (steps > MAX_STEPS) return undefined
+  let at = 0
+  for (const { _tag, items } of edits) {
+    if (_tag === "Insert") at += items.length
+    if (_tag === "Equal") for (const origin of items) origins[news[at++] ?? 0] = origin
+  }
+  return origins
+}
+
+/**
+ * Nothing if that takes too long. The common start and end are matched first, so that of lines that occur again and
+ * again, such as the headers of comments, the new copies are those beside the news.
+ */
+export const originsOf = (before: Lines, after: Lines): Origins | undefined => {
+  const [start, end] = commonEnds(before, after)
+  const [olds, news] = [before.slice(start, before.length - end), after.slice(start, after.length - end)]
+  const middle = isList(olds) && isList(news) ? inAnyOrder(olds, news) : inOrder(olds, news)
+  if (!middle) return undefined
+  return new Int32Array(after.length).map((_, at) => {
+    if (at < start) return at
+    const origin = middle[at - start]
+    if (origin === undefined) return at + before.length - after.length
+    return origin === NEW ? NEW : origin + start
+  })
+}
+
+/** How many lines both end `upper` and begin `lower`, where each has others too. */
+const overlap = (upper: Lines, lower: Lines): number => {
+  let at = Math.max(0, upper.length - lower.length)
+  for (let tries = 0; tries < MAX_SCROLL_TRIES; tries++) {
+    at = upper.indexOf(lower[0] ?? "", at + 1)
+    if (at < 0) return 0
+    if (upper.slice(at).every((line, offset) => line === lower[offset])) return upper.length - at
+  }
+  return 0
+}
+
+/**
+ * The lines that came in at one end while others left at the other, as with `tail` and `git log -5`. `kept` is how many
+ * lines the two have in common. An overlap of no more than half of those is chance.
+ */
+export const scrolledIn = (before: Lines, after: Lines, kept: number): Lines | undefined => {
+  const [up, down] = [overlap(before, after), overlap(after, before)]
+  if (2 * Math.max(up, down) <= kept) return undefined
+  return up >= down ? after.slice(up) : after.slice(0, -down)
+}

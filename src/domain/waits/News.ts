@@ -1,0 +1,61 @@
+// What is news in a watch's output, to a model that knows an earlier one.
+import type { Known } from "./Baseline.ts"
+import { NEW, type Origins, originsOf, scrolledIn } from "./Compare.ts"
+import { diffText, type Row, rowsOf } from "./Diff.ts"
+import { inParts, type Lines, linesOf, sizeOf } from "./Lines.ts"
+import type { Finding } from "./WaitKind.ts"
+
+/** A diff has at most this many lines, or parts of long ones, that are new or have gone. */
+const MAX_CHANGES = 2000
+
+const added = (lines: Lines): Finding => ({ result: "added", text: lines.join("\n") })
+
+const rewritten = (before: Lines, after: Lines): Finding => ({
+  result: "rewritten",
+  text: after.join("\n"),
+  isDoubtful: true,
+  lostSize: sizeOf(before),
+})
+
+const newIn = (after: Lines, origins: Origins): Lines => after.filter((_, at) => origins[at] === NEW)
+
+const sizeWith = (rows: ReadonlyArray<Row>, sign: Row["sign"]): number =>
+  rows.reduce((size, row) => (row.sign === sign ? size + row.text.length : size), 0)
+
+const changed = (rows: ReadonlyArray<Row>): Finding => {
+  const lostSize = sizeWith(rows, "-")
+  const hasRecovered = sizeWith(rows, "=") > sizeWith(rows, "+")
+  return { result: "changed", text: diffText(rows), isDoubtful: lostSize > 0, lostSize: hasRecovered ? 0 : lostSize }
+}
+
+/** The new lines, if no others have gone but by scrolling. */
+const onlyNew = (before: Lines, after: Lines, origins: Origins): Lines | undefined => {
+  const fresh = newIn(after, origins)
+  const kept = after.length - fresh.length
+  return kept === before.length ? fresh : scrolledIn(before, after, kept)
+}
+
+export const newsIn = ({ text, earlier }: Known, output: string): Finding | undefined => {
+  if (text === output) return undefined
+  const [before, after] = [linesOf(text ?? ""), linesOf(output)]
+  if (text === undefined) return after.length > 0 ? { ...added(after), result: "found" } : undefined
+  const origins = originsOf(before, after)
+  if (!origins) return rewritten(before, after)
+  const fresh = onlyNew(before, after, origins)
+  if (fresh?.length === 0) return undefined
+  if (fresh && earlier.length === 0) return added(fresh)
+
+  const [oldParts, parts] = [inParts(before), inParts(after)]
+  const isUncut = oldParts.length === before.length && parts.length === after.length
+  const partOrigins = isUncut ? origins : originsOf(oldParts, parts)
+  if (!partOrigins) return fresh ? added(fresh) : rewritten(before, after)
+  const kept = parts.length - newIn(parts, partOrigins).length
+  if (!fresh && oldParts.length - kept > MAX_CHANGES) return rewritten(before, after)
+
+  const pasts = earlier.map((one) => originsOf(inParts(linesOf(one.text)), parts))
+  const isBack = (at: number): boolean => pasts.some((past) => past !== undefined && past[at] !== NEW)
+  const rows = rowsOf(oldParts, parts, partOrigins, isBack)
+  if (fresh && !rows.some(({ sign }) => sign === "=")) return added(fresh)
+  const changes = rows.filter(({ sign }) => sign === "+" || sign === "-").length
+  return changes > MAX_CHANGES ? rewritten(before, after) : changed(rows)
+}
