@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { ShellError } from "../../src/services/Shell.ts"
 import { HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { planOf, refusal, schedule, times } from "./support.ts"
 
@@ -75,7 +76,40 @@ it.effect("a command that cannot run is refused from the model, and pauses an en
     expect(yield* machine.read(PLAN)).toBe("")
     yield* pi.command("/wakeup --if nope in 1s | Look")
     yield* machine.advance("1 second")
-    expect(yield* machine.read(PLAN)).toContain("- paused: its condition exited 127: nope: command not found")
+    expect(yield* machine.read(PLAN)).toContain(
+      "- paused: its condition could not run (exit 127). /wakeup check 0 shows",
+    )
+  }),
+)
+
+const SECRET = "postgres://app:secret@db/app"
+
+it.effect.each([
+  ["fails", "waiting", Effect.succeed({ exitCode: 2, output: "", stderr: SECRET })],
+  ["hangs", "waiting", Effect.never],
+  ["cannot run", "paused", exit(127, SECRET)],
+  ["has no shell", "paused", Effect.fail(new ShellError({ command: "psql", cause: SECRET }))],
+] as const)("what a check that %s prints is in no event, and the user can look it up", ([, type, result]) =>
+  Effect.gen(function* () {
+    const pushed: Array<string> = []
+    const machine = yield* makeHarness({
+      shell: (_command, _cwd, { input, print }) =>
+        input === undefined
+          ? Effect.andThen(print(SECRET), result)
+          : Effect.andThen(
+              Effect.sync(() => pushed.push(input)),
+              exit(0),
+            ),
+    })
+    yield* machine.write("~/.pi/agent/settings.json", `{"wakeup": {"notifyCommand": "push"}}`)
+    const pi = yield* machine.start()
+    yield* pi.command("/wakeup --if psql every 2m | Look")
+    yield* machine.advance("10 minutes")
+    expect(pushed.map((event) => JSON.parse(event))).toMatchObject([
+      { type, text: expect.stringContaining("/wakeup check 0 shows its output") },
+    ])
+    expect(JSON.stringify([pushed, pi.screen.events, yield* machine.read(PLAN)])).not.toContain("secret")
+    expect(yield* pi.command("/wakeup check 0")).toContain(SECRET)
   }),
 )
 

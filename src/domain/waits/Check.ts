@@ -59,7 +59,11 @@ export const checkFrom = (wait: Wait, result: CheckOutput, atMs: number, faultsB
 })
 
 /** The shell's own codes for "cannot run it" and "no such command". */
-export const cannotRun = ({ exitCode }: Pick<LastCheck, "exitCode">): boolean => exitCode === 126 || exitCode === 127
+export const COULD_NOT_RUN = 126
+const NOT_FOUND = 127
+
+export const cannotRun = ({ exitCode }: Pick<LastCheck, "exitCode">): boolean =>
+  exitCode === COULD_NOT_RUN || exitCode === NOT_FOUND
 
 /** For the model. The fence keeps the output from passing for the rest of the text. */
 export const quotedOutput = (output: string, what = "The end of its output"): string =>
@@ -91,11 +95,20 @@ export const lastCheckText = (check: LastCheck, nowMs: number): string =>
     quotedOutput(check.output),
   )
 
+const faultsOpening = (index: number, { exitCode, faults }: LastCheck): string =>
+  `The check of wake-up #${index} has ${exitCode === undefined ? "run out of time" : "failed"} ${faults} times in a row, and goes on`
+
+/** For the user's own screen. */
 export const faultsText = (index: number, check: LastCheck): string => {
-  const fault = check.exitCode === undefined ? "run out of time" : "failed"
   const said = brief(check.output.slice(-240), 240) || checkSummary(check)
-  return sentences(
-    `The check of wake-up #${index} has ${fault} ${check.faults} times in a row, and goes on: ${said}`,
-    hintFor(check),
-  )
+  return sentences(`${faultsOpening(index, check)}: ${said}`, hintFor(check))
 }
+
+// Output may hold a secret, so an event, and the reason for a pause, which becomes one, only say where it is.
+const whereOutputIs = (index: number): string => `/wakeup check ${index} shows its output.`
+
+export const faultsEventText = (index: number, check: LastCheck): string =>
+  sentences(`${faultsOpening(index, check)}. It ${checkSummary(check)}.`, hintFor(check), whereOutputIs(index))
+
+export const cannotRunReason = (index: number, { exitCode }: Pick<LastCheck, "exitCode">): string =>
+  `its condition could not run (exit ${exitCode}). ${whereOutputIs(index)}`

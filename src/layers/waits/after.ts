@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { Launched } from "../../domain/history/Waits.ts"
 import { waitMark } from "../../domain/plan/Wait.ts"
 import type { Setup } from "../../domain/setup/Setup.ts"
-import { plainEnd } from "../../domain/waits/Check.ts"
+import { COULD_NOT_RUN, plainEnd } from "../../domain/waits/Check.ts"
 import type { WaitingEntry } from "../../domain/waits/Tasks.ts"
 import { PROMPT_BYTES, waitedRecord, type WaitResult, waitState } from "../../domain/waits/WaitState.ts"
 import { History } from "../../services/History.ts"
@@ -13,9 +13,6 @@ import { Shell } from "../../services/Shell.ts"
 import { Vigil } from "../../services/Vigil.ts"
 import type { Supervisor } from "../internal/supervisor.ts"
 import type { WaitStore } from "./store.ts"
-
-/** As the shell would say it. */
-const COULD_NOT_RUN = 126
 
 export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
   const historyFile = yield* History

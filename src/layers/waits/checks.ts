@@ -8,16 +8,18 @@ import { polls } from "../../domain/plan/Entry.ts"
 import { checkKindOf, type Wait } from "../../domain/plan/Wait.ts"
 import { entryAlert } from "../../domain/runs/Alert.ts"
 import type { Setup } from "../../domain/setup/Setup.ts"
-import { brief } from "../../domain/Text.ts"
 import { SECOND_MS } from "../../domain/Time.ts"
 import { firstBaseline, knownFrom, NOTHING_KNOWN } from "../../domain/waits/Baseline.ts"
 import {
   cannotRun,
+  cannotRunReason,
   type Check,
   CHECK_BYTES,
   CHECK_MS,
   checkFrom,
+  COULD_NOT_RUN,
   FAULTS_TO_TELL,
+  faultsEventText,
   faultsText,
   LastCheck,
   lastLines,
@@ -80,7 +82,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     yield* store.writeCheck(index, made)
     if (made.faults === FAULTS_TO_TELL && !cannotRun(made)) {
       yield* ui.notify(faultsText(index, made), "warning")
-      yield* alerts.send(entryAlert("waiting", entry, home, "has a broken check", faultsText(index, made)))
+      yield* alerts.send(entryAlert("waiting", entry, home, "has a broken check", faultsEventText(index, made)))
     }
     return made
   })
@@ -150,6 +152,14 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     }
   })
 
+  /** What the shell said is kept as the last check, where the user can read it. */
+  const notStarted = Effect.fnUntraced(function* ({ index, wait }: WaitingEntry, { message }: ShellError) {
+    const result = { exitCode: COULD_NOT_RUN, output: message, stdout: "", hasStderr: true }
+    const check = checkFrom(wait, result, yield* Clock.currentTimeMillis)
+    yield* store.writeCheck(index, check)
+    return { _tag: "Broken", reason: cannotRunReason(index, check) } satisfies CheckVerdict
+  })
+
   /** Checks until there is a verdict, or a result in history. Each check has the setup as it is then. */
   const untilResult = Effect.fnUntraced(
     function* (
@@ -163,9 +173,8 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
       let first = last?.trialOfMs === entry.slotMs ? last : yield* makeCheck(entry, yield* setupNow, last)
       for (let pauseMs = SECOND_MS; ; pauseMs = Math.min(pauseMs * PAUSE_GROWTH, MAX_PAUSE_MS)) {
         const { check, result } = yield* settle(entry, first, setupNow, retry)
-        const { atMs, exitCode, output } = check
-        if (cannotRun(check))
-          return { _tag: "Broken", reason: `its condition exited ${exitCode}: ${brief(output, 200)}` }
+        const { atMs } = check
+        if (cannotRun(check)) return { _tag: "Broken", reason: cannotRunReason(entry.index, check) }
         if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
         if (entry.rule) return { _tag: "Pass", atMs }
         // The timer leaves at the pause. After a mere trial, no such run would ever make a check.
@@ -175,9 +184,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
         first = yield* makeCheck(entry, yield* setupNow, check)
       }
     },
-    Effect.catchTag("ShellError", ({ message }) =>
-      Effect.succeed<CheckVerdict>({ _tag: "Broken", reason: `its condition could not run: ${message}` }),
-    ),
+    (effect, entry) => Effect.catchTag(effect, "ShellError", (error) => notStarted(entry, error)),
     // A check says nothing if its project has gone away meanwhile.
     (effect, _, setupNow) => Effect.tap(effect, (verdict) => (verdict ? setupNow : Effect.void)),
   )
