@@ -64,9 +64,12 @@ const make = Effect.gen(function* () {
     const last = brief(text.trimEnd().split("\n").at(-1) ?? "", 200)
     return last && `${shortenHome(log, home)} ends with: ${last}`
   })
+  const stoppedOpening = Effect.map(
+    lastRanText,
+    (lastRan) => `The timer has stopped, so routines do not run while Pi is closed. It ${lastRan}.`,
+  )
   const stoppedText = Effect.gen(function* () {
-    const opening = `The timer has stopped, so routines do not run while Pi is closed. It ${yield* lastRanText}.`
-    return [opening, yield* logText, MEND].filter(Boolean).join("\n")
+    return [yield* stoppedOpening, yield* logText, MEND].filter(Boolean).join("\n")
   })
 
   const status = Effect.gen(function* () {
@@ -87,8 +90,9 @@ const make = Effect.gen(function* () {
       const hasStopped = (yield* isOn) && ((yield* lastRanMs) ?? 0) === beforeMs && !(yield* isAtWork)
       if (!hasStopped || toldMs === beforeMs || ownerOf(yield* peers.known)?.id !== peers.id) continue
       toldMs = beforeMs
-      const text = yield* stoppedText
-      yield* ui.notify(text, "warning")
+      yield* ui.notify(yield* stoppedText, "warning")
+      // The log may end with what a command printed, which no event holds.
+      const text = `${yield* stoppedOpening}\n${MEND}`
       yield* alerts.sendOnce(`timer ${beforeMs}`, { type: "waiting", title: "The timer has stopped", text })
     }
   }).pipe(Effect.catch(problems.show))

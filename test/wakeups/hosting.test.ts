@@ -555,6 +555,7 @@ describe("the timer", () => {
       yield* machine.write("~/.pi/agent/wakeup/timer.log", "timer.sh: pi: not found\n")
       yield* machine.advance("1 hour")
       expect(pi.screen.events.map(({ title }) => title)).toEqual(["The timer has stopped"])
+      expect(pi.screen.events[0]?.text).not.toContain("pi: not found")
       expect(notices(pi).match(/has stopped.*\n.*pi: not found/g)).toHaveLength(1)
       expect(yield* pi.command("/wakeup timer")).toContain("last ran 1h ago")
     }),
