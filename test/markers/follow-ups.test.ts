@@ -58,7 +58,9 @@ describe("verify", () => {
           text: expect.stringMatching(/verify failed \(exit \d+\): npm test\n```\n\d+ wrong/),
         },
       ])
-      expect(pi.screen.events.filter(({ type }) => type === "ended")).toMatchObject([{ ending: "failed" }])
+      expect(pi.screen.events.filter(({ type }) => type === "ended")).toMatchObject([
+        { ending: "failed", text: expect.stringMatching(/verify failed \(exit \d+\): npm test(?![^]*wrong)/) },
+      ])
       expect(JSON.parse(yield* pi.command("/wakeup inbox --json")).runs).toMatchObject([
         { ending: "failed", text: expect.stringContaining("verify failed") },
       ])

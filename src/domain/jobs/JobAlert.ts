@@ -30,7 +30,7 @@ export const endedAlert = (job: Job, report: JobReport, history: HistoryIndex): 
   return {
     type: "ended",
     title: `${runName(subject)} ${statusOf(job)}: ${subject.title}`,
-    text: report.text ?? job.detail ?? "",
+    text: report.eventText ?? report.text ?? job.detail ?? "",
     index: subject.kind === "wakeup" ? subject.index : undefined,
     project: folderOf(job),
     ending: job.result,

@@ -17,6 +17,8 @@ export interface JobReport {
   readonly ending?: Ending | undefined
   /** In place of its last try's answer or error. */
   readonly text?: string | undefined
+  /** In place of `text` in the event, where that quotes a command's output. */
+  readonly eventText?: string | undefined
   /** Its changes, where the source knows them exactly. */
   readonly changes?: { readonly files: ReadonlyArray<string>; readonly diff: string | undefined }
   /** Whether the user should look at it, even if it ended well. */

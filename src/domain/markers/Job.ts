@@ -192,13 +192,16 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   const ledger = { ...withState(used, [job], state), last }
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
   const stays = record !== undefined && !job.question && status === "done"
-  const lines = [
-    isAnswered ? detailOf(outcome)?.trim() : reason,
-    cancellation === "superseded" && diff && "Its edits are taken back, but for these, which you have changed since.",
-    isAnswered && verification && verificationText(verification),
-    stays && "The marker is still there.",
-    isPutOff(end) && "It is not tried again: its marker could not be put back.",
-  ]
+  const textWith = (verified: Verification | undefined): string =>
+    [
+      isAnswered ? detailOf(outcome)?.trim() : reason,
+      cancellation === "superseded" && diff && "Its edits are taken back, but for these, which you have changed since.",
+      isAnswered && verified && verificationText(verified),
+      stays && "The marker is still there.",
+      isPutOff(end) && "It is not tried again: its marker could not be put back.",
+    ]
+      .filter(Boolean)
+      .join("\n")
   const hints = [
     ...(verification && !verification.failure ? [`verify passed: ${brief(verification.command)}`] : []),
     ...(runs > 1 ? [`${runs} runs`] : []),
@@ -207,12 +210,13 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     ...(diff && !isPutOff(end) ? [`/llmiterate undo ${fileAndLine(job)}`] : []),
     ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
   ]
-  const text = lines.filter(Boolean).join("\n")
+  const text = textWith(verification)
+  const eventText = verification?.failure && textWith({ ...verification, output: "" })
   // Where its last run says it all, the job ends as that did.
   const ending =
     status === "cancelled" || status === "skipped" || (status === "failed" && (isAnswered || isPutOff(end)))
       ? status
       : undefined
   const changes = { files: [...new Set(edits.map((edit) => edit.file))], diff }
-  return { ledger, news: { _tag: "Over", report: { ending, text, changes, isAmiss: stays, hints } } }
+  return { ledger, news: { _tag: "Over", report: { ending, text, eventText, changes, isAmiss: stays, hints } } }
 }
