@@ -18,7 +18,14 @@ import * as Edits from "../domain/wakeups/requests/Edits.ts"
 import type { Asker } from "../domain/wakeups/requests/Edits.ts"
 import { consentFor, type Granted, inQuestion, limitsOf, privilegesOf } from "../domain/wakeups/requests/Privileges.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
-import { commandFolder, entryFor, isDueNow, needsTrial, storeEntry } from "../domain/wakeups/requests/Schedule.ts"
+import {
+  commandFolder,
+  entryFor,
+  isDueNow,
+  isNone,
+  needsTrial,
+  storeEntry,
+} from "../domain/wakeups/requests/Schedule.ts"
 import { consentText, type Prospect, workplaceText } from "../domain/wakeups/requests/ScheduleReply.ts"
 import { readToolCall } from "../domain/wakeups/requests/ToolCall.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
@@ -241,11 +248,17 @@ const make = Effect.gen(function* () {
     check: recipes,
   }
 
+  /** A watch never fires for what its command prints already. */
+  const adviceFor = ({ action, watch }: ToolRequest): string | undefined =>
+    (action === "schedule" || action === "change") && watch?.trim() && !isNone(watch)
+      ? "If its present output calls for the work, do that now. Do not wait for a change: you will be prompted."
+      : advice[action]
+
   return Requests.of({
     originOf,
     answer: (request, caller) =>
       (caller.by === "model" ? replyToModel : reply)(request, caller).pipe(
-        Effect.map((text) => ({ reply: text, text: [text, advice[request.action]].filter(Boolean).join("\n") })),
+        Effect.map((text) => ({ reply: text, text: [text, adviceFor(request)].filter(Boolean).join("\n") })),
         Effect.catchTag("Refused", (refused) =>
           caller.by === "model"
             ? new Refused({ message: `${refused.message}\n${recipes}`, reply: refused.message })

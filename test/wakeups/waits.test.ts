@@ -210,6 +210,16 @@ describe("watch", () => {
     }),
   )
 
+  it.effect("tells the model to deal with the present output now", () =>
+    Effect.gen(function* () {
+      const { pi } = yield* watching("test FAILURE\n")
+      const reply = yield* schedule(pi, "every 5m | Fix CI if it is red", { watch: "gh pr checks" })
+      expect(reply).toMatch(/test FAILURE\n```\nIf its present output calls for the work, do that now/)
+      expect(reply).not.toContain("Do not do the work now")
+      expect(yield* schedule(pi, "in 5m | Look", { watch: "none" })).toContain("Do not do the work now")
+    }),
+  )
+
   it.effect("keeps a repeated header with the comment that it heads", () =>
     Effect.gen(function* () {
       const { machine, feed, pi } = yield* watching("by ann\nfirst\nend\n")
