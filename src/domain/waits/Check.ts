@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { checkKindOf, type Wait, waitMark } from "../plan/Wait.ts"
 import { brief, codeBlock, printable } from "../Text.ts"
 import { ago, formatDuration, SECOND_MS } from "../Time.ts"
+import { LONG_LINE } from "./Lines.ts"
 import type { CheckOutput } from "./WaitKind.ts"
 
 export const TRIAL_MS = 10 * SECOND_MS
@@ -40,10 +41,12 @@ export interface Check extends LastCheck {
 export const plainEnd = (output: string, bytes: number): string =>
   printable(stripVTControlCharacters(Buffer.from(output).subarray(-bytes).toString())).trim()
 
-/** As `plainEnd`, but from the start of a line where there is one, and with that line's indent. */
+/** As `plainEnd`, but from the start of a line where one is near, and with that line's indent. */
 export const lastLines = (text: string, bytes: number): string => {
   const end = Buffer.from(text.slice(-bytes)).subarray(-bytes).toString()
-  return printable(end === text ? end : end.slice(end.indexOf("\n") + 1)).trimEnd()
+  if (end === text) return printable(text).trimEnd()
+  const cutLine = end.indexOf("\n")
+  return printable(cutLine >= 0 && cutLine < LONG_LINE ? end.slice(cutLine + 1) : `…${end}`).trimEnd()
 }
 
 const isFaulty = (wait: Wait, check: CheckOutput): boolean =>

@@ -1,9 +1,10 @@
 // Which lines of two outputs are the same ones, in a bounded time.
 import * as TextDiff from "effect/TextDiff"
 import { commonEnds, isList, type Lines } from "./Lines.ts"
+import { step, type Steps } from "./WaitKind.ts"
 
 /** Enough for some hundreds of lines that have changed places. Lines that only one side has cost none. */
-const MAX_STEPS = 200_000
+const MAX_COMPARISONS = 200_000
 /** How many copies of an output's first line are tried as the place to which it has scrolled. */
 const MAX_SCROLL_TRIES = 50
 
@@ -33,16 +34,16 @@ const placesShared = (lines: Lines, others: Lines): Array<number> => {
   return lines.map((_, at) => at).filter((at) => shared.has(lines[at] ?? ""))
 }
 
-const inOrder = (before: Lines, after: Lines): Origins | undefined => {
+function* inOrder(before: Lines, after: Lines): Steps<Origins | undefined> {
   const origins = new Int32Array(after.length).fill(NEW)
-  const olds = placesShared(before, after)
+  const olds = yield* step(() => placesShared(before, after))
   if (olds.length === 0) return origins
-  const news = placesShared(after, before)
-  let steps = 0
+  const news = yield* step(() => placesShared(after, before))
+  let comparisons = 0
   // `TextDiff` cannot give up, but it ends at once when all lines are called equal.
-  const isSame = (old: number, now: number): boolean => ++steps > MAX_STEPS || before[old] === after[now]
-  const edits = TextDiff.diffWith(isSame)(olds, news, { maxEdits: 64 })
-  if (steps > MAX_STEPS) return undefined
+  const isSame = (old: number, now: number): boolean => ++comparisons > MAX_COMPARISONS || before[old] === after[now]
+  const edits = yield* step(() => TextDiff.diffWith(isSame)(olds, news, { maxEdits: 64 }))
+  if (comparisons > MAX_COMPARISONS) return undefined
   let at = 0
   for (const { _tag, items } of edits) {
     if (_tag === "Insert") at += items.length
@@ -55,10 +56,10 @@ const inOrder = (before: Lines, after: Lines): Origins | undefined => {
  * Nothing if that takes too long. The common start and end are matched first, so that of lines that occur again and
  * again, such as the headers of comments, the new copies are those beside the news.
  */
-export const originsOf = (before: Lines, after: Lines): Origins | undefined => {
-  const [start, end] = commonEnds(before, after)
+export function* originsOf(before: Lines, after: Lines): Steps<Origins | undefined> {
+  const [start, end] = yield* step(() => commonEnds(before, after))
   const [olds, news] = [before.slice(start, before.length - end), after.slice(start, after.length - end)]
-  const middle = isList(olds) && isList(news) ? inAnyOrder(olds, news) : inOrder(olds, news)
+  const middle = isList(olds) && isList(news) ? yield* step(() => inAnyOrder(olds, news)) : yield* inOrder(olds, news)
   if (!middle) return undefined
   return new Int32Array(after.length).map((_, at) => {
     if (at < start) return at

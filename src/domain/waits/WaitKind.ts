@@ -38,6 +38,14 @@ export interface Finding {
   readonly lostSize?: number
 }
 
+/** Work that yields between its steps, so that its caller can let Pi have the thread. */
+export type Steps<A> = Generator<void, A, void>
+
+export function* step<A>(work: () => A): Steps<A> {
+  yield
+  return work()
+}
+
 /** Its command is a quick check, which is made again and again. */
 export interface CheckKind extends Wording {
   readonly work: "check"
@@ -46,7 +54,7 @@ export interface CheckKind extends Wording {
   /** Whether a check that ended in time has gone wrong. */
   readonly isFaulty: (check: CheckOutput) => boolean
   /** What a check that went well has found, if anything. */
-  readonly find: (check: Omit<CheckOutput, "hasStderr">, known: Known) => Finding | undefined
+  readonly find: (check: Omit<CheckOutput, "hasStderr">, known: Known) => Steps<Finding | undefined>
 }
 
 export type WaitKind = CommandKind | CheckKind

@@ -28,7 +28,7 @@ import {
   TRIAL_MS,
 } from "../../domain/waits/Check.ts"
 import type { CheckVerdict, WaitingEntry } from "../../domain/waits/Tasks.ts"
-import type { CheckKind } from "../../domain/waits/WaitKind.ts"
+import type { CheckKind, Steps } from "../../domain/waits/WaitKind.ts"
 import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
@@ -57,6 +57,15 @@ interface Pacing {
   /** Repeats what the disk has refused, so that the command need not run again for that. */
   readonly retry: Supervisor["retry"]
 }
+
+/** Lets Pi have the thread after each step. */
+const inTurns = Effect.fnUntraced(function* <A>(steps: Steps<A>) {
+  for (;;) {
+    const step = steps.next()
+    yield* Effect.yieldNow
+    if (step.done) return step.value
+  }
+})
 
 export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const { home } = yield* Environment
@@ -101,7 +110,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     // Another Pi may have found the news meanwhile, and what it has kept belongs to the result that counts.
     if (!isWaiting(entry, history)) return undefined
     const known = knownFrom(kept, answeredMs(history.waits, index))
-    const news = made.faults === 0 ? kind.find(made, known) : undefined
+    const news = made.faults === 0 ? yield* inTurns(kind.find(made, known)) : undefined
     if (!news) {
       // History names only the last wait that was answered, so answered news must be in this file before the next.
       const next = known.text === undefined ? firstBaseline(made) : { wait: kept.wait, ...known }
@@ -123,7 +132,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     const kind = checkKindOf(entry.wait)
     if (kind?.hasBaseline)
       return stdout === undefined ? undefined : yield* findNews(entry, kind, { ...check, stdout }, isSure)
-    const found = kind?.find({ ...check, stdout: stdout ?? "" }, NOTHING_KNOWN)
+    const found = kind && (yield* inTurns(kind.find({ ...check, stdout: stdout ?? "" }, NOTHING_KNOWN)))
     return found && { result: found.result, output: found.text }
   })
 

@@ -1,5 +1,5 @@
 // `if` fires when a quick check exits 0.
-import { type CheckKind, checkPromise } from "../WaitKind.ts"
+import { type CheckKind, checkPromise, step } from "../WaitKind.ts"
 
 export const If: CheckKind = {
   work: "check",
@@ -10,5 +10,5 @@ export const If: CheckKind = {
   timeoutNote: () => "Its condition never held, and the wait is over",
   hasBaseline: false,
   isFaulty: ({ exitCode, hasStderr }) => exitCode !== 0 && hasStderr,
-  find: ({ exitCode, output }) => (exitCode === 0 ? { result: "held", text: output } : undefined),
+  find: ({ exitCode, output }) => step(() => (exitCode === 0 ? { result: "held", text: output } : undefined)),
 }
