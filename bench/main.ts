@@ -88,6 +88,8 @@ async function waits(packages: string): Promise<void> {
   for (const mb of [10, 100]) row(`Longest stall while an after prints ${mb} MB`, "", ms(await Waits.floodStallMs(mb)))
   for (const lines of [1000, 10_000])
     row(`Longest stall as a watch finds news in ${lines} lines`, "", ms(await Waits.newsStallMs(lines)))
+  for (const [name, change] of Object.entries(Waits.CHANGES))
+    row(`Longest stall as a watch compares 10000 lines: ${name}`, "", ms(await Waits.changeStallMs(change)))
   for (const count of [200, 2000])
     row(`Longest stall with ${count} checks due`, "", ms(await Waits.checksStallMs(count)))
   for (const runs of [50, 500]) row(`Input tokens of ${runs} quiet runs`, "", String(await Waits.quietTokens(runs)))

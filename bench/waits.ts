@@ -54,6 +54,23 @@ export function newsStallMs(lines: number): Promise<number> {
   return stallUntilPromptMs(`--watch "cat feed"`, feed(`New\n${old}Newer\n`), feed(old))
 }
 
+const numbered = (line: (n: number) => string): string => Array.from({ length: 10_000 }, (_, n) => line(n)).join("")
+const comment = (n: number): string => `  Comment number ${n} of this page\n`
+const item = (n: number): string => `<li class="item">Comment number ${n}</li>`
+
+/** Outputs of 10,000 lines, or of one of 400 KB, before and after. Indented lines are the slower to compare. */
+export const CHANGES: Record<string, readonly [before: string, after: string]> = {
+  "all changed": [numbered(comment), numbered((n) => comment(n + 10_000))],
+  "every second": [numbered(comment), numbered((n) => comment(n % 2 ? n : n + 10_000))],
+  shuffled: [numbered(comment), numbered((n) => comment((n * 7919) % 10_000))],
+  "one line": [numbered(item), numbered((n) => item(n % 4000 === 1 ? -n : n))],
+}
+
+export function changeStallMs([before, after]: readonly [string, string]): Promise<number> {
+  const feed = (text: string) => (sandbox: Sandbox) => sandbox.project("app", { feed: text })
+  return stallUntilPromptMs(`--watch "cat feed"`, feed(after), feed(before))
+}
+
 /** The longest stall while this many repeats fall due together, each with a check that finds nothing. */
 export const checksStallMs = (count: number): Promise<number> =>
   inSandbox(async (sandbox, open) => {
