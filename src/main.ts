@@ -1,5 +1,4 @@
 // Composes the real layers, and gives them two lifetimes: one runtime for each Pi, bound to one session at a time.
-import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -28,6 +27,7 @@ import { PiHostLive } from "./pi/PiHost.ts"
 import { type Binding, type Opening, runsDue } from "./pi/protocol.ts"
 import { ShellLive } from "./pi/Shell.ts"
 import { SystemTimerLive } from "./pi/SystemTimer.ts"
+import { SpawnerLive } from "./pi/taskkill.ts"
 import { UiLive } from "./pi/Ui.ts"
 import { WorkerLive } from "./pi/Worker.ts"
 import { Commands } from "./services/Commands.ts"
@@ -42,7 +42,7 @@ const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
     Layer.provide(Layer.mergeAll(WorkerLive, GitLive, RepositoriesLive, ShellLive, LockLive, WatcherLive, AlarmLive)),
     Layer.provide(Layer.mergeAll(ChildrenLive, LoginShellLive, PowerLive, ProcessesLive, SystemTimerLive)),
     Layer.provide(afterYield(PiHostLive)),
-    Layer.provide(Layer.merge(LaunchLive, NodeChildProcessSpawner.layer)),
+    Layer.provide(Layer.merge(LaunchLive, SpawnerLive)),
     Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),
     Layer.provideMerge(LoggerLive),
     Layer.provideMerge(

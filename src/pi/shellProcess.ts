@@ -1,5 +1,5 @@
 // Starts a shell as Pi's own `bash` tool does, once the machine has room for it, and ends it with all that it has started.
-import { type ChildProcess, spawn, spawnSync } from "node:child_process"
+import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
 import { closeSync, openSync } from "node:fs"
 import { devNull } from "node:os"
@@ -21,6 +21,7 @@ import { Environment } from "../services/Environment.ts"
 import type { ShellOptions } from "../services/Shell.ts"
 import { PiModules } from "./CurrentSession.ts"
 import { RUN_VARIABLE } from "./protocol.ts"
+import { endTree } from "./taskkill.ts"
 
 const IS_WINDOWS = process.platform === "win32"
 /** Where Pi's runner for Git Bash looks for the command. */
@@ -37,12 +38,6 @@ const requireSpareFiles = (): void => {
   } finally {
     opened.forEach((file) => closeSync(file))
   }
-}
-
-/** By its full path, or Windows would look in the project first. It is waited for, since it cannot find the tree once Pi has gone. */
-const endTree = (pid: number): void => {
-  const taskkill = join(process.env.SystemRoot ?? String.raw`C:\Windows`, "System32", "taskkill.exe")
-  spawnSync(taskkill, ["/F", "/T", "/PID", String(pid)], { stdio: "ignore", timeout: 2000, windowsHide: true })
 }
 
 /** Gives the way to end what is left of a command. */
