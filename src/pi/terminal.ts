@@ -1,6 +1,7 @@
 // What we do with the terminal behind Pi's back: a desktop notification, a print run's output, and the user's editor.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { homedir } from "node:os"
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent"
 import * as Effect from "effect/Effect"
 import { constVoid } from "effect/Function"
@@ -55,7 +56,10 @@ export const runEditor = (
   const isWindows = process.platform === "win32"
   const command = configured?.trim() || process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "nano")
   const edit = async (): Promise<unknown> => {
-    const child = spawn(`${command} ${isWindows ? `"${path}"` : shellWord(path)}`, { shell: true, stdio: "inherit" })
+    const line = `${command} ${isWindows ? `"${path}"` : shellWord(path)}`
+    // Windows looks for a program in the current folder first, so that must not be the project.
+    const cwd = isWindows ? homedir() : undefined
+    const child = spawn(line, { shell: true, stdio: "inherit", cwd })
     const [code] = await once(child, "exit")
     return code === 0 ? undefined : `it exited ${code}`
   }
