@@ -18,8 +18,10 @@ import { timeLimit } from "./internal/timeLimit.ts"
 const LIMIT_SECONDS = 10
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
+/** The `env` of macOS 11 has no `-0`, so there Perl prints the same. */
+export const PRINT_VARIABLES = `/usr/bin/env -0 || /usr/bin/perl -l0 -e "print join q(=), each %ENV for 1..keys %ENV"`
 /** Any shell can read this line. The listing stands between two marks, so that a banner does no harm. */
-const LIST = `/bin/sh -c 'printf "<%s>" rouse; /usr/bin/env -0; printf "</%s>" rouse'`
+const LIST = `/bin/sh -c 'printf "<%s>" rouse; ${PRINT_VARIABLES}; printf "</%s>" rouse'`
 const LISTING = /<rouse>(.*\0)<\/rouse>/s
 /** A question in the profile gets the first line, which is no yes. A shell that the profile changes to runs the second. */
 const INPUT = `#\n ${LIST}\n`
@@ -36,6 +38,9 @@ const accountShell = (): string => {
   return shell && !/(nologin|false)$/.test(shell) ? shell : "/bin/sh"
 }
 
+/** csh and tcsh take `-l` only as their one argument, so they get the line from their input. */
+const argumentsOf = (shell: string): Array<string> => (/\/t?csh$/.test(shell) ? ["-l"] : ["-i", "-l", "-c", LIST])
+
 export const makeLoginShell = Effect.fnUntraced(function* (shellOf: () => string) {
   const { dirname } = yield* Path.Path
   const spawner = yield* ChildProcessSpawner
@@ -44,7 +49,7 @@ export const makeLoginShell = Effect.fnUntraced(function* (shellOf: () => string
   /** Reads no further than the listing, since a program that the profile has started may keep the output open. */
   const listingOf = Effect.fnUntraced(function* (shell: string) {
     const child = yield* spawner.spawn(
-      ChildProcess.make(shell, ["-i", "-l", "-c", LIST], {
+      ChildProcess.make(shell, argumentsOf(shell), {
         cwd: home,
         env: { ...usersOwn(process.env), ...FOR_THE_PROFILE, SHELL: shell, PATH: SYSTEM_PATH },
         stdin: Stream.encodeText(Stream.make(INPUT)),

@@ -9,7 +9,8 @@ import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as TestClock from "effect/testing/TestClock"
-import { makeLoginShell } from "../../src/layers/LoginShell.ts"
+import { parseVariables } from "../../src/domain/setup/Variables.ts"
+import { makeLoginShell, PRINT_VARIABLES } from "../../src/layers/LoginShell.ts"
 import { Environment } from "../../src/services/Environment.ts"
 
 const platform = Layer.provideMerge(NodeChildProcessSpawner.layer, Layer.merge(NodeFileSystem.layer, Path.layer))
@@ -63,6 +64,18 @@ describe.skipIf(process.platform === "win32")("the login shell", () => {
       expect([variables?.["DATABASE_URL"], variables?.["TERM"]]).toEqual([undefined, undefined])
     }),
   )
+
+  it.effect("tcsh gives what both of its profiles set", () =>
+    Effect.map(loginWith("tcsh", { ".tcshrc": "setenv FIRST 1\n", ".login": "setenv SECOND 2\n" }), (variables) =>
+      expect(variables).toMatchObject({ FIRST: "1", SECOND: "2" }),
+    ),
+  )
+
+  it("is listed where env has no -0", () => {
+    const env = { KEY: "a=b\nc é", EMPTY: "" }
+    const line = PRINT_VARIABLES.replace("env -0", "env -Z")
+    expect(parseVariables(spawnSync("/bin/sh", ["-c", line], { env, encoding: "utf8" }).stdout)).toMatchObject(env)
+  })
 
   it.effect.each([
     ["bash", "exit 1", "ended before it ran a command"],
