@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as ChildProcess from "effect/process/ChildProcess"
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
+import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import * as Struct from "effect/Struct"
 import { usersOwn } from "../domain/setup/Variables.ts"
@@ -19,6 +20,14 @@ import { Launch } from "./Launch.ts"
 
 /** These describe this one Pi, or, as `TMPDIR` may, go with this terminal. */
 const NOT_FOR_THE_TIMER = ["PI_CODING_AGENT", "PI_ROUSE_PARENT", "TMPDIR"]
+
+/** What `launchctl bootstrap` exits with while an agent of that name is still leaving. launchd gives one up to 20 s. */
+const STILL_LEAVING = 5
+const UNTIL_IT_HAS_LEFT = { times: 25, schedule: Schedule.spaced("1 second") }
+/** What it exits with for a user who is logged in only by ssh. */
+const NO_DESKTOP = 125
+const NO_DESKTOP_TEXT =
+  "an agent runs only while you are logged in at the Mac's screen. Log in there, or have cron run pi -p --wakeup-run-due every minute."
 
 /** A crontab is handled byte for byte, so that the user's lines stay as they are in any encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString("latin1")
@@ -45,10 +54,8 @@ export const makeSystemTimer = Effect.fnUntraced(function* (platform: NodeJS.Pla
     Effect.scoped,
     timeLimit("1 minute", () => Effect.fail("no answer in a minute")),
   )
-  const succeed = Effect.fnUntraced(function* (...call: Parameters<typeof attempt>) {
-    const result = yield* attempt(...call)
-    if (result?.code !== 0) return yield* Effect.fail(result ? brief(result.said, 300) : "it is not installed")
-  })
+  const requireSuccess = (result: Effect.Success<ReturnType<typeof attempt>>): Effect.Effect<void, string> =>
+    result?.code === 0 ? Effect.void : Effect.fail(result ? brief(result.said, 300) : "it is not installed")
 
   /** A crontab that cannot be read must not pass for an empty one, which we would then write over. */
   const readCrontab = Effect.gen(function* () {
@@ -56,7 +63,8 @@ export const makeSystemTimer = Effect.fnUntraced(function* (platform: NodeJS.Pla
     if (!result || result.code === 0) return result?.out
     return /no crontab|no such file/i.test(result.said) ? "" : yield* Effect.fail(brief(result.said, 300))
   })
-  const writeCrontab = (text: string) => succeed("crontab", ["-"], { stdin: Stream.make(Buffer.from(text, "latin1")) })
+  const writeCrontab = (text: string) =>
+    Effect.flatMap(attempt("crontab", ["-"], { stdin: Stream.make(Buffer.from(text, "latin1")) }), requireSuccess)
 
   const cron = {
     what: (script: string) =>
@@ -79,6 +87,14 @@ export const makeSystemTimer = Effect.fnUntraced(function* (platform: NodeJS.Pla
   const domain = `gui/${process.getuid?.()}`
   /** This fails where no such agent is loaded, which is as good. */
   const unload = attempt("launchctl", ["bootout", `${domain}/${label}`])
+  const load = Effect.gen(function* () {
+    const result = yield* Effect.repeat(attempt("launchctl", ["bootstrap", domain, plist]), {
+      ...UNTIL_IT_HAS_LEFT,
+      while: (tried) => tried?.code === STILL_LEAVING,
+    })
+    if (result?.code === NO_DESKTOP) return yield* Effect.fail(NO_DESKTOP_TEXT)
+    yield* requireSuccess(result)
+  })
   const launchd = {
     what: (script: string) => Effect.succeed(`the launchd agent ${plist}, which starts ${script}.`),
     install: Effect.fnUntraced(function* (script: string) {
@@ -86,7 +102,7 @@ export const makeSystemTimer = Effect.fnUntraced(function* (platform: NodeJS.Pla
       yield* fs.makeDirectory(dirname(plist), { recursive: true })
       // launchd refuses a file that others may write.
       yield* fs.writeFileString(plist, launchAgent(label, script), { mode: 0o644 })
-      yield* Effect.tapError(succeed("launchctl", ["bootstrap", domain, plist]), () => fs.remove(plist))
+      yield* Effect.tapError(load, () => fs.remove(plist))
     }),
     remove: () => Effect.andThen(unload, fs.remove(plist, { force: true })),
   }
