@@ -28,6 +28,9 @@ export const inhibitorFor = (
   return ["systemd-inhibit", "--what=idle", "--who=pi-rouse", `--why=${REASON}`]
 }
 
+/** Reads what `pmset -g ps` prints. The other sources are a battery and a UPS. */
+export const saysMains = (report: string): boolean => report.includes("'AC Power'")
+
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const spawner = yield* ChildProcessSpawner
@@ -42,7 +45,7 @@ const make = Effect.gen(function* () {
 
   const isOnMains = Effect.gen(function* () {
     if (process.platform === "darwin")
-      return !(yield* spawner.string(ChildProcess.make("/usr/bin/pmset", ["-g", "ps"]))).includes("'Battery Power'")
+      return saysMains(yield* spawner.string(ChildProcess.make("/usr/bin/pmset", ["-g", "ps"])))
     const supplies = (yield* orMissing(fs.readDirectory(SUPPLIES))) ?? []
     return (yield* Effect.filter(supplies, isDraining)).length === 0
   }).pipe(Effect.catch((error) => Effect.as(Effect.logWarning("The source of power is unknown", error), false)))
