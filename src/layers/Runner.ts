@@ -130,7 +130,7 @@ const make = Effect.gen(function* () {
     yield* Effect.uninterruptibleMask((restore) =>
       Effect.flatMap(send, (turn) => {
         if (turn) run.progress = NO_PROGRESS
-        return turn ? restore(follow(run, turn)) : Effect.void
+        return turn ? Effect.ensuring(restore(follow(run, turn)), run.line?.refuse ?? Effect.void) : Effect.void
       }),
     )
   }, Effect.scoped)

@@ -66,7 +66,10 @@ const listen = Effect.gen(function* () {
     try: () => once(server.listen(address), "listening"),
     catch: (cause) => new ChildrenError({ cause }),
   })
-  return { address, next: Queue.take(calls) }
+  const next = Queue.take(calls)
+  const refuseNext = Effect.flatMap(next, ({ answer }) => answer(false))
+  const refuse = Effect.forkIn(Effect.forever(refuseNext), yield* Effect.scope)
+  return { address, next, refuse: Effect.asVoid(refuse) }
 })
 
 export const ChildrenLive = Layer.succeed(Children, { listen })

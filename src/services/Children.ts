@@ -22,6 +22,8 @@ export interface RunLine {
   /** What the run's processes must inherit, to find it. */
   readonly address: string
   readonly next: Effect.Effect<ChildCall>
+  /** Answers no to every call from now on. A worker cannot leave while its tool waits for a child that waits for an answer. */
+  readonly refuse: Effect.Effect<void>
 }
 
 export class Children extends Context.Service<

@@ -73,7 +73,7 @@ export const scriptedSystem = (
   })
   const login = Effect.suspend(() => state.login)
   return Layer.mergeAll(
-    Layer.succeed(Children, { listen: Effect.succeed({ address: "none", next: Effect.never }) }),
+    Layer.succeed(Children, { listen: Effect.succeed({ address: "none", next: Effect.never, refuse: Effect.void }) }),
     Layer.succeed(LoginShell, {
       variables: Effect.mapError(login, (fault) => new LoginShellError({ shell: "/bin/sh", fault })),
     }),

@@ -52,6 +52,20 @@ posixTest("a child that is left running stops with the run, under its budget", a
   ])
 })
 
+posixTest("a child that is refused exits, though its worker waits for it", async ({ sandbox }) => {
+  const dig = `${piIn(sandbox)} -p "Dig for ever" </dev/null; echo over > child.log`
+  extend(
+    sandbox,
+    `pi.registerTool({ name: "delegate", label: "", description: "", parameters: { type: "object", properties: {} },
+      execute: () => pi.exec("sh", ["-c", ${JSON.stringify(dig)}]).then(() => ({ content: [], details: {} })) })`,
+  )
+  sandbox.model.script = withDigger(working({ Work: [call("delegate", {})] }))
+  const pi = await sandbox.start()
+  await pi.prompt("/wakeup --background --budget 2 now | Work")
+  await pi.waitFor(() => endings(sandbox).length > 0, 60_000)
+  expect([digs(sandbox).length, sandbox.read("home/app/child.log")]).toEqual([2, "over\n"])
+})
+
 posixTest("a tool that reports its child's cost does not charge it twice", async ({ sandbox }) => {
   extend(
     sandbox,
