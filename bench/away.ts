@@ -77,7 +77,7 @@ export const runDueMs = (count: number, hasMonth = false): Promise<number> =>
       await print("/wakeup --background now | Look")
       const beganMs = performance.now()
       const card = await print("--wakeup-run-due")
-      if (!card.includes("done in the background")) throw new Error(`Nothing ran: ${card}`)
+      if (!card.includes(" done · ")) throw new Error(`Nothing ran: ${card}`)
       return performance.now() - beganMs
     })
     return median(times!)

@@ -212,8 +212,10 @@ const make = Effect.gen(function* () {
     const snapshot = yield* wakeups.freshSnapshot
     if (index === undefined) return describeAll(snapshot, origin)
     const checks = yield* waits.lastChecks(snapshot.plan.open.filter((entry) => entry.index === index))
-    if (by === "user") return yield* orRefuse(describeOne(snapshot, index, checks))
-    const one = Result.flatMap(Edits.withinReach(snapshot, index, origin), () => describeOne(snapshot, index, checks))
+    if (by === "user") return yield* orRefuse(describeOne(snapshot, index, checks, false))
+    const one = Result.flatMap(Edits.withinReach(snapshot, index, origin), () =>
+      describeOne(snapshot, index, checks, true),
+    )
     return `${index === 0 ? Result.merge(one) : yield* orRefuse(one)}\n\n${describeAll(snapshot, origin)}`
   })
 

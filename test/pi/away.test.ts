@@ -64,7 +64,7 @@ test("pi -p prints answers, fails on a refusal, and two that run what is due run
 
   // The last run noted that nothing is due, and an edit of the plan must end that rest.
   sandbox.write(sandbox.planPath, `${plan(sandbox)}7. [ ] 2020-01-01T00:00:00Z | Late\n   - background: yes\n`)
-  expect((await runDue(sandbox)).stdout).toContain("#7 done in the background")
+  expect((await runDue(sandbox)).stdout).toContain("#7 done · ")
 })
 
 test("the terminal gets a notification as text, through tmux, unless a key was just pressed", async ({
@@ -117,7 +117,7 @@ test("the morning: the card, a run with its diff, discussing it, its conversatio
   chmodSync(editor, 0o755)
   const tui = await startTui(sandbox, { width: 60, env: { EDITOR: `"${editor}"` } })
   await tui.waitForText(
-    /While you were away *\n \? #0 needs you · ~\/app.*\n +Which key\? *\n +Changed a.txt[^]*1 needs you/,
+    /While you were away *\n \? #0 needs you · .* · ~\/app.*\n +Which key\? *\n[^]*Changed a.txt[^]*1 needs you/,
   )
 
   await tui.submit("/wakeup inbox")

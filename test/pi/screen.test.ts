@@ -22,7 +22,7 @@ for (const tuiMode of ["regular", "fullscreen"] as const) {
         await tui.submit("Remind me")
         await tui.waitForText(/⏰ Wakeup! #0 *\n 会議のメモ.* ␛\[2J/)
         await tui.submit("/wakeup --background --model scripted/cheap now | Nightly")
-        await tui.waitForText(/#1 done in the background[^]*␛\[2J[^]*\$0\.0010/)
+        await tui.waitForText(/#1 done · [^]*␛\[2J[^]*\$0\.0010/)
         await expect.poll(() => isCleared(sandbox)).toBe(true)
 
         await tui.submit(`/wakeup every 3h | ${"幅".repeat(70)}`)

@@ -82,20 +82,23 @@ const hintFor = ({ exitCode, faults }: LastCheck): string => {
 
 const sentences = (...all: ReadonlyArray<string>): string => all.filter(Boolean).join(" ")
 
+const outputFor = (output: string, isForModel: boolean): string =>
+  isForModel ? quotedOutput(output) : output && `The end of its output:\n${output}`
+
 export const trialText = (wait: Wait, trial: LastCheck, isForModel: boolean): string => {
   const isSpent = checkKindOf(wait)?.hasBaseline || (trial.exitCode === 0 && trial.trialOfMs === undefined)
   return sentences(
     `A trial of its command ${trial.exitCode === undefined ? `took over ${formatDuration(TRIAL_MS)}` : checkSummary(trial)}.`,
     isSpent && trial.faults === 0 && trial.output ? "No wake-up will bring what it printed now." : hintFor(trial),
-    isForModel ? quotedOutput(trial.output) : trial.output && `The end of its output:\n${trial.output}`,
+    outputFor(trial.output, isForModel),
   )
 }
 
-export const lastCheckText = (check: LastCheck, nowMs: number): string =>
+export const lastCheckText = (check: LastCheck, nowMs: number, isForModel: boolean): string =>
   sentences(
     `Its last check, ${ago(check.atMs, nowMs)}, ${checkSummary(check)}.`,
     hintFor(check),
-    quotedOutput(check.output),
+    outputFor(check.output, isForModel),
   )
 
 const faultsOpening = (index: number, { exitCode, faults }: LastCheck): string =>

@@ -11,7 +11,7 @@ import { offersWords, wordsOffer } from "../../runs/LastWords.ts"
 import type { Ending, WakeupSubject } from "../../runs/RunRecords.ts"
 import { codeBlock, plural, shortened } from "../../Text.ts"
 import { formatBoth, formatDuration, formatLocal, iso, SECOND_MS } from "../../Time.ts"
-import { waitedNote, waitedOutput, waitState } from "../../waits/WaitState.ts"
+import { newsLines, waitedNote, waitedOutput, waitState } from "../../waits/WaitState.ts"
 import type { Snapshot } from "../Snapshot.ts"
 
 const LATE_MS = 5 * SECOND_MS
@@ -139,9 +139,17 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
     offersWords(subject) && wordsOffer(subject.repeat),
   ]
   const facts = [isLate && `Due ${formatLocal(dueMs, zone)}, ${ago}.`, repeat, retry && "This is a retry.", ...notes]
+  const news = waited ? newsLines(waited).map((line) => [line]) : []
   return {
     text: lines.filter(Boolean).join("\n"),
     mayBeQuiet: offersWords(subject) && !job?.hasActed && !job?.files?.length,
-    card: { run, title, tone: "accent", text: entry.action, facts: facts.filter((fact) => typeof fact === "string") },
+    card: {
+      run,
+      title,
+      tone: "accent",
+      text: entry.action,
+      ...(news.length > 0 && { lines: news }),
+      facts: facts.filter((fact) => typeof fact === "string"),
+    },
   }
 }

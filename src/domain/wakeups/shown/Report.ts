@@ -86,7 +86,12 @@ const jobLine = (job: Job, snapshot: Snapshot): string => {
   return `- ${endingOf(job, snapshot)}: ${parts.filter(Boolean).join(", ")}${detail ? `: ${brief(detail, 400)}` : ""}`
 }
 
-export const describeOne = (snapshot: Snapshot, index: number, checks: LastChecks): Result.Result<string, string> => {
+export const describeOne = (
+  snapshot: Snapshot,
+  index: number,
+  checks: LastChecks,
+  isForModel: boolean,
+): Result.Result<string, string> => {
   const runs = listed(jobsOfEntry(snapshot.history.jobs, index)).slice(-MAX_RUNS)
   const lastRuns =
     runs.length > 0 ? ["Last runs:", ...runs.map((job) => jobLine(job, snapshot))] : ["It has not run yet."]
@@ -103,7 +108,7 @@ export const describeOne = (snapshot: Snapshot, index: number, checks: LastCheck
       ...printEntry({ ...entry, revision: undefined, repository: undefined }),
       status ? `${due}${why ? `; ${why}` : ""}.` : "It is done.",
       ...outageLines(status ? [status] : [], snapshot),
-      ...(check ? [lastCheckText(check, snapshot.nowMs)] : []),
+      ...(check ? [lastCheckText(check, snapshot.nowMs, isForModel)] : []),
       ...(log ? [`Its command's output is in ${log}`] : []),
       ...lastRuns,
     ].join("\n")
