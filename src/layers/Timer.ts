@@ -99,7 +99,7 @@ const make = Effect.gen(function* () {
 
   const ask = Effect.fnUntraced(function* ({ pi, what }: TimerOffer) {
     const terms = `It installs ${what}\n\nEvery minute, that runs ${pi.join(" ")} -p --wakeup-run-due. Your background entries then run, and cost money, while Pi is closed.`
-    const isAllowed = yield* ui.confirm("Turn the timer on?", terms)
+    const isAllowed = yield* ui.confirm("Turn the timer on?", terms, "No")
     return (
       isAllowed ??
       (yield* new Refused({ message: `${terms}\nNobody can be asked here, so say: /wakeup timer on --yes` }))

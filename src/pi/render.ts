@@ -51,10 +51,7 @@ const behindGist = (whole: Component, gist: string, folding: Folding, theme: The
   render: (width) => {
     const lines = whole.render(width)
     if (folding.expanded || lines.length <= SHORT_ROWS) return lines
-    const hint = theme.fg(
-      "dim",
-      `… the whole answer has ${lines.length} lines (${folding.keyText("app.tools.expand")})`,
-    )
+    const hint = theme.fg("dim", `… ${lines.length} lines in all (${folding.keyText("app.tools.expand")})`)
     return [...new Text(gist, 0, 0).render(width), truncateToWidth(hint, width, "")]
   },
   invalidate: () => whole.invalidate(),

@@ -36,7 +36,7 @@ export interface ShellOptions {
 export class Shell extends Context.Service<
   Shell,
   {
-    /** The command's whole process group ends when it exits, when this is interrupted, and when Pi dies. */
+    /** The command's whole process group ends when this is interrupted and, other than on Windows, when it exits or Pi dies. */
     readonly run: (command: string, setup: Setup, options?: ShellOptions) => Effect.Effect<ShellResult, ShellError>
   }
 >()("pi-rouse/services/Shell") {}

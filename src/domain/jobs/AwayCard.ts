@@ -41,16 +41,19 @@ const factsOf = (group: Group, { home }: JobView): Array<string> => {
 const muted = (facts: ReadonlyArray<string | undefined>, start = " · ") =>
   toned("muted", start + facts.filter(Boolean).join(" · "))
 
-const saidBy = (job: Job): Array<Part> => {
+const saidBy = (job: Job, wraps: boolean): Array<Part> => {
   const said = gistOf(job)
-  return said ? [{ line: [`  ${said}`], wraps: job.last?.needsYou === true }] : []
+  return said ? [{ line: [`  ${said}`], wraps }] : []
 }
 
 /** From the fullest to the shortest. A line is cut at the terminal's edge, so what matters most comes first in it. */
 const LAYOUTS: ReadonlyArray<(group: Group, view: JobView) => Array<Part>> = [
   (group, view) => [
-    { line: [jobLabel(group[0], view), ` · ${askedOf(group[0], view.history)}`, muted(factsOf(group, view))] },
-    ...saidBy(group[0]),
+    {
+      line: [jobLabel(group[0], view), ` · ${askedOf(group[0], view.history)}`, muted(factsOf(group, view))],
+      wraps: true,
+    },
+    ...saidBy(group[0], true),
     ...[...changedFiles(filesOf(group)), ...new Set(group.flatMap(workNotes)), ...wantedOf(group[0])].map((text) => ({
       line: [toned("dim", `  ${text}`)],
     })),
@@ -59,7 +62,7 @@ const LAYOUTS: ReadonlyArray<(group: Group, view: JobView) => Array<Part>> = [
     const facts = [...changedFiles(filesOf(group), 1), ...new Set(group.flatMap(workNotes)), ...factsOf(group, view)]
     return [
       { line: [jobLabel(group[0], view), ` · ${askedOf(group[0], view.history)}`, muted(facts)] },
-      ...saidBy(group[0]),
+      ...saidBy(group[0], group[0].last?.needsYou === true),
     ]
   },
   (group, view) => {

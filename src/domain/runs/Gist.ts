@@ -12,6 +12,7 @@ const LOOKED_AT = 20_000
 
 const CODE_BLOCK = /^ *(```|~~~)[^]*?(^ *\1.*|(?![^]))/gm
 const NO_PROSE = /^(#+ |\||\[… \d+ |(\*\*|__)[^*_.!?]+\2:?$)/
+const LIST_MARK = /^([-*+•]|\d+[.)])\s/
 const ANNOUNCES = /[:：]$/
 const ASKS = /[?？؟]/
 const BETWEEN_SENTENCES = /(?<=[^\d\s]\S[.!?]|\d[!?]|\S\d\.)\s+(?=[^\p{Ll}])|(?<=[^.!?\P{Sentence_Terminal}])\s*/u
@@ -58,9 +59,16 @@ export const firstSentence = (answer = ""): string => {
   return brief(telling ?? (hasTable || prose.length === 0 ? anyLine(lines, start) : prose.join(" ")), MAX_LENGTH)
 }
 
+/** The line just before a question, unless that is a heading or belongs to a list or a table. */
+const leadUpTo = (question: string, lines: ReadonlyArray<string>): string => {
+  const before = lines[lines.findLastIndex((line) => plain(line) === question) - 1] ?? ""
+  return NO_PROSE.test(before) || LIST_MARK.test(before) ? "" : plain(before)
+}
+
 /** Its last line that asks something or, with none, its last line of prose. One that announces choices is given with them. */
 export const questionIn = (answer = ""): string => {
-  const prose = proseIn(linesOf(answer).slice(-LOOKED_AT / 100))
+  const lines = linesOf(answer).slice(-LOOKED_AT / 100)
+  const prose = proseIn(lines)
   const asking = prose.findLastIndex((line) => ASKS.test(line))
   const at = asking >= 0 ? asking : prose.findLastIndex((line) => ANNOUNCES.test(line))
   const question = at < 0 ? (prose.at(-1) ?? firstSentence(answer)) : (prose[at] ?? "")
@@ -68,6 +76,6 @@ export const questionIn = (answer = ""): string => {
   if (question.length > MAX_LENGTH) return `…${question.slice(1 - MAX_LENGTH).toWellFormed()}`
   const choices = at >= 0 && /[?？؟:：]$/.test(question) ? prose.slice(at + 1) : []
   const asked = brief(`${question} ${choices.join(" / ")}`, MAX_LENGTH)
-  const withContext = `${prose.slice(0, at).at(-1) ?? ""} ${asked}`.trim()
+  const withContext = `${leadUpTo(question, lines)} ${asked}`.trim()
   return withContext.length <= WITH_CONTEXT_LENGTH ? withContext : asked
 }
