@@ -62,8 +62,8 @@ interface Facts {
   fault: { pid: number; code: string; method: string; path: string }
   /** The wall clock moved while no timer counted. */
   jumped: { byMs: number; cause: "suspend" | "clock" }
-  /** The user typed a message or a command. */
-  typed: { pid: number; project: string }
+  /** The user typed a command, or a message in a conversation. */
+  typed: { pid: number; project: string; session?: string | undefined }
   escaped: { pid: number }
   asked: { id: number; pid: number; wish: Wish }
   /** Missing if the Pi died first. */

@@ -101,7 +101,7 @@ export const stopOrTakeOver = inSomePi((world, window) => {
 })
 
 export const chat = inSomePi((world, { pi, project, mode }) => {
-  if (mode === "tui") world.note({ type: "typed", pid: pi.pid, project })
+  if (mode === "tui") world.note({ type: "typed", pid: pi.pid, project, session: pi.session() })
   return pi.type("hello")
 })
 

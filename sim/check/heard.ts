@@ -5,11 +5,15 @@ import { breach, lineOf, type Rule } from "./Story.ts"
 
 export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
   const [inbox] = only(trace, "inbox")
-  for (const { name, pid, end, recorded, claim, job } of turns) {
+  for (const { name, pid, session, end, recorded, claim, job } of turns) {
     const run = claim?.line.fields["runner"]
     const needsYou = recorded?.records.some((record) => record.run === run && record.needsYou)
     if (!end || !inbox || !needsYou) continue
-    if (!inbox.runs.includes(job ?? "") && !wasDecided(trace, job))
+    // The user's next message in the conversation that asked is their answer.
+    const wasAnswered = only(trace, "typed").some(
+      (message) => message.at > end.at && message.pid === pid && session !== undefined && message.session === session,
+    )
+    if (!inbox.runs.includes(job ?? "") && !wasDecided(trace, job) && !wasAnswered)
       yield breach("heard", inbox, `${name} needs the user, and is not in the inbox`)
     const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
     // A Pi that is frozen, or waits for one that is, can take a minute over it.

@@ -23,19 +23,19 @@ export const makeInbox = Effect.gen(function* () {
   /** The jobs that this Pi has put on its screen since the user last sent a message. */
   const shown = new Set<string>()
 
-  /** Those of them that have asked something in this chat. */
-  const askedHere = new Set<string>()
+  /** Those of them that have asked something in the chat, and in which conversation. */
+  const askedIn = new Map<string, string | undefined>()
 
-  const noteShown = ({ id, last, subject }: Job): void => {
+  const noteShown = Effect.fnUntraced(function* ({ id, last, subject }: Job) {
     shown.add(id)
-    if (last?.needsYou && workerOf(subject) === undefined) askedHere.add(id)
-  }
+    if (last?.needsYou && workerOf(subject) === undefined) askedIn.set(id, (yield* host.session)?.id)
+  })
 
   /** With no list, all of them. */
   const markSeen = (runs?: ReadonlyArray<string>): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (atMs) => historyFile.append([{ v: 1, type: "read", atMs, runs }]))
 
-  const typed = Effect.fnUntraced(function* ({ delivers }: Session, only?: "markers") {
+  const typed = Effect.fnUntraced(function* ({ id: session, delivers }: Session, only?: "markers") {
     if (delivers !== "all" || shown.size === 0) return
     const history = yield* historyFile.known
     const unseen = jobsWith(
@@ -44,9 +44,9 @@ export const makeInbox = Effect.gen(function* () {
     )
     const isRead = (job: Job): boolean => !job.last?.needsYou && (!only || job.subject.kind === "marker")
     // A message that follows a question in the chat answers that, and says nothing of other jobs.
-    const answered = only ? [] : unseen.filter(({ id }) => askedHere.has(id))
+    const answered = only ? [] : unseen.filter(({ id }) => askedIn.get(id) === session)
     const ids = (answered.length > 0 ? answered : unseen.filter(isRead)).map(({ id }) => id)
-    if (!only) [shown, askedHere].forEach((some) => some.clear())
+    if (!only) [shown, askedIn].forEach((some) => some.clear())
     if (ids.length > 0) yield* markSeen(ids)
   })
 
@@ -60,10 +60,7 @@ export const makeInbox = Effect.gen(function* () {
     if (away) yield* ui.card(away.card)
   })
   yield* Effect.forkScoped(greet)
-  yield* Effect.forkScoped(
-    Stream.runForEach(jobs.finished, (job) => Effect.sync(() => noteShown(job))),
-    { startImmediately: true },
-  )
+  yield* Effect.forkScoped(Stream.runForEach(jobs.finished, noteShown), { startImmediately: true })
 
   /** Whoever opens the list, or one job, goes through them one by one, so their next message says nothing of the rest. */
   const opened = Effect.sync(() => shown.clear())
