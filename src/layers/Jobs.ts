@@ -54,7 +54,10 @@ const make = Effect.gen(function* () {
     if (changes?.diff) yield* folders.setChange(id, { diff: changes.diff })
     const lines = yield* countLines(job)
     const atMs = yield* Clock.currentTimeMillis
-    yield* historyFile.append([{ ...finishedRecord(job, atMs, ending), ...said, files: changes?.files, lines }])
+    const record = finishedRecord(job, atMs, ending)
+    const isSeen = report.isSeen && !report.isAmiss && record.ending === "done"
+    const unseen = isSeen ? undefined : record.unseen
+    yield* historyFile.append([{ ...record, ...said, unseen, files: changes?.files, lines }])
     yield* tell(id, report)
   }, Effect.uninterruptible)
 

@@ -38,6 +38,7 @@ import { type Watch, watchProject } from "./markers/watch.ts"
 const KEY = "llmiterate"
 const NO_SESSION = "No session is open."
 const NOT_HERE = "Markers are watched only by a TUI or RPC session that no other Pi started."
+const FORCE = /^--force(\s+|$)|\s+--force$/
 const REREAD_MS = 5000
 
 interface OpenProject {
@@ -155,7 +156,7 @@ const make = Effect.gen(function* () {
     { project, scope, watching }: OpenProject,
     { verb, argument }: MarkerCommand,
   ) {
-    const { role, ledger, scanned } = yield* SubscriptionRef.get(project.board)
+    const { role, scanned } = yield* SubscriptionRef.get(project.board)
     if (role._tag === "Off") return role.reason
     if (role._tag === "Starting") return "The watcher is still starting."
     if (role._tag === "Standby")
@@ -166,11 +167,9 @@ const make = Effect.gen(function* () {
     if (verb === "reply") return yield* commands.reply(project, argument)
     if (verb === "reset") return yield* commands.reset(project)
     if (verb === "cancel") return (yield* watch.queue.cancel) ? undefined : "No job is running."
-    if (verb === "undo") {
-      const isBusy = withStatus(ledger, "running").length > 0
-      return isBusy
-        ? "A job is running. Wait for it, or end it with /llmiterate cancel."
-        : yield* watch.undo.undo(argument)
+    if (verb === "undo" || verb === "redo") {
+      const place = argument.replace(FORCE, "")
+      return yield* watch.undo[verb](place, place !== argument)
     }
     if (scanned !== undefined) return "A scan is under way."
     // It is forked because Pi takes no other input until a command returns.
@@ -227,8 +226,9 @@ const make = Effect.gen(function* () {
     function* (verb: string, { project, watching }: OpenProject) {
       const ledger = yield* project.ledger
       if (verb === "unwatch") return (yield* project.settings).include.map((glob) => ({ word: glob, about: "" }))
-      if (verb === "undo" && (yield* Deferred.isDone(watching))) {
-        const jobs = yield* (yield* Deferred.await(watching)).undo.journal.jobs
+      if ((verb === "undo" || verb === "redo") && (yield* Deferred.isDone(watching))) {
+        const { journal } = (yield* Deferred.await(watching)).undo
+        const jobs = yield* verb === "undo" ? journal.undoable : journal.takenBack
         const textOf = (id: number | undefined): string => ledger.entries.find((entry) => entry.id === id)?.text ?? ""
         return jobs.toReversed().map((job) => ({ word: fileAndLine(job), about: textOf(job.id) }))
       }

@@ -34,9 +34,9 @@ const switches = (flags: Record<string, boolean | undefined>): Array<string> =>
 const make = Effect.gen(function* () {
   const { agent } = yield* PiModules
   const { current, onOpen } = yield* CurrentSession
-  const { packageDir } = yield* Environment
+  const { agentDir, packageDir } = yield* Environment
   const fs = yield* FileSystem.FileSystem
-  const { join, resolve } = yield* Path.Path
+  const { dirname, join, relative, resolve } = yield* Path.Path
   const files = yield* Files
   const script = process.argv[1] ?? ""
   // A compiled Pi is its own executable, and names a script that exists only inside it.
@@ -92,6 +92,23 @@ const make = Effect.gen(function* () {
     (found) => found.length === 2,
   )
 
+  let skillFiles: ReadonlyArray<string> = []
+  /** Between two sessions, those of the last. */
+  const skills = Effect.sync(() => {
+    const listed = current()?.pi.getCommands()
+    if (listed) skillFiles = listed.filter(({ source }) => source === "skill").map(({ sourceInfo }) => sourceInfo.path)
+    return skillFiles
+  })
+
+  const contextFiles = Effect.fnUntraced(function* (root: string, file: string) {
+    const folder = dirname(join(root, file))
+    if (folder === root || (yield* piArgs).noContextFiles) return []
+    return agent
+      .loadProjectContextFiles({ cwd: folder, agentDir })
+      .filter(({ path }) => isInside(dirname(dirname(path)), root) && isInside(folder, dirname(path)))
+      .map(({ path, content }) => ({ path: relative(root, path), content }))
+  })
+
   /** The arguments for `process.execPath` that start a worker. */
   const workerArgs = Effect.fnUntraced(function* (
     { marker, model, setup }: WorkerLane,
@@ -109,6 +126,7 @@ const make = Effect.gen(function* () {
       ? [
           "--no-extensions",
           "--no-skills",
+          ...each("--skill", yield* skills),
           ...each("-e", [...(model?.startsWith(`${LLAMA}/`) ? [`builtin:${LLAMA}`] : []), ...marker.extensions]),
           ...list("--tools", marker.tools),
         ]
@@ -146,7 +164,7 @@ const make = Effect.gen(function* () {
     ]
   })
 
-  return { trustInThisPi, piProgram, isInstalled, workerArgs }
+  return { trustInThisPi, piProgram, isInstalled, skills, contextFiles, workerArgs }
 })
 
 export class Launch extends Context.Service<Launch>()("pi-rouse/pi/Launch", { make }) {}

@@ -67,6 +67,8 @@ const make = Effect.gen(function* () {
     }),
     models: Effect.sync(() => current()?.ctx.modelRegistry.getAvailable().map(modelName) ?? []),
     findResource: (yield* makeResourceFinder)(commands),
+    skills: launch.skills,
+    contextFiles: launch.contextFiles,
     trusts,
     addContext: (content) =>
       whenOpen(({ pi }) =>

@@ -44,6 +44,8 @@ export type GuardQuestion =
   | ({ readonly type: "failed" } & ProviderReply)
   /** Sent ahead of a call of such a tool, which the host may not have, and not answered. */
   | { readonly type: "readsOnly"; readonly tool: string }
+  /** A marker's last change says what the job has done. It is not answered. */
+  | { readonly type: "done"; readonly text: string }
   | { readonly type: "request" }
   | { readonly type: "call"; readonly call: PlannedCall }
   | { readonly type: "called"; readonly callId: string }
@@ -52,6 +54,7 @@ export type FileQuestion =
   | { readonly type: "read"; readonly path: string }
   | { readonly type: "hidden"; readonly paths: ReadonlyArray<string> }
   | { readonly type: "write"; readonly path: string; readonly text: string; readonly base?: string | undefined }
+  | { readonly type: "move"; readonly path: string; readonly to?: string | undefined }
 export interface GuardReply {
   /** Why not, if the answer is no. */
   readonly refused?: string

@@ -1,15 +1,6 @@
 // The extension inside every worker. It decides nothing: it asks the Pi that started it before each model request, and
 // before each call of a tool or, for a marker, each use of a file.
-import { existsSync } from "node:fs"
-import { readFile, stat } from "node:fs/promises"
-import { resolve } from "node:path"
-import {
-  type ContextEvent,
-  createEditToolDefinition,
-  createWriteToolDefinition,
-  type ExtensionAPI,
-  type ExtensionContext,
-} from "@earendil-works/pi-coding-agent"
+import type { ContextEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import {
   callOf,
   gateRequests,
@@ -22,73 +13,7 @@ import {
   WORKER_FLAG,
   workerKind,
 } from "./protocol.ts"
-
-const SEARCHES = ["grep", "find", "ls"]
-const NOTICE = /\n\n\[[^\n]*\]$/
-
-/** Rejects when the host refuses. */
-type Ask = (question: GuardQuestion) => Promise<ReadonlyArray<string>>
-
-/** The files that a line of results may name. A file's name can itself hold `:1: `, so a line of grep's may have several. */
-const pathsIn = (tool: string, folder: string, line: string): Array<string> => {
-  const ends = tool === "grep" ? Array.from(line.matchAll(/:\d+: |-\d+- /g), ({ index }) => index) : [line.length]
-  return ends.map((end) => resolve(folder, line.slice(0, end))).filter((path) => existsSync(path))
-}
-
-/** Search tools see hidden files, and a glob overrides their ignore rules, so what they find is checked too. */
-const withoutHidden = async (ask: Ask, tool: string, searched: string, output: string): Promise<string> => {
-  if (!(await stat(searched)).isDirectory()) return output
-  const lines = output.replace(NOTICE, "").split("\n")
-  const results = lines.map((line) => ({ line, paths: pathsIn(tool, searched, line) }))
-  const hidden = await ask({ type: "hidden", paths: [...new Set(results.flatMap(({ paths }) => paths))] })
-  const shown = results.filter(({ paths }) => paths.length > 0 && !paths.some((path) => hidden.includes(path)))
-  if (shown.length === 0) return "Nothing found"
-  return shown.map(({ line }) => line).join("\n") + (NOTICE.exec(output)?.[0] ?? "")
-}
-
-const guardFiles = (pi: ExtensionAPI, ask: Ask): void => {
-  // A handler that throws blocks the call.
-  pi.on("tool_call", async ({ toolName, input }, ctx) => {
-    if (toolName !== "read" && !SEARCHES.includes(toolName)) return
-    const args: Record<string, unknown> = input
-    const path = resolve(ctx.cwd, typeof args.path === "string" ? args.path : ".")
-    // Give the tool the very path that was approved. Given a missing one, it would try other spellings of it.
-    args.path = (await ask({ type: "read", path }))[0]
-  })
-
-  pi.on("tool_result", async ({ toolName, input, content, isError }) => {
-    if (isError || !SEARCHES.includes(toolName)) return undefined
-    const output = content.map((part) => (part.type === "text" ? part.text : "")).join("")
-    const text = await withoutHidden(ask, toolName, String(input.path), output).catch(
-      (error: unknown) => `The results could not be checked: ${String(error)}`,
-    )
-    return { content: [{ type: "text", text }], details: {} }
-  })
-
-  // Pi queues the edits of one file, so each write follows its own read.
-  const bases = new Map<string, string>()
-  const write = async (path: string, text: string, base?: string): Promise<void> => {
-    await ask({ type: "write", path, text, base })
-  }
-
-  pi.registerTool(
-    createEditToolDefinition(process.cwd(), {
-      operations: {
-        access: async (path) => {
-          await ask({ type: "read", path })
-        },
-        readFile: async (path) => {
-          const bytes = await readFile(path)
-          bases.set(path, bytes.toString())
-          return bytes
-        },
-        writeFile: (path, text) => write(path, text, bases.get(path)),
-      },
-    }),
-  )
-  // The host makes the folders, once it has approved the path.
-  pi.registerTool(createWriteToolDefinition(process.cwd(), { operations: { mkdir: async () => {}, writeFile: write } }))
-}
+import { type Ask, guardFiles } from "./workerFiles.ts"
 
 const guardCalls = (pi: ExtensionAPI, ask: Ask): void => {
   pi.on("tool_call", (event) =>
@@ -158,10 +83,11 @@ export default function guard(pi: ExtensionAPI): void {
     const reply = await ask({ type: "request" }, signal)
     return reply.refused === undefined
   })
-  const guardTools = workerKind() === "marker" ? guardFiles : guardCalls
-  guardTools(pi, async (question) => {
+  const askOrThrow: Ask = async (question) => {
     const reply = await ask(question, session?.signal)
     if (reply.refused !== undefined) throw new Error(reply.refused)
     return reply.paths ?? []
-  })
+  }
+  if (workerKind() === "marker") guardFiles(pi, askOrThrow, (text) => tell({ type: "done", text }))
+  else guardCalls(pi, askOrThrow)
 }

@@ -26,6 +26,7 @@ const Question = Schema.Union([
     streamError: text,
   }),
   typed("readsOnly", { id, tool: Schema.String }),
+  typed("done", { id, text: Schema.String }),
   typed("request", { id }),
   typed("call", {
     id,
@@ -40,6 +41,7 @@ const Question = Schema.Union([
   typed("read", { id, path: Schema.String }),
   typed("hidden", { id, paths: Schema.Array(Schema.String) }),
   typed("write", { id, path: Schema.String, text: Schema.String, base: text }),
+  typed("move", { id, path: Schema.String, to: text }),
 ])
 export type Question = typeof Question.Type
 

@@ -25,6 +25,8 @@ const askGuard = (guard: FileGuard, question: FileQuestion): Effect.Effect<Reado
       return guard.hidden(question.paths)
     case "write":
       return Effect.as(guard.write(question.path, question.text, question.base), [])
+    case "move":
+      return Effect.as(guard.move(question.path, question.to), [])
   }
 }
 
@@ -38,6 +40,9 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
   const toolEvents = trackTools((tool) => harmless.has(tool))
   let requestId = 0
   let lastReply: ProviderReply = {}
+  /** The answer, if the turn ends with no further request. */
+  let lastWords: string | undefined
+  const ahead: Array<TurnEvent> = []
 
   const reply = (id: number, answer: GuardReply): Effect.Effect<void> =>
     write({ type: "prompt", message: `/${GUARD} ${JSON.stringify({ id, ...answer })}` })
@@ -49,7 +54,11 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
       case "readsOnly":
         harmless.add(question.tool)
         return undefined
+      case "done":
+        lastWords = question.text
+        return undefined
       case "request":
+        lastWords = undefined
         requestId = question.id
         return { _tag: "Request" }
       case "failed":
@@ -83,7 +92,9 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
         return { _tag: "Usage", usage: record.entry.usage }
       case "agent_settled":
         if (record.aborted) return yield* new WorkerError({ fault: "Exited", cause: "its turn was aborted" })
-        return { _tag: "Settled" }
+        if (lastWords === undefined) return { _tag: "Settled" }
+        ahead.push({ _tag: "Settled" })
+        return { _tag: "Response", stopReason: "stop", content: [{ type: "text", text: lastWords }], usage: {} }
       case "response":
         if (record.error === undefined && record.data?.disposition !== "handled") return undefined
         return yield* new WorkerError({ fault: "Rejected", cause: record.error ?? "an extension handled it instead" })
@@ -94,7 +105,7 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
 
   const next = Effect.gen(function* () {
     while (true) {
-      const event = yield* eventOf(yield* read)
+      const event = ahead.shift() ?? (yield* eventOf(yield* read))
       if (event) return event
     }
   })

@@ -5,6 +5,7 @@ import type * as PubSub from "effect/PubSub"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import type { ContextFile } from "../domain/markers/JobPrompt.ts"
 import { Peer } from "../domain/Peer.ts"
 import type { Alert } from "../domain/runs/Alert.ts"
 import type { Prompt } from "../domain/runs/Lane.ts"
@@ -86,6 +87,10 @@ export class PiHost extends Context.Service<
     /** Every model that Pi has a key for, as `provider/id`. */
     readonly models: Effect.Effect<ReadonlyArray<string>>
     readonly findResource: FindResource
+    /** The file of each skill that Pi has. */
+    readonly skills: Effect.Effect<ReadonlyArray<string>>
+    /** Those that a Pi in this file's folder would have, and a Pi in `root` would not. */
+    readonly contextFiles: (root: string, file: string) => Effect.Effect<ReadonlyArray<ContextFile>>
     /** Whether Pi would load this folder's own settings and extensions. */
     readonly trusts: (folder: string) => Effect.Effect<boolean>
     /** Gives the chat's model this text with the user's next message. */

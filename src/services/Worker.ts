@@ -46,6 +46,8 @@ export interface FileGuard {
   readonly hidden: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>, Denied>
   /** `base` is the text that an edit was applied to. Without it, the whole file is being written. */
   readonly write: (path: string, text: string, base?: string) => Effect.Effect<void, Denied>
+  /** Renames a file or, with no `to`, deletes it. */
+  readonly move: (path: string, to?: string) => Effect.Effect<void, Denied>
 }
 
 /** Hears of each call of a tool in a wake-up's job, and may refuse it. A call goes ahead only when `begin` has returned. */

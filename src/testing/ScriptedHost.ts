@@ -92,6 +92,8 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     modelInUse: Effect.succeed(options.model),
     models: Effect.succeed(MODELS),
     findResource: options.findResource,
+    skills: Effect.succeed([]),
+    contextFiles: () => Effect.succeed([]),
     trusts: () => Effect.succeed(options.isTrusted),
     addContext: (text) => update(() => screen.context.push(text)),
     emit: (alert) => update(() => screen.events.push(alert)),

@@ -97,7 +97,7 @@ describe("notes", () => {
   const notesIn = (prompt = ""): Array<string> =>
     Array.from(prompt.matchAll(/^(\w+\.ts:\d+):\n`+\n([^`]*)\n`/gm), ([, place, text]) => `${place} ${text}`)
 
-  it.effect("go to the next ! job and to no other, also those saved a moment after it", () =>
+  it.effect("go to ! jobs and to no other, also those saved a moment after it", () =>
     Effect.gen(function* () {
       const world = yield* markerWorld({}, { "old.ts": "// LLM calls are slow\n" })
       world.scripts.model = () => Effect.succeed("Done.")
@@ -117,9 +117,9 @@ describe("notes", () => {
         [],
         [],
         ["a.ts:1 rename this\nand that", "b.ts:1 here too"],
-        [],
+        ["a.ts:1 rename this\nand that", "b.ts:1 here too"],
       ])
-      expect(pi.screen.cards[2]?.facts).toContain("Notes: a.ts:1, b.ts:1")
+      expect(pi.status()).toBe("llmiterate [2 noted]")
     }),
   )
 

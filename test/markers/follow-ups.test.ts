@@ -124,16 +124,13 @@ describe("reply", () => {
         text: expect.stringContaining(`\n"no", throw a "TypeError"\n`),
       })
       expect(yield* world.read(world.deliveries[1]!.lane!.conversation)).toMatch(/as a marker[^]*TypeError/)
-      expect(next.screen.cards).toMatchObject([
-        { title: "While you were away" },
-        { title: `a.ts:1 · "no", throw a "TypeError"`, tone: "success" },
-      ])
+      expect(next.screen.cards).toMatchObject([{ title: `a.ts:1 · "no", throw a "TypeError"`, tone: "success" }])
       yield* next.command("/llmiterate undo")
       expect(yield* world.text("a.ts")).toBe("did(go)\nrun(1)\n")
     }),
   )
 
-  it.effect("waits for a brake and for a provider, and to a question cannot edit", () =>
+  it.effect("waits for a brake and for a provider, and can edit after a question", () =>
     Effect.gen(function* () {
       const { world, pi } = yield* checked([])
       world.scripts.model = (turn) => Effect.as(turn.spend(10), "Because.")
@@ -145,7 +142,7 @@ describe("reply", () => {
       world.scripts.model = () => Effect.succeed("Just so.")
       yield* world.advance("1 minute")
       expect(pi.screen.cards.at(-1)).toMatchObject({ title: "a.ts:1 · and why that", text: "Just so." })
-      expect(world.deliveries.at(-1)?.lane?.marker?.tools).not.toContain("edit")
+      expect(world.deliveries.at(-1)?.lane?.marker?.tools).toContain("edit")
     }),
   )
 
@@ -194,9 +191,11 @@ it.effect("a command about markers marks their runs as seen", () =>
   Effect.gen(function* () {
     const { world, pi } = yield* checked([])
     const model = world.scripts.model
-    world.scripts.model = (turn) => (turn.kind === "marker" ? model(turn) : Effect.succeed("Done."))
+    world.scripts.model = (turn) =>
+      turn.kind === "marker" ? Effect.delay(model(turn), "6 minutes") : Effect.succeed("Done.")
     yield* pi.command("/wakeup --background now | LLM-free")
     yield* world.type("a.ts", "LLM go\n")
+    yield* world.advance("6 minutes")
     expect(pi.footer("inbox")).toBe("[2 new]")
     yield* pi.command("/llmiterate why a.ts:1")
     expect([pi.footer("inbox"), pi.screen.notices.at(-1)]).toEqual(["[1 new]", expect.stringContaining(`"go" done`)])

@@ -166,7 +166,7 @@ it.effect("undo refuses, naming the line, if the user changed it after the job o
       )
     yield* world.type("a.ts", "LLM one")
     yield* world.save("b.ts", "mine")
-    expect(yield* pi.command("/llmiterate undo")).toMatch(/^Nothing was undone: .* in b\.ts:1\.$/)
+    expect(yield* pi.command("/llmiterate undo")).toMatch(/\nNothing was undone: .* in b\.ts:1\. /)
     expect(yield* world.text("a.ts")).toBe("did(one)")
 
     world.scripts.model = Effect.fnUntraced(function* (turn) {
@@ -176,7 +176,7 @@ it.effect("undo refuses, naming the line, if the user changed it after the job o
       return "Done."
     })
     yield* world.type("a.ts", "LLM two")
-    expect(yield* pi.command("/llmiterate undo")).toMatch(/^Nothing was undone: .* in b\.ts:1\.$/)
+    expect(yield* pi.command("/llmiterate undo")).toMatch(/\nNothing was undone: .* in b\.ts:1\. /)
     expect(yield* world.text("b.ts")).toBe("mine first, mine again second")
   }),
 )

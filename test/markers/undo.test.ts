@@ -86,7 +86,6 @@ describe("a pause in the middle of typing a marker", () => {
   it.effect.each([
     ["runs, and the editor reloads", false, ""],
     ["runs, and the editor does not reload", false, "block()\n"],
-    ["has ended, and the editor reloads", true, ""],
   ] as const)("is taken back if its job %s", ([, isOver, block]) =>
     Effect.gen(function* () {
       const { world, pi } = yield* paused(isOver)
@@ -100,10 +99,9 @@ describe("a pause in the middle of typing a marker", () => {
     }),
   )
 
-  it.effect("is a finished job after a minute", () =>
+  it.effect("takes nothing back from a job that has ended", () =>
     Effect.gen(function* () {
       const { world } = yield* paused(true)
-      yield* world.advance("1 minute")
       yield* world.type("a.ts", "top()\nLLM remove the logging\nend()\n")
       expect(yield* world.read(`${APP}/b.ts`)).toBe("")
     }),

@@ -25,6 +25,10 @@ export interface JobReport {
   readonly isAmiss?: boolean
   /** The user ran it, and so waits for a card even if it has nothing to say. */
   readonly isByHand?: boolean
+  /** The user was there, so it is not new to them unless something is amiss. */
+  readonly isSeen?: boolean
+  /** It was begun on a guess that proved wrong, and has changed nothing. */
+  readonly isDropped?: boolean
   /** Commands that the user may want next. */
   readonly hints?: ReadonlyArray<string>
 }
@@ -89,7 +93,7 @@ export const costText = (job: Job): string =>
 export const jobCard = (job: Job, report: JobReport, history: HistoryIndex): Card | undefined => {
   const { subject, last } = job
   const { text = job.detail, changes, isAmiss, isByHand, hints = [] } = report
-  const isShown = isByHand || (job.hasBegun && !last?.quiet)
+  const isShown = !report.isDropped && (isByHand || (job.hasBegun && !last?.quiet))
   if (!isShown || (subject.kind === "wakeup" && subject.worker === undefined)) return undefined
   const [name, status] = [runName(subject), endingName(job)]
   const tone = hasFailed(job) ? "error" : status === "done" && !isAmiss ? "success" : "warning"

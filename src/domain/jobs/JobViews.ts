@@ -51,7 +51,8 @@ export const listed = (jobs: ReadonlyArray<Job>): Array<Job> => {
 /** Such as `✓ #3 done`. */
 export const jobLabel = (job: Job, view: JobView): Span => {
   const ending = endingOf(job, view)
-  const [tone, sign] = SIGNS[ending] ?? ["muted", "–"]
+  const hasDoneNothing = ending === "done" && job.subject.kind === "marker" && !job.files?.length
+  const [tone, sign] = (hasDoneNothing ? undefined : SIGNS[ending]) ?? ["muted", "–"]
   // What has become of its proposal says more than that it is done.
   const state = (ending === "done" && proposalName(job)) || [ending, proposalName(job)].filter(Boolean).join(", ")
   const over = !job.run && endsRepeat(job) ? `, ${REPEAT_OVER}` : ""

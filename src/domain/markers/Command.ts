@@ -15,7 +15,8 @@ export const MARKER_VERBS = {
   dismiss: "Forget one held marker or note, or all: dismiss [file:line]",
   reply: "Go on in the last job's conversation: reply <text>",
   cancel: "End the running job",
-  undo: "Take back the last job, or the one named: undo [file:line]",
+  undo: "Take back the last job, or the one named: undo [--force] [file:line]",
+  redo: "Put back what was taken back or saved over: redo [--force] [file:line]",
   reload: "Reread the settings and restart the watcher",
   reset: "Forget which markers ran",
 } as const
@@ -27,7 +28,7 @@ export interface MarkerCommand {
 
 const isVerb = (word: string): word is keyof typeof MARKER_VERBS => Object.hasOwn(MARKER_VERBS, word)
 
-const TAKES_ARGUMENT = ["run", "why", "watch", "unwatch", "dismiss", "reply", "undo"]
+const TAKES_ARGUMENT = ["run", "why", "watch", "unwatch", "dismiss", "reply", "undo", "redo"]
 
 export const parseMarkerCommand = (args: string): Result.Result<MarkerCommand, string> => {
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? []

@@ -1,6 +1,8 @@
-// The edits of a marker's job, as its journal has them.
+// The edits of a marker's job, as its journal has them, and what later saves have made of them.
 import * as Schema from "effect/Schema"
+import * as TextDiff from "effect/TextDiff"
 import { type ChangeSet, versionOf } from "../changes/ChangeSet.ts"
+import { MAX_EDITS } from "../changes/MergeText.ts"
 import { gained } from "../Text.ts"
 import { type Marker, requestLines, splitLines, squeeze } from "./Marker.ts"
 
@@ -9,19 +11,32 @@ export const FileEdit = Schema.Struct({
   file: Schema.String,
   /** Absent for a new file. Only valid UTF-8 is ever changed, so the text gives back the exact bytes. */
   before: Schema.optional(Schema.String),
-  after: Schema.String,
+  /** Absent for a file that was deleted. */
+  after: Schema.optional(Schema.String),
+  /** It matters only where the file has to be made again. */
+  isExecutable: Schema.optional(Schema.Boolean),
 })
 export type FileEdit = typeof FileEdit.Type
 
 export const asChangeSet = (edits: ReadonlyArray<FileEdit>): ChangeSet =>
-  edits.map(({ file, before, after }) => ({
-    file,
-    before: before === undefined ? undefined : versionOf(Buffer.from(before)),
-    after: versionOf(Buffer.from(after)),
-  }))
+  edits.map(({ file, before, after, isExecutable }) => {
+    const version = (text: string | undefined) =>
+      text === undefined ? undefined : versionOf(Buffer.from(text), isExecutable ? "executable" : "file")
+    return { file, before: version(before), after: version(after) }
+  })
 
-/** Whether an editor that never loaded the edit has saved over it: the file is as before, but for the marker's lines. */
-export const isOverwritten = ({ before = "" }: FileEdit, now: string, marker: Pick<Marker, "text">): boolean => {
+/** The edits that take these back. */
+export const backwards = (edits: ReadonlyArray<FileEdit>): Array<FileEdit> =>
+  edits.map((edit) => ({ ...edit, before: edit.after, after: edit.before })).reverse()
+
+export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
+  const last = edits.findLast(({ file }) => file === write.file)
+  if (last === undefined || last.after !== write.before) return [...edits, write]
+  return edits.map((edit) => (edit === last ? { ...last, ...write, before: last.before } : edit))
+}
+
+/** Whether the file is as it was before the edit, but for the marker's lines. */
+export const isAsBefore = ({ before = "" }: FileEdit, now: string, marker: Pick<Marker, "text">): boolean => {
   const linesOf = (text: string): Array<string> => splitLines(text).map(squeeze).filter(Boolean)
   const [old, present] = [linesOf(before), linesOf(now)]
   const request = requestLines(marker)
@@ -34,4 +49,43 @@ export const isOverwritten = ({ before = "" }: FileEdit, now: string, marker: Pi
   return (
     leads.every(Boolean) && gained(old, present).every((line) => leads.some((lead) => lead && line.startsWith(lead)))
   )
+}
+
+/** What a formatter leaves as it is. */
+const wordsOf = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "")
+
+const wordedLines = (text: string): Array<string> => splitLines(text).map(wordsOf).filter(Boolean)
+
+/** Whether an editor that never loaded the edit has saved over it: no line that it added is there, and old ones are back. */
+export const isSavedOver = (edit: FileEdit, now: string | undefined, marker: Pick<Marker, "text">): boolean => {
+  if (edit.before === undefined || edit.after === undefined || now === undefined || now === edit.after) return false
+  if (now === edit.before) return true
+  const [before, after, present] = [wordedLines(edit.before), wordedLines(edit.after), wordedLines(now)]
+  // A formatter may have wrapped the new lines.
+  if (present.join("") === after.join("")) return false
+  const [added, removed] = [gained(before, after), gained(after, before)]
+  const [stillNew, back] = [new Set(gained(before, present)), new Set(gained(after, present))]
+  if (added.some((line) => stillNew.has(line))) return false
+  if (removed.some((line) => back.has(line))) return true
+  return added.length > 0 && (removed.length === 0 || isAsBefore(edit, now, marker))
+}
+
+/**
+ * The job's text with what `verify` has made of it. The user may have saved meanwhile, so new words count only where they
+ * replace lines that the job wrote.
+ */
+export const afterVerify = ({ before = "", after = "" }: FileEdit, now: string): string => {
+  if (wordsOf(after) === wordsOf(now)) return now
+  const linesIn = (text: string): Array<string> => text.split(/(?<=\n)/)
+  const lines = linesIn(after)
+  const written = new Set(gained(linesIn(before), lines).filter(wordsOf))
+  const hunks = TextDiff.hunks(TextDiff.lines(after, now, { maxEdits: MAX_EDITS }), { context: 0 })
+  for (const { beforeStart, beforeLines, lines: changed } of hunks.toReversed()) {
+    const old = lines.slice(beforeStart, beforeStart + beforeLines)
+    const fresh = changed.flatMap(({ _tag, text }) => (_tag === "Delete" ? [] : [text]))
+    const isFormatting = wordsOf(old.join("")) === wordsOf(fresh.join(""))
+    const isMended = old.some((line) => written.has(line)) && fresh.length <= old.length
+    if (isFormatting || isMended) lines.splice(beforeStart, beforeLines, fresh.join(""))
+  }
+  return lines.join("")
 }

@@ -9,7 +9,6 @@ import {
   CUT_OFF,
   fileAndLine,
   GONE_BEFORE_ITS_TURN,
-  keyOf,
   type Ledger,
   type MarkerRecord,
   type MarkerState,
@@ -23,27 +22,38 @@ const LINE_CHARS = 300
 const DIFF_LINES = 200
 const LISTED = 8
 
-export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
-  const last = edits.findLast(({ file }) => file === write.file)
-  return last !== undefined && last.after === write.before
-    ? edits.map((edit) => (edit === last ? { ...last, after: write.after } : edit))
-    : [...edits, write]
-}
-
 /** Gives `text` the BOM and the CRLFs of `old`, which a model drops when it rewrites a whole file. */
 export const inStyleOf = (old: string, text: string): string => {
   const bom = old.startsWith("\ufeff") && !text.startsWith("\ufeff") ? "\ufeff" : ""
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
+const fileNames = (edits: ReadonlyArray<FileEdit>): Array<string> => [...new Set(edits.map(({ file }) => file))]
+
+const fateOf = ({ before, after }: FileEdit): string =>
+  after === undefined ? " (deleted)" : before === undefined ? " (new)" : ""
+
+/** A file that is gone and a new one with its text are one file that was renamed. */
+const partsOf = (edits: ReadonlyArray<FileEdit>): Array<{ readonly name: string; readonly lines: Array<string> }> => {
+  const isRename = (from: FileEdit, to: FileEdit): boolean =>
+    from.after === undefined && to.before === undefined && from.before === to.after
+  return edits.flatMap((edit) => {
+    if (edits.some((from) => isRename(from, edit))) return []
+    const to = edits.find((other) => isRename(edit, other))
+    if (to) return [{ name: `${edit.file} → ${to.file}`, lines: [] }]
+    return [{ name: edit.file + fateOf(edit), lines: diffLines(edit.before ?? "", edit.after ?? "", LINE_CHARS) }]
+  })
+}
+
+/** Every file is named before the diff, of which a card shows only the start. */
 const diffOf = (file: string, edits: ReadonlyArray<FileEdit>): string => {
-  const named = edits.some((edit) => edit.file !== file)
-  const lines = edits.flatMap((edit) => [
-    ...(named ? [edit.file] : []),
-    ...diffLines(edit.before ?? "", edit.after, LINE_CHARS),
-  ])
+  const parts = partsOf(edits)
+  const names = [...new Set(parts.map(({ name }) => name))]
+  const isNamed = names.some((name) => name !== file)
+  const lines = parts.flatMap(({ name, lines: own }) => (isNamed ? [name, ...own] : own))
   const rest = lines.length > DIFF_LINES ? [`… ${lines.length - DIFF_LINES} more lines`] : []
-  return [...lines.slice(0, DIFF_LINES), ...rest].join("\n")
+  const list = names.length > 1 ? [`Changed ${names.join(", ")}`] : []
+  return [...list, ...lines.slice(0, DIFF_LINES), ...rest].join("\n")
 }
 
 /** Whether the user has changed or removed a running job's marker. `markers` are those in its file now. */
@@ -61,19 +71,6 @@ export const isSuperseded = (
   // A worker with a shell can remove the marker without the guard knowing, so its absence alone proves nothing.
   return ![...known.values()].includes(record) && (fresh.length > 0 || !hasShell)
 }
-
-/** How long after a job's last write the user may still be typing its marker. */
-const TYPING_ON_MS = 60_000
-
-/** Whether `job` is the finished text of a marker that ran, and wrote at `wroteMs`, while the user paused in typing it. */
-export const completes = (job: MarkerRecord, earlier: MarkerRecord, wroteMs: number, nowMs: number): boolean =>
-  !earlier.present &&
-  !earlier.replyTo &&
-  earlier.file === job.file &&
-  earlier.anchor === job.anchor &&
-  nowMs - wroteMs < TYPING_ON_MS &&
-  keyOf(job) !== keyOf(earlier) &&
-  keyOf(job).startsWith(keyOf(earlier))
 
 /** How often a failure of `verify` goes back to the worker. */
 export const MAX_FIXES = 2
@@ -95,7 +92,11 @@ const verificationText = ({ command, failure, output }: Verification): string =>
 }
 
 /** Why we ended a job early. */
-export const CANCELLED = { byUser: "you cancelled it", superseded: "its marker was changed or removed" } as const
+export const CANCELLED = {
+  byUser: "you cancelled it",
+  superseded: "its marker was changed or removed",
+  branch: "the branch has changed",
+} as const
 export type Cancellation = keyof typeof CANCELLED
 
 export interface JobEnd {
@@ -110,6 +111,10 @@ export interface JobEnd {
   readonly cancellation: Cancellation | undefined
   /** Those that were not taken back. */
   readonly edits: ReadonlyArray<FileEdit>
+  /** Those that a save has overwritten, which are not among `edits`. */
+  readonly savedOver: ReadonlyArray<FileEdit>
+  /** Whether `redo` has edits that we took back. */
+  readonly canRedo: boolean
   /** The notes that it was given. */
   readonly notes: ReadonlyArray<MarkerRecord>
   /** The paths that the guard kept from it. */
@@ -129,10 +134,17 @@ export type JobNews =
   | { readonly _tag: "PutOff"; readonly notice: string | undefined }
   | { readonly _tag: "Over"; readonly report: JobReport }
 
-const finalState = ({ job, outcome, cancellation, edits, verification }: JobEnd): MarkerState => {
-  if (outcome._tag === "Answered" && cancellation !== "superseded") {
+const NO_CHANGE = "it changed nothing"
+
+/** A user who cancels as the answer comes still gets it. */
+const wasAnswered = ({ outcome, cancellation = "byUser" }: JobEnd): boolean =>
+  outcome._tag === "Answered" && cancellation === "byUser"
+
+const finalState = (end: JobEnd): MarkerState => {
+  const { job, outcome, cancellation, edits, savedOver, verification } = end
+  if (wasAnswered(end)) {
     if (verification?.failure) return { status: "failed", reason: `verify failed (${verification.failure})` }
-    return { status: "done", reason: job.question || edits.length > 0 ? "" : "it changed nothing" }
+    return { status: "done", reason: job.question || edits.length + savedOver.length > 0 ? "" : NO_CHANGE }
   }
   if (cancellation) return { status: "cancelled", reason: CANCELLED[cancellation] }
   // It may be gone only for the moment of a save, and is then still a retry when it comes back.
@@ -172,9 +184,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     const tries = outcome._tag === "Delayed" && step._tag === "Wait" ? step.failures : job.tries
     const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries, job: jobId }
     const others = before.entries.filter(({ id }) => id !== again.id && id !== job.id)
-    const staying = diff
-      ? `, but for those in ${[...new Set(edits.map(({ file }) => file))].join(", ")}, which were saved over`
-      : ""
+    const staying = diff ? `, but for those in ${fileNames(edits).join(", ")}, which were saved over` : ""
     const notice = `The job for ${fileAndLine(job)} was cut off: ${detailOf(outcome)}\nIt will start afresh. Its edits are taken back${staying}.`
     // An outage is told once for all, and not for each try that it turns away.
     return {
@@ -186,8 +196,12 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   const state = finalState(end)
   const { status, reason } = state
   const { file, line, question } = job
-  const isAnswered = outcome._tag === "Answered" && cancellation !== "superseded"
-  const used = withState(before, isAnswered ? notes : [], { status: "done", reason: `it went to ${fileAndLine(job)}` })
+  const isAnswered = wasAnswered(end)
+  const removed = notes.filter((note) => before.entries.some(({ id, present }) => id === note.id && !present))
+  const used = withState(before, isAnswered ? removed : [], {
+    status: "done",
+    reason: `it went to ${fileAndLine(job)}`,
+  })
   const last = session === undefined || cancellation === "superseded" ? before.last : { file, line, question, session }
   const ledger = { ...withState(used, [job], state), last }
   const record = ledger.entries.find(({ id, present }) => id === job.id && present && cancellation !== "superseded")
@@ -197,6 +211,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
       isAnswered ? detailOf(outcome)?.trim() : reason,
       cancellation === "superseded" && diff && "Its edits are taken back, but for these, which you have changed since.",
       isAnswered && verified && verificationText(verified),
+      end.savedOver.length > 0 && `${fileNames(end.savedOver).join(", ")} was saved over some of its edits.`,
       stays && "The marker is still there.",
       isPutOff(end) && "It is not tried again: its marker could not be put back.",
     ]
@@ -205,9 +220,10 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
   const hints = [
     ...(verification && !verification.failure ? [`verify passed: ${brief(verification.command)}`] : []),
     ...(runs > 1 ? [`${runs} runs`] : []),
-    ...(notes.length > 0 ? [`Notes: ${firstFew(notes.map(fileAndLine), LISTED).join(", ")}`] : []),
+    ...(removed.length > 0 ? [`Notes: ${firstFew(removed.map(fileAndLine), LISTED).join(", ")}`] : []),
     ...(refused.length > 0 ? [`Refused: ${firstFew(refused, LISTED).join(", ")}`] : []),
     ...(diff && !isPutOff(end) ? [`/llmiterate undo ${fileAndLine(job)}`] : []),
+    ...(end.canRedo || end.savedOver.length > 0 ? [`/llmiterate redo ${fileAndLine(job)}`] : []),
     ...(record && (stays || status !== "done") ? [`/llmiterate run ${fileAndLine(record)}`] : []),
   ]
   const text = textWith(verification)
@@ -217,6 +233,12 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     status === "cancelled" || status === "skipped" || (status === "failed" && (isAnswered || isPutOff(end)))
       ? status
       : undefined
-  const changes = { files: [...new Set(edits.map((edit) => edit.file))], diff }
-  return { ledger, news: { _tag: "Over", report: { ending, text, eventText, changes, isAmiss: stays, hints } } }
+  const changes = { files: fileNames(edits), diff }
+  return {
+    ledger,
+    news: {
+      _tag: "Over",
+      report: { ending, text, eventText, changes, isAmiss: stays || end.savedOver.length > 0, hints },
+    },
+  }
 }

@@ -263,7 +263,7 @@ export const dismissed = (ledger: Ledger, records: ReadonlyArray<MarkerRecord>):
   return { ...ledger, entries }
 }
 
-/** Queues a reply to the last job. */
+/** Queues a reply to the last job. It can edit, also after a question. */
 export const withReply = (
   ledger: Ledger,
   { session, ...place }: NonNullable<Ledger["last"]>,
@@ -273,7 +273,7 @@ export const withReply = (
   nextId: ledger.nextId + 1,
   entries: [
     ...ledger.entries,
-    { id: ledger.nextId, ...place, text, replyTo: session, anchor: "", present: false, ...QUEUED },
+    { id: ledger.nextId, ...place, question: false, text, replyTo: session, anchor: "", present: false, ...QUEUED },
   ],
 })
 

@@ -1,6 +1,6 @@
-// When a saved file is read, and when it has been quiet long enough to be judged. Each file has a time of its own.
+// When a saved file is read, and when it has been quiet long enough to be judged. Each file has its own time.
 import { keyOf, MAX_AT_ONCE } from "./Ledger.ts"
-import type { Marker } from "./Marker.ts"
+import { hasSign, type Marker } from "./Marker.ts"
 
 /** By the wall clock, which other Pis share. All other times here are by a clock that nobody sets. */
 export interface Period {
@@ -23,7 +23,7 @@ export interface Unsettled {
   /** The markers that the ledger does not know. */
   readonly fresh: ReadonlyArray<FreshMarker>
   readonly lastReadMs: number
-  /** When it last gained a marker, or else was first saved. */
+  /** When it was saved with a marker that it did not have, or else was first saved. */
   readonly gainedMs: number
 }
 
@@ -52,7 +52,7 @@ export const afterRead = (
   const known = new Map(file.fresh.map((one) => [keyOf(one.marker), one.appeared]))
   const fresh = markers.map((marker) => ({ marker, appeared: known.get(keyOf(marker)) ?? appeared }))
   const hasGained = markers.some((marker) => !known.has(keyOf(marker)))
-  return { ...file, fresh, lastReadMs: nowMs, gainedMs: hasGained ? nowMs : file.gainedMs }
+  return { ...file, fresh, lastReadMs: nowMs, gainedMs: hasGained ? file.lastSaveMs : file.gainedMs }
 }
 
 export const findFresh = (file: Unsettled | undefined, marker: Marker): FreshMarker | undefined =>
@@ -64,8 +64,22 @@ export const jobsIn = ({ fresh }: Unsettled): Array<Marker> =>
 
 export const isRestless = (file: Unsettled): boolean => file.lastSaveMs - file.gainedMs >= RESTLESS_MS
 
-export const quietEndMs = (file: Unsettled, debounceMs: number): number =>
-  file.lastSaveMs + (isRestless(file) ? 0 : debounceMs)
+/** With no sign and in no comment, it may as well be a line of a log that is still being written. */
+export const isBare = (marker: Marker): boolean => !hasSign(marker) && marker.form !== "note"
+
+/** New markers wait for their own text to be quiet, whatever else is typed in the file. A bare one waits for the file. */
+export const quietEndMs = (file: Unsettled, debounceMs: number): number => {
+  if (file.fresh.length > 0 && !file.fresh.some(({ marker }) => isBare(marker))) return file.gainedMs + debounceMs
+  return file.lastSaveMs + (isRestless(file) ? 0 : debounceMs)
+}
+
+const FINISHED = /[.?。？]$/
+/** aider's `AI!` and `AI?`, which close a comment. */
+const CLOSING_WORD = /\p{L}[!?]\W*$/u
+
+/** Whether its author has probably stopped typing it. */
+export const looksFinished = ({ text, source, form }: Marker): boolean =>
+  form !== "note" && (FINISHED.test(text) || (CLOSING_WORD.test(source.at(-1) ?? "") && !text.endsWith("!")))
 
 export const judgeAtMs = (file: Unsettled, debounceMs: number): number =>
   quietEndMs(file, debounceMs) - (jobsIn(file).length > 0 ? debounceMs * LEAD : 0)

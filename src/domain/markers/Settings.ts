@@ -32,7 +32,7 @@ const defaults: MarkerSettings = {
   model: undefined,
   poll: false,
   verify: "",
-  tools: [...READING_TOOLS, "edit", "write"],
+  tools: [...READING_TOOLS, "edit", "write", "rename", "delete"],
   extensions: [],
 }
 

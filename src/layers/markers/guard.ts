@@ -1,111 +1,45 @@
-// Decides what a marker's worker may read and write, and makes its writes, so that each can be undone.
+// Keeps a marker's worker within its bounds, and makes its writes, so that each can be undone.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
-import * as Stream from "effect/Stream"
-import type { FileEdit } from "../../domain/markers/Edits.ts"
-import { inStyleOf, withWrite } from "../../domain/markers/Job.ts"
-import { isPrivate, isSecret, PRIVATE_KEY } from "../../domain/markers/Selection.ts"
+import { afterVerify, asChangeSet, type FileEdit, isSavedOver, withWrite } from "../../domain/markers/Edits.ts"
+import { inStyleOf } from "../../domain/markers/Job.ts"
+import { isSecret } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Peer.ts"
 import { explain } from "../../domain/Text.ts"
+import { ChangeSets } from "../../services/ChangeSets.ts"
 import { Files } from "../../services/Files.ts"
-import { Git } from "../../services/Git.ts"
 import { Denied, type FileGuard } from "../../services/Worker.ts"
-import { orMissing, pathFrom } from "../Files.ts"
-import { foldersAbove } from "../Git.ts"
+import { pathFrom } from "../Files.ts"
+import { type Access, makeBounds, SECRET } from "./bounds.ts"
 import type { Recorder } from "./journal.ts"
+import type { Overwrites } from "./overwrites.ts"
 import type { Project } from "./project.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
-const DEPENDENCIES = /^(?<parent>(?:[^/]+\/)*?)(?<name>node_modules|vendor|site-packages)(?:\/|$)/
-const SECRET = "it may hold a secret"
-/** So much of a file is searched for a private key. */
-const SEARCHED_BYTES = 1_000_000
 
-type Access = "read" | "write"
+/** When a job may write. */
+export interface Leave {
+  /** Returns once its marker has been quiet for long enough. */
+  readonly quiet: Effect.Effect<unknown>
+  /** Why it may not write now, if it may not. */
+  readonly whyBarred: Effect.Effect<string | undefined>
+}
 
-export const makeGuards = Effect.fnUntraced(function* (project: Project) {
+export const makeGuards = Effect.fnUntraced(function* (project: Project, overwrites: Overwrites) {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
-  const { containing, realPathToBe } = yield* Files
-  const git = yield* Git
+  const changeSets = yield* ChangeSets
+  const { realPathToBe } = yield* Files
   const { root } = project
-
-  /** Asks the project's repository, and each that is nested in it, since that has rules of its own. */
-  const ignoredByAny = Effect.fnUntraced(function* (files: ReadonlyArray<string>) {
-    const ignored = new Set(yield* git.ignored(root, files))
-    for (const folder of new Set(files.flatMap(foldersAbove))) {
-      // This fails where the "folder" is really a file, which holds no repository.
-      if (!(yield* Effect.orElseSucceed(fs.exists(paths.join(root, folder, ".git")), () => false))) continue
-      const inside = files
-        .filter((file) => file.startsWith(folder) && file !== folder)
-        .map((file) => file.slice(folder.length))
-      for (const file of yield* git.ignored(paths.join(root, folder), inside)) ignored.add(folder + file)
-    }
-    return ignored
-  })
-
-  /** The files that git ignores, which may hold secrets. Installed dependencies are ignored too, but may be read. */
-  const ignoredAmong = Effect.fnUntraced(function* (files: ReadonlyArray<string>, access: Access) {
-    const dependencyOf = (file: string) => (access === "read" ? DEPENDENCIES.exec(file)?.groups : undefined)
-    const folders = files.flatMap((file) => {
-      const { parent, name } = dependencyOf(file) ?? {}
-      return name === undefined ? [] : [`${parent}${name}/`, ...(parent ? [parent] : [])]
-    })
-    const ignored = yield* ignoredByAny([...new Set([...files, ...folders])])
-    // A `vendor` inside an ignored folder is part of that private folder. `site-packages` always lies in an ignored one.
-    const isInstalled = (file: string): boolean => {
-      const { parent = "", name } = dependencyOf(file) ?? {}
-      return (
-        name !== undefined && ignored.has(`${parent}${name}/`) && (name === "site-packages" || !ignored.has(parent))
-      )
-    }
-    return new Set(files.filter((file) => ignored.has(file) && !isInstalled(file)))
-  })
-
-  const isFolder = (real: string): Effect.Effect<boolean, PlatformError> =>
-    Effect.map(orMissing(fs.stat(real)), (info) => info?.type === "Directory")
-
-  /** It reads the file itself, since a worker can also read those that are skipped for markers. */
-  const keyObjection = Effect.fnUntraced(
-    function* (real: string) {
-      if ((yield* orMissing(fs.stat(real)))?.type !== "File") return undefined
-      const text = yield* Stream.mkString(Stream.decodeText(fs.stream(real, { bytesToRead: SEARCHED_BYTES })))
-      return PRIVATE_KEY.test(text) ? SECRET : undefined
-    },
-    Effect.catch((error) => Effect.succeed(`it cannot be read (${explain(error)})`)),
-  )
-
-  /** Why each of some real paths is out of bounds, for those that are. */
-  const objections = Effect.fnUntraced(function* (reals: ReadonlyArray<string>, access: Access) {
-    const found = new Map<string, string>()
-    /** The real path of each file whose name gives no reason. */
-    const rest = new Map<string, string>()
-    for (const real of reals) {
-      const file = pathFrom(paths, root, real)
-      if (!isInside(real, root)) found.set(real, "it is outside the project")
-      else if (isPrivate(file)) found.set(real, ".git and .pi are off limits")
-      else if (isSecret(file) && !(yield* isFolder(real))) found.set(real, SECRET)
-      else if (access === "write" && /(^|\/)\.gitignore$/i.test(file))
-        found.set(real, "it decides what a worker may read")
-      else if (file !== "") rest.set(file, real)
-    }
-    const ignored = yield* ignoredAmong([...rest.keys()], access)
-    const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], PRIVATE_KEY))
-    for (const [file, real] of rest) {
-      const reason = ignored.has(file) ? "git ignores it" : mayHoldKey.has(file) && (yield* keyObjection(real))
-      if (reason) found.set(real, reason)
-    }
-    return found
-  })
+  const { objections, isFolder } = yield* makeBounds(root)
 
   const denying = <A>(work: Effect.Effect<A, Error>, path: string): Effect.Effect<A, Denied> =>
     Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
 
-  /** The guard of one job. `whyBarred` says why the job may not write now, if it may not. */
-  return (whyBarred: Effect.Effect<string | undefined>, writeJournal: Recorder) => {
+  /** The guard of one job. */
+  return ({ quiet, whyBarred }: Leave, { record }: Recorder) => {
     /** Each file as the model believes it to be: as it first saw it, with the job's own edits since. */
     const believed = new Map<string, string | undefined>()
     const refused = new Set<string>()
@@ -125,38 +59,75 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
       const { real, file } = yield* admit(path, "read")
       // Given a path that is missing, Pi's tools open another spelling of it, which has not been judged.
       if (!(yield* fs.exists(real))) return yield* new Denied({ path, reason: "there is no such file (ENOENT)" })
-      if (!believed.has(file)) believed.set(file, (yield* project.read(file)).text)
+      if (!believed.has(file) && isInside(real, root)) believed.set(file, (yield* project.read(file)).text)
       return real
     })
 
-    const write = Effect.fn("markers.write")(
-      function* (path: string, text: string, base: string | undefined) {
-        const { real, file } = yield* admit(path, "write")
-        const refuse = (reason: string): Denied => new Denied({ path: file, reason })
-        const { text: before, flaw } = yield* project.read(file)
-        const problem = (yield* whyBarred) ?? flaw
-        if (problem) return yield* refuse(problem)
-        // An edit touches only what it quotes. A whole file comes from the model's memory, which lacks any later save.
-        if (before !== (base ?? believed.get(file)))
-          return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
-        const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
-        const next = withWrite(edits, { file, before, after })
-        yield* project.shared.noteWritten(real, Effect.succeed({ before: before ?? "", after }))
-        yield* writeJournal(next)
-        yield* project.replace(file, before, after).pipe(
-          Effect.filterOrFail(
-            (isReplaced) => isReplaced,
-            () => refuse(SAVED_MEANWHILE),
-          ),
-          Effect.tapError(() => writeJournal(edits)),
-        )
-        edits = next
+    /** A file that the job may change now, as it is. */
+    const open = Effect.fnUntraced(function* (path: string) {
+      const { file } = yield* admit(path, "write")
+      const { text, flaw } = yield* project.read(file)
+      const problem = (yield* whyBarred) ?? flaw
+      if (problem) return yield* new Denied({ path: file, reason: problem })
+      yield* overwrites.see(file, text)
+      return { file, text }
+    })
+
+    /** The journal has the writes before `make` does them. */
+    const commit = Effect.fnUntraced(function* (writes: ReadonlyArray<FileEdit>, make: Effect.Effect<unknown, Error>) {
+      const next = writes.reduce(withWrite, edits)
+      for (const { file, before = "", after = "" } of writes)
+        yield* project.shared.noteWritten(paths.join(root, file), Effect.succeed({ before, after }))
+      yield* record(next)
+      yield* Effect.tapError(make, () => record(edits))
+      edits = next
+      for (const { file, before, after } of writes) {
         if (believed.get(file) === before) believed.set(file, after)
+        overwrites.wrote(file, after)
         yield* project.track(file)
-      },
-      Effect.uninterruptible,
-      project.exclusive,
-    )
+      }
+    })
+
+    const write = Effect.fn("markers.write")(function* (path: string, text: string, base: string | undefined) {
+      const { file, text: before } = yield* open(path)
+      const refuse = (reason: string): Denied => new Denied({ path: file, reason })
+      // An edit touches only what it quotes. A whole file comes from the model's memory, which lacks any later save.
+      if (before !== (base ?? believed.get(file)))
+        return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
+      const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
+      const replace = Effect.filterOrFail(project.replace(file, before, after), Boolean, () => refuse(SAVED_MEANWHILE))
+      yield* commit([{ file, before, after }], replace)
+    })
+
+    const move = Effect.fn("markers.move")(function* (path: string, to: string | undefined) {
+      // The guard goes by real paths, and would take the file that a link leads to.
+      if ((yield* fs.lstat(path)).type !== "File") return yield* new Denied({ path, reason: "it is no regular file" })
+      const { file, text } = yield* open(path)
+      const target = to === undefined ? undefined : yield* open(to)
+      if (target?.text !== undefined) return yield* new Denied({ path: target.file, reason: "it exists" })
+      if (!target && believed.has(file) && believed.get(file) !== text)
+        return yield* new Denied({ path: file, reason: "the user saved it meanwhile" })
+      const isExecutable = (yield* changeSets.read(root, file))?.kind === "executable" || undefined
+      const arrival = target ? [{ file: target.file, after: text, isExecutable }] : []
+      const writes = [{ file, before: text, isExecutable }, ...arrival]
+      const folder = yield* changeSets.open(root)
+      yield* commit(writes, folder.land(asChangeSet(writes)))
+    }, Effect.scoped)
+
+    const whenQuiet = (work: Effect.Effect<void, Error>, path: string): Effect.Effect<void, Denied> =>
+      Effect.andThen(quiet, denying(project.exclusive(Effect.uninterruptible(work)), path))
+
+    /** Makes what `verify` has done to the job's files a part of the job. */
+    const takeInVerify = Effect.gen(function* () {
+      const earlier = edits
+      for (const edit of new Map(earlier.map((one) => [one.file, one])).values()) {
+        const { text, flaw } = yield* project.read(edit.file)
+        if (text === undefined || flaw || edit.after === undefined || isSavedOver(edit, text, { text: "" })) continue
+        const after = afterVerify(edit, text)
+        if (after !== edit.after) edits = withWrite(edits, { file: edit.file, before: edit.after, after })
+      }
+      if (edits !== earlier) yield* record(edits)
+    }).pipe(project.exclusive)
 
     const guard: FileGuard = {
       read: (path) => denying(read(path), path),
@@ -165,11 +136,13 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project) {
           Effect.map(objections(reals, "read"), (found) => [...found.keys()]),
           "the search",
         ),
-      write: (path, text, base) => denying(write(path, text, base), path),
+      write: (path, text, base) => whenQuiet(write(path, text, base), path),
+      move: (path, to) => whenQuiet(move(path, to), path),
     }
     return {
       guard,
       edits: () => edits,
+      takeInVerify,
       refused: () => [...refused],
       /** For a text that the prompt has quoted. */
       noteShown: (file: string, text: string) => void believed.set(file, text),

@@ -31,6 +31,8 @@ import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
+import { PiHost } from "../../services/PiHost.ts"
+import { Repositories } from "../../services/Repositories.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
 import { Settings } from "../../services/Settings.ts"
 import { Setups } from "../../services/Setups.ts"
@@ -48,6 +50,9 @@ export interface JobOptions {
   readonly lane: WorkerLane
   readonly conversation: string
   readonly isByHand: boolean
+  readonly queuedMs: number
+  /** Returns once its marker's quiet time is over, with `false` if it turned out to have been begun too soon. */
+  readonly isWanted: Effect.Effect<boolean>
   readonly cancelled: Deferred.Deferred<Cancellation>
   /** Returns once it is cancelled, or this Pi is letting go of the project. */
   readonly stop: Effect.Effect<unknown>
@@ -55,7 +60,7 @@ export interface JobOptions {
 
 /** A job whose marker has been claimed. */
 export interface RunningJob {
-  readonly file: string
+  readonly marker: MarkerRecord
   readonly firstClaim: Claim
   /** Takes it from the end of its first run to its own. `onEnd` is called once no further run will follow. */
   readonly seeThrough: (first: RunEnd, onEnd: () => void) => Effect.Effect<void>
@@ -72,6 +77,8 @@ interface Tried {
   readonly runs: number
 }
 
+/** For so long after they asked, the user is taken to be there to see the result. */
+const STILL_THERE_MS = 5 * MINUTE_MS
 const SHELLS = ["bash", "powershell"]
 /** We may hear of a worker's command this long after it began. */
 const NEWS_LAG_MS = 1000
@@ -89,21 +96,24 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
   const { home } = yield* Environment
   const folders = yield* JobFolders
   const historyFile = yield* History
+  const host = yield* PiHost
   const jobs = yield* Jobs
+  const repositories = yield* Repositories
   const runner = yield* Runner
   const settings = yield* Settings
   const setups = yield* Setups
   const shell = yield* Shell
   const ui = yield* Ui
-  const guardFor = yield* makeGuards(project)
+  const guardFor = yield* makeGuards(project, undo.overwrites)
   const { root } = project
 
   const wasSuperseded = Effect.fnUntraced(function* (job: MarkerRecord, edits: ReadonlyArray<FileEdit>) {
     if (job.replyTo) return false
     const first = yield* project.read(job.file)
+    if (edits.some(({ file, after }) => file === job.file && after === first.text)) return false
     // An editor empties or removes a file for a moment as it saves.
     const { text, flaw, markers } = first.text ? first : yield* Effect.delay(project.read(job.file), "1 second")
-    if ((text === undefined && flaw) || edits.some(({ after }) => after === text)) return false
+    if ((text === undefined && flaw) || edits.some(({ after }) => after !== undefined && after === text)) return false
     const hasShell = (yield* project.settings).tools.some((tool) => SHELLS.includes(tool)) && !job.question
     return isSuperseded(job, yield* project.ledger, markers, hasShell)
   })
@@ -126,36 +136,56 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
     )
   })
 
+  const branchNow = repositories.glance(root).pipe(
+    Effect.map((glance) => glance?.branch),
+    Effect.catch((error) => Effect.as(project.report(`Cannot tell the branch: ${explain(error)}`), undefined)),
+  )
+
+  const cannotRecord = (error: Error): Effect.Effect<void> =>
+    project.report(`Cannot record a job's edits: ${explain(error)}`)
+
   const cannotNote = (error: Error): Effect.Effect<void> =>
     project.report(`Cannot note a worker's command, so a marker that it writes may run: ${explain(error)}`)
 
-  return ({ job, id: jobId, lane, conversation, isByHand, cancelled, stop }: JobOptions): RunningJob => {
+  return ({
+    job,
+    id: jobId,
+    lane,
+    conversation,
+    isByHand,
+    queuedMs,
+    isWanted,
+    cancelled,
+    stop,
+  }: JobOptions): RunningJob => {
+    let began: { readonly branch: string | undefined } | undefined
+    const hasLeftBranch = Effect.map(branchNow, (branch) => began !== undefined && branch !== began.branch)
     const cancel = (why: Cancellation): Effect.Effect<boolean> => Deferred.succeed(cancelled, why)
     const cancelIfSuperseded: RunningJob["cancelIfSuperseded"] = Effect.gen(function* () {
+      if (yield* hasLeftBranch) return yield* Effect.as(cancel("branch"), CANCELLED.branch)
       if (!(yield* wasSuperseded(job, edits()))) return undefined
       return yield* Effect.as(cancel("superseded"), CANCELLED.superseded)
     })
-    const writeJournal = undo.journal.recorderFor(job)
-    const { guard, edits, refused, noteShown } = guardFor(
-      job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded,
-      writeJournal,
-    )
+    const recorder = undo.journal.recorderFor(job)
+    const whyBarred = job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded
+    // A job that is not wanted is being ended.
+    const quiet = Effect.flatMap(isWanted, (isSo) => (isSo ? Effect.void : Effect.never))
+    const { guard, edits, takeInVerify, refused, noteShown } = guardFor({ quiet, whyBarred }, recorder)
     const shellEnds: Array<Effect.Effect<void, Error>> = []
     let notes: ReadonlyArray<MarkerRecord> = []
-    let preface: string | undefined
 
     const notStarted = (reason: string): JobNotStarted => new JobNotStarted({ file: job.file, reason })
 
     const prepare = Effect.gen(function* () {
       // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
       if (!(yield* project.isSaved)) return yield* notStarted("the ledger cannot be saved")
+      began = { branch: yield* branchNow }
       if (job.replyTo) {
         const isThere = yield* folders.isConversation(conversation)
         return isThere
           ? { text: replyPrompt(job) }
           : yield* notStarted(`the conversation to reply in, ${job.replyTo}, is gone`)
       }
-      if (!job.question) preface ??= yield* undo.takeBackHalfTyped(job)
       const { text = "", flaw, isUnreadable, markers } = yield* project.track(job.file)
       if (flaw && isUnreadable) return yield* notStarted(flaw)
       const ledger = yield* project.ledger
@@ -166,7 +196,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (PRIVATE_KEY.test(text)) return yield* notStarted("it holds a private key")
       noteShown(job.file, text)
       notes = job.form === "bang" ? withStatus(ledger, "noted") : []
-      return { text: markerPrompt(job, text, marker, notes) }
+      return { text: markerPrompt(job, text, marker, notes, yield* host.contextFiles(root, job.file)) }
     }).pipe(project.exclusive)
 
     const endShellCalls = Effect.suspend(() => Effect.all(shellEnds.splice(0), { discard: true })).pipe(
@@ -182,11 +212,23 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       shellEnds.push((yield* project.shared.noteShellCall([root], { fromMs })).end)
     }, Effect.catch(cannotNote))
 
-    const takeBack = Effect.tap(
-      Effect.suspend(() => undo.rollBack(edits(), job)),
-      writeJournal,
-    ).pipe(
+    /** Gives the edits that stay. A job that starts afresh has nothing to redo. */
+    const takeBack = Effect.fnUntraced(
+      function* (isRetried: boolean) {
+        const staying = yield* undo.rollBack(edits(), job)
+        yield* isRetried ? recorder.record(staying) : recorder.takenBack(edits(), staying)
+        return staying
+      },
       Effect.catch((error) => Effect.as(project.report(`Cannot take a job's edits back: ${explain(error)}`), edits())),
+    )
+
+    /** Gives the edits that have been saved over already. */
+    const followEdits = Effect.gen(function* () {
+      if (edits().length === 0) return []
+      return yield* undo.overwrites.follow(yield* recorder.number, job, edits())
+    }).pipe(
+      project.exclusive,
+      Effect.catch((error) => Effect.as(cannotRecord(error), [])),
     )
 
     const claimWith = (prompt: Claim["prepare"]): Claim => ({
@@ -210,8 +252,10 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       const step = nextStep(last.end, last.end)
       const cancellation = (yield* Deferred.isDone(cancelled)) ? yield* Deferred.await(cancelled) : undefined
       // Work for a half-typed request must not outlive it, and a retry must start from the files as they were.
-      const isTakenBack =
-        edits().length > 0 && (cancellation === "superseded" || isPutOff({ outcome, step, cancellation }))
+      const isRetried = isPutOff({ outcome, step, cancellation })
+      const isTakenBack = edits().length > 0 && (cancellation === "superseded" || isRetried) && !(yield* hasLeftBranch)
+      const staying = isTakenBack ? yield* takeBack(isRetried) : edits()
+      const savedOver = isTakenBack || cancellation === "branch" ? [] : yield* followEdits
       const end: JobEnd = {
         job,
         id: jobId,
@@ -219,7 +263,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
         step,
         hadBegun: runs > 1 || !didNothing(last.end),
         cancellation,
-        edits: isTakenBack ? yield* takeBack : edits(),
+        edits: staying.filter((edit) => !savedOver.includes(edit)),
+        savedOver,
+        canRedo: !isRetried && staying.length < edits().length,
         notes,
         refused: refused(),
         verification,
@@ -231,12 +277,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
       const isQuit = outcome._tag === "Aborted" && !cancellation
       if (!isQuit) yield* project.updateLedger((now) => afterJob(now, end).ledger)
-      if (news._tag === "PutOff") {
-        const notice = [preface, news.notice].filter(Boolean).join("\n")
-        return notice ? yield* ui.notify(notice, "warning") : undefined
-      }
-      const text = [preface, news.report.text].filter(Boolean).join("\n")
-      yield* jobs.finish(jobId, { ...news.report, text, isByHand })
+      if (news._tag === "PutOff") return news.notice ? yield* ui.notify(news.notice, "warning") : undefined
+      const isSeen = !job.job && (yield* Clock.currentTimeMillis) - queuedMs < STILL_THERE_MS
+      yield* jobs.finish(jobId, { ...news.report, isByHand, isSeen })
     })
 
     /** Runs `verify`, unless the job has no new edits to check. */
@@ -249,7 +292,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       const files = edits().map(({ file }) => file)
       yield* historyFile.append([{ v: 1, type: "worked", atMs: yield* Clock.currentTimeMillis, job: jobId, files }])
       const stopped: Verification = { command, failure: "it was cut off", output: "" }
-      return yield* Effect.raceFirst(Effect.as(stop, stopped), verify(command))
+      const verification = yield* Effect.raceFirst(Effect.as(stop, stopped), verify(command))
+      if (!(yield* hasLeftBranch)) yield* Effect.catch(takeInVerify, cannotRecord)
+      return verification
     })
 
     /** Gives nothing if the run was not sent, as under a brake. */
@@ -262,6 +307,12 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
     const seeThrough: RunningJob["seeThrough"] = Effect.fnUntraced(function* (first, onEnd) {
       yield* endShellCalls
+      // Whoever drops a job says so before they stop it, so `isWanted` wins.
+      if (!(yield* Effect.raceFirst(isWanted, Effect.as(stop, true)))) {
+        onEnd()
+        yield* project.show({ activity: undefined })
+        return yield* jobs.finish(jobId, { ending: "cancelled", text: CANCELLED.superseded, isDropped: true })
+      }
       let tried: Tried = { last: first, verification: undefined, runs: 1 }
       let verified: ReadonlyArray<FileEdit> | undefined
       while (true) {
@@ -277,6 +328,6 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       yield* conclude(tried)
     })
 
-    return { file: job.file, firstClaim: claimWith(prepare), seeThrough, cancel, cancelIfSuperseded }
+    return { marker: job, firstClaim: claimWith(prepare), seeThrough, cancel, cancelIfSuperseded }
   }
 })

@@ -1,4 +1,4 @@
-// Keeps the edits of the last few jobs on disk, one file for each job, so that they can be undone after a restart.
+// Keeps the edits of the last few jobs on disk, one file for each job, so that they can be undone and redone after a restart.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
@@ -23,14 +23,29 @@ const JournalEntry = Schema.Struct({
   line: Schema.Int,
   wroteMs: Schema.Finite,
   edits: Schema.Array(FileEdit),
+  isUndone: Schema.optional(Schema.Boolean),
+  /** What puts back all that was taken back or saved over. */
+  redo: Schema.optional(Schema.Array(FileEdit)),
+  /** Present with `redo`. It counts up each time that something is taken back. */
+  redoOrder: Schema.optional(Schema.Int),
 })
 type JournalEntry = typeof JournalEntry.Type
 
 /** `number` counts up from job to job. */
-export type Journalled = Omit<JournalEntry, "version" | "edits"> & { readonly number: number }
+export type Journalled = Omit<JournalEntry, "version" | "edits" | "redo"> & { readonly number: number }
 
-/** Records all of one job's edits so far. */
-export type Recorder = (edits: ReadonlyArray<FileEdit>) => Effect.Effect<void, PlatformError>
+type Edits = ReadonlyArray<FileEdit>
+
+/** One job's place in the journal. */
+export interface Recorder {
+  readonly number: Effect.Effect<number, PlatformError>
+  /** Records all of its edits so far. */
+  readonly record: (edits: Edits) => Effect.Effect<void, PlatformError>
+  /** Records that only `staying` are still in the files, and keeps the others for `redo`. */
+  readonly takenBack: (edits: Edits, staying: Edits) => Effect.Effect<void, PlatformError>
+}
+
+export type Journal = Effect.Success<ReturnType<typeof makeJournal>>
 
 export class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
   override get message(): string {
@@ -55,10 +70,10 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
   const decodeOrReport = <A>(path: string, schema: Schema.Codec<A, unknown>) =>
     Effect.catchTag(decode(path, schema), "JournalError", ({ message }) => Effect.as(report(message), undefined))
 
-  const store = Effect.fnUntraced(function* ({ number, ...job }: Journalled, edits: ReadonlyArray<FileEdit>) {
+  const store = Effect.fnUntraced(function* ({ number, ...job }: Journalled, edits: Edits, redo?: Edits) {
     if (edits.length === 0) return yield* fs.remove(pathOf(number), { force: true })
     yield* fs.makeDirectory(state.undo, { recursive: true, mode: 0o700 })
-    const entry: JournalEntry = { version: 1, ...job, edits }
+    const entry: JournalEntry = { version: 1, ...job, edits, redo }
     yield* files.writeAtomically(pathOf(number), Buffer.from(JSON.stringify(entry)))
   })
 
@@ -70,7 +85,7 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
     const jobs: Array<Journalled> = []
     for (const number of numbers.sort((a, b) => a - b)) {
       const entry = yield* decodeOrReport(pathOf(number), JournalEntry)
-      if (entry) jobs.push({ number, ...Struct.omit(entry, ["version", "edits"]) })
+      if (entry) jobs.push({ number, ...Struct.omit(entry, ["version", "edits", "redo"]) })
     }
     // 0.1.0 kept only the last job's edits, and not where its marker was.
     if (!(yield* fs.exists(state.oldUndo))) return jobs
@@ -83,28 +98,55 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
 
   const jobs = Effect.suspend(() => (index ? Effect.succeed(index) : Effect.map(load, (all) => (index = all))))
 
+  const undoable = Effect.map(jobs, (all) => all.filter(({ isUndone }) => !isUndone))
+  /** What was taken back last comes last. */
+  const takenBack = Effect.map(jobs, (all) =>
+    all.filter(({ redoOrder }) => redoOrder !== undefined).sort((a, b) => (a.redoOrder ?? 0) - (b.redoOrder ?? 0)),
+  )
+
   /** With no edits, the job is forgotten. */
-  const write = Effect.fnUntraced(function* (job: Journalled, edits: ReadonlyArray<FileEdit>) {
-    const others = (yield* jobs).filter(({ number }) => number !== job.number)
-    yield* store(job, edits)
-    index = [...others, ...(edits.length > 0 ? [job] : [])].sort((a, b) => a.number - b.number)
-    for (const oldest of index.slice(0, -JOBS_KEPT)) yield* store(oldest, [])
-    index = index.slice(-JOBS_KEPT)
+  const write = Effect.fnUntraced(function* (given: Journalled, edits: Edits, redo: Edits = []) {
+    const others = (yield* jobs).filter(({ number }) => number !== given.number)
+    const nextOrder = ((yield* takenBack).at(-1)?.redoOrder ?? 0) + 1
+    const job = { ...given, redoOrder: redo.length > 0 ? nextOrder : undefined }
+    yield* store(job, edits, redo.length > 0 ? redo : undefined)
+    const all = [...others, ...(edits.length > 0 ? [job] : [])].sort((a, b) => a.number - b.number)
+    index = all
+    const alike = Map.groupBy(all, ({ isUndone }) => isUndone === true).values()
+    const tooOld = [...alike].flatMap((some) => some.slice(0, -JOBS_KEPT)).filter((old) => old !== job)
+    for (const old of tooOld) yield* store(old, [])
+    index = all.filter((one) => !tooOld.includes(one))
   })
 
-  const editsOf = (job: Journalled): Effect.Effect<ReadonlyArray<FileEdit>, PlatformError | JournalError> =>
+  const editsOf = (job: Journalled): Effect.Effect<{ edits: Edits; redo: Edits }, PlatformError | JournalError> =>
     decode(pathOf(job.number), JournalEntry).pipe(
-      Effect.map(({ edits }) => edits),
+      Effect.map(({ edits, redo = [] }) => ({ edits, redo })),
       Effect.tapError(() => Effect.sync(() => (index = undefined))),
     )
 
+  /** Gives the job, unless the journal has let it go. */
+  const addToRedo = Effect.fnUntraced(function* (number: number, lost: Edits) {
+    const job = (yield* undoable).find((one) => one.number === number)
+    if (!job) return undefined
+    const { edits, redo } = yield* editsOf(job)
+    return yield* Effect.as(write(job, edits, [...redo, ...lost]), job)
+  })
+
   const recorderFor = ({ id, file, line }: MarkerRecord): Recorder => {
     let number: number | undefined
-    return Effect.fnUntraced(function* (edits) {
+    const entry = Effect.gen(function* () {
       number ??= nextNumber(yield* jobs)
-      yield* write({ number, id, file, line, wroteMs: yield* Clock.currentTimeMillis }, edits)
+      return { number, id, file, line, wroteMs: yield* Clock.currentTimeMillis }
     })
+    return {
+      number: Effect.map(entry, (job) => job.number),
+      record: (edits) => Effect.flatMap(entry, (job) => write(job, edits)),
+      takenBack: (edits, staying) => {
+        const gone = edits.filter((edit) => !staying.includes(edit))
+        return Effect.flatMap(entry, (job) => write({ ...job, isUndone: staying.length === 0 }, edits, gone))
+      },
+    }
   }
 
-  return { jobs, editsOf, recorderFor, forget: (job: Journalled) => write(job, []) }
+  return { jobs, undoable, takenBack, editsOf, write, addToRedo, recorderFor }
 })

@@ -43,6 +43,8 @@ export interface MarkerQueue {
   readonly runByHand: (record: MarkerRecord) => Effect.Effect<boolean>
   /** Gives `false` if no job runs. */
   readonly cancel: Effect.Effect<boolean>
+  /** Keeps the job of this marker from writing and from ending. Gives the way to let it, or to drop it. */
+  readonly holdWrites: (id: number) => Effect.Effect<(isWanted: boolean) => Effect.Effect<void>>
   readonly onSave: (file: string) => Effect.Effect<void>
 }
 
@@ -71,6 +73,9 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
   const { root, jobsChanged } = project
   const holdWatch = yield* FiberHandle.make()
   const byHand = new Set<number>()
+  const verdicts = new Map<number, Deferred.Deferred<boolean>>()
+  /** When each queued marker was first seen in the queue. */
+  let queuedAt = new Map<number, number>()
   let expected: Marker | undefined
   let toldOf: Brake["limit"] | undefined
   let running: RunningJob | undefined
@@ -101,15 +106,21 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
   })
 
   /** Claims the next marker, if the worker that was started for `wanted` suits it. */
-  const claim = Effect.fnUntraced(function* (wanted: Wanted, options: Omit<JobOptions, "job" | "isByHand">) {
+  const claim = Effect.fnUntraced(function* (
+    wanted: Wanted,
+    options: Omit<JobOptions, "job" | "isByHand" | "queuedMs" | "isWanted">,
+  ) {
     const { next, backoff } = yield* nextInLine
     if (!next || backoff || next.job !== wanted.job || next.replyTo !== wanted.replyTo) return undefined
     if (!Equal.equals(options.lane, yield* laneFor(next))) return undefined
     yield* project.exclusive(project.track(next.file))
     const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
+    const verdict = verdicts.get(job.id)
+    const isWanted = verdict ? Deferred.await(verdict) : Effect.succeed(true)
+    const queuedMs = queuedAt.get(job.id) ?? (yield* Clock.currentTimeMillis)
+    running = startJob({ ...options, job, isByHand: byHand.has(job.id), queuedMs, isWanted })
     yield* project.updateLedger((ledger) => withState(ledger, [job], { status: "running", reason: "" }))
-    running = startJob({ ...options, job, isByHand: byHand.has(job.id) })
     return { ...running.firstClaim, marker: job.id, seeThrough: running.seeThrough }
   })
 
@@ -167,6 +178,8 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
 
   const pass = Effect.gen(function* () {
     yield* finishDropped
+    const nowMs = yield* Clock.currentTimeMillis
+    queuedAt = new Map((yield* queue).map(({ id }) => [id, queuedAt.get(id) ?? nowMs]))
     const { next, backoff } = yield* nextInLine
     const marker = next ?? expected
     // Asked even for a job run by hand: while history fails, the runner would turn that away as fast as it is offered.
@@ -197,7 +210,19 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
       return yield* Effect.as(jobsChanged.open, true)
     }),
     cancel: Effect.suspend(() => running?.cancel("byUser") ?? Effect.succeed(false)),
-    onSave: (file) =>
-      Effect.suspend(() => (running?.file === file ? project.exclusive(running.cancelIfSuperseded) : Effect.void)),
+    holdWrites: Effect.fnUntraced(function* (id) {
+      const verdict = yield* Deferred.make<boolean>()
+      verdicts.set(id, verdict)
+      return Effect.fnUntraced(function* (isWanted: boolean) {
+        const job = running?.marker.id === id ? running : undefined
+        verdicts.delete(id)
+        yield* Deferred.succeed(verdict, isWanted)
+        if (job && !isWanted) yield* job.cancel("superseded")
+      })
+    }),
+    onSave: Effect.fnUntraced(function* (file) {
+      yield* undo.overwrites.onSave(file)
+      if (running?.marker.file === file) yield* project.exclusive(running.cancelIfSuperseded)
+    }),
   } satisfies MarkerQueue
 })

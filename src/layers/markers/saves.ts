@@ -18,6 +18,7 @@ import {
   type Unsettled,
 } from "../../domain/markers/QuietTime.ts"
 import type { Examiner } from "./examine.ts"
+import { makeHeadStart } from "./headStart.ts"
 import type { Project } from "./project.ts"
 import type { MarkerQueue } from "./queue.ts"
 
@@ -35,6 +36,7 @@ const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 
 
 export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, queue: MarkerQueue) {
   const stirred = yield* Latch.make()
+  const headStart = makeHeadStart(project, examiner, queue)
   const unsettled = new Map<string, Unsettled>()
   let expected: Marker | undefined
 
@@ -59,9 +61,10 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     unsettled.set(file, rest)
     const { markers, modifiedMs } = yield* project.read(file)
     const appeared = [...Arr.fromNullishOr(unread), { fromMs: modifiedMs, untilMs: modifiedMs }]
-    const fresh = unrecorded(yield* project.ledger, file, markers)
+    const fresh = unrecorded(headStart.without(yield* project.ledger), file, markers)
     const nowMs = yield* uptimeMs
     unsettled.set(file, afterRead(unsettled.get(file) ?? rest, fresh, appeared, nowMs))
+    yield* headStart.dropIfOutdated(unsettled)
     yield* queue.onSave(file)
   })
 
@@ -83,7 +86,9 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
       accepted = new Set([...files].filter(isReady).map(([file]) => file))
       return (file: string) => accepted.has(file)
     })
+    yield* headStart.dropIfFromGit(due)
     const findings = yield* examiner.examineSaved(files, accept)
+    yield* headStart.confirm(accepted)
     for (const file of accepted) {
       const { lastSaveMs = 0, unread } = unsettled.get(file) ?? {}
       if (unread) unsettled.set(file, afterSave(undefined, lastSaveMs, unread.untilMs))
@@ -102,6 +107,7 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     const unread = hasJob ? [...unsettled].filter(([, saved]) => saved.unread) : dueBy(readAtMs, startMs)
     yield* Effect.forEach(unread, read, { discard: true })
     yield* expectNext
+    yield* headStart.offer(unsettled)
 
     const quiet = dueBy(judgeAtMs, yield* uptimeMs)
     const due = new Map(quiet.filter(([, saved], at) => at < BATCH || saved.fresh.length > 0))

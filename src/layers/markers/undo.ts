@@ -1,114 +1,138 @@
-// Takes a job's edits back out of the files, around whatever has changed in them since.
-import * as Clock from "effect/Clock"
+// Takes a job's edits back out of the files, or puts them in again, around whatever has changed in them since.
 import * as Effect from "effect/Effect"
-import type { PlatformError } from "effect/PlatformError"
-import { filesOf, inverted, type Version } from "../../domain/changes/ChangeSet.ts"
-import { stateAfterUndo } from "../../domain/markers/Classify.ts"
-import { asChangeSet, type FileEdit, isOverwritten } from "../../domain/markers/Edits.ts"
-import { completes } from "../../domain/markers/Job.ts"
-import {
-  atPlace,
-  fileAndLine,
-  type MarkerRecord,
-  unrecorded,
-  withFindings,
-  withState,
-} from "../../domain/markers/Ledger.ts"
-import { linesBrought } from "../../domain/markers/Marker.ts"
+import type { AtOverlap } from "../../domain/changes/MergeText.ts"
+import { backwards, type FileEdit, isAsBefore } from "../../domain/markers/Edits.ts"
+import { atPlace, fileAndLine, type MarkerRecord, withState } from "../../domain/markers/Ledger.ts"
 import { brief } from "../../domain/Text.ts"
-import { ChangeSets } from "../../services/ChangeSets.ts"
-import { makeJournal } from "./journal.ts"
+import { Ui } from "../../services/Ui.ts"
+import { type Journalled, makeJournal } from "./journal.ts"
+import { makeLanding } from "./landing.ts"
+import { makeOverwrites } from "./overwrites.ts"
 import type { Project } from "./project.ts"
 
 export type Undo = Effect.Success<ReturnType<typeof makeUndo>>
 
+/** What `undo` or `redo` came to. With an `overlap`, nothing was changed, and the user can have it go on all the same. */
+interface Tried {
+  readonly answer: string
+  readonly overlap?: string
+}
+
+const UNDONE = "undone"
+const RUNNING = "A job is running. Wait for it, or end it with /llmiterate cancel."
+
+const filesIn = (edits: ReadonlyArray<FileEdit>): string =>
+  [...new Set(edits.map(({ file }) => file))].sort().join(", ")
+
+const noneAt = (place: string, verb: string, jobs: ReadonlyArray<Journalled>): string =>
+  `No job at ${brief(place)} can be ${verb}. Try ${[...new Set(jobs.map(fileAndLine).reverse())].join(", ")}.`
+
 export const makeUndo = Effect.fnUntraced(function* (project: Project) {
-  const changeSets = yield* ChangeSets
+  const ui = yield* Ui
   const journal = yield* makeJournal(project)
+  const overwrites = yield* makeOverwrites(project, journal)
+  const land = yield* makeLanding(project, overwrites)
 
-  const textOf = (version: Version | undefined): Effect.Effect<string, PlatformError> =>
-    Effect.map(changeSets.bytesOf(version), (bytes) => bytes?.toString() ?? "")
+  const recordOf = (job: Journalled): Effect.Effect<MarkerRecord | undefined> =>
+    Effect.map(project.ledger, ({ entries }) => entries.find(({ id }) => id === job.id))
 
-  /** Records the markers that a step has brought back, so that none runs. The user may have typed others meanwhile. */
-  const holdReturned = Effect.fnUntraced(function* (file: string, from: string, to: string) {
-    const returned = new Set(linesBrought(file, from, to, (yield* project.settings).markers))
-    const { markers } = yield* project.track(file)
-    yield* project.updateLedger((ledger) => {
-      const back = unrecorded(ledger, file, markers).filter(({ source }) => source.some((line) => returned.has(line)))
-      return withFindings(
-        ledger,
-        back.map((marker) => ({ file, marker, state: stateAfterUndo(ledger, file, marker) })),
-      )
-    })
-  })
+  const setReason = (record: MarkerRecord, reason: string): Effect.Effect<void> =>
+    project.updateLedger((ledger) => withState(ledger, [record], { status: record.status, reason }))
 
   /** An editor that never loaded an edit has taken it back already, by saving over it. */
-  const notSavedOver = (edits: ReadonlyArray<FileEdit>, marker: MarkerRecord): Effect.Effect<Array<FileEdit>> =>
+  const stillIn = (edits: ReadonlyArray<FileEdit>, marker: MarkerRecord): Effect.Effect<Array<FileEdit>> =>
     Effect.filter(edits, (edit) =>
       Effect.map(
         project.read(edit.file),
-        ({ text }) => text === undefined || text === edit.after || !isOverwritten(edit, text, marker),
+        ({ text }) => text === undefined || text === edit.after || !isAsBefore(edit, text, marker),
       ),
     )
-
-  /** All or nothing. Gives the files that it restored, or what was in the way. */
-  const takeBack = Effect.fnUntraced(
-    function* (edits: ReadonlyArray<FileEdit>) {
-      const folder = yield* changeSets.open(project.root)
-      const { steps, overlaps } = yield* changeSets.merge(project.root, inverted(asChangeSet(edits)))
-      if (overlaps.length > 0) return { restored: [], obstacles: overlaps }
-      const texts = yield* Effect.forEach(steps, ({ file, before, after }) =>
-        Effect.all({ file: Effect.succeed(file), from: textOf(before), to: textOf(after) }),
-      )
-      yield* folder.land(steps)
-      for (const { file, from, to } of texts) yield* holdReturned(file, from, to)
-      return { restored: filesOf(steps).sort(), obstacles: [] }
-    },
-    Effect.catchTag("InTheWay", ({ message }) => Effect.succeed({ restored: [], obstacles: [message] })),
-    Effect.scoped,
-    Effect.uninterruptible,
-  )
 
   /** Takes back each file of a running job that can be, and gives the edits that stay. */
   const rollBack = Effect.fnUntraced(function* (edits: ReadonlyArray<FileEdit>, marker: MarkerRecord) {
     const staying: Array<FileEdit> = []
     for (const own of Map.groupBy(edits, ({ file }) => file).values()) {
-      const { obstacles } = yield* takeBack(yield* notSavedOver(own, marker))
+      const { obstacles } = yield* land(backwards(yield* stillIn(own, marker)), "stay", "undo")
       if (obstacles.length > 0) staying.push(...own)
     }
     return staying
   }, project.exclusive)
 
-  /** Takes back the last job if it ran for the first part of this marker. Gives what to tell the user of that. */
-  const takeBackHalfTyped = Effect.fnUntraced(function* (job: MarkerRecord) {
-    const last = (yield* journal.jobs).at(-1)
-    const marker = (yield* project.ledger).entries.find(({ id }) => id === last?.id)
-    if (!last || !marker || !completes(job, marker, last.wroteMs, yield* Clock.currentTimeMillis)) return undefined
-    const { obstacles } = yield* takeBack(yield* notSavedOver(yield* journal.editsOf(last), marker))
-    const edits = `The edits for the unfinished "${brief(marker.text, 40)}"`
-    if (obstacles.length > 0) return `${edits} stay, because of later changes to ${obstacles.join("; ")}.`
-    return yield* Effect.as(journal.forget(last), `${edits} were taken back first.`)
+  const tryUndo = Effect.fnUntraced(function* (job: Journalled, how: AtOverlap): Effect.fn.Return<Tried, Error> {
+    const { edits, redo } = yield* journal.editsOf(job)
+    const { made, obstacles, isOverlap } = yield* land(backwards(edits), how, "undo")
+    const cause = `later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}`
+    if (obstacles.length > 0) return { answer: `Nothing was undone: ${cause}.`, ...(isOverlap && { overlap: cause }) }
+    yield* journal.write({ ...job, isUndone: true }, edits, [...backwards(made), ...redo])
+    const record = yield* recordOf(job)
+    if (record && !record.present) yield* setReason(record, UNDONE)
+    // An edit goes into the journal before it is made, so Pi may have died in between.
+    if (made.length === 0) return { answer: `The edits of the job at ${fileAndLine(job)} had gone already.` }
+    const request = record ? ` It was: ${brief(record.text, 60)}` : ""
+    return { answer: `Undid the job at ${fileAndLine(job)}, in ${filesIn(made)}.${request}` }
+  })
+
+  const tryRedo = Effect.fnUntraced(function* (job: Journalled, how: AtOverlap): Effect.fn.Return<Tried, Error> {
+    const { edits, redo } = yield* journal.editsOf(job)
+    const { made, obstacles, isOverlap } = yield* land(redo.length > 0 ? redo : edits, how, "redo")
+    const cause = `later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}`
+    if (obstacles.length > 0) return { answer: `Nothing was redone: ${cause}.`, ...(isOverlap && { overlap: cause }) }
+    yield* journal.write({ ...job, isUndone: undefined }, edits)
+    const record = yield* recordOf(job)
+    if (record?.reason === UNDONE) yield* setReason(record, "")
+    yield* overwrites.follow(job.number, record ?? { text: "" }, made)
+    if (made.length === 0) return { answer: `The edits of the job at ${fileAndLine(job)} are there already.` }
+    const marks = how === "marks" ? " Look for conflict marks there." : ""
+    return { answer: `Put back the job at ${fileAndLine(job)}, in ${filesIn(made)}.${marks}` }
+  })
+
+  /** Tries with the user's lines left alone and, at an overlap, again in the given way if they agree. */
+  const askingAtOverlap = Effect.fnUntraced(function* (
+    attempt: (how: AtOverlap) => Effect.Effect<Tried, Error>,
+    way: { readonly how: AtOverlap; readonly question: string; readonly effect: string; readonly command: string },
+    isForced: boolean,
+  ) {
+    // A job can start while the question is open.
+    const unlessRunning = Effect.fnUntraced(function* (how: AtOverlap): Effect.fn.Return<Tried, Error> {
+      const { entries } = yield* project.ledger
+      return entries.some(({ status }) => status === "running") ? { answer: RUNNING } : yield* attempt(how)
+    }, project.exclusive)
+    const { answer, overlap } = yield* unlessRunning("stay")
+    if (overlap === undefined) return answer
+    const isAgreed = isForced || (yield* ui.confirm(way.question, `Your ${overlap}. ${way.effect}`, "No"))
+    return isAgreed ? (yield* unlessRunning(way.how)).answer : `${answer} ${way.command} goes on all the same.`
   })
 
   /** Undoes the last job, or the last at `place`, and gives the answer for the user. */
-  const undo = Effect.fnUntraced(function* (place: string) {
-    const jobs = yield* journal.jobs
+  const undo = Effect.fnUntraced(function* (place: string, isForced: boolean) {
+    const jobs = yield* journal.undoable
     const job = (place ? atPlace(jobs, place) : jobs).at(-1)
     if (jobs.length === 0) return "There is nothing to undo."
-    if (!job)
-      return `No job at ${brief(place)} can be undone. Try ${[...new Set(jobs.map(fileAndLine).reverse())].join(", ")}.`
-    const { restored, obstacles } = yield* takeBack(yield* journal.editsOf(job))
-    if (obstacles.length > 0)
-      return `Nothing was undone: later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}.`
-    yield* journal.forget(job)
-    const record = (yield* project.ledger).entries.find(({ id }) => id === job.id)
-    if (record && !record.present)
-      yield* project.updateLedger((ledger) => withState(ledger, [record], { status: record.status, reason: "undone" }))
-    // An edit goes into the journal before it is made, so Pi may have died in between.
-    return restored.length > 0
-      ? `Undid the job at ${fileAndLine(job)}, in ${restored.join(", ")}.${record ? ` It was: ${brief(record.text, 60)}` : ""}`
-      : `The edits of the job at ${fileAndLine(job)} had gone already.`
-  }, project.exclusive)
+    if (!job) return noneAt(place, "undone", jobs)
+    const effect = "Those lines go too, and /llmiterate redo gives them back."
+    const way = {
+      how: "change",
+      question: "Undo it all the same?",
+      effect,
+      command: "/llmiterate undo --force",
+    } as const
+    return yield* askingAtOverlap((how) => tryUndo(job, how), way, isForced)
+  })
 
-  return { journal, rollBack, takeBackHalfTyped, undo }
+  /** Puts back what was taken back last. By its place any job can be merged in again, as after a save that no Pi saw. */
+  const redo = Effect.fnUntraced(function* (place: string, isForced: boolean) {
+    const [all, takenBack] = [yield* journal.jobs, yield* journal.takenBack]
+    const job = (place ? atPlace([...all, ...takenBack], place) : takenBack).at(-1)
+    if (!job) return place && all.length > 0 ? noneAt(place, "redone", all) : "There is nothing to redo."
+    const effect = "You get both versions there, between conflict marks."
+    const way = {
+      how: "marks",
+      question: "Redo it all the same?",
+      effect,
+      command: "/llmiterate redo --force",
+    } as const
+    return yield* askingAtOverlap((how) => tryRedo(job, how), way, isForced)
+  })
+
+  return { journal, overwrites, rollBack, undo, redo }
 })

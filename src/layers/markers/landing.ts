@@ -1,0 +1,88 @@
+// Merges a past job's edits into the files, all or nothing, so that no marker among them runs.
+import { isUtf8 } from "node:buffer"
+import * as Effect from "effect/Effect"
+import * as FileSystem from "effect/FileSystem"
+import * as Path from "effect/Path"
+import type { PlatformError } from "effect/PlatformError"
+import type { FileChange, Version } from "../../domain/changes/ChangeSet.ts"
+import type { AtOverlap } from "../../domain/changes/MergeText.ts"
+import { stateAfterUndo } from "../../domain/markers/Classify.ts"
+import { asChangeSet, type FileEdit } from "../../domain/markers/Edits.ts"
+import { unrecorded, withFindings } from "../../domain/markers/Ledger.ts"
+import { linesBrought } from "../../domain/markers/Marker.ts"
+import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
+import type { Overwrites } from "./overwrites.ts"
+import type { Project } from "./project.ts"
+
+interface Landed {
+  /** What really changed. */
+  readonly made: ReadonlyArray<FileEdit>
+  /** With any of these, nothing did. */
+  readonly obstacles: ReadonlyArray<string>
+  /** The obstacles are later changes, which another `AtOverlap` gets past. */
+  readonly isOverlap?: boolean
+}
+
+export const makeLanding = Effect.fnUntraced(function* (project: Project, overwrites: Overwrites) {
+  const fs = yield* FileSystem.FileSystem
+  const { join } = yield* Path.Path
+  const changeSets = yield* ChangeSets
+  const { root } = project
+
+  /** The journal holds only text, and what it cannot hold could not be given back. */
+  const textOf = Effect.fnUntraced(function* (file: string, version: Version | undefined) {
+    if (!version) return undefined
+    const noText = new InTheWay({ file, reason: "is no UTF-8 text any more" })
+    if (version.kind === "link") return yield* noText
+    const { content } = version
+    const bytes = content._tag === "Bytes" ? content.bytes : yield* fs.readFile(content.path)
+    return isUtf8(bytes) ? Buffer.from(bytes).toString() : yield* noText
+  })
+
+  const asEdit = ({ file, before, after }: FileChange): Effect.Effect<FileEdit, InTheWay | PlatformError> =>
+    Effect.map(Effect.all({ before: textOf(file, before), after: textOf(file, after) }), (texts) => ({
+      file,
+      ...texts,
+      isExecutable: (before ?? after)?.kind === "executable" || undefined,
+    }))
+
+  /** Records the markers that an undo has brought back. The user may have typed others meanwhile. */
+  const holdReturned = Effect.fnUntraced(function* ({ file, before = "", after = "" }: FileEdit) {
+    const returned = new Set(linesBrought(file, before, after, (yield* project.settings).markers))
+    const { markers } = yield* project.track(file)
+    yield* project.updateLedger((ledger) => {
+      const back = unrecorded(ledger, file, markers).filter(({ source }) => source.some((line) => returned.has(line)))
+      return withFindings(
+        ledger,
+        back.map((marker) => ({ file, marker, state: stateAfterUndo(ledger, file, marker) })),
+      )
+    })
+  })
+
+  const noteAsAgents = ({ file, before = "", after = "" }: FileEdit) =>
+    project.shared.noteWritten(join(root, file), Effect.succeed({ before, after }))
+
+  return Effect.fnUntraced(
+    function* (edits: ReadonlyArray<FileEdit>, how: AtOverlap, verb: "undo" | "redo") {
+      const folder = yield* changeSets.open(root)
+      const { steps, overlaps } = yield* changeSets.merge(root, asChangeSet(edits), how)
+      if (how === "stay" && overlaps.length > 0) return { made: [], obstacles: overlaps, isOverlap: true }
+      const made = yield* Effect.forEach(steps, asEdit)
+      if (verb === "redo") yield* Effect.forEach(made, noteAsAgents)
+      yield* folder.land(steps)
+      for (const edit of made) {
+        overwrites.wrote(edit.file, edit.after)
+        yield* verb === "undo" ? holdReturned(edit) : project.track(edit.file)
+      }
+      return { made, obstacles: [] }
+    },
+    (landing): Effect.Effect<Landed, Error> =>
+      Effect.scoped(landing).pipe(
+        Effect.catchIf(
+          (error) => error instanceof InTheWay,
+          ({ message }) => Effect.succeed({ made: [], obstacles: [message] }),
+        ),
+      ),
+    Effect.uninterruptible,
+  )
+})

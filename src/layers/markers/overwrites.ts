@@ -1,0 +1,75 @@
+// Notices when a save from an old buffer has overwritten a job's edits, and keeps those for `redo`.
+import * as Effect from "effect/Effect"
+import { type FileEdit, isSavedOver } from "../../domain/markers/Edits.ts"
+import { fileAndLine } from "../../domain/markers/Ledger.ts"
+import type { Marker } from "../../domain/markers/Marker.ts"
+import { explain } from "../../domain/Text.ts"
+import { Ui } from "../../services/Ui.ts"
+import type { Journal } from "./journal.ts"
+import type { Project } from "./project.ts"
+
+export type Overwrites = Effect.Success<ReturnType<typeof makeOverwrites>>
+
+/** An edit that the user's editor may not have loaded. */
+interface Unloaded {
+  /** Its job's, in the journal. */
+  readonly number: number
+  readonly marker: Pick<Marker, "text">
+  readonly edit: FileEdit
+}
+
+const MAX_FILES = 100
+
+export const makeOverwrites = Effect.fnUntraced(function* (project: Project, journal: Journal) {
+  const ui = yield* Ui
+  /** Each file as we left it. The user's next save settles it: what goes after that, they have removed themselves. */
+  const files = new Map<string, { readonly text: string | undefined; readonly edits: ReadonlyArray<Unloaded> }>()
+
+  /** For our own writes, which may well take an earlier edit out. */
+  const wrote = (file: string, text: string | undefined): void => {
+    const edits = files.get(file)?.edits.filter(({ edit, marker }) => !isSavedOver(edit, text, marker))
+    if (edits) files.set(file, { text, edits })
+  }
+
+  /** Takes a file's text as it is now, and tells of the jobs whose edits it has lost. */
+  const see = Effect.fnUntraced(
+    function* (file: string, text: string | undefined) {
+      const left = files.get(file)
+      // An editor empties or removes a file for a moment as it saves.
+      if (!left || !text || text === left.text) return
+      files.delete(file)
+      const lost = left.edits.filter(({ edit, marker }) => isSavedOver(edit, text, marker))
+      // The newest comes first, so that `redo` begins with the oldest.
+      for (const [number, own] of Map.groupBy(lost.toReversed(), (one) => one.number)) {
+        const job = yield* journal.addToRedo(number, own.map(({ edit }) => edit).reverse())
+        if (!job) continue
+        const news = `${file} was saved over the edits of the job at ${fileAndLine(job)}.`
+        yield* ui.notify(`${news} /llmiterate redo merges them in again.`, "warning")
+      }
+    },
+    Effect.catch((error) => project.report(`Cannot keep edits that a save has overwritten: ${explain(error)}`)),
+  )
+
+  /** Begins to look after a job's edits. Gives those that have been saved over already. */
+  const follow = Effect.fnUntraced(function* (
+    number: number,
+    marker: Pick<Marker, "text">,
+    edits: ReadonlyArray<FileEdit>,
+  ) {
+    const lost: Array<FileEdit> = []
+    for (const [file, own] of Map.groupBy(edits, (edit) => edit.file)) {
+      const { text } = yield* project.read(file)
+      lost.push(...own.filter((edit) => isSavedOver(edit, text, marker)))
+      const there = own.filter((edit) => !lost.includes(edit)).map((edit) => ({ number, marker, edit }))
+      files.set(file, { text, edits: [...(files.get(file)?.edits ?? []), ...there] })
+    }
+    for (const oldest of [...files.keys()].slice(0, -MAX_FILES)) files.delete(oldest)
+    if (lost.length > 0) yield* journal.addToRedo(number, lost)
+    return lost
+  })
+
+  const onSave = (file: string): Effect.Effect<void> =>
+    files.has(file) ? project.exclusive(Effect.flatMap(project.read(file), ({ text }) => see(file, text))) : Effect.void
+
+  return { wrote, see, follow, onSave }
+})
