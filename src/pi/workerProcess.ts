@@ -8,7 +8,7 @@ import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Queue from "effect/Queue"
 import * as Stream from "effect/Stream"
 import type { Variables } from "../domain/setup/Variables.ts"
-import { brief } from "../domain/Text.ts"
+import { withStderr } from "../domain/Stderr.ts"
 import { timeLimit } from "../layers/internal/timeLimit.ts"
 import { WorkerError } from "../services/Worker.ts"
 import { decodeRpc, type RpcRecord } from "./workerRecords.ts"
@@ -45,7 +45,7 @@ export const makeWorkerSpawner = Effect.gen(function* () {
     const exited = Effect.gen(function* () {
       const status = yield* child.exitStatus
       const how = status._tag === "Exited" ? `it exited with code ${status.code}` : `it was killed by ${status.signal}`
-      return yield* Effect.fail(`${how}. ${brief(yield* Fiber.join(stderr), STDERR_CHARS)}`.trim())
+      return yield* Effect.fail(withStderr(how, yield* Fiber.join(stderr), STDERR_CHARS))
     })
     const receive = (record: RpcRecord): Effect.Effect<unknown> => {
       // Nobody is there to answer another extension's dialog.

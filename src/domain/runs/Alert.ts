@@ -2,6 +2,7 @@
 import { Proposal } from "../jobs/Work.ts"
 import { expandHome } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
+import { withoutStderr } from "../Stderr.ts"
 import { brief, printable, shortened } from "../Text.ts"
 import type { Brake } from "./Budget.ts"
 import { type Ending, runName, Subject } from "./RunRecords.ts"
@@ -23,11 +24,11 @@ export interface Alert {
   readonly proposal?: Proposal["state"] | undefined
 }
 
-/** A script may well print these to a terminal, so they hold no escape sequence. */
+/** A script may well print these to a terminal, so they hold no escape sequence. Nor do they hold a program's output. */
 export const asText = (alert: Alert): Alert => ({
   ...alert,
   title: printable(brief(alert.title, 200)),
-  text: printable(shortened(alert.text, MAX_TEXT_LENGTH)),
+  text: printable(shortened(withoutStderr(alert.text), MAX_TEXT_LENGTH)),
   ...(alert.files && { files: alert.files.map(printable) }),
 })
 

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
-import { brief } from "../../domain/Text.ts"
+import { withStderr } from "../../domain/Stderr.ts"
 import { RepositoryError } from "../../services/Repositories.ts"
 import { orMissing } from "../Files.ts"
 import { fields, TOGETHER } from "./program.ts"
@@ -52,7 +52,7 @@ export const makeCommits = Effect.gen(function* () {
     const { code, out, said } = yield* attempt(store, ["merge-tree", ...flags, first, second])
     const [tree, ...overlapping] = fields(out)
     if (code > 1 || tree === undefined)
-      return yield* new RepositoryError({ cause: `git merge-tree failed: ${brief(said, 200)}` })
+      return yield* new RepositoryError({ cause: withStderr("git merge-tree failed", said, 200) })
     if (overlapping.length === 0) return tree
     const scratch = { ...store, index: join(yield* scratchIn(store.gitDir), "index") }
     yield* git(scratch, ["read-tree", tree])

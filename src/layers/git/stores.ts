@@ -9,7 +9,8 @@ import { type Head, UNDER_WAY } from "../../domain/copies/Checkout.ts"
 import { configText, forCopy, type GitSetting, parseSettings } from "../../domain/copies/GitConfig.ts"
 import { GIT_PLACES } from "../../domain/copies/Isolation.ts"
 import { isInside } from "../../domain/Peer.ts"
-import { brief, gained } from "../../domain/Text.ts"
+import { withStderr } from "../../domain/Stderr.ts"
+import { gained } from "../../domain/Text.ts"
 import { type Repository, RepositoryError } from "../../services/Repositories.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
 import { fields, type GitCall, makeGitProgram, TOGETHER } from "./program.ts"
@@ -67,7 +68,7 @@ export const makeStores = Effect.gen(function* () {
     const { code, out, said } = yield* attempt(...call)
     return code === 0
       ? out
-      : yield* new RepositoryError({ cause: `git ${call[1][0]} failed: ${brief(said, SAID_CHARS)}` })
+      : yield* new RepositoryError({ cause: withStderr(`git ${call[1][0]} failed`, said, SAID_CHARS) })
   })
   /** For a command that prints one name or id. */
   const one = (...call: Call) => Effect.map(git(...call), (out) => out.trim())
@@ -180,7 +181,7 @@ export const makeStores = Effect.gen(function* () {
       "--git-common-dir",
     ])
     if (code !== 0 && /not a git repository|must be run in a work tree/.test(said)) return undefined
-    if (code !== 0) return yield* new RepositoryError({ cause: brief(said, SAID_CHARS) })
+    if (code !== 0) return yield* new RepositoryError({ cause: withStderr("git rev-parse failed", said, SAID_CHARS) })
     const [root = "", gitDir = "", commonDir = ""] = yield* Effect.forEach(lines(out), (path) =>
       fs.realPath(resolve(folder, path)),
     )
