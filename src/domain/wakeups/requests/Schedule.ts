@@ -140,8 +140,8 @@ export const entryFor = (
     const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
     const options = yield* readOptions(request, before, local)
     // A command or a worker must run where it was allowed to, even if that folder is in no project.
-    const isBound =
-      request.index === undefined && before.session !== undefined && (options.wait !== undefined || options.background)
+    const isFromNoProject = before.session !== undefined && origin.project === undefined
+    const isBound = isFromNoProject && (options.wait !== undefined || options.background)
     const whole = yield* Result.mapError(
       consistent({
         ...timed,
