@@ -18,7 +18,13 @@ const BUILT_IN_TOOLS = ["read", "bash", "powershell", "edit", "write", "grep", "
 /** The one provider that Pi supplies as an extension, so that `--no-extensions` drops it. */
 const LLAMA = "llama.cpp"
 
-const NO_INSTRUCTIONS = { systemPrompt: undefined, appendSystemPrompt: [], skills: [], noContextFiles: false }
+const NO_INSTRUCTIONS = {
+  systemPrompt: undefined,
+  appendSystemPrompt: [],
+  skills: [],
+  promptTemplates: [],
+  noContextFiles: false,
+}
 
 /** Pi's own `package.json`. A program that has bundled Pi into itself has another in its place. */
 const decodeManifest = Schema.decodeUnknownEffect(
@@ -134,6 +140,7 @@ const make = Effect.gen(function* () {
           // Our own extension guards the plan there, also if only the host's project has it installed.
           ...each("-e", [...(yield* inFull(args.extensions)), join(packageDir, "src", "extension.ts")]),
           ...each("--skill", yield* inFull(args.skills)),
+          ...each("--prompt-template", yield* inFull(args.promptTemplates)),
           ...Array.from(args.unknownFlags, ([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`)),
           ...switches({
             "--no-extensions": args.noExtensions,
