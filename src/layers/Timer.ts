@@ -115,14 +115,16 @@ const make = Effect.gen(function* () {
     })
   })
 
+  /** If the trial fails, the script is as it was, since that one may work. */
   const writeScript = Effect.fnUntraced(function* (pi: TimerOffer["pi"]) {
     const path = (yield* loginShell.variables)?.["PATH"] ?? ""
     const text = timerScript({ pi, path, log, variables: yield* system.variables })
+    const before = yield* read(script)
     yield* fs.makeDirectory(dirname(script), { recursive: true, mode: 0o700 })
     yield* files.writeAtomically(script, Buffer.from(text))
     // A proxy's address may hold a password.
     yield* fs.chmod(script, 0o700)
-    yield* tryOut
+    yield* Effect.onError(tryOut, () => bestEffort(fs.writeFileString(script, before)))
   })
 
   /** A version manager keeps each Node, and the Pi that is installed on it, in a folder of its own. */
@@ -130,7 +132,7 @@ const make = Effect.gen(function* () {
     if (!(yield* isOn) || (yield* isRunning) || ownerOf(yield* peers.known)?.id !== peers.id) return
     const [{ pi }, before] = [yield* system.offer, yield* read(script)]
     if (pi.every((word) => before.includes(shellWord(word)))) return
-    yield* Effect.tapError(writeScript(pi), () => fs.writeFileString(script, before))
+    yield* writeScript(pi)
     yield* ui.notify(`The timer had stopped, and now starts Pi with ${shortenHome(pi[0] ?? "", home)}.`)
   }).pipe(Effect.catch(problems.show))
 
