@@ -1,6 +1,5 @@
 // The output that a `watch` compares its checks with.
 import * as Schema from "effect/Schema"
-import type { Check } from "./Check.ts"
 
 /** An output of which `lostSize` characters went, perhaps only for as long as an error page stood in for it. */
 const Earlier = Schema.Struct({ text: Schema.String, lostSize: Schema.Int })
@@ -28,7 +27,14 @@ export interface Known {
 
 export const NOTHING_KNOWN: Known = { text: undefined, earlier: [] }
 
-export const firstBaseline = ({ wait, faults, stdout }: Check): Baseline => ({
+/** As much of a check as matters here. */
+interface Looked {
+  readonly wait: number
+  readonly faults: number
+  readonly stdout: string
+}
+
+export const firstBaseline = ({ wait, faults, stdout }: Looked): Baseline => ({
   wait,
   text: faults === 0 ? stdout : undefined,
 })
