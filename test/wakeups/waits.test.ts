@@ -271,7 +271,7 @@ describe("watch", () => {
       yield* schedule(pi, "every 1m | Look", { watch: "gh pr view" })
       Object.assign(feed, { text: "", exitCode: 1, stderr: "HTTP 401" })
       yield* machine.advance("1 hour")
-      expect(yield* pi.command("/wakeup check 0")).toMatch(/last check, just now, exited 1.*\n```\nHTTP 401/)
+      expect(yield* pi.command("/wakeup check 0")).toMatch(/last check, just now, exited 1.*\nHTTP 401/)
       expect(yield* pi.command("/wakeup")).toContain("exited 1 HTTP 401")
       Object.assign(feed, { text: "a\nb\n", exitCode: 0, stderr: "a warning" })
       yield* machine.advance("1 hour")
