@@ -15,7 +15,7 @@ const expectOnlyOnScreen = async (sandbox: Sandbox, repo: Repo, fault: string) =
   sandbox.write(sandbox.planPath, plan(sandbox).replace(/ +- id: .*\n/, "$&   - retry: 2, next 2020-01-01T00:00:00Z\n"))
   expect(await repo.runDue()).toContain(SECRET)
   const lines = sandbox.read(join(sandbox.home, "events")).trim().split("\n")
-  const events = lines.map((line) => JSON.parse(line))
+  const events: Array<{ type: string; text: string }> = lines.map((line) => JSON.parse(line))
   expect(events.map(({ type }) => type).toSorted()).toEqual(["ended", "paused"])
   for (const { text } of events) {
     expect(text).toContain(fault)
