@@ -7,6 +7,7 @@ import { decisionNote } from "../domain/proposals/Wording.ts"
 import { History } from "../services/History.ts"
 import { Repositories } from "../services/Repositories.ts"
 import { type WorkOrder, WorkplaceError, Workplaces } from "../services/Workplaces.ts"
+import { GitVariables } from "./git/program.ts"
 import { makeCopies } from "./workplaces/copies.ts"
 import { makeInCopy } from "./workplaces/inCopy.ts"
 import { makeInPlace } from "./workplaces/inPlace.ts"
@@ -31,14 +32,16 @@ const make = Effect.gen(function* () {
   })
 
   const enter: Workplaces["Service"]["enter"] = Effect.fnUntraced(function* (order) {
-    const workplace = yield* Effect.mapError(choose(order), (cause) =>
+    const asTheJob = Effect.provideService(GitVariables, order.variables)
+    const workplace = yield* Effect.mapError(asTheJob(choose(order)), (cause) =>
       cause._tag === "Misfit" || cause._tag === "WorkplaceError"
         ? cause
         : new WorkplaceError({ folder: order.folder, cause }),
     )
     const decided =
       order.place === "chat" ? undefined : decidedSince((yield* history.known).jobs, order.task, order.job)
-    return decided ? { ...workplace, notes: [...workplace.notes, decisionNote(decided)] } : workplace
+    const notes = decided ? [...workplace.notes, decisionNote(decided)] : workplace.notes
+    return { ...workplace, notes, leave: (isOver) => asTheJob(workplace.leave(isOver)) }
   })
 
   const rescue = (job: Job): Effect.Effect<void> => {

@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import type { Copy } from "../domain/copies/Isolation.ts"
 import { Job } from "../domain/jobs/Job.ts"
+import type { Variables } from "../domain/setup/Variables.ts"
 import { explain, firstFew } from "../domain/Text.ts"
 import type { CallGuard } from "./Worker.ts"
 
@@ -37,6 +38,8 @@ export interface WorkOrder {
   /** A folder that is in no repository has no copy, so a job there works in place. */
   readonly place: "copy" | "here" | "chat"
   readonly branch: string | undefined
+  /** Its environment, if that is not this Pi's. */
+  readonly variables: Variables | undefined
   readonly isRepeat: boolean
   /** Its own task, and the one that it follows. */
   readonly task: number

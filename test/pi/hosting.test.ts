@@ -62,6 +62,19 @@ posixTest("another project's Pi gives a job none of its variables, its model or 
   expect(messages.at(-1)!.text.trim()).toBe("/yes/hobby/42")
 })
 
+posixTest("git's filters in a job's copy get the job's variables, and not the host's", async ({ sandbox }) => {
+  profile(sandbox, "export FROM_LOGIN=yes\n")
+  const repo = await Repo.create(sandbox, { ".gitattributes": "*.txt filter=spy\n", "a.txt": "a\n" })
+  const log = join(sandbox.root, "seen")
+  for (const kind of ["smudge", "clean"])
+    await repo.sh(`git config --global filter.spy.${kind} 'echo "${kind} $SECRET/$FROM_LOGIN" >> ${log}; cat'`)
+  sandbox.model.script = working({ Task: ["echo b > b.txt"] })
+  await repo.wakeup("--background now | Task")
+  sandbox.write(log, "")
+  await repo.runDue({ env: { SECRET: "production" } })
+  expect(new Set(sandbox.read(log).trim().split("\n"))).toEqual(new Set(["smudge /yes", "clean /yes"]))
+})
+
 posixTest("the host's key is lent only where the login shell has none", async ({ sandbox }) => {
   const config = JSON.parse(sandbox.read(join(sandbox.agentDir, "models.json")))
   config.providers.scripted.apiKey = "$SCRIPTED_KEY"

@@ -53,10 +53,11 @@ export class Repo {
     return `${code === 0 ? "" : "ERROR "}${stdout}${stderr}`
   }
 
+  /** Gives the cards, with the changed files by name alone. */
   async runDue(options: StartOptions = {}): Promise<string> {
     const command = this.sandbox.piCommand({ args: ["-p", "--wakeup-run-due"] })
     const { stdout, stderr } = await this.sandbox.run(command, { cwd: this.sandbox.home, ...options })
-    return stdout + stderr
+    return (stdout + stderr).replace(/^Changed .*/gm, (files) => files.replace(/ [+-]\d+/g, ""))
   }
 
   /** Schedules the steps as one job and runs it. Gives its card. */

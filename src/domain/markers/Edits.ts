@@ -32,7 +32,7 @@ export const backwards = (edits: ReadonlyArray<FileEdit>): Array<FileEdit> =>
 export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
   const last = edits.findLast(({ file }) => file === write.file)
   if (last === undefined || last.after !== write.before) return [...edits, write]
-  return edits.map((edit) => (edit === last ? { ...last, ...write, before: last.before } : edit))
+  return edits.map((edit) => (edit === last ? { ...write, before: last.before } : edit))
 }
 
 /** Whether the file is as it was before the edit, but for the marker's lines. */

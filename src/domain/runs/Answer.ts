@@ -29,6 +29,7 @@ const AS_OPENING = pattern(String.raw`(?:^|${SENTENCE_END})${TRIMMING}${WORD}[\s
 const AS_LABEL = pattern(String.raw`^${TRIMMING}${WORD}(?:${NOTHING_MORE}|[*_\x60]*(?:\s*[:：–—\]]| - )[\s*]*)`)
 
 const QUOTED = /^( {0,3}>| {4}|\t)/
+const OPEN_TASK = /\[ \]/
 const FENCE = /^\s*(```|~~~)/
 /** Some servers leave a model's reasoning in front of its answer, with or without the opening tag. */
 const REASONING = /^[^]*?(?<!`)(<\/(think|thinking|reasoning|thought)>|<\|channel\|>final<\|message\|>)/
@@ -58,8 +59,9 @@ const wordIn = (line: string, form: RegExp, allowed: ReadonlyArray<Word>): Found
   const word = allowed.find((one) => one === match?.[1]?.replace(/\\_| /, "_"))
   if (!match || !word) return undefined
   const [before, after] = [line.slice(0, match.index), line.slice(match.index + match[0].length)]
-  const isInCode = before.split("`").length % 2 === 0
-  return isInCode ? undefined : { word, rest: (before + after).trim(), after }
+  // Even in code, a call for the user is safer heard than missed.
+  const isInCode = before.split("`").length % 2 === 0 || (word !== "NEEDS_YOU" && match[0].includes("`"))
+  return isInCode || OPEN_TASK.test(match[0]) ? undefined : { word, rest: (before + after).trim(), after }
 }
 
 /** The places of the lines that are the model's own words: not quoted, and in no block of code. */

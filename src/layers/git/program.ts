@@ -1,4 +1,5 @@
 // Finds git, and runs it.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Option from "effect/Option"
@@ -7,6 +8,7 @@ import type { PlatformError } from "effect/PlatformError"
 import * as ChildProcess from "effect/process/ChildProcess"
 import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Stream from "effect/Stream"
+import type { Variables } from "../../domain/setup/Variables.ts"
 import { orMissing } from "../Files.ts"
 
 export const TOGETHER = { concurrency: "unbounded" } as const
@@ -32,6 +34,11 @@ export interface GitCall {
   readonly env?: Readonly<Record<string, string | undefined>> | undefined
 }
 
+/** In place of this Pi's own. Git runs a repository's filters and fetches with them. */
+export const GitVariables = Context.Reference<Variables | undefined>("pi-rouse/layers/GitVariables", {
+  defaultValue: () => undefined,
+})
+
 export const makeGitProgram = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
@@ -56,10 +63,11 @@ export const makeGitProgram = Effect.gen(function* () {
   const run = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, { input, env }: GitCall = {}) {
     const git = yield* program
     if (!git) return undefined
+    const variables = yield* GitVariables
     const command = ChildProcess.make(git.path, [...NO_PROGRAMS, ...args], {
       cwd,
-      env: { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...env },
-      extendEnv: true,
+      env: { ...variables, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_FLUSH: "0", ...env },
+      extendEnv: variables === undefined,
       stdin: input ? Stream.encodeText(Stream.make(input)) : "ignore",
     })
     const child = yield* orMissing(spawner.spawn(command))

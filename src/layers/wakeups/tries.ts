@@ -95,15 +95,17 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
 
   const orderOf = Effect.fnUntraced(function* ({ subject, entry, job: earlier }: WakeupClaim, job: string, lane: Lane) {
     const { jobs: known } = yield* historyFile.known
+    const setup = lane._tag === "Worker" ? lane.setup : undefined
     const inBackground = subject.isHere ? "here" : "copy"
     const project = subject.worker ?? (yield* host.session)?.cwd ?? subject.project ?? home
     return {
       job,
       earlier,
       project,
-      folder: (lane._tag === "Worker" ? lane.setup?.folder : undefined) ?? project,
+      folder: setup?.folder ?? project,
       place: subject.worker === undefined ? "chat" : inBackground,
       branch: entry.branch,
+      variables: setup?.variables,
       isRepeat: subject.repeat,
       task: subject.replyTo ?? subject.index,
       follows: entry.follows === undefined ? undefined : taskAt(known, entry.follows),
