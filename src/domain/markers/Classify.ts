@@ -1,5 +1,6 @@
 // Decides whether a new marker runs, from its lines, what was there before, and who was writing.
 import { gained, hashOf } from "../Text.ts"
+import { isSameCode } from "./Beside.ts"
 import {
   type Finding,
   hasRun,
@@ -178,6 +179,15 @@ export const predecessors = (ledger: Ledger, marker: Marker): Array<MarkerRecord
     .filter((entry) => entry.status === "held" || hasRun(entry))
     .reverse()
 
+/** An editor's undo puts a marker back where it was. Beside other code, one that ran has been typed anew. */
+const isRetyped = (earlier: MarkerRecord, marker: Marker): boolean => {
+  const { beside, form, status, hold, anchor } = earlier
+  if (beside) return hasRun(earlier) && !isSameCode(beside, marker.beside)
+  // A record of 0.1.0 or 0.2.0 knows only the two lines that touched the marker, and keeps the rule of its release.
+  const isAmongOtherLines = anchor.split("\n").every((line, side) => line !== marker.anchor.split("\n")[side])
+  return form !== undefined && (status === "done" || hold === "returned") && isAmongOtherLines
+}
+
 /** Holds a marker that has been here before: in this file, or in one of `goneFiles` that was renamed to it. */
 export const heldAsReturned = (
   ledger: Ledger,
@@ -185,13 +195,8 @@ export const heldAsReturned = (
   marker: Marker,
   goneFiles: ReadonlyArray<string>,
 ): MarkerState | undefined => {
-  // An editor's undo puts a marker back where it was. Among other lines, a `!` that was carried out has been typed anew.
-  const isRetyped = ({ form, status, hold, anchor }: MarkerRecord): boolean =>
-    form !== undefined &&
-    (status === "done" || hold === "returned") &&
-    anchor.split("\n").every((line, side) => line !== marker.anchor.split("\n")[side])
   const earlier = predecessors(ledger, marker).find((one) =>
-    one.file === file ? !isRetyped(one) : one.anchor === marker.anchor && goneFiles.includes(one.file),
+    one.file === file ? !isRetyped(one, marker) : one.anchor === marker.anchor && goneFiles.includes(one.file),
   )
   const hash = hashOf(marker.text)
   const ranInLlmiterate = ledger.inherited.some(

@@ -93,6 +93,8 @@ const MarkerRecord = Schema.Struct({
   /** Where it was last seen. */
   line: Schema.Int,
   anchor: Schema.String,
+  /** Absent from what 0.1.0 and 0.2.0 stored. */
+  beside: Schema.optional(Schema.Tuple([Schema.String, Schema.String])),
   /** Whether it is still in its file. */
   present: Schema.Boolean,
   ...MarkerState.fields,
@@ -131,12 +133,13 @@ type Identity = Pick<Marker, "text" | "question" | "form" | "anchor">
 /** What a marker is known by. A formatter that wraps it does not change this. */
 export const keyOf = (marker: Identity): string => `${kindOf(marker)} ${squeeze(marker.text)}`
 
-type Whereabouts = Pick<MarkerRecord, "text" | "line" | "anchor" | "joined">
+type Whereabouts = Pick<MarkerRecord, "text" | "line" | "anchor" | "beside" | "joined">
 
-const whereaboutsOf = ({ text, line, anchor, joined }: Whereabouts): Whereabouts => ({
+const whereaboutsOf = ({ text, line, anchor, beside, joined }: Whereabouts): Whereabouts => ({
   text,
   line,
   anchor,
+  beside,
   joined: joined?.length ? joined : undefined,
 })
 
@@ -189,8 +192,11 @@ export const trackMarkers = (ledger: Ledger, files: ReadonlyMap<string, Readonly
   const entries = ledger.entries.map((entry): MarkerRecord => {
     if (!files.has(entry.file) || !entry.present) return entry
     const marker = now.get(entry)
-    if (marker)
-      return Equal.equals(whereaboutsOf(marker), whereaboutsOf(entry)) ? entry : { ...entry, ...whereaboutsOf(marker) }
+    if (marker) {
+      // An editor's undo takes a job's edits back too, so they do not change what its marker stands beside.
+      const seen = whereaboutsOf(entry.status === "running" ? { ...marker, beside: entry.beside } : marker)
+      return Equal.equals(seen, whereaboutsOf(entry)) ? entry : { ...entry, ...seen }
+    }
     return entry.status === "queued"
       ? { ...entry, present: false, status: "skipped", reason: GONE_BEFORE_ITS_TURN }
       : { ...entry, present: false }

@@ -1,6 +1,7 @@
 // Finds the markers in a file's text, and the lines that nearly are.
 import { escape } from "effect/RegExp"
 import { gained } from "../Text.ts"
+import { type Beside, besideIn } from "./Beside.ts"
 import { type Comment, type Layout, layoutOf } from "./Comments.ts"
 import { goesOnIn, isOpenSentence, isPlainText } from "./Prose.ts"
 
@@ -19,6 +20,7 @@ export interface Marker {
   readonly joined: ReadonlyArray<string>
   /** The start of the code around it, which tells markers with the same text apart. */
   readonly anchor: string
+  readonly beside: Beside
   /** A sentence of prose runs into it, or on from it. */
   readonly isInSentence: boolean
 }
@@ -217,7 +219,8 @@ export const parseMarkers = (
     else heads.set(row, head)
   }
 
-  const markers: Array<Marker> = []
+  const markers: Array<Omit<Marker, "beside">> = []
+  const code = [...lines]
   let firstFree = 0
   /** Takes parts up to the first that is old or another marker's. An empty comment counts only between two others. */
   const typedOf = (parts: ReadonlyArray<Part>, from: number, step: number): Array<Part> => {
@@ -246,6 +249,7 @@ export const parseMarkers = (
     }
     const [start, end] = [row - above.length, after + below.length]
     firstFree = end
+    for (const [at, { source }] of parts.entries()) code[start + at] = lines[start + at]?.replace(source, "") ?? ""
     markers.push({
       text: (request || head.source).replaceAll("\u00a0", " "),
       question: sign === "?",
@@ -258,7 +262,11 @@ export const parseMarkers = (
       isInSentence: !heads.has(start - 1) && around.isInSentence(start, end - 1),
     })
   }
-  return { markers, misses: misses.sort((a, b) => a.line - b.line) }
+  const besideAt = besideIn(markers.length > 0 ? code : [])
+  return {
+    markers: markers.map((marker) => ({ ...marker, beside: besideAt(marker.line - 1) })),
+    misses: misses.sort((a, b) => a.line - b.line),
+  }
 }
 
 /** The lines, trimmed, by which a write could bring a marker: new ones that start like one, and those of a new marker. */

@@ -1,0 +1,27 @@
+// The code that a marker stands beside, which tells a request that is made again from one that came back.
+
+/** The nearest line above a marker, and the nearest on or below it, that occurs once in the file. `""` if none does. */
+export type Beside = readonly [above: string, below: string]
+
+const KEPT_CHARS = 120
+
+/** Without the spaces, quotes and other signs that a formatter changes. */
+const lettersOf = (line: string): string => line.replace(/[^\p{L}\p{N}]+/gu, "").slice(0, KEPT_CHARS)
+
+/**
+ * `code` is a file's lines without its markers. Gives a function from a marker's first row to what it stands beside.
+ * A line that recurs, such as `}`, `end` or `@Test`, says nothing of where a marker is.
+ */
+export const besideIn = (code: ReadonlyArray<string>): ((row: number) => Beside) => {
+  const lines = code.map(lettersOf)
+  const copies = Map.groupBy(lines, (line) => line)
+  const landmarks = lines.flatMap((line, row) => (line && copies.get(line)?.length === 1 ? [{ line, row }] : []))
+  return (row) => [
+    landmarks.findLast((one) => one.row < row)?.line ?? "",
+    landmarks.find((one) => one.row >= row)?.line ?? "",
+  ]
+}
+
+/** One side is enough, since the user may have edited the other. A marker that had no code beside it cannot have left it. */
+export const isSameCode = (earlier: Beside, now: Beside): boolean =>
+  earlier.every((line) => line === "") || earlier.some((line, side) => line !== "" && line === now[side])
