@@ -6,7 +6,9 @@ import { LANGUAGES } from "./languages.ts"
 import { APP, markerWorld } from "./rig.ts"
 
 const found = (file: string, text: string, markers = ["LLM"]): Array<string> =>
-  parseMarkers(file, text, markers).markers.map((one) => `${one.line} ${kindOf(one)} ${one.text}`)
+  parseMarkers(file, text, markers)
+    .markers.filter(({ isUnclear }) => !isUnclear)
+    .map((one) => `${one.line} ${kindOf(one)} ${one.text}`)
 
 describe("syntax", () => {
   it.each(LANGUAGES)("$file has markers in its comments, and none in its strings", ({ file, code, comment, decoy }) => {
@@ -40,10 +42,12 @@ describe("syntax", () => {
   it.each([
     ["// llm! a", "case-sensitive"],
     ["// LLM!a", `LLM! must be followed by a space, not "a"`],
-    ["# LLM! a", "a comment of this type of file"],
+    ["f() LLM! a", "a comment of this type of file"],
     ["f('// LLM! a')", "in a string"],
   ])("says why %j is none", (text, reason) =>
-    expect(parseMarkers("a.ts", text, ["LLM"]).misses).toEqual([{ line: 1, reason: expect.stringContaining(reason) }]),
+    expect(parseMarkers("a.ts", text, ["LLM"]).misses).toMatchObject([
+      { line: 1, reason: expect.stringContaining(reason) },
+    ]),
   )
 })
 

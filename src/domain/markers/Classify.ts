@@ -16,6 +16,7 @@ import {
   QUEUED,
 } from "./Ledger.ts"
 import { hasSign, keywords, kindOf, type Marker, parseMarkers, requestLines, squeeze, trimmedLines } from "./Marker.ts"
+import { type Attempted, attemptsIn } from "./NearMiss.ts"
 import { mentions, rewordedIn } from "./Prose.ts"
 
 const MAX_REQUEST_LENGTH = 16 * 1024
@@ -107,14 +108,31 @@ interface Suspects {
   readonly commands: ReadonlyArray<string | undefined>
 }
 
+/** Whether one of the agents' commands names the file or the text, or is not known. */
+const mayHaveWritten = (commands: Suspects["commands"], file: string, text: string): boolean => {
+  const names = [file.replace(/.*\//s, ""), text]
+  return commands.some((command) => command === undefined || names.some((name) => mentions(command, name)))
+}
+
+/** Of the attempts at a marker that a save added, those that neither git nor an agent brought. */
+export const typedAttempts = (
+  added: ReadonlyArray<Attempted>,
+  { file, writtenByAgent, copiedFromGit }: Pick<Save, "file" | "writtenByAgent" | "copiedFromGit">,
+  { versions, merging }: Provenance,
+  commands: Suspects["commands"],
+): Array<Attempted> => {
+  if (merging || added.length > MAX_AT_ONCE) return []
+  const brought = new Set([...versions.flatMap(trimmedLines), ...writtenByAgent, ...copiedFromGit])
+  return added.filter(({ attempt: { source } }) => !brought.has(source) && !mayHaveWritten(commands, file, source))
+}
+
 const heldForWriter = (marker: Marker, save: Save, { relatives, commands }: Suspects): MarkerState | undefined => {
   const [head = "", next] = marker.source
-  const names = [save.file.replace(/.*\//s, ""), ...requestLines(marker).slice(0, 1)]
   const isAgents =
     marker.source.some((line) => save.writtenByAgent.has(line)) ||
     // A formatter may have wrapped the line since.
     (next !== undefined && [...save.writtenByAgent].some((line) => line.startsWith(`${head} ${next}`))) ||
-    commands.some((command) => command === undefined || names.some((name) => mentions(command, name)))
+    mayHaveWritten(commands, save.file, requestLines(marker)[0] ?? "")
   const foreign = save.copiedFromGit.has(head) ? "git" : relatives.find((one) => one && isForeign(one))?.hold
   return save.byGit(marker) ?? (isAgents ? held("agent") : foreign && held(foreign === "committed" ? "git" : foreign))
 }
@@ -127,7 +145,7 @@ const flowed = (lines: ReadonlyArray<string>): string =>
 const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) => {
   const { file, text, before, records, committed, prefixes, isRestless } = save
   const oldText = before._tag === "Text" ? before.text : ""
-  const oldMarkers = parseMarkers(file, oldText, prefixes).markers
+  const { markers: oldMarkers, misses: oldMisses } = parseMarkers(file, oldText, prefixes)
   /** Whether a line of the old text belonged to one of these markers. */
   const wasIn = (some: ReadonlyArray<MarkerRecord>): ((line: string) => boolean) => {
     const known = new Set(some.flatMap(linesOf))
@@ -141,12 +159,19 @@ const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) =
   const replaced = gained(lines, trimmedLines(oldText)).filter((line) => !wasUsers(line))
   const hasKeyword = keywords(prefixes)
   const originOf = rewordedIn(replaced.filter((line, at) => at < MAX_COMPARED || hasKeyword.test(line)))
-  const replacedFlow = flowed(replaced)
+  // Wrapping keeps all of a line's words. Mending an attempt at a marker drops some, or changes only its sign.
+  const attempts = new Set(attemptsIn(oldMisses).map(({ attempt }) => attempt.source))
+  const unclear = oldMarkers.flatMap(({ isUnclear, source }) => (isUnclear ? source : []))
+  const flow = attempts.size > 0 ? flowed(lines) : ""
+  const isMended = (line: string): boolean =>
+    attempts.has(line) ? !flow.includes(flowed([line])) : unclear.some((source) => line.includes(source))
+  const replacedFlow = flowed(replaced.filter((line) => !isMended(line)))
 
   return (marker) => {
     const kind = kindOf(marker)
     const [head = ""] = marker.source
     if (isRestless) return held("restless")
+    if (marker.isUnclear) return held("unclear")
     if (hasSign(marker)) return replacedFlow.includes(flowed(marker.source)) ? held("rewrapped") : undefined
     if (kind === "note" && oldMarkers.some(({ source }) => source.includes(head))) return held("before")
     const origin = originOf(head)

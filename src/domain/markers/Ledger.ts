@@ -21,6 +21,7 @@ const HOLD_REASONS = {
   reworded: `it rewords text that was there; ${ADD_A_BANG}`,
   rewrapped: "its words were there before, on other lines",
   prose: `it is part of a sentence; ${ADD_A_BANG}`,
+  unclear: "it may be in a string, or its sign may start no comment in this type of file",
   newFile: `it came in a new file of over 20 lines; ${ADD_A_BANG}`,
   restless: "its file was written for a minute without a pause",
   returned: "it came back after it ran",
@@ -69,7 +70,12 @@ export const isForeign = ({ hold }: MarkerState): boolean =>
 
 /** Whether it is more likely ordinary text than a request. */
 export const looksLikeText = ({ hold }: MarkerState): boolean =>
-  hold === "reworded" || hold === "rewrapped" || hold === "prose" || hold === "newFile" || hold === "restless"
+  hold === "unclear" ||
+  hold === "reworded" ||
+  hold === "rewrapped" ||
+  hold === "prose" ||
+  hold === "newFile" ||
+  hold === "restless"
 
 /** Whether it is held without a word: not announced, counted or shown in the panel. */
 export const isSilent = ({ status, hold, isDismissed, form }: MarkerState & Pick<Marker, "form">): boolean =>
@@ -88,6 +94,7 @@ const MarkerRecord = Schema.Struct({
   question: Schema.Boolean,
   form: Schema.optional(Schema.Literals(["bang", "note"])),
   joined: Schema.optional(Schema.Array(Schema.String)),
+  isUnclear: Schema.optional(Schema.Literal(true)),
   /** Makes it a reply, which is in no file: the worker's session that it goes on with. */
   replyTo: Schema.optional(Schema.String),
   /** Where it was last seen. */
@@ -128,10 +135,11 @@ export const StoredLedger = Schema.fromJsonString(Schema.Union([Ledger, Llmitera
 export const upgradeLedger = (stored: typeof StoredLedger.Type): Ledger =>
   stored.version === 2 ? stored : { ...emptyLedger, inherited: Object.values(stored.processed) }
 
-type Identity = Pick<Marker, "text" | "question" | "form" | "anchor">
+type Identity = Pick<Marker, "text" | "question" | "form" | "anchor" | "isUnclear">
 
-/** What a marker is known by. A formatter that wraps it does not change this. */
-export const keyOf = (marker: Identity): string => `${kindOf(marker)} ${squeeze(marker.text)}`
+/** What a marker is known by. A formatter that wraps it does not change this, and mending an unclear one does. */
+export const keyOf = (marker: Identity): string =>
+  `${marker.isUnclear ? "unclear " : ""}${kindOf(marker)} ${squeeze(marker.text)}`
 
 type Whereabouts = Pick<MarkerRecord, "text" | "line" | "anchor" | "beside" | "joined">
 
@@ -213,8 +221,8 @@ export interface Finding {
 export const withFindings = (ledger: Ledger, findings: ReadonlyArray<Finding>): Ledger => {
   if (findings.length === 0) return ledger
   const added = findings.map(({ file, marker, state }, index): MarkerRecord => {
-    const { question, form } = marker
-    return { id: ledger.nextId + index, file, question, form, ...whereaboutsOf(marker), present: true, ...state }
+    const identity = Struct.pick(marker, ["question", "form", "isUnclear"])
+    return { id: ledger.nextId + index, file, ...identity, ...whereaboutsOf(marker), present: true, ...state }
   })
   const forgotten = new Set(ledger.entries.filter((entry) => !entry.present).slice(0, -ABSENT_KEPT))
   const entries = [...ledger.entries.filter((entry) => !forgotten.has(entry)), ...added]

@@ -1,9 +1,13 @@
 // Finds the markers in a file's text, and the lines that nearly are.
-import { escape } from "effect/RegExp"
 import { gained } from "../Text.ts"
 import { type Beside, besideIn } from "./Beside.ts"
 import { type Comment, type Layout, layoutOf } from "./Comments.ts"
+import { attemptsIn, IN_FENCE, type NearMiss, nearMissOf, NO_TEXT, whyNone } from "./NearMiss.ts"
 import { goesOnIn, isOpenSentence, isPlainText } from "./Prose.ts"
+import { commentsByLook } from "./Signs.ts"
+import { anyWord, isAiders, patternOf, squeeze } from "./Words.ts"
+
+export { type NearMiss, squeeze }
 
 export interface Marker {
   /** The request, with one line for each line of the marker. */
@@ -23,11 +27,8 @@ export interface Marker {
   readonly beside: Beside
   /** A sentence of prose runs into it, or on from it. */
   readonly isInSentence: boolean
-}
-
-export interface NearMiss {
-  readonly line: number
-  readonly reason: string
+  /** Present if what it stands in may be no comment. */
+  readonly isUnclear?: true | undefined
 }
 
 interface Parsed {
@@ -62,9 +63,6 @@ export const splitLines = (text: string): Array<string> => text.split(/\r\n?|\n/
 
 export const trimmedLines = (text: string): Array<string> => splitLines(text).map((line) => line.trim())
 
-/** Any run of white space counts as one space, so `//<tab>LLM` is the marker `// LLM`. */
-export const squeeze = (text: string): string => text.trim().replace(/\s+/g, " ")
-
 export const requestLines = ({ text }: Pick<Marker, "text">): Array<string> => text.split("\n").map(squeeze)
 
 /** Markers of different kinds are different markers, whatever their text. */
@@ -74,17 +72,8 @@ export const kindOf = ({ question, form }: Pick<Marker, "question" | "form">): "
 /** Whether it has a `!` or a `?`, which ordinary text never has by chance. */
 export const hasSign = ({ question, form }: Marker): boolean => question || form === "bang"
 
-/** One that is listed with its sign, as `AI!`, is read as aider reads it. */
-const isAiders = (prefix: string): boolean => /.[!?]$/.test(prefix)
-const unsigned = (prefix: string): string => (isAiders(prefix) ? prefix.slice(0, -1) : prefix)
-const wordOf = (prefix: string): string => unsigned(prefix).replace(/^[^\p{L}\p{N}]+(?=[\p{L}\p{N}])/u, "")
-const patternOf = (prefix: string): string => unsigned(prefix).split(" ").map(escape).join("\\s+")
-
 /** A text that does not match this holds no marker. */
-export const keywords = (prefixes: ReadonlyArray<string>): RegExp => {
-  const words = prefixes.map((prefix) => `${patternOf(wordOf(prefix))}(?!\\w)`)
-  return new RegExp(words.join("|"), "i")
-}
+export const keywords = (prefixes: ReadonlyArray<string>): RegExp => new RegExp(`${anyWord(prefixes)}(?!\\w)`, "i")
 
 /** Gives a function that reads a trimmed line, which has these comments, as the head of a marker. */
 const headReader = (
@@ -118,7 +107,7 @@ const headReader = (
       [...endOf(comment.text), ...startOf(comment.text)].map((head) => ({ ...head, comment, source: comment.source })),
     )
     return (
-      inComments.find(({ sign }) => sign) ??
+      inComments.find(({ sign, comment }) => sign && !comment.isUnclear) ??
       startOf(line).find(({ prefix, sign }) => sign || !isAiders(prefix)) ??
       inComments[0]
     )
@@ -134,20 +123,6 @@ const fenced = (lines: ReadonlyArray<string>): Array<boolean> => {
     else if (fence?.startsWith(open) && !info) open = undefined
     return open !== undefined
   })
-}
-
-/** `start` is the text of the line's last comment, or else the line. */
-const nearMiss = (line: string, start: string, prefixes: ReadonlyArray<string>): string | undefined => {
-  const [, lead = "", word = "", sign = "", after = ""] =
-    /^([^\p{L}\p{N}]{0,8})([\p{L}\p{N}_]+)([!?]?)(.?)/u.exec(start) ?? []
-  const prefix = prefixes.find((known) => wordOf(known).toLowerCase() === word.toLowerCase())
-  if (prefix && isAiders(prefix) && !lead) return `${prefix} has no bare form`
-  if (prefix && !isAiders(prefix) && word !== wordOf(prefix)) return `markers are case-sensitive: write ${prefix}`
-  const typed = squeeze(lead + word)
-  if (prefix && prefixes.includes(typed)) return `${typed}${sign} must be followed by a space, not "${after}"`
-  const signed = prefixes.flatMap((one) => [`${wordOf(one)}!`, `${wordOf(one)}?`]).find((one) => line.includes(one))
-  if (signed) return `${signed} does not start a line, or a comment of this type of file, or it is in a string`
-  return prefix && `"${typed}" is not one of the markers (${prefixes.join(", ")})`
 }
 
 /** What the lines beside a marker can be to it. `raw` are the file's lines with their indentation. */
@@ -206,15 +181,19 @@ export const parseMarkers = (
   const around = surroundings(raw, layout)
   const readHead = headReader(prefixes)
   const misses: Array<NearMiss> = []
-  const miss = (row: number, reason: string | undefined): unknown => reason && misses.push({ line: row + 1, reason })
+  const miss = (row: number, reason: string | undefined): void => {
+    const found = nearMissOf({ file, layout, prefixes }, row, lines[row] ?? "", reason)
+    if (found) misses.push(found)
+  }
+  const startsMarker = new RegExp(`^${anyWord(prefixes)}[!?]`, "i")
 
   const heads = new Map<number, Head>()
   for (const [row, line] of lines.entries()) {
     if (!hasKeyword.test(line)) continue
     const comments = layout.comments.get(row) ?? []
-    const head = readHead(line, comments)
-    if (head === undefined) miss(row, nearMiss(line, comments.at(-1)?.text ?? line, prefixes))
-    else if (inFence[row]) miss(row, "it is in a code fence")
+    const head = readHead(line, [...comments, ...commentsByLook(raw[row] ?? "", row, layout, startsMarker)])
+    if (head === undefined) miss(row, whyNone(line, comments.at(-1)?.text ?? line, prefixes))
+    else if (inFence[row]) miss(row, IN_FENCE)
     else if (ASSIGNMENT.test(head.text)) miss(row, "it is an assignment")
     else heads.set(row, head)
   }
@@ -234,7 +213,10 @@ export const parseMarkers = (
     if (row < firstFree) continue
     const { prefix, sign, comment } = head
     const isAlike = (other: Head): boolean =>
-      other.prefix === prefix && other.sign === sign && other.comment?.isAlone === (comment && true)
+      other.prefix === prefix &&
+      other.sign === sign &&
+      other.comment?.isAlone === (comment && true) &&
+      !other.comment?.isUnclear === !comment?.isUnclear
     const own = [head]
     for (let next = heads.get(row + 1); next && isAlike(next); next = heads.get(row + own.length)) own.push(next)
     const after = row + own.length
@@ -244,7 +226,7 @@ export const parseMarkers = (
     const request = parts.flatMap((part) => part.text || []).join("\n")
     // For aider, the word alone means "do what the notes say".
     if (!request && !(sign && comment && isAiders(prefix))) {
-      miss(row, "it has no text")
+      miss(row, NO_TEXT)
       continue
     }
     const [start, end] = [row - above.length, after + below.length]
@@ -260,6 +242,7 @@ export const parseMarkers = (
       joined: [...above, ...below].flatMap((part) => (part.text ? [part.source] : [])),
       anchor: [lines[start - 1], lines[end]].map((line = "") => line.slice(0, ANCHOR_CHARS)).join("\n"),
       isInSentence: !heads.has(start - 1) && around.isInSentence(start, end - 1),
+      isUnclear: comment?.isUnclear || undefined,
     })
   }
   const besideAt = besideIn(markers.length > 0 ? code : [])
@@ -269,7 +252,7 @@ export const parseMarkers = (
   }
 }
 
-/** The lines, trimmed, by which a write could bring a marker: new ones that start like one, and those of a new marker. */
+/** The lines, trimmed, by which a write could bring a marker: new ones that start like one, and those of a new marker or attempt. */
 export const linesBrought = (
   file: string,
   before: string,
@@ -278,9 +261,13 @@ export const linesBrought = (
 ): Array<string> => {
   const fresh = (linesIn: (text: string) => Array<string>): Array<string> => gained(linesIn(before), linesIn(after))
   const startsLikeOne = (line: string): boolean => prefixes.some((prefix) => squeeze(line).startsWith(prefix))
+  const sourcesIn = (text: string): Array<string> => {
+    const { markers, misses } = parseMarkers(file, text, prefixes)
+    return [...markers.flatMap(({ source }) => source), ...attemptsIn(misses).map(({ attempt }) => attempt.source)]
+  }
   return [
     ...fresh((text) => trimmedLines(text).filter(startsLikeOne)),
     // Taking a code fence away makes markers of lines that were there.
-    ...fresh((text) => parseMarkers(file, text, prefixes).markers.flatMap(({ source }) => source)),
+    ...fresh(sourcesIn),
   ]
 }

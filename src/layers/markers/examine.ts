@@ -28,12 +28,14 @@ import {
   withStatus,
 } from "../../domain/markers/Ledger.ts"
 import { hasSign, type Marker, splitLines } from "../../domain/markers/Marker.ts"
+import { attemptsIn } from "../../domain/markers/NearMiss.ts"
 import { isRestless, findFresh, type Unsettled } from "../../domain/markers/QuietTime.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
 import { Git, type GitError } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
+import { type Examined, makeNearMisses } from "./nearMisses.ts"
 import type { Project } from "./project.ts"
 import type { Source } from "./sources.ts"
 import { CONCURRENCY } from "./walker.ts"
@@ -53,6 +55,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   const { join } = yield* Path.Path
   const git = yield* Git
   const ui = yield* Ui
+  const nearMisses = yield* makeNearMisses(project)
   const { root, shared, earlier } = project
 
   const askGit = Effect.fnUntraced(function* (file: string) {
@@ -116,6 +119,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     files: ReadonlyArray<string>,
     classify: Classifier,
     accept: Acceptor,
+    onRecorded: (files: ReadonlyArray<Examined>) => Effect.Effect<void> = () => Effect.void,
   ) {
     const selection = select(yield* project.settings)
     const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
@@ -123,7 +127,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     for (const { file, source } of all)
       if (source.isUnreadable) yield* project.report(`${file} is skipped: ${source.flaw}`)
     const sources = all.filter(({ source }) => !source.isUnreadable)
-    const marked = sources.filter(({ source }) => source.markers.length > 0).map(({ file }) => file)
+    const isMarked = ({ markers, misses }: Source): boolean => markers.length + attemptsIn(misses).length > 0
+    const marked = sources.filter(({ source }) => isMarked(source)).map(({ file }) => file)
     const ignored = yield* project.walker.ignored(marked)
     const isWatched = (file: string): boolean => !selection.veto(file) && !ignored.has(file)
     const tracked = (ledger: Ledger, some: typeof sources): Ledger =>
@@ -138,6 +143,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const accepted = sources.filter(({ file }) => isAccepted(file))
     const findings = limited.filter(({ file }) => isAccepted(file))
     yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
+    const watched = accepted.filter(({ file }) => isWatched(file))
+    yield* onRecorded(watched.map(({ file, source }) => ({ file, source, kept: earlier.kept(file) })))
     for (const { file, source } of accepted) earlier.remember(file, source)
     return findings
   }, project.exclusive)
@@ -146,7 +153,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
   const examineSaved = (
     unsettled: ReadonlyMap<string, Unsettled>,
     accept: Acceptor,
-  ): Effect.Effect<Array<Finding>, GitError> => examine([...unsettled.keys()], classifySave(unsettled), accept)
+  ): Effect.Effect<Array<Finding>, GitError> =>
+    examine([...unsettled.keys()], classifySave(unsettled), accept, (files) => nearMisses.tell(files, unsettled))
 
   /** For files that nobody was seen to save. `isUnsaved` says whether that still holds. */
   const examineFound = (
@@ -157,7 +165,8 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
       files,
       Effect.fnUntraced(function* (file, { markers }) {
         const byGit = markers.some(({ form }) => form !== "note") ? yield* askGit(file) : undefined
-        return (marker) => (marker.form === "note" ? undefined : (byGit?.(marker) ?? held("before")))
+        return (marker) =>
+          marker.form === "note" ? undefined : (byGit?.(marker) ?? held(marker.isUnclear ? "unclear" : "before"))
       }),
       () => Effect.succeed(isUnsaved),
     )
