@@ -44,6 +44,9 @@ describe("a comment", () => {
     ["a.svelte", "{#if a}\n<!-- LLM! go -->\n{/if}"],
     ["a.unheard-of", "x := 1 (* LLM! go *)"],
     ["a.unheard-of", "x = 1 -- LLM! go"],
+    ["a.js", "f(a/* LLM! go */)"],
+    ["a.m", "x = 1 % LLM! go"],
+    ["a.rst", ".. LLM! go"],
     ["a.bat", "REM LLM! go"],
   ])("in %s is found in %j", (file, text) => expect(fates(file, text)).toEqual(["bang go"]))
 
@@ -56,6 +59,7 @@ describe("a comment", () => {
     ["a.ts", "# LLM! go"],
     ["a.ts", "sql(`\n  select 1 -- LLM! go\n`)"],
     ["a.py", 's = """\n# LLM! go\n"""'],
+    ["a.sh", "cat <<'end'\n# LLM! go\nend"],
     ["a.md", "- LLM! go"],
   ])("in %s is unclear in %j", (file, text) => expect(fates(file, text)).toEqual(["unclear go"]))
 
@@ -71,6 +75,27 @@ describe("a comment", () => {
       yield* pi.command("/llmiterate run b.ts:2")
       yield* world.quiet
       expect(world.jobs()).toEqual(["mend me", "ask for me"])
+    }),
+  )
+
+  it.effect("that an open quote above makes unclear for a while is neither announced nor run again", () =>
+    Effect.gen(function* () {
+      const world = yield* markerWorld()
+      world.scripts.model = () => Effect.succeed("Because.")
+      const pi = yield* world.startPi()
+      for (const line of ["f()", "f(`"]) yield* world.type("a.ts", `${line}\n// LLM? why\ng()\n`)
+      expect(pi.screen.notices).toEqual([])
+      yield* world.type("a.ts", "f(``)\n// LLM? why\ng()\n")
+      expect(world.jobs()).toEqual(["why"])
+    }),
+  )
+
+  it.effect("that is unclear is asked about by scan", () =>
+    Effect.gen(function* () {
+      const world = yield* markerWorld({}, { "a.ts": "s = `\n// LLM! a fixture\n`\n" })
+      const pi = yield* world.startPi()
+      yield* pi.command("/llmiterate scan")
+      expect([world.jobs(), pi.screen.dialogs.length]).toEqual([[], 1])
     }),
   )
 })
@@ -89,6 +114,7 @@ describe("a near miss", () => {
     ["a.ts", "llm! go"],
     ["a.ts", "f('// LLM! go')"],
     ["a.ts", '// Write "a // LLM! go" to ask.'],
+    ["script", "echo ${#ITEMS}\necho 'a # LLM! go'"],
     ["a.md", "```\n// LLM! go\n```"],
     ["a.ipynb", '  "# LLM! go\\n",'],
     ["a.ipynb", '  "LLM? why so"'],
@@ -136,6 +162,18 @@ describe("a near miss", () => {
       yield* world.type("a.ipynb", notebook("# LLM! plot it"))
       yield* world.type("a.ipynb", notebook("# LLM! plot it\n", "f()"))
       expect([world.jobs(), pi.screen.notices]).toEqual([[], [expect.stringContaining("in a watched text file")]])
+    }),
+  )
+
+  it.effect("is not told if an agent's shell command wrote it", () =>
+    Effect.gen(function* () {
+      const world = yield* markerWorld({ tools: ["bash"] })
+      world.scripts.model = (turn) =>
+        turn.touch("bash", `${APP}/b.ts`, "// llm! by the shell\n").pipe(Effect.as("Done."), Effect.orDie)
+      const pi = yield* world.startPi()
+      yield* world.type("a.ts", "// LLM! go\n")
+      yield* world.advance("1 minute")
+      expect([yield* world.text("b.ts"), pi.screen.notices]).toEqual(["// llm! by the shell\n", []])
     }),
   )
 

@@ -1,4 +1,5 @@
 // The code that a marker stands beside, which tells a request that is made again from one that came back.
+import * as Arr from "effect/Array"
 
 /** The nearest line above a marker, and the nearest on or below it, that occurs once in the file. `""` if none does. */
 export type Beside = readonly [above: string, below: string]
@@ -15,11 +16,10 @@ const lettersOf = (line: string): string => line.replace(/[^\p{L}\p{N}]+/gu, "")
 export const besideIn = (code: ReadonlyArray<string>): ((row: number) => Beside) => {
   const lines = code.map(lettersOf)
   const copies = Map.groupBy(lines, (line) => line)
-  const landmarks = lines.flatMap((line, row) => (line && copies.get(line)?.length === 1 ? [{ line, row }] : []))
-  return (row) => [
-    landmarks.findLast((one) => one.row < row)?.line ?? "",
-    landmarks.find((one) => one.row >= row)?.line ?? "",
-  ]
+  const nearest = (last: string, line: string): string => (line && copies.get(line)?.length === 1 ? line : last)
+  const above = Arr.scan(lines, "", nearest)
+  const below = Arr.scanRight(lines, "", nearest)
+  return (row) => [above[row] ?? "", below[row] ?? ""]
 }
 
 /** One side is enough, since the user may have edited the other. A marker that had no code beside it cannot have left it. */

@@ -171,9 +171,11 @@ const heldAsText = (save: Save): ((marker: Marker) => MarkerState | undefined) =
     const kind = kindOf(marker)
     const [head = ""] = marker.source
     if (isRestless) return held("restless")
-    if (marker.isUnclear) return held("unclear")
+    const wasThere = oldMarkers.some(({ source }) => source.includes(head))
+    // Typing an opening quote makes every marker below it unclear for a while, which is no news.
+    if (marker.isUnclear) return { ...held("unclear"), isDismissed: wasThere }
     if (hasSign(marker)) return replacedFlow.includes(flowed(marker.source)) ? held("rewrapped") : undefined
-    if (kind === "note" && oldMarkers.some(({ source }) => source.includes(head))) return held("before")
+    if (kind === "note" && wasThere) return held("before")
     const origin = originOf(head)
     // Whoever edits a sentence that was never announced does not want to hear of it now.
     if (origin) return { ...held("reworded"), isDismissed: committed?.includes(origin) || wasSilent(origin) }

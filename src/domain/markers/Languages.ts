@@ -28,17 +28,19 @@ const QUOTES = [DOUBLE, SINGLE]
 const TRIPLES = [escaping('"""'), escaping("'''")]
 const TEMPLATE = "`(?:[^`\\\\$]+|\\\\[^]|\\$\\{(?:[^}`]|`[^`]*`){0,300}\\}|[^`])*`?"
 const REGEX = String.raw`/(?<=(?:[=(,:;!&|?{[~]|=>|return)\s{0,40}/)(?:\\.|\[(?:\\.|[^\]\\\n]){0,200}\]|[^/\\[\n]){1,300}/`
-const heredoc = (opener: string): string => String.raw`${opener}['"]?(?<tag>[A-Z_]+)\b[^]*?(?:\n[ \t]*\k<tag>\b|${END})`
+/** A tag is in capitals or in quotes, which the `b` of `a <<b` is not. */
+const heredoc = (opener: string): string =>
+  String.raw`${opener}(?:['"\\]|(?=[A-Z_]))(?<tag>\w+)\b[^]*?(?:\n[ \t]*\k<tag>\b|${END})`
 
 const pair = (open: string, close: string): Block => [escape(open), escape(close)]
 const STARS = pair("/*", "*/")
 /** Among text, the `/*` of a path such as `src/*.ts` starts no comment. */
-const STARS_IN_TEXT: Block = [String.raw`(?<![\w*.])/\*`, STARS[1]]
+const STARS_IN_TEXT: Block = [String.raw`/\*(?:(?<![\w*.]..)|(?=\s.{0,200}\*/))`, STARS[1]]
 const TAG = pair("<!--", "-->")
 /** A template can be of any type of text, under that type's name. */
 const TEMPLATES: ReadonlyArray<Block> = [
-  // Jinja, Django, Twig and Nunjucks. Svelte's `{#if}` and Markdown's `{#id}` are none.
-  [String.raw`\{#(?![a-z])[-+~]?`, String.raw`[-+~]?#\}`],
+  // Jinja, Django, Twig and Nunjucks. Svelte's `{#if}`, Markdown's `{#id}` and a shell's `${#a}` are none.
+  [String.raw`(?<![$\{])\{#(?!\w[\w-]*[\s}])[-+~]?`, String.raw`[-+~]?#\}`],
   // Liquid and Django.
   [String.raw`\{%-? *comment *-?%\}`, String.raw`\{%-?\s*endcomment\s*-?%\}`],
   [String.raw`\{%-? *#`, String.raw`-?%\}`],
@@ -68,7 +70,9 @@ const UNKNOWN: Language = {
 
 /** By extension, or by the whole name. */
 const LANGUAGES: Readonly<Record<string, Language>> = {
-  "java kt kts scala sc swift m mm zig v sv sol proto fs fsx glsl hlsl wgsl d jsonc": C,
+  "java kt kts scala sc swift mm zig sv sol proto fsx glsl hlsl wgsl jsonc": C,
+  // Several languages share each of these.
+  "m v d fs": { ...C, isGuess: true },
   "c h cc cpp cxx hh hpp cu ino": { ...C, literals: [between('R"(', ')"'), ...C.literals] },
   cs: { ...C, literals: ['@"[^"]*(?:""[^"]*)*"', ...C.literals] },
   go: { ...C, literals: [between("`"), ...C.literals] },
@@ -112,7 +116,8 @@ const LANGUAGES: Readonly<Record<string, Language>> = {
   },
   "md mdx markdown": { block: [...TEMPLATES, TAG, pair("{/*", "*/}")], literals: ["`[^`\\n]+`"], text: "prose" },
   "tex sty": { line: ["%"], literals: [], text: "prose" },
-  "txt text rst adoc org readme": { ...UNKNOWN, literals: QUOTES, text: "prose" },
+  rst: { ...UNKNOWN, line: [...(UNKNOWN.line ?? []), String.raw`^[ \t]*\.\.(?= )`], literals: QUOTES, text: "prose" },
+  "txt text adoc org readme": { ...UNKNOWN, literals: QUOTES, text: "prose" },
 }
 
 const BY_NAME = new Map(

@@ -3,10 +3,12 @@ import type { Comment, Layout } from "./Comments.ts"
 
 /** A run of punctuation, or one of the few words that start a comment, after a space and before a word. */
 const SIGN = /(?<!\S)(?:[^\s\p{L}\p{N}]{1,6}\s*|(?:@?(?:rem|REM)|dnl|NB\.)\s+)(?=[\p{L}\p{N}])/gu
-/** Brackets, commas and `=` alone are code in any language. */
-const NO_SIGN = /^[()[\]},=<>?:&+`]+$/
+/** Brackets and these operators are code in any language, except that XQuery starts a comment with `(:`. */
+const NO_SIGN = /^(?!\(:$)[()[\]},=<>?:&+`]+$/
 /** The signs that are usual enough to start a second comment inside any other. */
-const USUAL = /^(?:#+|\/\/+|--|;+|%+|\/\*+|<!--|\{#|\(\*|\{-)$/
+const USUAL = /^(?:#+|\/\/+|--|;+|%+|\{?\/\*+|<!--|\{#|\(\*|\{-)$/
+/** A generated line can have thousands, and each is compared with all its strings. */
+const MAX_CANDIDATES = 20
 const MIRRORED: Readonly<Record<string, string>> = { "(": ")", "[": "]", "{": "}", "<": ">", "!": "" }
 
 /** A sign that opens a block is closed by its mirror image, as `(*` is by `*)`. */
@@ -28,12 +30,14 @@ const candidateIn = (
   startsMarker: RegExp,
   isSign: (sign: string, column: number) => boolean,
 ): Candidate | undefined => {
-  for (const { 0: lead, index: column } of line.matchAll(SIGN)) {
-    const [sign, rest] = [lead.trim(), line.slice(column + lead.length)]
-    if (startsMarker.test(rest) && isSign(sign, column))
-      return { sign, column, source: line.slice(column).trim(), text: withoutCloser(sign, rest.trim()) }
-  }
-  return undefined
+  const candidates = Array.from(line.matchAll(SIGN))
+    .filter(({ 0: lead, index }) => startsMarker.test(line.slice(index + lead.length)))
+    .slice(0, MAX_CANDIDATES)
+    .map(({ 0: lead, index }) => ({ sign: lead.trim(), column: index, rest: line.slice(index + lead.length).trim() }))
+  const found = candidates.find(({ sign, column }) => isSign(sign, column))
+  if (!found) return undefined
+  const { sign, column, rest } = found
+  return { sign, column, source: line.slice(column).trim(), text: withoutCloser(sign, rest) }
 }
 
 const isInQuotes = (before: string): boolean => ['"', "`"].some((quote) => before.split(quote).length % 2 === 0)
