@@ -32,7 +32,9 @@ test("requests and questions are found in the comments of each language, with no
     const lines = ["!", "?"].flatMap((sign) => [comment(`LLM${sign} first`), `${code} ${comment(`LLM${sign} second`)}`])
     project.save(file, `${[...lines, decoy].join("\n\n")}\n`)
   }
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes(`[${4 * LANGUAGES.length} held]`))
+  // A decoy in a string of several lines is held too, as unclear.
+  const count = 4 * LANGUAGES.length + LANGUAGES.filter(({ decoy }) => decoy.includes("\n")).length
+  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes(`[${count} held]`))
   for (const { file } of LANGUAGES) {
     const [reply = ""] = await pi.prompt(`/llmiterate why ${file}`)
     expect(reply.match(/\d "\w+"(?= held: more than 10)/g), file).toEqual([

@@ -32,6 +32,7 @@ export const whyNone = (line: string, start: string, prefixes: ReadonlyArray<str
   const typed = squeeze(lead + word)
   if (prefix && prefixes.includes(typed)) return `${typed}${sign} must be followed by a space, not "${after}"`
   const signed = prefixes.flatMap((one) => [`${wordOf(one)}!`, `${wordOf(one)}?`]).find((one) => line.includes(one))
+  if (signed && start !== line && start.includes(signed)) return `${signed} does not start its comment`
   if (signed) return `${signed} does not start a line, or a comment of this type of file, or it is in a string`
   return prefix && `"${typed}" is not one of the markers (${prefixes.join(", ")})`
 }

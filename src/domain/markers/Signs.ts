@@ -5,6 +5,7 @@ import type { Comment, Layout } from "./Comments.ts"
 const SIGN = /(?<!\S)(?:[^\s\p{L}\p{N}]{1,6}\s*|(?:@?(?:rem|REM)|dnl|NB\.)\s+)(?=[\p{L}\p{N}])/gu
 /** Brackets and these operators are code in any language, except that XQuery starts a comment with `(:`. */
 const NO_SIGN = /^(?!\(:$)[()[\]},=<>?:&+`]+$/
+const ESCAPED = /^\\./
 /** The signs that are usual enough to start a second comment inside any other. */
 const USUAL = /^(?:#+|\/\/+|--|;+|%+|\{?\/\*+|<!--|\{#|\(\*|\{-)$/
 /** A generated line can have thousands, and each is compared with all its strings. */
@@ -60,7 +61,7 @@ export const commentsByLook = (line: string, row: number, layout: Layout, starts
   const isSign = (sign: string, column: number): boolean => {
     const isInComment = known.some(({ source }) => source.includes(line.slice(column).trim()))
     const endsHere = (stringAt(column + sign.length)?.to ?? Infinity) < Infinity
-    return !NO_SIGN.test(sign) && !isInComment && !endsHere
+    return !NO_SIGN.test(sign) && !ESCAPED.test(sign) && !isInComment && !endsHere
   }
   const seconds = known.flatMap((comment) => secondIn(comment, startsMarker))
   const found = candidateIn(line, startsMarker, isSign)
