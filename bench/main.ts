@@ -1,4 +1,4 @@
-// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
@@ -6,6 +6,7 @@ import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import * as Away from "./away.ts"
 import { type CopyFigures, diskAfterJobs, LARGE, measureCopies, measureLarge } from "./copies.ts"
 import { measureYear } from "./harness.ts"
+import { measureMarkerJob } from "./markerJob.ts"
 import { type MarkerFigures, measureMarkers, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
 import { fillHistory } from "./stored.ts"
@@ -150,6 +151,14 @@ async function markers(packages: string): Promise<void> {
   row("Undo in a file of 1,000 lines, and of 10,000", "", ms(undos[0]!), "", ms(undos[1]!))
 }
 
+async function job(): Promise<void> {
+  const all = await each([100, 1000], measureMarkerJob)
+  head("A marker's job", "A file of 100 lines", "1,000")
+  row("Bare Pi's start", ...all.map(({ bareStartMs }) => ms(bareStartMs)))
+  row("The save of a finished sentence to the first request", ...all.map(({ requestMs }) => ms(requestMs)))
+  row("Requests, and their bytes", ...all.map(({ requests, bytes }) => `${requests}, ${bytes}`))
+}
+
 async function harness(): Promise<void> {
   head("Harness", "pi-rouse")
   row("A simulated year of ten daily routines", ms(await measureYear()))
@@ -162,7 +171,7 @@ try {
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, harness })) {
+  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, job, harness })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {
