@@ -55,7 +55,8 @@ const guardReading = (pi: ExtensionAPI, ask: Ask): void => {
 
 const DONE = {
   type: "string",
-  description: "Only on the job's last change: what you did, in a sentence or two. It ends the job.",
+  description:
+    "Only on the job's last change: what you did, in a sentence or two. It ends the job, unless a call fails.",
 } as const
 
 const doneIn = ({ done }: Readonly<Record<string, unknown>>): string => (typeof done === "string" ? done.trim() : "")
@@ -111,7 +112,7 @@ export const guardFiles = (pi: ExtensionAPI, ask: Ask, tellDone: (text: string) 
   register({
     name: "rename",
     label: "rename",
-    description: "Rename or move one file.",
+    description: "Rename or move one file, to a path that is free.",
     parameters: { type: "object", required: ["path", "to"], properties: { path: TEXT, to: TEXT } } as const,
     execute: async (_, { path, to }) => {
       await ask({ type: "move", path: resolve(path), to: resolve(to) })

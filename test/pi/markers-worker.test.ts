@@ -44,7 +44,11 @@ test("a worker hears of any edit that failed, also beside its last one", async (
 })
 
 test("a rename across three files is one request, one undo and one redo, and keeps the mode", async ({ sandbox }) => {
-  const project = await markerProject(sandbox, { "old.ts": "old()\n", "b.ts": `import "./old"\n`, "dead.ts": "x\n" })
+  const project = await markerProject(sandbox, {
+    "old.ts": "old()\nx()\ny()\n",
+    "b.ts": `import "./old"\n`,
+    "dead.ts": "x\n",
+  })
   await sandbox.exec(["chmod", "+x", "old.ts"], { cwd: project.root })
   await project.git("commit", "-am", "Mode")
   sandbox.model.script = inTurn(
@@ -58,7 +62,11 @@ test("a rename across three files is one request, one undo and one redo, and kee
   )
   const pi = await project.start()
   project.save("a.ts", "// LLM! rename it.\nstart()\n")
-  expect(await cardNumber(pi, 1)).toMatchObject({ tone: "success", text: "Renamed it." })
+  expect(await cardNumber(pi, 1)).toMatchObject({
+    tone: "success",
+    text: "Renamed it.",
+    diff: expect.stringMatching(/^Changed old.ts → lib\/fresh.ts, dead.ts \(deleted\), a.ts, b.ts\n/),
+  })
   const done = await project.git("status", "--short")
   expect([done, sandbox.model.requests.length]).toEqual([" M b.ts\n D dead.ts\n D old.ts\n?? lib/\n", 1])
   expect(statSync(join(project.root, "lib/fresh.ts")).mode & 0o100).toBe(0o100)

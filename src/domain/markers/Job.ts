@@ -1,10 +1,10 @@
-// A marker's job: the edits that it makes, when it is superseded, and what becomes of the marker.
-import { diffLines } from "../changes/DiffLines.ts"
+// A marker's job: when it is superseded, and what becomes of the marker.
 import type { JobReport } from "../jobs/JobCard.ts"
 import type { Step } from "../jobs/NextStep.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
 import { brief, codeBlock, firstFew } from "../Text.ts"
 import type { FileEdit } from "./Edits.ts"
+import { diffOf } from "./EditsDiff.ts"
 import {
   CUT_OFF,
   fileAndLine,
@@ -18,8 +18,6 @@ import {
 } from "./Ledger.ts"
 import type { Marker } from "./Marker.ts"
 
-const LINE_CHARS = 300
-const DIFF_LINES = 200
 const LISTED = 8
 
 /** Gives `text` the BOM and the CRLFs of `old`, which a model drops when it rewrites a whole file. */
@@ -29,32 +27,6 @@ export const inStyleOf = (old: string, text: string): string => {
 }
 
 const fileNames = (edits: ReadonlyArray<FileEdit>): Array<string> => [...new Set(edits.map(({ file }) => file))]
-
-const fateOf = ({ before, after }: FileEdit): string =>
-  after === undefined ? " (deleted)" : before === undefined ? " (new)" : ""
-
-/** A file that is gone and a new one with its text are one file that was renamed. */
-const partsOf = (edits: ReadonlyArray<FileEdit>): Array<{ readonly name: string; readonly lines: Array<string> }> => {
-  const isRename = (from: FileEdit, to: FileEdit): boolean =>
-    from.after === undefined && to.before === undefined && from.before === to.after
-  return edits.flatMap((edit) => {
-    if (edits.some((from) => isRename(from, edit))) return []
-    const to = edits.find((other) => isRename(edit, other))
-    if (to) return [{ name: `${edit.file} → ${to.file}`, lines: [] }]
-    return [{ name: edit.file + fateOf(edit), lines: diffLines(edit.before ?? "", edit.after ?? "", LINE_CHARS) }]
-  })
-}
-
-/** Every file is named before the diff, of which a card shows only the start. */
-const diffOf = (file: string, edits: ReadonlyArray<FileEdit>): string => {
-  const parts = partsOf(edits)
-  const names = [...new Set(parts.map(({ name }) => name))]
-  const isNamed = names.some((name) => name !== file)
-  const lines = parts.flatMap(({ name, lines: own }) => (isNamed ? [name, ...own] : own))
-  const rest = lines.length > DIFF_LINES ? [`… ${lines.length - DIFF_LINES} more lines`] : []
-  const list = names.length > 1 ? [`Changed ${names.join(", ")}`] : []
-  return [...list, ...lines.slice(0, DIFF_LINES), ...rest].join("\n")
-}
 
 /** Whether the user has changed or removed a running job's marker. `markers` are those in its file now. */
 export const isSuperseded = (

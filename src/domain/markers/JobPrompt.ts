@@ -23,12 +23,12 @@ const taskFor = (marker: Marker): Array<string> => {
   if (marker.question) return [READ_ONLY]
   return [
     ...(kindOf(marker) === "bang"
-      ? [`Do what it asks, and remove the marker (${span}) with its comment signs. Code on its line is not part of it.`]
+      ? [`Do what it asks, and remove the marker (${span}) with its comment signs. Keep any code on that line.`]
       : [
           `Treat the marker as an inline request, not as code: replace its whole span (${span}) with what it asks for.`,
           "If the line is plainly ordinary prose or code that only happens to start that way, change nothing and say so.",
         ]),
-    "Use the edit tool, since the user may be working in the same file. Leave other markers alone: each gets its own job.",
+    "Change a file with edit and not write, since the user may be working in it. Leave other markers alone: each gets its own job.",
     ALONE,
   ]
 }
@@ -40,7 +40,10 @@ const quotedFile = (text: string, { line, endLine }: Marker): Array<string> => {
   const around = lines
     .slice(first, endLine + CONTEXT_LINES)
     .map((one) => (one.length > CONTEXT_CHARS ? `${one.slice(0, CONTEXT_CHARS).toWellFormed()}…` : one))
-  return [`The file from line ${first + 1}:`, codeBlock(around.join("\n").trimEnd())]
+  return [
+    `Lines ${first + 1}-${first + around.length} of the file's ${lines.length}:`,
+    codeBlock(around.join("\n").trimEnd()),
+  ]
 }
 
 /** Such as an `AGENTS.md`. */
