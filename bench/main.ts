@@ -1,4 +1,4 @@
-// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
@@ -7,7 +7,7 @@ import * as Away from "./away.ts"
 import { type CopyFigures, diskAfterJobs, LARGE, measureCopies, measureLarge } from "./copies.ts"
 import { measureYear } from "./harness.ts"
 import { measureMarkerJob } from "./markerJob.ts"
-import { type MarkerFigures, measureMarkers, undoMs } from "./markers.ts"
+import { type MarkerFigures, measureMarkers, measureScans, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
 import { fillHistory } from "./stored.ts"
 import * as Waits from "./waits.ts"
@@ -130,8 +130,10 @@ async function copies(): Promise<void> {
   }
 }
 
+const llmiterate = (packages: string): string => join(packages, "@bugabinga", "pi-ext-llmiterate")
+
 async function markers(packages: string): Promise<void> {
-  const peer = join(packages, "@bugabinga", "pi-ext-llmiterate")
+  const peer = llmiterate(packages)
   const sizes = [5000, 50_000].flatMap((files) => [peer, CHECKOUT].map((extension) => ({ extension, files })))
   const all = await each(sizes, ({ extension, files }) => measureMarkers(extension, files))
   const line = (name: string, cell: (figures: MarkerFigures) => string): void => row(name, ...all.map(cell))
@@ -159,6 +161,17 @@ async function job(): Promise<void> {
   row("Requests, and their bytes", ...all.map(({ requests, bytes }) => `${requests}, ${bytes}`))
 }
 
+async function scans(packages: string): Promise<void> {
+  head("50,000 files", "Memory: at start, in a scan", "Processor time of a scan", "Longest stall in it")
+  for (const tracking of ["tracked", "untracked", "no repository"] as const) {
+    const all = await measureScans([llmiterate(packages), CHECKOUT], 50_000, tracking)
+    for (const [at, { extraMb: mb, busyMs, stallMs }] of all.entries()) {
+      const name = `${at === 0 ? "llmiterate" : "pi-rouse"}, ${tracking}`
+      row(name, `${extraMb(mb.watching)}, ${extraMb(mb.scanning)}`, ms(busyMs), ms(stallMs))
+    }
+  }
+}
+
 async function harness(): Promise<void> {
   head("Harness", "pi-rouse")
   row("A simulated year of ten daily routines", ms(await measureYear()))
@@ -171,7 +184,7 @@ try {
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, job, harness })) {
+  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, job, scans, harness })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

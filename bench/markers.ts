@@ -24,6 +24,10 @@ export interface MarkerFigures {
 const FILES_EACH = 10
 const STARTS = 7
 const JOBS = 3
+const SCANS = 3
+const SCAN_LIMIT_MS = 300_000
+/** Long enough for the first scan to be under way. */
+const START_MS = 3000
 const DEBOUNCE_MS = 3000
 const REST_MS = 1000
 /** Long enough for V8 to give back what it no longer uses. */
@@ -71,14 +75,83 @@ async function during(pi: Pi, act?: () => Promise<unknown>): Promise<Reading> {
   }
 }
 
-async function plant(sandbox: Sandbox, files: number): Promise<void> {
+/** What git is told once the files are there. */
+const GIT_STEPS = {
+  tracked: ["init", "add --all", "-c gc.auto=0 commit --quiet --message=Start"],
+  untracked: ["init", "commit --quiet --allow-empty --message=Start"],
+  "no repository": [],
+} as const
+export type Tracking = keyof typeof GIT_STEPS
+
+async function plant(sandbox: Sandbox, files: number, tracking: Tracking = "tracked"): Promise<void> {
   const root = sandbox.project()
   for (let index = 0; index < files; index++) {
     const folder = Math.floor(index / FILES_EACH)
     sandbox.write(`${root}/src/p${folder % 50}/m${folder}/f${index}.ts`, `export const value = ${index}\n`.repeat(40))
   }
-  for (const args of ["init", "add --all", "-c gc.auto=0 commit --quiet --message=Start"]) {
-    await sandbox.exec(["git", ...args.split(" ")])
+  // git reads a file again at every look if it is as new as the index, which in a real project few are.
+  await sleep(REST_MS)
+  for (const args of GIT_STEPS[tracking]) await sandbox.exec(["git", ...args.split(" ")])
+}
+
+/** A child's processor time counts only once it has ended, so this waits for the scan's end. */
+async function scanOnce(pi: Pi): Promise<void> {
+  await pi.prompt("/llmiterate scan")
+  await pi.waitFor(() => !pi.statuses.get("llmiterate")?.includes("scanning"), SCAN_LIMIT_MS)
+}
+
+/** Gives the probe's reading of a scan, whose processor time includes that of Pi's children. */
+async function duringScan(pi: Pi): Promise<Reading> {
+  const reading = await during(pi, () => scanOnce(pi))
+  // The probe's timer takes processor time too, so that is measured in a second scan.
+  await pi.prompt("/probe-reset still")
+  const usedMs = await processorMsAtRest(pi)
+  await scanOnce(pi)
+  return { ...reading, cpuMs: (await processorMsAtRest(pi)) - usedMs }
+}
+
+export interface ScanFigures {
+  /** The peak of resident memory over a bare Pi's: from the start until Pi rests, and in a scan. */
+  readonly extraMb: Record<"watching" | "scanning", number>
+  /** Children included. */
+  readonly busyMs: number
+  readonly stallMs: number
+}
+
+/** The medians of each extension, whose Pis take turns in one project. */
+export async function measureScans(
+  extensions: ReadonlyArray<string>,
+  files: number,
+  tracking: Tracking,
+): Promise<Array<ScanFigures>> {
+  const sandbox = await Sandbox.create({ loadPackage: false })
+  try {
+    await plant(sandbox, files, tracking)
+    sandbox.configure({ llmiterate: { include: ["src/**/*.ts"] } })
+    const probePath = sandbox.write("probe.js", PROBE)
+    // A first start compiles each extension, which takes memory that no later one does.
+    for (const extension of extensions) await (await sandbox.start({ extensions: [probePath, extension] })).quit()
+    const idle = await sandbox.start({ extensions: [probePath] })
+    const bare = await during(idle).finally(() => idle.quit())
+    const rounds = extensions.map((): Array<{ watching: Reading; scan: Reading }> => [])
+    for (let round = 0; round < SCANS; round++) {
+      for (const [at, extension] of extensions.entries()) {
+        const pi = await sandbox.start({ extensions: [probePath, extension] })
+        const watching = await during(pi, () => sleep(START_MS))
+        rounds[at]!.push({ watching, scan: await duringScan(pi) })
+        await pi.quit()
+      }
+    }
+    return rounds.map((all) => ({
+      extraMb: {
+        watching: median(all.map(({ watching }) => watching.peakMb)) - bare.peakMb,
+        scanning: median(all.map(({ scan }) => scan.peakMb)) - bare.peakMb,
+      },
+      busyMs: median(all.map(({ scan }) => scan.cpuMs)),
+      stallMs: median(all.map(({ scan }) => scan.stallMs)),
+    }))
+  } finally {
+    await sandbox.dispose()
   }
 }
 
@@ -122,7 +195,7 @@ export async function measureMarkers(extension: string, files: number): Promise<
         await sleep(REST_MS)
       }
     })
-    const scan = await during(pi, () => pi.prompt("/llmiterate scan"))
+    const scan = await duringScan(pi)
     await pi.prompt("/probe-reset still")
     await sleep(COLLECT_MS)
     const rested = await during(pi)

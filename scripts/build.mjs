@@ -37,8 +37,10 @@ try {
     external: ["fs-native-extensions"],
     write: false,
   })
+  // A program of its own, which shares no chunk with the bundle, so that Pi loads no more files for it.
+  const sifter = await build({ ...COMMON, entryPoints: ["src/sifter.ts"], minify: true, write: false })
   if (!isFromPi) await rm("dist", { recursive: true, force: true })
-  await publish(outputFiles)
+  await publish([...outputFiles, ...sifter.outputFiles])
 
   // The harness shares nothing with that bundle: it must run on the very `effect` that the test imports. It takes in what
   // pi-ai knows of errors, so that a test needs no Pi. Pi's own git install has no pi-ai to take it from.

@@ -43,7 +43,7 @@ const makeRuntime = (modules: PiModules["Service"], packageDir: string) =>
     Layer.provide(Layer.mergeAll(ChildrenLive, LoginShellLive, PowerLive, ProcessesLive, SystemTimerLive)),
     Layer.provide(afterYield(PiHostLive)),
     Layer.provide(Layer.merge(LaunchLive, SpawnerLive)),
-    Layer.provideMerge(Layer.mergeAll(UiLive, FilesLive, environmentLayer(packageDir))),
+    Layer.provideMerge(Layer.mergeAll(UiLive, Layer.provide(FilesLive, SpawnerLive), environmentLayer(packageDir))),
     Layer.provideMerge(LoggerLive),
     Layer.provideMerge(
       Layer.mergeAll(CurrentSessionLive, FileSystemLive, NodePath.layer, Layer.succeed(PiModules, modules)),

@@ -35,6 +35,7 @@ const MAY_IMPORT: Record<string, Array<string>> = {
   pi: ["domain", "services", "layers"],
   main: ["domain", "services", "layers", "pi"],
   bundle: ["main"],
+  sifter: ["domain", "services", "layers"],
   extension: ["domain", "services", "pi", "bundle"],
 }
 

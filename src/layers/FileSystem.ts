@@ -1,16 +1,19 @@
 // The real disk: Node's file system with the quirks of macOS and Windows evened out, and the native operations.
 import * as Fs from "node:fs"
 import { realpath } from "node:fs/promises"
-import { promisify } from "node:util"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import { type PlatformError, systemError } from "effect/PlatformError"
+import { ChildProcessSpawner } from "effect/process/ChildProcessSpawner"
 import * as Schedule from "effect/Schedule"
-import { Files, type NativeFiles } from "../services/Files.ts"
+import * as Stream from "effect/Stream"
+import { type EntryType, Files, type NativeFiles } from "../services/Files.ts"
 import { errorCode, makeFiles } from "./Files.ts"
 import { loadAddon } from "./internal/addon.ts"
+import { containing } from "./internal/containing.ts"
+import { sift } from "./internal/sift.ts"
 
 const RENAME_RETRIES = 40
 
@@ -47,54 +50,22 @@ const explainFailure = (path: string, cause: unknown): Effect.Effect<boolean, Pl
   return Effect.fail(systemError({ _tag, module: "Files", method: "swap", pathOrDescriptor: path, cause }))
 }
 
-const READERS = 4
-/** A longer file is kept unread. */
-const BUFFER_BYTES = 64 * 1024
-/** Opening a named pipe would otherwise wait for a writer. */
-const FLAGS = Fs.constants.O_RDONLY | Fs.constants.O_NONBLOCK | Fs.constants.O_NOFOLLOW
-
-const [open, read, close] = [promisify(Fs.open), promisify(Fs.read), promisify(Fs.close)]
-
-const mayHold = async (path: string, pattern: RegExp, buffer: Buffer): Promise<boolean> => {
-  const fd = await open(path, FLAGS)
-  try {
-    const { bytesRead } = await read(fd, buffer, 0, buffer.length, 0)
-    return bytesRead === buffer.length || pattern.test(buffer.toString("utf8", 0, bytesRead))
-  } finally {
-    await close(fd)
-  }
-}
-
-/** Uses bare descriptors and a few reused buffers. Through `FileSystem`, 50,000 files grow Pi's heap by 30 MB. */
-const containing: NativeFiles["containing"] = (root, files, pattern) =>
-  Effect.promise(async (signal) => {
-    const kept: Array<string> = []
-    const unread = files.values()
-    const reader = async (): Promise<void> => {
-      const buffer = Buffer.allocUnsafe(BUFFER_BYTES)
-      for (const file of unread) {
-        if (signal.aborted) return
-        // A file that cannot be read is kept, and the full read that follows names the cause.
-        if (await mayHold(`${root}/${file}`, pattern, buffer).catch(() => true)) kept.push(file)
-      }
-    }
-    await Promise.all(Array.from({ length: READERS }, reader))
-    return kept
-  })
-
 const WITH_TYPES = { withFileTypes: true } as const
-const isFolder = (entry: Fs.Dirent): boolean => entry.isDirectory()
+const IS_OF_TYPE: Record<EntryType, (entry: Fs.Dirent) => boolean> = {
+  Directory: (entry) => entry.isDirectory(),
+  File: (entry) => entry.isFile(),
+}
 const nameOf = (entry: Fs.Dirent): string => entry.name
 
 /** Uses bare callbacks. For 5,000 folders, a promise for each costs megabytes, and `FileSystem` thrice the time. */
-const subfolders: NativeFiles["subfolders"] = (root, folders) =>
+const namesIn: NativeFiles["namesIn"] = (root, folders, type) =>
   Effect.callback((resume) => {
     const listed: Array<Array<string> | undefined> = []
     let left = folders.length
     if (left === 0) resume(Effect.succeed(listed))
     folders.forEach((folder, at) =>
       Fs.readdir(`${root}/${folder}`, WITH_TYPES, (error, entries) => {
-        listed[at] = error ? undefined : entries.filter(isFolder).map(nameOf)
+        listed[at] = error ? undefined : entries.filter(IS_OF_TYPE[type]).map(nameOf)
         if (--left === 0) resume(Effect.succeed(listed))
       }),
     )
@@ -103,6 +74,7 @@ const subfolders: NativeFiles["subfolders"] = (root, folders) =>
 export const FilesLive = Layer.effect(
   Files,
   Effect.gen(function* () {
+    const spawner = yield* ChildProcessSpawner
     // `Lock` tells the user why there is no addon.
     const addonIfAny = yield* Effect.cached(Effect.orElseSucceed(loadAddon, () => undefined))
 
@@ -117,6 +89,11 @@ export const FilesLive = Layer.effect(
       )
     }, Effect.uninterruptible)
 
-    return yield* makeFiles({ swap, subfolders, containing })
+    return yield* makeFiles({
+      swap,
+      namesIn,
+      containing: (root, files, test) => Effect.promise((signal) => containing(root, files, test, signal)),
+      sift: (sifting) => Stream.provideService(sift(sifting), ChildProcessSpawner, spawner),
+    })
   }),
 )

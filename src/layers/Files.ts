@@ -29,6 +29,9 @@ export const errorCode = (thrown: unknown): string =>
 
 export const modifiedMs = (info: FileSystem.File.Info): number => Option.getOrUndefined(info.mtime)?.getTime() ?? 0
 
+/** It is 0 where the file system does not keep it. */
+export const bornMs = (info: FileSystem.File.Info): number => Option.getOrUndefined(info.birthtime)?.getTime() ?? 0
+
 /** Changes whenever the file is written, replaced or has its mode changed. */
 export const stampOf = (info: FileSystem.File.Info | undefined): string =>
   info ? `${Option.getOrUndefined(info.ino)} ${info.size} ${info.mode} ${modifiedMs(info)}` : "missing"

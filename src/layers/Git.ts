@@ -5,18 +5,20 @@ import * as FileSystem from "effect/FileSystem"
 import * as IgnoreFile from "effect/IgnoreFile"
 import * as Iterable from "effect/Iterable"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import * as PathFilter from "effect/PathFilter"
 import { UNDER_WAY } from "../domain/copies/Checkout.ts"
 import { brief } from "../domain/Text.ts"
 import { Git, GitError } from "../services/Git.ts"
-import { modifiedMs, orMissing } from "./Files.ts"
+import { bornMs, modifiedMs, orMissing } from "./Files.ts"
 import { fields, makeGitProgram, TOGETHER } from "./git/program.ts"
 import { timeLimit } from "./internal/timeLimit.ts"
 
 const TIMEOUT = "30 seconds"
 /** An index lock older than this is not a checkout's: a crash left it, or it waits for a commit message. */
 const FRESH_MS = 10_000
+const NO_GIT = "it is not on the PATH, or `git --version` fails"
 const SUBMODULE = " 160000 "
 
 /** `a/b/c` gives `a/` and `a/b/`. */
@@ -52,11 +54,11 @@ const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const { basename, dirname, join } = paths
-  const { run } = yield* makeGitProgram
+  const { program, isInRepository, run } = yield* makeGitProgram
   const byFiles = ignoredByFiles(fs, paths)
 
-  /** Gives `undefined` where there is no repository, or no git. Exit code 1 is git's "none". */
-  const git = Effect.fnUntraced(
+  /** Gives `undefined` where there is no repository, or no git that works. Exit code 1 is git's "none". */
+  const gitIfAny = Effect.fnUntraced(
     function* (cwd: string, args: ReadonlyArray<string>, input: string = "") {
       const result = yield* run(cwd, args, { input, env: OFFLINE })
       if (!result) return undefined
@@ -68,11 +70,21 @@ const make = Effect.gen(function* () {
     (asking, folder) => Effect.mapError(asking, (cause) => new GitError({ folder, cause })),
   )
 
+  /** Fails in a repository whose git does not work, since another git may still bring markers there. */
+  const git = Effect.fnUntraced(
+    function* (cwd: string, args: ReadonlyArray<string>, input?: string) {
+      const out = yield* gitIfAny(cwd, args, input)
+      const isBroken = out === undefined && !(yield* program) && (yield* isInRepository(cwd))
+      return isBroken ? yield* new GitError({ folder: cwd, cause: NO_GIT }) : out
+    },
+    (asking, folder) => Effect.catchTag(asking, "PlatformError", (cause) => new GitError({ folder, cause })),
+  )
+
   const ignored = Effect.fn("Git.ignored")(function* (root: string, paths: ReadonlyArray<string>) {
     if (paths.length === 0) return new Set<string>()
     // Without `--no-index`, git takes seconds on a large tree and fails at a submodule. `./` makes a leading `:` plain text.
     const asked = paths.map((path) => `./${path.endsWith("/") ? path.slice(0, -1) : path}`)
-    const out = yield* git(root, ["check-ignore", "--no-index", "--stdin", "-z"], asked.join("\0"))
+    const out = yield* gitIfAny(root, ["check-ignore", "--no-index", "--stdin", "-z"], asked.join("\0"))
     if (out === undefined) return yield* byFiles(root, paths)
     if (out === "") return new Set<string>()
     const matched = new Set(fields(out))
@@ -89,11 +101,13 @@ const make = Effect.gen(function* () {
     // Unlike `status`, this compares only sizes and times, and so reads no file.
     const edited = yield* git(folder, ["diff-index", "--relative", "--raw", "--no-renames", "-z", commit, "--"])
     if (edited === undefined) return [""]
-    const untracked = yield* git(folder, ["ls-files", "--others", "--exclude-standard", "-z"])
+    // A folder with no tracked file comes as one path, which for the folder that is asked about is `./`.
+    const others = yield* git(folder, ["ls-files", "--others", "--directory", "--exclude-standard", "-z"])
+    const untracked = fields(others).map((path) => (path === "./" ? "" : path))
     const named = Array.from(Iterable.chunksOf(fields(edited), 2), ([modes = "", path = ""]) =>
       modes.includes(SUBMODULE) ? `${path}/` : path,
     )
-    return [...named, ...fields(untracked)]
+    return [...named, ...untracked]
   })
 
   const trackedLines = Effect.fn("Git.trackedLines")(function* (root: string, lines: ReadonlyArray<string>) {
@@ -105,6 +119,19 @@ const make = Effect.gen(function* () {
   const isFresh = Effect.fnUntraced(function* (path: string) {
     const info = yield* orMissing(fs.stat(path))
     return info !== undefined && Math.abs((yield* Clock.currentTimeMillis) - modifiedMs(info)) < FRESH_MS
+  })
+
+  /**
+   * Whether git had this object by the time that the file was written. `jj status` and `stash create` store a file
+   * afterwards, as a loose object. Storing one again changes its time, but not its birth.
+   */
+  const wasStoredBefore = Effect.fnUntraced(function* (id: string, path: string) {
+    const folder = dirname(path)
+    const place = yield* git(folder, ["rev-parse", "--git-path", `objects/${id.slice(0, 2)}/${id.slice(2)}`])
+    const loose = place && (yield* orMissing(fs.stat(paths.resolve(folder, place.trimEnd()))))
+    const file = yield* orMissing(fs.stat(path))
+    // `tar` and `cp -p` give a new file an old time.
+    return !loose || !file || bornMs(loose) <= Math.max(modifiedMs(file), bornMs(file))
   })
 
   const provenance = Effect.fn("Git.provenance")(
@@ -132,7 +159,9 @@ const make = Effect.gen(function* () {
         if (ids[at] && !texts.has(ids[at]))
           texts.set(ids[at], yield* git(folder, ["cat-file", "--filters", `${tree}:./${name}`]))
       }
-      const versions = [texts.get(committed), texts.get(staged), stored.some(Boolean) ? text : undefined]
+      const storedIds = new Set(stored.filter((id) => id !== undefined))
+      const older = yield* Effect.findFirst(storedIds, (id) => wasStoredBefore(id, path))
+      const versions = [texts.get(committed), texts.get(staged), Option.isSome(older) ? text : undefined]
       const names = yield* fs.readDirectory(gitDir)
       return {
         // A repository inside the project does not have the project's commit.

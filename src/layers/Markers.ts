@@ -15,7 +15,7 @@ import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { markerFooter, markerPanel, offBoard } from "../domain/markers/Board.ts"
-import { MARKER_VERBS, type MarkerCommand, parseMarkerCommand } from "../domain/markers/Command.ts"
+import { MARKER_VERBS, type MarkerCommand, parseMarkerCommand, quoteGlob } from "../domain/markers/Command.ts"
 import { dismissible, fileAndLine, runnable, withStatus } from "../domain/markers/Ledger.ts"
 import type { MarkerConfig } from "../domain/markers/Settings.ts"
 import { pathsIn } from "../domain/markers/ShellCall.ts"
@@ -177,11 +177,15 @@ const make = Effect.gen(function* () {
     return undefined
   })
 
+  const withMatches = Effect.fnUntraced(function* (glob: string, open: OpenProject | undefined) {
+    return open ? `${glob}, which matches ${plural(yield* commands.count(open.project, glob), "file")},` : glob
+  })
+
   const command = Effect.fnUntraced(function* (args: string) {
     const parsed = yield* orRefuse(parseMarkerCommand(args))
     const session = yield* host.session
     if (!session) return NO_SESSION
-    const { verb, argument } = parsed
+    const { verb, argument, globs } = parsed
     // A command can come before the event that tells of its session, or after a change of the settings.
     const { root, folder, off, open, settings } = yield* follow(session, false)
     switch (verb) {
@@ -191,21 +195,20 @@ const make = Effect.gen(function* () {
       case "hide":
         return yield* draw({ hasPanel: verb === "toggle" ? !shown.hasPanel : verb !== "hide" })
       case "watch": {
-        yield* currentSettings.setGlob(root, argument, true)
+        yield* currentSettings.setGlobs(root, globs, true)
         const now = yield* follow(session, false)
-        const matches = now.open
-          ? `, which matches ${plural(yield* commands.count(now.open.project, argument), "file")},`
-          : ""
+        const added = yield* Effect.forEach(globs, (glob) => withMatches(glob, now.open))
         const trust = "Unless it already does, Pi will ask you to trust this folder at its next start."
-        return `Added ${argument}${matches} to .pi/settings.json. ${now.off ?? trust}`
+        return `Added ${added.join(" and ")} to .pi/settings.json. ${now.off ?? trust}`
       }
       case "unwatch": {
         const { include } = settings
-        if (!include.includes(argument))
-          return `${brief(argument)} is not in include (${include.join(", ") || "it is empty"}).`
-        yield* currentSettings.setGlob(root, argument, false)
+        const unknown = globs.find((glob) => !include.includes(glob))
+        if (unknown !== undefined)
+          return `${brief(unknown)} is not in include (${include.join(", ") || "it is empty"}).`
+        yield* currentSettings.setGlobs(root, globs, false)
         const now = yield* follow(session, false)
-        return `Removed ${argument} in .pi/settings.json. ${now.off ?? `Included: ${now.settings.include.join(", ")}`}`
+        return `Removed ${globs.join(" and ")} in .pi/settings.json. ${now.off ?? `Included: ${now.settings.include.join(", ")}`}`
       }
       case "reload": {
         const now = yield* follow(session, true)
@@ -225,7 +228,8 @@ const make = Effect.gen(function* () {
   const argumentsOf = Effect.fnUntraced(
     function* (verb: string, { project, watching }: OpenProject) {
       const ledger = yield* project.ledger
-      if (verb === "unwatch") return (yield* project.settings).include.map((glob) => ({ word: glob, about: "" }))
+      if (verb === "unwatch")
+        return (yield* project.settings).include.map((glob) => ({ word: quoteGlob(glob), about: "" }))
       if ((verb === "undo" || verb === "redo") && (yield* Deferred.isDone(watching))) {
         const { journal } = (yield* Deferred.await(watching)).undo
         const jobs = yield* verb === "undo" ? journal.undoable : journal.takenBack

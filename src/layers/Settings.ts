@@ -14,6 +14,15 @@ import { Files, type JsonObject } from "../services/Files.ts"
 import { PiHost } from "../services/PiHost.ts"
 import { Settings } from "../services/Settings.ts"
 
+/** An editor or a checkout leaves a file missing for less than this. */
+const SAVING_MS = 250
+
+/** Whether each glob is to be included. */
+type Choices<A> = ReadonlyMap<A, boolean>
+
+const withChoices = <A>(globs: ReadonlyArray<A>, choices: Choices<A>): Array<A> =>
+  [...new Set([...globs, ...choices.keys()])].filter((glob) => choices.get(glob) !== false)
+
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join, resolve } = yield* Path.Path
@@ -47,8 +56,20 @@ const make = Effect.gen(function* () {
     return Object.keys(own).length > 0 && (yield* host.trusts(folder)) ? { ...global, ...own } : global
   })
 
+  /** Where this fails, the read that follows names the cause. */
+  const isThere = (path: string): Effect.Effect<boolean> => Effect.orElseSucceed(fs.exists(path), () => true)
+
+  /** The settings of markers go with their file, once it has been gone for longer than a save takes. Limits stay. */
+  const forgetIfDeleted = Effect.fnUntraced(function* (path: string) {
+    const { llmiterate, ...others } = lastGoodJson.get(path) ?? {}
+    if (llmiterate === undefined || (yield* isThere(path))) return
+    yield* Effect.sleep(SAVING_MS)
+    if (!(yield* isThere(path))) lastGoodJson.set(path, others)
+  })
+
   const lastGoodMarkers = new Map<string, Partial<MarkerSettings>>()
   const markerSection = Effect.fnUntraced(function* (path: string) {
+    yield* forgetIfDeleted(path)
     const { json, unread } = yield* read(path)
     const section = readMarkerSection(json?.llmiterate, lastGoodMarkers.get(path))
     lastGoodMarkers.set(path, section.values)
@@ -56,16 +77,17 @@ const make = Effect.gen(function* () {
   })
 
   /** By project, the globs that the user has added (`true`) or removed in this Pi. */
-  const chosen = new Map<string, ReadonlyMap<string, boolean>>()
-  const withChoices = <A>(globs: ReadonlyArray<A>, choices: ReadonlyMap<A, boolean> = new Map()): Array<A> =>
-    [...new Set([...globs, ...choices.keys()])].filter((glob) => choices.get(glob) !== false)
+  const chosen = new Map<string, Choices<string>>()
+  /** A choice counts only while the project's file, whose globs are `written`, agrees with it. */
+  const choicesIn = (root: string, written: ReadonlyArray<string> | undefined): Choices<string> =>
+    new Map([...(chosen.get(root) ?? [])].filter(([glob, isIncluded]) => written?.includes(glob) === isIncluded))
 
   const markers = Effect.fnUntraced(function* (root: string) {
     const global = yield* markerSection(globalPath)
     const own = yield* markerSection(projectPath(root))
     const isDistrusted = own.isPresent && !(yield* host.trusts(root))
     const { settings, problems } = markerConfig(global.section, isDistrusted ? undefined : own.section)
-    const include = withChoices(settings.include, chosen.get(root))
+    const include = withChoices(settings.include, choicesIn(root, own.section.values.include))
     // A relative path starts at the agent folder. Left relative, it would name a file that the project supplies.
     const extensions = settings.extensions.map((path) =>
       path.startsWith("builtin:") ? path : resolve(agentDir, expandHome(path, home)),
@@ -85,22 +107,20 @@ const make = Effect.gen(function* () {
     }
   })
 
-  const setGlob = Effect.fnUntraced(function* (root: string, glob: string, isIncluded: boolean) {
+  const setGlobs = Effect.fnUntraced(function* (root: string, globs: ReadonlyArray<string>, isIncluded: boolean) {
+    const choices = new Map(globs.map((glob) => [glob, isIncluded]))
     const path = projectPath(root)
     const json = (yield* files.readJson(path)) ?? {}
     const section = Predicate.isObject(json.llmiterate) ? json.llmiterate : {}
     // A project's `include` replaces the global one, so a new list starts from what is in force.
-    const include = withChoices<unknown>(
-      [section.include ?? (yield* markers(root)).settings.include].flat(),
-      new Map([[glob, isIncluded]]),
-    )
+    const include = withChoices<unknown>([section.include ?? (yield* markers(root)).settings.include].flat(), choices)
     const text = JSON.stringify({ ...json, llmiterate: { ...section, include } }, undefined, 2)
     yield* fs.makeDirectory(dirname(path), { recursive: true })
     yield* files.writeAtomically(yield* files.writeTarget(path), Buffer.from(`${text}\n`))
-    chosen.set(root, new Map(chosen.get(root)).set(glob, isIncluded))
+    chosen.set(root, new Map([...(chosen.get(root) ?? []), ...choices]))
   })
 
-  return Settings.of({ wakeup, piIn, markers, setGlob })
+  return Settings.of({ wakeup, piIn, markers, setGlobs })
 })
 
 export const SettingsLive = Layer.effect(Settings, make)

@@ -3,6 +3,8 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
+import type * as Stream from "effect/Stream"
+import type { MarkerSettings } from "../domain/markers/Settings.ts"
 import type { Place } from "../domain/Peer.ts"
 import { explain } from "../domain/Text.ts"
 
@@ -17,21 +19,50 @@ export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFile
 
 export type JsonObject = Readonly<Record<string, unknown>>
 
+export class SiftError extends Schema.TaggedError<SiftError>()("SiftError", { cause: Schema.Defect() }) {
+  override get message(): string {
+    return `The process that scans files failed, so Pi reads them itself: ${explain(this.cause)}`
+  }
+}
+
+export interface Sifting {
+  readonly root: string
+  /** From `root`. Each ends in `/`, except the root, which is empty. */
+  readonly folders: ReadonlyArray<string>
+  readonly settings: Pick<MarkerSettings, "include" | "exclude" | "markers">
+}
+
+/** What is directly in the next `folderCount` folders. */
+export interface Sifted {
+  readonly folderCount: number
+  /** The folders that could not be listed. */
+  readonly unlisted: ReadonlyArray<string>
+  /** The included files. */
+  readonly files: ReadonlyArray<string>
+  /** Those of them that may hold a marker. */
+  readonly candidates: ReadonlyArray<string>
+}
+
+export type EntryType = "Directory" | "File"
+
 /** The operations that need more of the system, or more speed, than `FileSystem` offers. */
 export interface NativeFiles {
   /** Swaps two files in one step. Gives `false`, and changes nothing, where the system cannot. */
   readonly swap: (a: string, b: string) => Effect.Effect<boolean, PlatformError>
-  /** Quickly gives the names of the folders in each folder, or `undefined` for one that it could not list. */
-  readonly subfolders: (
+  /** Quickly gives the names of one type in each folder, or `undefined` for one that it could not list. */
+  readonly namesIn: (
     root: string,
     folders: ReadonlyArray<string>,
+    type: EntryType,
   ) => Effect.Effect<ReadonlyArray<ReadonlyArray<string> | undefined>>
-  /** Quickly keeps each file, named from `root`, that may match the pattern. It may keep others too. */
+  /** Quickly keeps each file, named from `root`, whose bytes may pass the test. It may keep others too. */
   readonly containing: (
     root: string,
     files: ReadonlyArray<string>,
-    pattern: RegExp,
+    test: (bytes: Buffer) => boolean,
   ) => Effect.Effect<ReadonlyArray<string>>
+  /** Lists and reads many folders outside Pi, in order. It may stop early, and leave the rest to the caller. */
+  readonly sift: (sifting: Sifting) => Stream.Stream<Sifted, SiftError>
 }
 
 export class Files extends Context.Service<

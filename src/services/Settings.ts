@@ -22,10 +22,10 @@ export class Settings extends Context.Service<
     /** What a Pi that started in this folder would have. */
     readonly piIn: (folder: string) => Effect.Effect<PiSettings>
     readonly markers: (root: string) => Effect.Effect<ProjectSettings>
-    /** Adds a glob to the project's own file, or removes it. In this Pi that counts even if the project is not trusted. */
-    readonly setGlob: (
+    /** Adds globs to the project's own file, or removes them. In this Pi that counts even if the project is not trusted. */
+    readonly setGlobs: (
       root: string,
-      glob: string,
+      globs: ReadonlyArray<string>,
       isIncluded: boolean,
     ) => Effect.Effect<void, JsonFileError | PlatformError>
   }

@@ -6,6 +6,7 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
+import * as Stream from "effect/Stream"
 import { makeFiles } from "../layers/Files.ts"
 import { Files } from "../services/Files.ts"
 import { Lock } from "../services/Lock.ts"
@@ -69,8 +70,9 @@ export const makeDisk: Effect.Effect<Disk> = Effect.map(Clock.Clock, (clock) => 
           Files,
           makeFiles({
             swap,
-            subfolders: () => Effect.succeed([]),
+            namesIn: () => Effect.succeed([]),
             containing: (_root, files) => Effect.succeed(files),
+            sift: () => Stream.empty,
           }),
         ),
         Layer.succeed(Lock, lock),

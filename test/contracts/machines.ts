@@ -1,4 +1,5 @@
 // Runs one suite against the real machine and the in-memory one, so that the two cannot drift apart.
+import * as NodeChildProcessSpawner from "@effect/platform-node/NodeChildProcessSpawner"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import { describe, it } from "@effect/vitest"
@@ -10,6 +11,7 @@ import { WatcherLive } from "../../src/layers/Watcher.ts"
 import { makeDisk } from "../../src/testing/Disk.ts"
 
 export const RealMachine = Layer.mergeAll(LockLive, WatcherLive, FilesLive).pipe(
+  Layer.provide(NodeChildProcessSpawner.layer),
   Layer.provideMerge(Layer.merge(NodeFileSystem.layer, NodePath.layer)),
 )
 const MemoryMachine = Layer.unwrap(Effect.map(makeDisk, (disk) => disk.connect().layer))

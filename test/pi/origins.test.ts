@@ -111,6 +111,8 @@ posixTest(
     sandbox.model.script = ({ last }) => (last.role === "tool" ? last.text : call("read", { path: "out/b.ts" }))
     const pi = await watching(await sandbox.start({ env: { PATH: `.:${sandbox.root}/stub:${sandbox.env.PATH}` } }))
     project.save("a.ts", "LLM? look\n")
+    await heldFor(pi, "a.ts", "its origin is unknown")
+    await pi.prompt("/llmiterate run a.ts:1")
     expect((await cardNumber(pi, 1)).text).toContain("git ignores it")
     expect([panelOf(pi), existsSync(join(project.root, "ran"))]).toEqual([
       expect.stringContaining("watching 1 folder"),

@@ -28,7 +28,7 @@ const MAX_COMPARED = 1000
 export interface Provenance {
   /** As it was committed when watching began. */
   readonly base: string | undefined
-  /** As it is committed, as it is staged, and as it is now if git has stored that, as in a stash. */
+  /** As it is committed, as it is staged, and as it is now if git had stored that before, as in a stash. */
   readonly versions: ReadonlyArray<string>
   /** Whether a merge, rebase, cherry-pick or revert is under way. */
   readonly merging: boolean

@@ -48,6 +48,15 @@ const fixedPart = (glob: string): string =>
     .split(/[{[].*[}\]]|[*?/\\]/s)
     .reduce((longest, part) => (part !== "." && part.length > longest.length ? part : longest), "")
 
+/** A folder, any depth below it, and perhaps the end of a name, as in `src/**\/*.ts`. */
+const USUAL_GLOB = /^((?:[\w-]+\/)*)\*\*(?:\/\*([\w.-]*))?$/
+
+/** Whether a file plainly matches a glob of the usual form. A matcher takes ten times as long to say so. */
+const plainMatcher = (glob: string): ((file: string) => boolean) => {
+  const [, start, end = ""] = USUAL_GLOB.exec(glob) ?? []
+  return (file) => start !== undefined && file.startsWith(start) && file.endsWith(end)
+}
+
 /** What is wrong with a glob, if anything. The others here take only globs that pass. */
 export const globProblem = (glob: string): string | undefined => {
   const [pattern = ""] = spellings(glob)
@@ -72,6 +81,10 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
   const excludedBy = (path: string, directory: boolean): string | undefined =>
     vetoes.find(({ part, filter }) => path.includes(part) && matches(filter, path, directory))?.glob
 
+  const plainMatchers = globs.include.map(plainMatcher)
+  const isIncluded = (file: string): boolean =>
+    plainMatchers.some((isMatch) => isMatch(file)) || matches(included, file, false)
+
   // Below `src`, the glob `src/**/*.ts` can match in any folder, so no matcher need be asked.
   const openEnded = globs.include.flatMap((glob) => /^([\w/-]+\/|)\*\*\//.exec(glob)?.[1] ?? [])
   const canHoldMatch = (folder: string): boolean =>
@@ -81,7 +94,7 @@ export const select = (globs: Record<"include" | "exclude", ReadonlyArray<string
 
   return {
     veto: (file) => {
-      if (!matches(included, file, false)) return `no glob in include (${globs.include.join(", ")}) matches it`
+      if (!isIncluded(file)) return `no glob in include (${globs.include.join(", ")}) matches it`
       if (isPrivate(file)) return ".git and .pi are never watched"
       if (EDITORS_COPY.test(file)) return "it is an editor's backup, swap or recovery file"
       if (isSecret(file)) return "it may hold a secret"

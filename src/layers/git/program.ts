@@ -59,8 +59,17 @@ export const makeGitProgram = Effect.gen(function* () {
     return Option.getOrUndefined(found)
   })
 
-  /** Gives `undefined` where there is no git, or no such folder. */
+  /** Tells without git, by a `.git` in the folder or above it. */
+  const isInRepository = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<boolean, PlatformError> {
+    if (yield* fs.exists(paths.join(folder, ".git"))) return true
+    const parent = paths.dirname(folder)
+    return parent !== folder && (yield* isInRepository(parent))
+  })
+
+  /** Gives `undefined` where there is no git that works, or no such folder. */
   const run = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, { input, env }: GitCall = {}) {
+    // Only a repository is worth another search: on macOS, each run of the stub asks the user to install the tools.
+    if (found && Option.isNone(found) && (yield* isInRepository(cwd))) found = undefined
     const git = yield* program
     if (!git) return undefined
     const variables = yield* GitVariables
@@ -76,5 +85,5 @@ export const makeGitProgram = Effect.gen(function* () {
     return yield* Effect.all({ out: textOf(child.stdout), said: textOf(child.stderr), code: child.exitCode }, TOGETHER)
   }, Effect.scoped)
 
-  return { program, run }
+  return { program, isInRepository, run }
 })

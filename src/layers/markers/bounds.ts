@@ -89,7 +89,7 @@ export const makeBounds = Effect.fnUntraced(function* (project: string) {
       else if (file !== "") rest.set(file, real)
     }
     const ignored = yield* ignoredAmong(root, [...rest.keys()], access)
-    const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], PRIVATE_KEY))
+    const mayHoldKey = new Set(yield* containing(root, [...rest.keys()], (bytes) => PRIVATE_KEY.test(bytes.toString())))
     for (const [file, real] of rest) {
       const reason = ignored.has(file) ? "git ignores it" : mayHoldKey.has(file) && (yield* keyObjection(real))
       if (reason) found.set(real, reason)

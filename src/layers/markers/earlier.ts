@@ -1,7 +1,9 @@
 // What each file held before its latest saves: as it was last seen at rest or, failing that, as it was committed.
 import * as Effect from "effect/Effect"
 import * as Path from "effect/Path"
+import * as Result from "effect/Result"
 import type { Before, Provenance } from "../../domain/markers/Classify.ts"
+import { makePathSet } from "../../domain/markers/PathSet.ts"
 import { Git, type GitError } from "../../services/Git.ts"
 import type { Source } from "./sources.ts"
 
@@ -14,9 +16,11 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
   const texts = new Map<string, string>()
   /** The files whose text may be let go, oldest first. Those with markers are not among them. */
   const spare = new Map<string, number>()
-  const existing = new Set<string>()
+  const existing = makePathSet()
   let spareChars = 0
   let baseCommit: string | undefined
+  /** git failed when watching began, so nothing is known to have been committed by then. */
+  let isBaseLost = false
 
   const forget = (file: string): void => {
     spareChars -= spare.get(file) ?? 0
@@ -39,8 +43,17 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
     }
   }
 
-  const provenance = (file: string): Effect.Effect<Provenance, GitError> =>
-    Effect.suspend(() => git.provenance(join(root, file), baseCommit))
+  const begin = Effect.gen(function* () {
+    const head = yield* Effect.result(git.head(root))
+    baseCommit = Result.getOrUndefined(head)
+    isBaseLost = Result.isFailure(head)
+    yield* Effect.fromResult(head)
+  })
+
+  const provenance = Effect.fnUntraced(function* (file: string): Effect.fn.Return<Provenance, GitError> {
+    const known = yield* git.provenance(join(root, file), baseCommit)
+    return isBaseLost ? { ...known, base: undefined } : known
+  })
 
   const kept = (file: string): Before | undefined => {
     const text = texts.get(file)
@@ -53,14 +66,14 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
 
   return {
     /** Takes the present commit for the one at which watching began. */
-    begin: Effect.map(git.head(root), (commit) => void (baseCommit = commit)),
+    begin,
     /** As `Git.changed`, since that commit. With none, everything has. */
     changedIn: (folder: string): Effect.Effect<ReadonlyArray<string>, GitError> =>
       Effect.suspend(() =>
         baseCommit === undefined ? Effect.succeed([""]) : git.changed(join(root, folder), baseCommit),
       ),
     remember,
-    noteExists: (file: string): void => void existing.add(file),
+    noteExists: (file: string): void => existing.add(file),
     provenance,
     kept,
     fromGit,

@@ -2,25 +2,29 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Iterable from "effect/Iterable"
+import * as Stream from "effect/Stream"
+import { mayHoldMarker } from "../../domain/markers/Candidates.ts"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
-import { keywords } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { Files } from "../../services/Files.ts"
-import { foldersAbove } from "../Git.ts"
+import { Files, type Sifted } from "../../services/Files.ts"
 import type { Examiner } from "./examine.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 
 /** Folders are read a few at a time, so that no list of every file is ever kept. */
-const BATCH = 50
+const BATCH = 20
 /** So many files are read whole, to know what they held before their next save. The rest, only if they may have a marker. */
 const REMEMBERED = 200
+/** Up to so many files, starting a process to read them would cost more than it saves. */
+const FEW_FILES = 500
+
+/** `a/b/` gives `a/`, and `a/` gives the root. */
+const parentOf = (folder: string): string => folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1)
 
 export type Scanner = Effect.Success<ReturnType<typeof makeScanner>>
 
 export const makeScanner = Effect.fnUntraced(function* (project: Project, examiner: Examiner, saves: Saves) {
-  const { containing } = yield* Files
+  const { containing, sift } = yield* Files
   const { root, earlier, walker } = project
 
   /** Reads `files`, and every included file in `folders`. One that has changed after `sinceMs` counts as saved. */
@@ -32,8 +36,10 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
   ) {
     const settings = yield* project.settings
     const selection = select(settings)
+    const isCandidate = mayHoldMarker(settings.markers)
     const marked = new Set<string>()
     let fileCount = 0
+    let foldersDone = 0
 
     const look = Effect.fnUntraced(function* (file: string) {
       const source = yield* project.read(file)
@@ -44,18 +50,46 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
       if (markers.length > 0) marked.add(file)
       else if (text !== undefined) earlier.remember(file, source)
     })
+    const take = Effect.fnUntraced(function* (all: ReadonlyArray<string>, toRead: ReadonlyArray<string>) {
+      fileCount += all.length
+      for (const file of toRead) yield* look(file)
+      for (const file of all) if (!saves.has(file)) earlier.noteExists(file)
+    })
     const lookAt = Effect.fnUntraced(function* (batch: ReadonlyArray<string>) {
       const [whole, rest] = Arr.splitAt(batch, Math.max(0, REMEMBERED - fileCount))
-      fileCount += batch.length
-      for (const file of [...whole, ...(yield* containing(root, rest, keywords(settings.markers)))]) yield* look(file)
-      for (const file of rest) if (!saves.has(file)) earlier.noteExists(file)
+      fileCount += whole.length
+      for (const file of whole) yield* look(file)
+      yield* take(rest, yield* containing(root, rest, isCandidate))
+    })
+    const lookIn = (some: ReadonlyArray<string>): Effect.Effect<void> =>
+      Effect.flatMap(walker.filesIn(some, selection), lookAt)
+
+    const advance = (count: number): Effect.Effect<void> => {
+      foldersDone += count
+      return onProgress(Math.floor((100 * foldersDone) / folders.length))
+    }
+    const readInPi = Effect.fnUntraced(function* (untilFileCount: number) {
+      while (foldersDone < folders.length && fileCount < untilFileCount) {
+        const batch = folders.slice(foldersDone, foldersDone + BATCH)
+        yield* lookIn(batch)
+        yield* advance(batch.length)
+      }
+    })
+    const takeSifted = Effect.fnUntraced(function* (sifted: Sifted) {
+      yield* take(sifted.files, sifted.candidates)
+      yield* lookIn(sifted.unlisted)
+      yield* advance(sifted.folderCount)
     })
 
     yield* lookAt(files.filter((file) => !selection.veto(file)))
-    for (const [index, batch] of [...Iterable.chunksOf(folders, BATCH)].entries()) {
-      yield* onProgress(Math.floor((100 * index * BATCH) / folders.length))
-      yield* lookAt(yield* walker.filesIn(batch, selection))
+    yield* readInPi(FEW_FILES)
+    if (foldersDone < folders.length) {
+      yield* sift({ root, folders: folders.slice(foldersDone), settings }).pipe(
+        Stream.runForEach(takeSifted),
+        Effect.catchTag("SiftError", ({ message }) => project.report(message)),
+      )
     }
+    yield* readInPi(Infinity)
     // The ledger's markers may have gone, or be in files that git does not report.
     for (const file of new Set(filesWithMarkers(yield* project.ledger, ""))) {
       if (!marked.has(file)) yield* look(file)
@@ -76,7 +110,7 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
       const reported = top === undefined ? [] : yield* changedIn(top)
       const changed = new Set(reported.map((path) => `${top}${path}`))
       const isChanged = (folder: string): boolean =>
-        ["", ...foldersAbove(folder), folder].some((one) => changed.has(one))
+        changed.has(folder) || (folder !== "" && isChanged(parentOf(folder)))
       const files = [...changed].filter((path) => path !== "" && !path.endsWith("/"))
       const { findings } = yield* scan(files, files.length < changed.size ? folders.filter(isChanged) : [], sinceMs)
       yield* examiner.announce(findings)

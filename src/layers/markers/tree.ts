@@ -12,11 +12,13 @@ import { select } from "../../domain/markers/Selection.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Watcher } from "../../services/Watcher.ts"
 import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
+import { bestEffort } from "../internal/bestEffort.ts"
 import type { Project } from "./project.ts"
 import type { Saves } from "./saves.ts"
 import type { Scanner } from "./scan.ts"
 import { CONCURRENCY } from "./walker.ts"
 
+const SETTINGS_FOLDER = ".pi"
 const POLL_MS = 1000
 /** Polling rests this many times as long as a round took, so a large project does not keep a core busy. */
 const POLL_REST = 5
@@ -81,10 +83,15 @@ export const watchTree = Effect.fnUntraced(function* (
       yield* FiberMap.run(scans, folder, scanner.scanChanged(yield* sync(folder, true), sinceMs))
     })
 
+    const settingsFolder = absoluteOf(`${SETTINGS_FOLDER}/`)
+    /** Without this watch, as when the folder is missing, the settings are still read at each save and command. */
+    const watchSettings = bestEffort(watches.add(settingsFolder))
+
     const changed = Effect.fnUntraced(function* (folder: string, name: string | undefined, isWrite = false) {
       if (name === undefined) return yield* rescan(folder, beganMs)
       if (name === ".gitignore") return yield* rescan(folder, yield* Clock.currentTimeMillis)
       const path = folder + name
+      if (path === SETTINGS_FOLDER) return yield* Effect.andThen(watchSettings, project.rereadSettings)
       if (saves.has(path) || !selection.veto(path)) yield* saves.add(path)
       if (isWrite || !selection.enters(path)) return
       const info = yield* orMissing(fs.lstat(paths.resolve(root, path))).pipe(
@@ -102,6 +109,7 @@ export const watchTree = Effect.fnUntraced(function* (
       })
     })
 
+    yield* watchSettings
     yield* rescan("", beganMs)
     let streak = 0
     while (true) {
@@ -113,6 +121,7 @@ export const watchTree = Effect.fnUntraced(function* (
       const events = new Map(batch.map((event) => [JSON.stringify(event), event]))
       for (const event of events.values()) {
         const absolute = event._tag === "Lost" ? event.error.folder : event.folder
+        if (absolute === settingsFolder) yield* project.rereadSettings
         const folder = folderAt(absolute)
         if (!folders.has(folder)) continue
         if (event._tag === "Changed") yield* changed(folder, event.name, event.isWrite)

@@ -5,7 +5,7 @@ import * as Iterable from "effect/Iterable"
 import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { explain } from "../../domain/Text.ts"
-import { Files } from "../../services/Files.ts"
+import { type EntryType, Files } from "../../services/Files.ts"
 import { Git, type GitError } from "../../services/Git.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
 
@@ -25,7 +25,7 @@ export interface Walk<E> {
 export const makeWalker = Effect.fnUntraced(function* (root: string, report: (problem: string) => Effect.Effect<void>) {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
-  const { subfolders } = yield* Files
+  const { namesIn } = yield* Files
   const git = yield* Git
 
   /** Where git fails, that is shown, and `.gitignore` files still count. */
@@ -34,28 +34,40 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
       Effect.andThen(report(message), git.ignoredByFiles(root, paths)),
     )
 
-  const entriesOf = (folder: string) =>
+  /** The slow way, which tries again and names the cause. An entry of unknown type counts as a file. */
+  const namesWithCare = (folder: string, wanted: EntryType): Effect.Effect<Array<string>> =>
     orMissing(fs.readDirectoryEntries(join(root, folder))).pipe(
       Effect.retry(RETRY_TWICE),
       Effect.catch((error) => Effect.as(report(`Cannot list ${folder || root}: ${explain(error)}`), [])),
-      Effect.map((entries = []) => entries.map(({ name, type }) => ({ path: folder + name, type }))),
+      Effect.map((entries = []) => entries.filter(({ type }) => (type === "Unknown" ? "File" : type) === wanted)),
+      Effect.map((entries) => entries.map(({ name }) => name)),
     )
+
+  /** The chosen paths of one type directly in these folders. */
+  const pathsIn = Effect.fnUntraced(function* (
+    folders: ReadonlyArray<string>,
+    type: EntryType,
+    isChosen: (path: string) => boolean,
+  ) {
+    const found: Array<string> = []
+    for (const batch of Iterable.chunksOf(folders, BATCH)) {
+      const listed = yield* namesIn(root, batch, type)
+      for (const [at, folder] of batch.entries()) {
+        const names = listed[at] ?? (yield* namesWithCare(folder, type))
+        for (const name of names) {
+          const path = folder + name
+          if (isChosen(path)) found.push(path)
+        }
+      }
+    }
+    return found
+  })
 
   /** Gives the folders entered. Each ends in `/`, except the root, which is empty. Symbolic links are not followed. */
   const walk = Effect.fnUntraced(function* <E = never>(from: string, { selection, ignored, enter }: Walk<E>) {
     const subfoldersOf = Effect.fnUntraced(function* (folders: ReadonlyArray<string>) {
       if (enter) yield* enter(folders)
-      const listed = yield* subfolders(root, folders)
-      const found: Array<string> = []
-      for (const [at, folder] of folders.entries()) {
-        if (listed[at]?.length === 0) continue
-        // The slow way tries again, and names the cause.
-        const paths =
-          listed[at]?.map((name) => folder + name) ??
-          (yield* entriesOf(folder)).filter(({ type }) => type === "Directory").map(({ path }) => path)
-        for (const path of paths) if (selection.enters(path)) found.push(`${path}/`)
-      }
-      return found
+      return (yield* pathsIn(folders, "Directory", selection.enters)).map((path) => `${path}/`)
     })
 
     // Level by level, so that git is asked once for each.
@@ -72,12 +84,8 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
   })
 
   /** The included files directly in these folders. */
-  const filesIn = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, selection: Selection) {
-    const entries = (yield* Effect.forEach(folders, entriesOf, { concurrency: CONCURRENCY })).flat()
-    return entries
-      .filter(({ path, type }) => (type === "File" || type === "Unknown") && !selection.veto(path))
-      .map(({ path }) => path)
-  })
+  const filesIn = (folders: ReadonlyArray<string>, selection: Selection): Effect.Effect<Array<string>> =>
+    pathsIn(folders, "File", (path) => !selection.veto(path))
 
   return { ignored: ignoredIn, walk, filesIn }
 })
