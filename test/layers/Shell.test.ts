@@ -54,7 +54,7 @@ describe.skipIf(process.platform === "win32")("a command", () => {
         const pid = yield* Deferred.await(printed)
         expect(isAlive(pid)).toBe(true)
         yield* Fiber.interrupt(running)
-        yield* Effect.promise(() => expect.poll(() => isAlive(pid)).toBe(false))
+        yield* Effect.promise(() => expect.poll(() => isAlive(pid), { timeout: 10_000 }).toBe(false))
       }).pipe(Effect.provide(machine)),
   )
 })

@@ -32,10 +32,11 @@ test("an extension that blocks bash blocks a condition, by the tool and by an ed
     sandbox,
     `pi.on("tool_call", (event) => (event.toolName === "bash" ? { block: true, reason: "No shell" } : undefined))`,
   )
-  const before = planOf(1, "0. [ ] 2099-01-01T00:00:00Z | Look")
-  sandbox.write(sandbox.planPath, before)
+  sandbox.write(sandbox.planPath, planOf(1, "0. [ ] 2099-01-01T00:00:00Z | Look"))
   symlinkSync(sandbox.planPath, join(sandbox.project(), "alias.md"))
   const pi = await sandbox.start()
+  await pi.waitFor(() => sandbox.read(sandbox.planPath).includes("- id: "))
+  const before = plan(sandbox)
 
   expect(await useTool(pi, "wakeup", waitFor("touch ran"))).toMatch(/^ERROR Nothing was scheduled.*No shell/)
   for (const kind of ["after", "watch"])

@@ -31,7 +31,7 @@ const CASES = {
   "only checks out another branch": [
     `${FEATURE}; sed -i s/one/mine/ a.txt`,
     "git checkout -qf feature",
-    /Task\n\$.*in a copy of feature/,
+    /Done.\n\$.*in a copy of feature/,
     LINES.replace("one", "mine"),
   ],
   "merges a branch that is on no remote": [

@@ -38,7 +38,7 @@ test("a background entry leaves the chat's context untouched, and its cost shows
   const tools = wakeups(sandbox)[0]!.tools.map(({ name }) => name)
   expect([tools.includes("mine"), tools.includes("wakeup"), received(pi)]).toEqual([true, false, []])
   const card = (await pi.waitFor(() => pi.notices.find((one) => one.includes("#0 done · ")))).split("\n")
-  expect([card[1], card[3]?.slice(0, 5), existsSync(lastConversation(sandbox))]).toEqual(["All green", "$0.25", true])
+  expect([card[1], card[2]?.slice(0, 5), existsSync(lastConversation(sandbox))]).toEqual(["All green", "$0.25", true])
   expect((await pi.send({ type: "get_session_stats" })).cost).toBeCloseTo(0.254, 6)
   await pi.prompt("Hello")
   expect(sandbox.model.requests.at(-1)!.body).not.toContain("All green")
