@@ -40,8 +40,6 @@ export const Peer = Schema.Struct({
   /** When it opened, and when it last claimed ownership (0 for never). See `timeAfterAll`. */
   openedMs: Schema.Finite,
   claimedMs: Schema.Finite,
-  /** The project whose markers it is ready to watch, and when it joined the line for that. */
-  watches: Schema.optional(Schema.Struct({ root: Schema.String, sinceMs: Schema.Finite })),
 })
 export type Peer = typeof Peer.Type
 
@@ -52,7 +50,7 @@ const NOWHERE: Place = { folder: "", project: undefined }
 
 /** The time now, or a later one if the clock was set back, so that these times always sort in the order of events. */
 export const timeAfterAll = (peers: ReadonlyArray<Peer>, nowMs: number): number =>
-  Math.max(nowMs, ...peers.map((peer) => Math.max(peer.openedMs, peer.claimedMs, peer.watches?.sinceMs ?? 0) + 1))
+  Math.max(nowMs, ...peers.map((peer) => Math.max(peer.openedMs, peer.claimedMs) + 1))
 
 /** A Pi that has opened a session. If it had counted as closed, it comes back as the youngest, but stays stopped. */
 export const inSession = (
@@ -85,10 +83,6 @@ export const choose = (peers: ReadonlyArray<Peer>, rank: (peer: Peer) => number 
 /** The Pi that delivers entries with no address: the latest to claim that, else the one open longest. */
 export const ownerOf = (peers: ReadonlyArray<Peer>): Peer | undefined =>
   choose(peers, (peer) => (peer.delivers === "all" && !peer.stopped ? -peer.claimedMs : undefined))
-
-/** The Pi that watches a project's markers: the first that was ready to. */
-export const watcherOf = (peers: ReadonlyArray<Peer>, root: string): Peer | undefined =>
-  choose(peers, ({ watches }) => (watches?.root === root ? watches.sinceMs : undefined))
 
 /** A run's id is the id of its Pi, a dot, and a count. */
 export const peerIdOf = (runId: string): string => runId.slice(0, runId.lastIndexOf("."))

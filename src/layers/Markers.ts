@@ -2,12 +2,11 @@
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as Exit from "effect/Exit"
-import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as LayerMap from "effect/LayerMap"
 import * as Path from "effect/Path"
 import * as PubSub from "effect/PubSub"
 import * as Scope from "effect/Scope"
@@ -15,9 +14,8 @@ import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { markerFooter, markerPanel, offBoard } from "../domain/markers/Board.ts"
-import { MARKER_VERBS, type MarkerCommand, parseMarkerCommand, quoteGlob } from "../domain/markers/Command.ts"
-import { dismissible, fileAndLine, runnable, withStatus } from "../domain/markers/Ledger.ts"
-import type { MarkerConfig } from "../domain/markers/Settings.ts"
+import { MARKER_VERBS, parseMarkerCommand } from "../domain/markers/Command.ts"
+import { fileAndLine, withStatus } from "../domain/markers/Ledger.ts"
 import { pathsIn } from "../domain/markers/ShellCall.ts"
 import { expandHome, shortenHome } from "../domain/Peer.ts"
 import { brief, plural, printable } from "../domain/Text.ts"
@@ -27,24 +25,39 @@ import { Files } from "../services/Files.ts"
 import { Markers } from "../services/Markers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
 import { type ProjectSettings, Settings } from "../services/Settings.ts"
-import { showAnswer, Ui } from "../services/Ui.ts"
+import { Ui } from "../services/Ui.ts"
 import { orRefuse } from "../services/Wakeups.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
-import { makeMarkerCommands } from "./markers/commands.ts"
-import { makeProject, type Project } from "./markers/project.ts"
-import { makeSharedState } from "./markers/shared.ts"
-import { type Watch, watchProject } from "./markers/watch.ts"
+import { EarlierLive } from "./markers/earlier.ts"
+import { LedgerFileLive } from "./markers/ledgerFile.ts"
+import { Panel, PanelLive } from "./markers/panel.ts"
+import { Project, projectAt, Reread, RereadLive } from "./markers/project.ts"
+import { ProjectFilesLive } from "./markers/projectFiles.ts"
+import { Routing, RoutingLive } from "./markers/routing.ts"
+import { SharedState, SharedStateLive } from "./markers/shared.ts"
+import { WalkerLive } from "./markers/walker.ts"
+import { WatchingLive } from "./markers/watch.ts"
 
 const KEY = "llmiterate"
 const NO_SESSION = "No session is open."
 const NOT_HERE = "Markers are watched only by a TUI or RPC session that no other Pi started."
-const FORCE = /^--force(\s+|$)|\s+--force$/
 const REREAD_MS = 5000
 
+/** It watches, or waits to, for as long as it is built. */
+const watchedProject = (root: string) =>
+  RoutingLive.pipe(
+    Layer.provide(WatchingLive),
+    Layer.provide(ProjectFilesLive),
+    Layer.provide(Layer.mergeAll(LedgerFileLive, EarlierLive, WalkerLive)),
+    Layer.provideMerge(PanelLive),
+    Layer.provideMerge(projectAt(root)),
+    Layer.fresh,
+  )
+
 interface OpenProject {
-  readonly project: Project
+  readonly project: Project["Service"]
+  readonly routing: Routing["Service"]
   readonly scope: Scope.Closeable
-  readonly watching: Deferred.Deferred<Watch>
 }
 
 interface Current extends ProjectSettings {
@@ -56,18 +69,16 @@ interface Current extends ProjectSettings {
 
 const make = Effect.gen(function* () {
   const parent = yield* Effect.scope
-  /** A project's parts are built whenever a session opens in it, from the services that this layer was built with. */
-  const services = yield* Effect.context<Effect.Services<ReturnType<typeof makeProject | typeof watchProject>>>()
+  const projects = yield* LayerMap.make(watchedProject)
   const { home } = yield* Environment
   const { resolve } = yield* Path.Path
   const files = yield* Files
   const host = yield* PiHost
   const currentSettings = yield* Settings
   const ui = yield* Ui
-  const shared = yield* makeSharedState
-  const commands = yield* makeMarkerCommands
+  const shared = yield* SharedState
   const exclusive = Semaphore.withPermit(yield* Semaphore.make(1))
-  const nudge = yield* Latch.make()
+  const nudge = yield* Reread
   let current: Current | undefined
   let shown = { root: "", board: offBoard(NO_SESSION), hasPanel: false }
 
@@ -81,35 +92,28 @@ const make = Effect.gen(function* () {
       )
     })
 
-  const openProject = Effect.fnUntraced(function* (root: string, config: MarkerConfig): Effect.fn.Return<OpenProject> {
+  const openProject = Effect.fnUntraced(function* (root: string): Effect.fn.Return<OpenProject> {
     const scope = yield* Scope.fork(parent)
-    const inProject = Effect.provideContext(Context.add(services, Scope.Scope, scope))
-    const project = yield* inProject(makeProject(root, config, Effect.asVoid(nudge.open)))
-    const watching = yield* Deferred.make<Watch>()
-    const boards = SubscriptionRef.changes(project.board)
-    const supervisor = makeSupervisor((problem) => {
-      const reason = `Markers are not watched: ${problem}`
-      return Effect.andThen(project.show({ role: { _tag: "Off", reason } }), ui.notify(reason, "error"))
-    })
+    const parts = yield* Scope.provide(projects.contextEffect(root), scope)
+    const boards = SubscriptionRef.changes(Context.get(parts, Panel).board)
     yield* Effect.forkIn(
       Stream.runForEach(boards, (board) => draw({ root, board })),
       scope,
     )
-    yield* Effect.forkIn(inProject(supervisor.retry(watchProject(project, watching))), scope)
     // A command that follows at once should find this Pi watching, or on standby.
     yield* boards.pipe(
       Stream.takeUntil(({ role }) => role._tag !== "Starting"),
       Stream.runDrain,
       Effect.timeoutOption("2 seconds"),
     )
-    return { project, scope, watching }
+    return { project: Context.get(parts, Project), routing: Context.get(parts, Routing), scope }
   })
 
   const close = Effect.gen(function* () {
     const open = current?.open
     current = undefined
     if (!open) return
-    const [job] = withStatus(yield* open.project.ledger, "running")
+    const [job] = withStatus(shown.board.ledger, "running")
     yield* Scope.close(open.scope, Exit.void)
     yield* draw({ board: offBoard(NO_SESSION) })
     if (job)
@@ -134,7 +138,7 @@ const make = Effect.gen(function* () {
       off,
       folder,
       root,
-      open: off ? undefined : (kept ?? (yield* openProject(root, loaded))),
+      open: off ? undefined : (kept ?? (yield* openProject(root))),
     }
     return current
   }, exclusive)
@@ -152,33 +156,8 @@ const make = Effect.gen(function* () {
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
   yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(keepUp, nudge)))
 
-  const asWatcher = Effect.fnUntraced(function* (
-    { project, scope, watching }: OpenProject,
-    { verb, argument }: MarkerCommand,
-  ) {
-    const { role, scanned } = yield* SubscriptionRef.get(project.board)
-    if (role._tag === "Off") return role.reason
-    if (role._tag === "Starting") return "The watcher is still starting."
-    if (role._tag === "Standby")
-      return `This Pi is on standby: use /llmiterate ${verb} in the one with pid ${role.pid}.`
-    const watch = yield* Deferred.await(watching)
-    if (verb === "run") return yield* commands.run(project, watch, argument)
-    if (verb === "dismiss") return yield* commands.dismiss(project, argument)
-    if (verb === "reply") return yield* commands.reply(project, argument)
-    if (verb === "reset") return yield* commands.reset(project)
-    if (verb === "cancel") return (yield* watch.queue.cancel) ? undefined : "No job is running."
-    if (verb === "undo" || verb === "redo") {
-      const place = argument.replace(FORCE, "")
-      return yield* watch.undo[verb](place, place !== argument)
-    }
-    if (scanned !== undefined) return "A scan is under way."
-    // It is forked because Pi takes no other input until a command returns.
-    yield* Effect.forkIn(showAnswer(ui, commands.scan(project, watch)), scope, { startImmediately: true })
-    return undefined
-  })
-
   const withMatches = Effect.fnUntraced(function* (glob: string, open: OpenProject | undefined) {
-    return open ? `${glob}, which matches ${plural(yield* commands.count(open.project, glob), "file")},` : glob
+    return open ? `${glob}, which matches ${plural(yield* open.routing.count(glob), "file")},` : glob
   })
 
   const command = Effect.fnUntraced(function* (args: string) {
@@ -218,38 +197,21 @@ const make = Effect.gen(function* () {
         return `Settings reread. ${now.off ?? `Included: ${now.settings.include.join(", ")}`}`
       }
       case "why":
-        return open ? yield* commands.why(open.project, folder, argument) : off
+        return open ? yield* open.routing.why(folder, argument) : off
       default:
-        return open ? yield* asWatcher(open, parsed) : off
+        return open ? yield* open.routing.command(parsed) : off
     }
   })
 
-  /** What a verb can take. */
-  const argumentsOf = Effect.fnUntraced(
-    function* (verb: string, { project, watching }: OpenProject) {
-      const ledger = yield* project.ledger
-      if (verb === "unwatch")
-        return (yield* project.settings).include.map((glob) => ({ word: quoteGlob(glob), about: "" }))
-      if ((verb === "undo" || verb === "redo") && (yield* Deferred.isDone(watching))) {
-        const { journal } = (yield* Deferred.await(watching)).undo
-        const jobs = yield* verb === "undo" ? journal.undoable : journal.takenBack
-        const textOf = (id: number | undefined): string => ledger.entries.find((entry) => entry.id === id)?.text ?? ""
-        return jobs.toReversed().map((job) => ({ word: fileAndLine(job), about: textOf(job.id) }))
-      }
-      const records = verb === "run" ? runnable(ledger) : verb === "dismiss" ? dismissible(ledger) : []
-      return records.map((record) => ({ word: fileAndLine(record), about: record.text }))
-    },
-    // A key press is no place for an error. Nothing is offered, and the command can still be typed in full.
-    Effect.orElseSucceed(() => []),
-  )
-
   const complete = Effect.fnUntraced(function* (args: string) {
     const [, verb] = /^(\w+) /.exec(args) ?? []
-    const places = (verb && current?.open ? yield* argumentsOf(verb, current.open) : []).map(({ word, about }) => ({
-      value: `${verb} ${word}`,
-      label: printable(word),
-      description: printable(brief(about)),
-    }))
+    const places = (verb && current?.open ? yield* current.open.routing.argumentsOf(verb) : []).map(
+      ({ word, about }) => ({
+        value: `${verb} ${word}`,
+        label: printable(word),
+        description: printable(brief(about)),
+      }),
+    )
     const verbs = Object.entries(MARKER_VERBS).map(([value, description]) => ({ value, label: value, description }))
     return matching(args, [...verbs, ...places])
   })
@@ -268,15 +230,9 @@ const make = Effect.gen(function* () {
     Effect.catch((error) => Effect.as(Effect.logWarning(error), { end: Effect.void })),
   )
 
-  const placeOf = Effect.fnUntraced(function* (marker: string, title: string) {
-    const records = current?.open ? runnable(yield* current.open.project.ledger) : []
-    const record = records.find(({ file, text }) => marker.startsWith(`${file}:`) && brief(text) === title)
-    return record && fileAndLine(record)
-  })
-
   return Markers.of({
     command,
-    placeOf,
+    placeOf: (marker, title) => Effect.suspend(() => current?.open?.routing.placeOf(marker, title) ?? Effect.undefined),
     complete,
     // A failure is only shown, because the model's edit must not fail on account of markers.
     toolWrites: (path, rewrite) =>
@@ -289,4 +245,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const MarkersLive = Layer.effect(Markers, make)
+export const MarkersLive = Layer.effect(Markers, make).pipe(Layer.provide(Layer.merge(RereadLive, SharedStateLive)))

@@ -53,7 +53,6 @@ const make = Effect.gen(function* () {
 
   let self: Peer | undefined
   let isAbandoned = false
-  let offeredRoot: string | undefined
   const known = yield* SubscriptionRef.make<ReadonlyArray<Peer>>([])
   const presence = yield* Scope.fork(yield* Effect.scope)
   yield* Effect.addFinalizer(() => (self ? sweep(id) : Effect.void))
@@ -92,8 +91,7 @@ const make = Effect.gen(function* () {
     }
     const model = yield* host.model
     if (next && next.model !== model) next = { ...next, model }
-    if (!next || next.watches?.root === offeredRoot) return next
-    return { ...next, watches: offeredRoot === undefined ? undefined : { root: offeredRoot, sinceMs: atMs } }
+    return next
   })
 
   /** Reads the other Pis, and publishes this one with `change` applied. */
@@ -121,10 +119,6 @@ const make = Effect.gen(function* () {
     Effect.mapError((cause) => new PeersError({ folder, cause })),
   )
   const refresh = sync((peer) => peer)
-  const offer = Effect.fnUntraced(function* (root: string | undefined) {
-    offeredRoot = root
-    yield* nudge.open
-  })
 
   const events = yield* host.subscribe
   yield* Effect.gen(function* () {
@@ -146,7 +140,6 @@ const make = Effect.gen(function* () {
     refresh,
     claim: Effect.asVoid(sync((peer, atMs) => ({ ...peer, stopped: false, claimedMs: atMs }))),
     stop: Effect.asVoid(sync((peer) => ({ ...peer, stopped: true, claimedMs: 0 }))),
-    offerToWatch: (root) => Effect.acquireRelease(offer(root), () => offer(undefined)),
   })
 })
 

@@ -2,7 +2,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { Peer } from "../domain/Peer.ts"
 import { explain } from "../domain/Text.ts"
@@ -33,7 +32,5 @@ export class Peers extends Context.Service<
     readonly claim: Effect.Effect<void, PeersError>
     /** Makes this Pi count as closed for wake-ups, until it claims. */
     readonly stop: Effect.Effect<void, PeersError>
-    /** Puts this Pi in line to watch a project's markers, until the scope closes. */
-    readonly offerToWatch: (root: string) => Effect.Effect<void, never, Scope.Scope>
   }
 >()("pi-rouse/services/Peers") {}

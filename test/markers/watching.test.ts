@@ -39,11 +39,12 @@ it.effect("one Pi watches; the others name it, and follow a takeover", () =>
     yield* first.openSession()
     yield* world.type("a.ts", "LLM one")
     yield* first.quit
-    yield* world.advance("2 seconds")
-    expect(third.status()).toBe(`llmiterate [standby · pid ${second.pid}]`)
+    yield* world.advance("4 seconds")
+    const [next, other] = second.status() === "llmiterate [watching]" ? [second, third] : [third, second]
+    expect(other.status()).toBe(`llmiterate [standby · pid ${next.pid}]`)
     yield* world.type("a.ts", "LLM two")
-    expect(world.deliveries.map(({ pid }) => pid)).toEqual([first.pid, second.pid])
-    expect(yield* third.command("/llmiterate why a.ts")).toContain(`Earlier, "two" done`)
+    expect(world.deliveries.map(({ pid }) => pid)).toEqual([first.pid, next.pid])
+    expect(yield* other.command("/llmiterate why a.ts")).toContain(`Earlier, "two" done`)
   }),
 )
 

@@ -31,8 +31,16 @@ import { Environment } from "../../services/Environment.ts"
 import { Git } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orMissing, pathFrom } from "../Files.ts"
-import type { Project } from "./project.ts"
-import type { Watch } from "./watch.ts"
+import { Earlier } from "./earlier.ts"
+import { Examiner } from "./examine.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { MarkerQueue } from "./queue.ts"
+import { Scanner } from "./scan.ts"
+import { SharedState } from "./shared.ts"
+import { Walker } from "./walker.ts"
 
 const LISTED = 5
 const MAX_WHY_LINES = 30
@@ -43,9 +51,17 @@ export const makeMarkerCommands = Effect.gen(function* () {
   const { home } = yield* Environment
   const git = yield* Git
   const ui = yield* Ui
+  const earlier = yield* Earlier
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const shared = yield* SharedState
+  const walker = yield* Walker
 
-  const run = Effect.fnUntraced(function* (project: Project, { queue }: Watch, place: string) {
-    const records = runnable(yield* project.ledger)
+  const run = Effect.fnUntraced(function* (place: string) {
+    const queue = yield* MarkerQueue
+    const records = runnable(yield* ledgerFile.current)
     if (records.length === 0) return "No marker is held or failed."
     const rows = records
       .filter(({ isDismissed }) => !isDismissed)
@@ -61,50 +77,51 @@ export const makeMarkerCommands = Effect.gen(function* () {
       : `${fileAndLine(record)} has run or gone meanwhile.`
   })
 
-  const dismiss = Effect.fnUntraced(function* (project: Project, place: string) {
-    const all = dismissible(yield* project.ledger)
+  const dismiss = Effect.fnUntraced(function* (place: string) {
+    const all = dismissible(yield* ledgerFile.current)
     const records = place ? atPlace(all, place) : all.filter((record) => !isSilent(record))
     if (records.length === 0) {
       const places = all.slice(0, LISTED).map(fileAndLine).join(", ")
       return place && places ? `${brief(place)} is no held marker or note. Try ${places}.` : "No marker is held."
     }
-    yield* project.updateLedger((ledger) => dismissed(ledger, records))
+    yield* ledgerFile.update((ledger) => dismissed(ledger, records))
     return `Dismissed ${firstFew(records.map(fileAndLine), LISTED).join(", ")}.`
   })
 
-  const reply = Effect.fnUntraced(function* (project: Project, text: string) {
-    const { last } = yield* project.ledger
+  const reply = Effect.fnUntraced(function* (text: string) {
+    const { last } = yield* ledgerFile.current
     if (!last) return "There is no job to reply to."
-    yield* project.updateLedger((ledger) => withReply(ledger, last, text))
+    yield* ledgerFile.update((ledger) => withReply(ledger, last, text))
     return `Queued a reply to the job at ${fileAndLine(last)}.`
   })
 
   /** How many of the watched files a glob matches. */
-  const count = Effect.fnUntraced(function* ({ walker, settings }: Project, glob: string) {
-    const selection = select({ ...(yield* settings), include: [glob] })
+  const count = Effect.fnUntraced(function* (glob: string) {
+    const selection = select({ ...(yield* project.settings), include: [glob] })
     const files = yield* walker.filesIn(yield* walker.walk("", { selection }), selection)
     return files.length - (yield* walker.ignored(files)).size
   })
 
   /** Forgets all but the job that runs and those that wait for it. */
-  const reset = Effect.fnUntraced(function* (project: Project) {
+  const reset = Effect.gen(function* () {
     const isOpen = ({ status }: MarkerRecord): boolean => status === "running" || status === "queued"
-    yield* project.updateLedger((ledger) => ({ ...ledger, entries: ledger.entries.filter(isOpen), inherited: [] }))
+    yield* ledgerFile.update((ledger) => ({ ...ledger, entries: ledger.entries.filter(isOpen), inherited: [] }))
     yield* fs.remove(project.state.written, { force: true })
     return "The ledger is forgotten: the next save of a file runs its markers."
   })
 
   /** The held markers that have never run, and whether git brought each. */
-  const unrun = Effect.fnUntraced(function* (project: Project, { examiner }: Watch) {
-    const ledger = yield* project.ledger
+  const unrun = Effect.gen(function* () {
+    const examiner = yield* Examiner
+    const ledger = yield* ledgerFile.current
     const records = withStatus(ledger, "held").filter(
       (record) => !hasRun(record) && !record.isDismissed && record.form !== "note",
     )
     const found: Array<{ record: MarkerRecord; fromGit: boolean }> = []
     for (const file of [...new Set(records.map((record) => record.file))].sort()) {
-      if (yield* project.shared.innerWatcher(project.root, file)) continue
+      if (yield* shared.innerWatcher(project.root, file)) continue
       const byGit = yield* examiner.askGit(file)
-      for (const [marker, record] of recognise(ledger, file, (yield* project.read(file)).markers)) {
+      for (const [marker, record] of recognise(ledger, file, (yield* projectFiles.read(file)).markers)) {
         const fromGit = byGit(marker) !== undefined || (isForeign(record) && record.hold !== "agent")
         if (records.includes(record)) found.push({ record, fromGit })
       }
@@ -112,16 +129,17 @@ export const makeMarkerCommands = Effect.gen(function* () {
     return found
   })
 
-  const scan = Effect.fnUntraced(function* (project: Project, watch: Watch) {
+  const scan = Effect.gen(function* () {
+    const scanner = yield* Scanner
     const sinceMs = yield* Clock.currentTimeMillis
     const { fileCount, found } = yield* Effect.gen(function* () {
-      yield* project.show({ scanned: 0 })
-      const folders = yield* project.walker.walk("", { selection: select(yield* project.settings) })
+      yield* panel.show({ scanned: 0 })
+      const folders = yield* walker.walk("", { selection: select(yield* project.settings) })
       return {
-        ...(yield* watch.scanner.scan([], folders, sinceMs, (scanned) => project.show({ scanned }))),
-        found: yield* unrun(project, watch),
+        ...(yield* scanner.scan([], folders, sinceMs, (scanned) => panel.show({ scanned }))),
+        found: yield* unrun,
       }
-    }).pipe(Effect.ensuring(project.show({ scanned: undefined })))
+    }).pipe(Effect.ensuring(panel.show({ scanned: undefined })))
 
     const fromGit = found.filter((one) => one.fromGit)
     const doubtful = found
@@ -137,13 +155,13 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const agreed =
       doubtful.length > 0 && (yield* ui.confirm(`Run ${plural(doubtful.length, "marker")}?`, question.join("\n"), "No"))
     const chosen = found.map(({ record }) => record).filter((record) => agreed || !doubtful.includes(record))
-    yield* project.updateLedger((ledger) => queuedAgain(ledger, chosen))
+    yield* ledgerFile.update((ledger) => queuedAgain(ledger, chosen))
     const left = found.length - chosen.length
     return `Scanned ${plural(fileCount, "file")}: ${chosen.length} queued${left > 0 ? `, ${left} still held` : ""}.`
   })
 
   /** `typed` is a path from `folder`, or else from the root. It reads the ledger from disk, so it works on standby too. */
-  const why = Effect.fnUntraced(function* (project: Project, folder: string, typed: string) {
+  const why = Effect.fnUntraced(function* (folder: string, typed: string) {
     const { root } = project
     const settings = yield* project.settings
     const realIn = (from: string) =>
@@ -155,15 +173,13 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const file = pathFrom(paths, root, path)
     const veto = select(settings).veto(file) ?? ((yield* git.ignored(root, [file])).has(file) && "git ignores it")
     if (veto) return `${file} is not watched: ${veto}.`
-    const ledger = yield* project.shared.readLedger(root)
-    const { text, flaw, markers, misses } = yield* project.read(file, ledger)
+    const ledger = yield* shared.readLedger(root)
+    const { text, flaw, markers, misses } = yield* projectFiles.read(file, ledger)
     if (text === undefined) return `${file} is skipped: ${flaw ?? "it has gone"}.`
 
     const known = recognise(ledger, file, markers)
     const byGit =
-      known.size < markers.length
-        ? heldByGit(file, yield* project.earlier.provenance(file), settings.markers)
-        : undefined
+      known.size < markers.length ? heldByGit(file, yield* earlier.provenance(file), settings.markers) : undefined
     const fate = ({ status, reason }: MarkerState): string => (reason ? `${status}: ${brief(reason, 300)}` : status)
     const found = markers.map((marker) => {
       const record = known.get(marker) ?? byGit?.(marker)
@@ -179,14 +195,14 @@ export const makeMarkerCommands = Effect.gen(function* () {
     const lines = [...found, ...missed]
       .sort((a, b) => a.line - b.line)
       .map((one) => `${file}:${one.line} ${one.reason}`)
-    const earlier = recordsIn(ledger, file).filter(({ present }) => !present)
+    const gone = recordsIn(ledger, file).filter(({ present }) => !present)
     return [
       ...(flaw ? [`No job may change ${file}: ${flaw}.`] : []),
       ...(lines.length === 0
         ? [`${file} is watched, and no line or comment starts with ${settings.markers.join(" or ")}.`]
         : []),
       ...firstFew(lines, MAX_WHY_LINES),
-      ...earlier.slice(-LISTED).map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
+      ...gone.slice(-LISTED).map((record) => `Earlier, "${brief(record.text, 40)}" ${fate(record)}`),
     ].join("\n")
   })
 

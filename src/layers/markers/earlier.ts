@@ -1,18 +1,22 @@
 // What each file held before its latest saves: as it was last seen at rest or, failing that, as it was committed.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import * as Result from "effect/Result"
 import type { Before, Provenance } from "../../domain/markers/Classify.ts"
 import { makePathSet } from "../../domain/markers/PathSet.ts"
 import { Git, type GitError } from "../../services/Git.ts"
+import { Project } from "./project.ts"
 import type { Source } from "./sources.ts"
 
 /** Past this, the texts that were kept longest ago are let go. */
 const MAX_KEPT_CHARS = 4_000_000
 
-export const makeEarlier = Effect.fnUntraced(function* (root: string) {
+const make = Effect.gen(function* () {
   const { join } = yield* Path.Path
   const git = yield* Git
+  const { root } = yield* Project
   const texts = new Map<string, string>()
   /** The files whose text may be let go, oldest first. Those with markers are not among them. */
   const spare = new Map<string, number>()
@@ -79,3 +83,7 @@ export const makeEarlier = Effect.fnUntraced(function* (root: string) {
     fromGit,
   }
 })
+
+export class Earlier extends Context.Service<Earlier>()("pi-rouse/markers/Earlier", { make }) {}
+
+export const EarlierLive = Layer.effect(Earlier, make)

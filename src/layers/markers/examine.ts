@@ -1,6 +1,8 @@
 // Brings the ledger up to date with some files, gathering what is known about where each new marker came from.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import {
   applyLimits,
@@ -35,10 +37,15 @@ import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
 import { Git, type GitError } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
+import { Earlier } from "./earlier.ts"
+import { LedgerFile } from "./ledgerFile.ts"
 import { type Examined, makeNearMisses } from "./nearMisses.ts"
-import type { Project } from "./project.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { SharedState } from "./shared.ts"
 import type { Source } from "./sources.ts"
-import { CONCURRENCY } from "./walker.ts"
+import { CONCURRENCY, Walker } from "./walker.ts"
 
 const ANNOUNCED = 3
 
@@ -48,15 +55,20 @@ type Classifier = (file: string, source: Source) => Effect.Effect<(marker: Marke
 /** Given all that was found, says of each file whether to record it now. */
 type Acceptor = (findings: ReadonlyArray<Finding>) => Effect.Effect<(file: string) => boolean>
 
-export type Examiner = Effect.Success<ReturnType<typeof makeExaminer>>
-
-export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
+const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const git = yield* Git
   const ui = yield* Ui
-  const nearMisses = yield* makeNearMisses(project)
-  const { root, shared, earlier } = project
+  const earlier = yield* Earlier
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const shared = yield* SharedState
+  const walker = yield* Walker
+  const nearMisses = yield* makeNearMisses
+  const { root } = project
 
   const askGit = Effect.fnUntraced(function* (file: string) {
     return heldByGit(file, yield* earlier.provenance(file), (yield* project.settings).markers)
@@ -66,7 +78,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     Effect.fnUntraced(function* (file, { text = "", markers, modifiedMs }) {
       const { markers: prefixes } = yield* project.settings
       const provenance = yield* earlier.provenance(file)
-      const ledger = yield* project.ledger
+      const ledger = yield* ledgerFile.current
       const saved = unsettled.get(file)
       const before = earlier.kept(file) ?? earlier.fromGit(file, provenance)
       const lineCount = splitLines(text.trimEnd()).length
@@ -122,18 +134,18 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     onRecorded: (files: ReadonlyArray<Examined>) => Effect.Effect<void> = () => Effect.void,
   ) {
     const selection = select(yield* project.settings)
-    const read = (file: string) => Effect.map(project.read(file), (source) => ({ file, source }))
+    const read = (file: string) => Effect.map(projectFiles.read(file), (source) => ({ file, source }))
     const all = yield* Effect.forEach(files, read, { concurrency: CONCURRENCY })
     for (const { file, source } of all)
-      if (source.isUnreadable) yield* project.report(`${file} is skipped: ${source.flaw}`)
+      if (source.isUnreadable) yield* panel.report(`${file} is skipped: ${source.flaw}`)
     const sources = all.filter(({ source }) => !source.isUnreadable)
     const isMarked = ({ markers, misses }: Source): boolean => markers.length + attemptsIn(misses).length > 0
     const marked = sources.filter(({ source }) => isMarked(source)).map(({ file }) => file)
-    const ignored = yield* project.walker.ignored(marked)
+    const ignored = yield* walker.ignored(marked)
     const isWatched = (file: string): boolean => !selection.veto(file) && !ignored.has(file)
     const tracked = (ledger: Ledger, some: typeof sources): Ledger =>
       trackMarkers(ledger, new Map(some.map(({ file, source }) => [file, isWatched(file) ? source.markers : []])))
-    const ledger = tracked(yield* project.ledger, sources)
+    const ledger = tracked(yield* ledgerFile.current, sources)
     const found = yield* Effect.forEach(
       sources.filter(({ file }) => isWatched(file)),
       ({ file, source }) => findingsIn(ledger, file, source, classify),
@@ -142,12 +154,12 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
     const isAccepted = yield* accept(limited)
     const accepted = sources.filter(({ file }) => isAccepted(file))
     const findings = limited.filter(({ file }) => isAccepted(file))
-    yield* project.updateLedger((now) => withFindings(tracked(now, accepted), findings))
+    yield* ledgerFile.update((now) => withFindings(tracked(now, accepted), findings))
     const watched = accepted.filter(({ file }) => isWatched(file))
     yield* onRecorded(watched.map(({ file, source }) => ({ file, source, kept: earlier.kept(file) })))
     for (const { file, source } of accepted) earlier.remember(file, source)
     return findings
-  }, project.exclusive)
+  }, ledgerFile.exclusive)
 
   /** For files whose quiet time has ended, or is about to. */
   const examineSaved = (
@@ -173,13 +185,13 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
 
   /** Stops counting the held markers that have been committed since an earlier Pi found them. */
   const silenceCommitted = Effect.gen(function* () {
-    const unrun = shownWith(yield* project.ledger, "held").filter((record) => !hasRun(record))
+    const unrun = shownWith(yield* ledgerFile.current, "held").filter((record) => !hasRun(record))
     for (const [file, records] of Map.groupBy(unrun, (record) => record.file)) {
       const byGit = yield* askGit(file)
       const ids = new Set(records.filter((record) => byGit(record)?.hold === "committed").map(({ id }) => id))
       // The user may have run one while git was asked.
       const stillHeld = (now: Ledger) => withStatus(now, "held").filter(({ id }) => ids.has(id))
-      if (ids.size > 0) yield* project.updateLedger((now) => withState(now, stillHeld(now), held("committed")))
+      if (ids.size > 0) yield* ledgerFile.update((now) => withState(now, stillHeld(now), held("committed")))
     }
   })
 
@@ -193,3 +205,7 @@ export const makeExaminer = Effect.fnUntraced(function* (project: Project) {
 
   return { askGit, examineSaved, examineFound, silenceCommitted, announce }
 })
+
+export class Examiner extends Context.Service<Examiner>()("pi-rouse/markers/Examiner", { make }) {}
+
+export const ExaminerLive = Layer.effect(Examiner, make)

@@ -14,8 +14,11 @@ import { Denied, type FileGuard } from "../../services/Worker.ts"
 import { pathFrom } from "../Files.ts"
 import { type Access, makeBounds, SECRET } from "./bounds.ts"
 import type { Recorder } from "./journal.ts"
-import type { Overwrites } from "./overwrites.ts"
-import type { Project } from "./project.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Overwrites } from "./overwrites.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { SharedState } from "./shared.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
 
@@ -27,11 +30,16 @@ export interface Leave {
   readonly whyBarred: Effect.Effect<string | undefined>
 }
 
-export const makeGuards = Effect.fnUntraced(function* (project: Project, overwrites: Overwrites) {
+export const makeGuards = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const changeSets = yield* ChangeSets
   const { realPathToBe } = yield* Files
+  const ledgerFile = yield* LedgerFile
+  const overwrites = yield* Overwrites
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const shared = yield* SharedState
   const { root } = project
   const { objections, isFolder } = yield* makeBounds(root)
 
@@ -59,14 +67,14 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, overwri
       const { real, file } = yield* admit(path, "read")
       // Given a path that is missing, Pi's tools open another spelling of it, which has not been judged.
       if (!(yield* fs.exists(real))) return yield* new Denied({ path, reason: "there is no such file (ENOENT)" })
-      if (!believed.has(file) && isInside(real, root)) believed.set(file, (yield* project.read(file)).text)
+      if (!believed.has(file) && isInside(real, root)) believed.set(file, (yield* projectFiles.read(file)).text)
       return real
     })
 
     /** A file that the job may change now, as it is. */
     const open = Effect.fnUntraced(function* (path: string) {
       const { file } = yield* admit(path, "write")
-      const { text, flaw } = yield* project.read(file)
+      const { text, flaw } = yield* projectFiles.read(file)
       const problem = (yield* whyBarred) ?? flaw
       if (problem) return yield* new Denied({ path: file, reason: problem })
       yield* overwrites.see(file, text)
@@ -77,14 +85,14 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, overwri
     const commit = Effect.fnUntraced(function* (writes: ReadonlyArray<FileEdit>, make: Effect.Effect<unknown, Error>) {
       const next = writes.reduce(withWrite, edits)
       for (const { file, before = "", after = "" } of writes)
-        yield* project.shared.noteWritten(paths.join(root, file), Effect.succeed({ before, after }))
+        yield* shared.noteWritten(paths.join(root, file), Effect.succeed({ before, after }))
       yield* record(next)
       yield* Effect.tapError(make, () => record(edits))
       edits = next
       for (const { file, before, after } of writes) {
         if (believed.get(file) === before) believed.set(file, after)
         overwrites.wrote(file, after)
-        yield* project.track(file)
+        yield* projectFiles.track(file)
       }
     })
 
@@ -95,7 +103,9 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, overwri
       if (before !== (base ?? believed.get(file)))
         return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
       const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
-      const replace = Effect.filterOrFail(project.replace(file, before, after), Boolean, () => refuse(SAVED_MEANWHILE))
+      const replace = Effect.filterOrFail(projectFiles.replace(file, before, after), Boolean, () =>
+        refuse(SAVED_MEANWHILE),
+      )
       yield* commit([{ file, before, after }], replace)
     })
 
@@ -115,19 +125,19 @@ export const makeGuards = Effect.fnUntraced(function* (project: Project, overwri
     }, Effect.scoped)
 
     const whenQuiet = (work: Effect.Effect<void, Error>, path: string): Effect.Effect<void, Denied> =>
-      Effect.andThen(quiet, denying(project.exclusive(Effect.uninterruptible(work)), path))
+      Effect.andThen(quiet, denying(ledgerFile.exclusive(Effect.uninterruptible(work)), path))
 
     /** Makes what `verify` has done to the job's files a part of the job. */
     const takeInVerify = Effect.gen(function* () {
       const earlier = edits
       for (const edit of new Map(earlier.map((one) => [one.file, one])).values()) {
-        const { text, flaw } = yield* project.read(edit.file)
+        const { text, flaw } = yield* projectFiles.read(edit.file)
         if (text === undefined || flaw || edit.after === undefined || isSavedOver(edit, text, { text: "" })) continue
         const after = afterVerify(edit, text)
         if (after !== edit.after) edits = withWrite(edits, { file: edit.file, before: edit.after, after })
       }
       if (edits !== earlier) yield* record(edits)
-    }).pipe(project.exclusive)
+    }).pipe(ledgerFile.exclusive)
 
     const guard: FileGuard = {
       read: (path) => denying(read(path), path),

@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect"
 import { type Finding, keyOf, type Ledger, withFindings } from "../../domain/markers/Ledger.ts"
 import { isBare, looksFinished, type Unsettled } from "../../domain/markers/QuietTime.ts"
-import type { Examiner } from "./examine.ts"
-import type { Project } from "./project.ts"
-import type { MarkerQueue } from "./queue.ts"
+import { Examiner } from "./examine.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { MarkerQueue } from "./queue.ts"
 
 type Saved = ReadonlyMap<string, Unsettled>
 type Found = Omit<Finding, "state">
@@ -26,7 +26,10 @@ const onlyNewMarker = (saved: Saved): Found | undefined => {
   return second ? undefined : first
 }
 
-export const makeHeadStart = (project: Project, examiner: Examiner, queue: MarkerQueue) => {
+export const makeHeadStart = Effect.gen(function* () {
+  const examiner = yield* Examiner
+  const ledgerFile = yield* LedgerFile
+  const queue = yield* MarkerQueue
   let early: Early | undefined
   /** One guess is all that a marker gets, however often it is saved as it is typed. */
   let hasGuessed = false
@@ -39,13 +42,13 @@ export const makeHeadStart = (project: Project, examiner: Examiner, queue: Marke
   const drop = Effect.fnUntraced(function* ({ id, settle }: Early) {
     early = undefined
     yield* settle(false)
-    yield* project.updateLedger((ledger) => without(ledger, id))
+    yield* ledgerFile.update((ledger) => without(ledger, id))
   })
 
   const begin = Effect.fnUntraced(function* (finding: Finding, savedMs: number | undefined) {
-    const { nextId: id } = yield* project.ledger
+    const { nextId: id } = yield* ledgerFile.current
     early = { ...finding, id, savedMs, settle: yield* queue.holdWrites(id) }
-    yield* project.updateLedger((ledger) => withFindings(ledger, [finding]))
+    yield* ledgerFile.update((ledger) => withFindings(ledger, [finding]))
   })
 
   const offer = Effect.fnUntraced(function* (saved: Saved) {
@@ -91,4 +94,4 @@ export const makeHeadStart = (project: Project, examiner: Examiner, queue: Marke
   })
 
   return { without, offer, dropIfOutdated, dropIfFromGit, confirm }
-}
+})

@@ -40,8 +40,14 @@ import { Shell } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
 import { timeLimit } from "../internal/timeLimit.ts"
 import { makeGuards } from "./guard.ts"
-import type { Project } from "./project.ts"
-import type { Undo } from "./undo.ts"
+import { Journal } from "./journal.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Overwrites } from "./overwrites.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { SharedState } from "./shared.ts"
+import { Undo } from "./undo.ts"
 
 export interface JobOptions {
   readonly job: MarkerRecord
@@ -92,7 +98,7 @@ class JobNotStarted extends Schema.TaggedError<JobNotStarted>()("JobNotStarted",
   }
 }
 
-export const makeJobStarter = Effect.fnUntraced(function* (project: Project, undo: Undo) {
+export const makeJobStarter = Effect.gen(function* () {
   const { home } = yield* Environment
   const folders = yield* JobFolders
   const historyFile = yield* History
@@ -104,23 +110,31 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
   const setups = yield* Setups
   const shell = yield* Shell
   const ui = yield* Ui
-  const guardFor = yield* makeGuards(project, undo.overwrites)
+  const journal = yield* Journal
+  const ledgerFile = yield* LedgerFile
+  const overwrites = yield* Overwrites
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const shared = yield* SharedState
+  const undo = yield* Undo
+  const guardFor = yield* makeGuards
   const { root } = project
 
   const wasSuperseded = Effect.fnUntraced(function* (job: MarkerRecord, edits: ReadonlyArray<FileEdit>) {
     if (job.replyTo) return false
-    const first = yield* project.read(job.file)
+    const first = yield* projectFiles.read(job.file)
     if (edits.some(({ file, after }) => file === job.file && after === first.text)) return false
     // An editor empties or removes a file for a moment as it saves.
-    const { text, flaw, markers } = first.text ? first : yield* Effect.delay(project.read(job.file), "1 second")
+    const { text, flaw, markers } = first.text ? first : yield* Effect.delay(projectFiles.read(job.file), "1 second")
     if ((text === undefined && flaw) || edits.some(({ after }) => after !== undefined && after === text)) return false
     const hasShell = (yield* project.settings).tools.some((tool) => SHELLS.includes(tool)) && !job.question
-    return isSuperseded(job, yield* project.ledger, markers, hasShell)
+    return isSuperseded(job, yield* ledgerFile.current, markers, hasShell)
   })
 
   const verify = Effect.fn("markers.verify")(function* (command: string): Effect.fn.Return<Verification> {
     const { maxRunMinutes } = yield* settings.wakeup
-    yield* project.show({ activity: `verifying: ${command}` })
+    yield* panel.show({ activity: `verifying: ${command}` })
     return yield* shell.run(command, yield* setups.own(root)).pipe(
       Effect.map(({ exitCode, output }) => ({
         command,
@@ -138,14 +152,14 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
   const branchNow = repositories.glance(root).pipe(
     Effect.map((glance) => glance?.branch),
-    Effect.catch((error) => Effect.as(project.report(`Cannot tell the branch: ${explain(error)}`), undefined)),
+    Effect.catch((error) => Effect.as(panel.report(`Cannot tell the branch: ${explain(error)}`), undefined)),
   )
 
   const cannotRecord = (error: Error): Effect.Effect<void> =>
-    project.report(`Cannot record a job's edits: ${explain(error)}`)
+    panel.report(`Cannot record a job's edits: ${explain(error)}`)
 
   const cannotNote = (error: Error): Effect.Effect<void> =>
-    project.report(`Cannot note a worker's command, so a marker that it writes may run: ${explain(error)}`)
+    panel.report(`Cannot note a worker's command, so a marker that it writes may run: ${explain(error)}`)
 
   return ({
     job,
@@ -166,7 +180,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       if (!(yield* wasSuperseded(job, edits()))) return undefined
       return yield* Effect.as(cancel("superseded"), CANCELLED.superseded)
     })
-    const recorder = undo.journal.recorderFor(job)
+    const recorder = journal.recorderFor(job)
     const whyBarred = job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded
     // A job that is not wanted is being ended.
     const quiet = Effect.flatMap(isWanted, (isSo) => (isSo ? Effect.void : Effect.never))
@@ -178,7 +192,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
     const prepare = Effect.gen(function* () {
       // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
-      if (!(yield* project.isSaved)) return yield* notStarted("the ledger cannot be saved")
+      if (!(yield* ledgerFile.isSaved)) return yield* notStarted("the ledger cannot be saved")
       began = { branch: yield* branchNow }
       if (job.replyTo) {
         const isThere = yield* folders.isConversation(conversation)
@@ -186,9 +200,9 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
           ? { text: replyPrompt(job) }
           : yield* notStarted(`the conversation to reply in, ${job.replyTo}, is gone`)
       }
-      const { text = "", flaw, isUnreadable, markers } = yield* project.track(job.file)
+      const { text = "", flaw, isUnreadable, markers } = yield* projectFiles.track(job.file)
       if (flaw && isUnreadable) return yield* notStarted(flaw)
-      const ledger = yield* project.ledger
+      const ledger = yield* ledgerFile.current
       const [marker] = [...recognise(ledger, job.file, markers)].find(([, { id }]) => id === job.id) ?? []
       if (!marker) return undefined
       if (flaw && !job.question) return yield* notStarted(flaw)
@@ -197,7 +211,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       noteShown(job.file, text)
       notes = job.form === "bang" ? withStatus(ledger, "noted") : []
       return { text: markerPrompt(job, text, marker, notes, yield* host.contextFiles(root, job.file)) }
-    }).pipe(project.exclusive)
+    }).pipe(ledgerFile.exclusive)
 
     const endShellCalls = Effect.suspend(() => Effect.all(shellEnds.splice(0), { discard: true })).pipe(
       Effect.catch(cannotNote),
@@ -205,11 +219,11 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
 
     /** The guard does not see what a worker's shell writes, so any marker that appears meanwhile is the worker's. */
     const onTool = Effect.fnUntraced(function* (use: ToolUse) {
-      yield* project.show({ activity: activityOf(use, root) })
+      yield* panel.show({ activity: activityOf(use, root) })
       if (!SHELLS.includes(use.name)) return
       if (use.isDone) return yield* shellEnds.shift() ?? Effect.void
       const fromMs = (yield* Clock.currentTimeMillis) - NEWS_LAG_MS
-      shellEnds.push((yield* project.shared.noteShellCall([root], { fromMs })).end)
+      shellEnds.push((yield* shared.noteShellCall([root], { fromMs })).end)
     }, Effect.catch(cannotNote))
 
     /** Gives the edits that stay. A job that starts afresh has nothing to redo. */
@@ -219,15 +233,15 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
         yield* isRetried ? recorder.record(staying) : recorder.takenBack(edits(), staying)
         return staying
       },
-      Effect.catch((error) => Effect.as(project.report(`Cannot take a job's edits back: ${explain(error)}`), edits())),
+      Effect.catch((error) => Effect.as(panel.report(`Cannot take a job's edits back: ${explain(error)}`), edits())),
     )
 
     /** Gives the edits that have been saved over already. */
     const followEdits = Effect.gen(function* () {
       if (edits().length === 0) return []
-      return yield* undo.overwrites.follow(yield* recorder.number, job, edits())
+      return yield* overwrites.follow(yield* recorder.number, job, edits())
     }).pipe(
-      project.exclusive,
+      ledgerFile.exclusive,
       Effect.catch((error) => Effect.as(cannotRecord(error), [])),
     )
 
@@ -242,7 +256,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       start: { run: runner.newId(), job: jobId, unattended: isByHand ? undefined : root },
       conversation,
       isByHand,
-      prepare: Effect.andThen(project.show({ activity: THINKING }), prompt),
+      prepare: Effect.andThen(panel.show({ activity: THINKING }), prompt),
       guard,
       onTool,
     })
@@ -272,11 +286,11 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
         runs,
         session: outcome._tag === "Unsent" ? undefined : shortenHome(conversation, home),
       }
-      const { news } = afterJob(yield* project.ledger, end)
-      yield* project.show({ activity: undefined })
+      const { news } = afterJob(yield* ledgerFile.current, end)
+      yield* panel.show({ activity: undefined })
       // A job that is cut off by its Pi's exit stays `running`, so that the next Pi tells the user.
       const isQuit = outcome._tag === "Aborted" && !cancellation
-      if (!isQuit) yield* project.updateLedger((now) => afterJob(now, end).ledger)
+      if (!isQuit) yield* ledgerFile.update((now) => afterJob(now, end).ledger)
       if (news._tag === "PutOff") return news.notice ? yield* ui.notify(news.notice, "warning") : undefined
       const isSeen = !job.job && (yield* Clock.currentTimeMillis) - queuedMs < STILL_THERE_MS
       yield* jobs.finish(jobId, { ...news.report, isByHand, isSeen })
@@ -310,7 +324,7 @@ export const makeJobStarter = Effect.fnUntraced(function* (project: Project, und
       // Whoever drops a job says so before they stop it, so `isWanted` wins.
       if (!(yield* Effect.raceFirst(isWanted, Effect.as(stop, true)))) {
         onEnd()
-        yield* project.show({ activity: undefined })
+        yield* panel.show({ activity: undefined })
         return yield* jobs.finish(jobId, { ending: "cancelled", text: CANCELLED.superseded, isDropped: true })
       }
       let tried: Tried = { last: first, verification: undefined, runs: 1 }

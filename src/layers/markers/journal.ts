@@ -1,7 +1,9 @@
 // Keeps the edits of the last few jobs on disk, one file for each job, so that they can be undone and redone after a restart.
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
@@ -10,7 +12,8 @@ import { FileEdit } from "../../domain/markers/Edits.ts"
 import type { MarkerRecord } from "../../domain/markers/Ledger.ts"
 import { Files } from "../../services/Files.ts"
 import { orMissing } from "../Files.ts"
-import type { Project } from "./project.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
 
 const JOBS_KEPT = 20
 
@@ -45,18 +48,18 @@ export interface Recorder {
   readonly takenBack: (edits: Edits, staying: Edits) => Effect.Effect<void, PlatformError>
 }
 
-export type Journal = Effect.Success<ReturnType<typeof makeJournal>>
-
 export class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { path: Schema.String }) {
   override get message(): string {
     return `A job's record of its edits is damaged, so it cannot be undone. It is kept as ${this.path}`
   }
 }
 
-export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Project) {
+const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const files = yield* Files
+  const { report } = yield* Panel
+  const { state } = yield* Project
   const pathOf = (number: number): string => join(state.undo, `${number}.json`)
   /** Oldest first. Only the watcher writes the journal, so it is read once. */
   let index: ReadonlyArray<Journalled> | undefined
@@ -150,3 +153,7 @@ export const makeJournal = Effect.fnUntraced(function* ({ state, report }: Proje
 
   return { jobs, undoable, takenBack, editsOf, write, addToRedo, recorderFor }
 })
+
+export class Journal extends Context.Service<Journal>()("pi-rouse/markers/Journal", { make }) {}
+
+export const JournalLive = Layer.effect(Journal, make)

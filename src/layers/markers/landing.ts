@@ -11,8 +11,11 @@ import { asChangeSet, type FileEdit } from "../../domain/markers/Edits.ts"
 import { unrecorded, withFindings } from "../../domain/markers/Ledger.ts"
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
-import type { Overwrites } from "./overwrites.ts"
-import type { Project } from "./project.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Overwrites } from "./overwrites.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { SharedState } from "./shared.ts"
 
 interface Landed {
   /** What really changed. */
@@ -23,10 +26,15 @@ interface Landed {
   readonly isOverlap?: boolean
 }
 
-export const makeLanding = Effect.fnUntraced(function* (project: Project, overwrites: Overwrites) {
+export const makeLanding = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const changeSets = yield* ChangeSets
+  const ledgerFile = yield* LedgerFile
+  const overwrites = yield* Overwrites
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const shared = yield* SharedState
   const { root } = project
 
   /** The journal holds only text, and what it cannot hold could not be given back. */
@@ -49,8 +57,8 @@ export const makeLanding = Effect.fnUntraced(function* (project: Project, overwr
   /** Records the markers that an undo has brought back. The user may have typed others meanwhile. */
   const holdReturned = Effect.fnUntraced(function* ({ file, before = "", after = "" }: FileEdit) {
     const returned = new Set(linesBrought(file, before, after, (yield* project.settings).markers))
-    const { markers } = yield* project.track(file)
-    yield* project.updateLedger((ledger) => {
+    const { markers } = yield* projectFiles.track(file)
+    yield* ledgerFile.update((ledger) => {
       const back = unrecorded(ledger, file, markers).filter(({ source }) => source.some((line) => returned.has(line)))
       return withFindings(
         ledger,
@@ -60,7 +68,7 @@ export const makeLanding = Effect.fnUntraced(function* (project: Project, overwr
   })
 
   const noteAsAgents = ({ file, before = "", after = "" }: FileEdit) =>
-    project.shared.noteWritten(join(root, file), Effect.succeed({ before, after }))
+    shared.noteWritten(join(root, file), Effect.succeed({ before, after }))
 
   return Effect.fnUntraced(
     function* (edits: ReadonlyArray<FileEdit>, how: AtOverlap, verb: "undo" | "redo") {
@@ -72,7 +80,7 @@ export const makeLanding = Effect.fnUntraced(function* (project: Project, overwr
       yield* folder.land(steps)
       for (const edit of made) {
         overwrites.wrote(edit.file, edit.after)
-        yield* verb === "undo" ? holdReturned(edit) : project.track(edit.file)
+        yield* verb === "undo" ? holdReturned(edit) : projectFiles.track(edit.file)
       }
       return { made, obstacles: [] }
     },

@@ -8,7 +8,10 @@ import { commandsDuring } from "../../domain/markers/ShellCall.ts"
 import { firstFew } from "../../domain/Text.ts"
 import { Git } from "../../services/Git.ts"
 import { Ui } from "../../services/Ui.ts"
-import type { Project } from "./project.ts"
+import { Earlier } from "./earlier.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { SharedState } from "./shared.ts"
 import type { Source } from "./sources.ts"
 
 const TOLD_AT_ONCE = 3
@@ -20,10 +23,14 @@ export interface Examined {
   readonly kept: Before | undefined
 }
 
-export const makeNearMisses = Effect.fnUntraced(function* (project: Project) {
+export const makeNearMisses = Effect.gen(function* () {
   const git = yield* Git
   const ui = yield* Ui
-  const { root, shared, earlier } = project
+  const earlier = yield* Earlier
+  const panel = yield* Panel
+  const project = yield* Project
+  const shared = yield* SharedState
+  const { root } = project
   /** An editor's undo can bring one back. */
   const told = new Set<string>()
   const keyOf = (file: string, { attempt }: Attempted): string => `${file}\n${attempt.source}`
@@ -56,7 +63,7 @@ export const makeNearMisses = Effect.fnUntraced(function* (project: Project) {
       const saved = unsettled.get(file)
       if (!saved || isRestless(saved) || attemptsIn(source.misses).length === 0) continue
       const typed = yield* Effect.catch(typedIn(examined, saved), ({ message }) =>
-        Effect.as(project.report(`Cannot tell who wrote the near misses in ${file}: ${message}`), []),
+        Effect.as(panel.report(`Cannot tell who wrote the near misses in ${file}: ${message}`), []),
       )
       for (const miss of typed) {
         told.add(keyOf(file, miss))

@@ -1,14 +1,16 @@
 // Notices when a save from an old buffer has overwritten a job's edits, and keeps those for `redo`.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import { type FileEdit, isSavedOver } from "../../domain/markers/Edits.ts"
 import { fileAndLine } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { explain } from "../../domain/Text.ts"
 import { Ui } from "../../services/Ui.ts"
-import type { Journal } from "./journal.ts"
-import type { Project } from "./project.ts"
-
-export type Overwrites = Effect.Success<ReturnType<typeof makeOverwrites>>
+import { Journal } from "./journal.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
+import { ProjectFiles } from "./projectFiles.ts"
 
 /** An edit that the user's editor may not have loaded. */
 interface Unloaded {
@@ -20,8 +22,12 @@ interface Unloaded {
 
 const MAX_FILES = 100
 
-export const makeOverwrites = Effect.fnUntraced(function* (project: Project, journal: Journal) {
+const make = Effect.gen(function* () {
   const ui = yield* Ui
+  const journal = yield* Journal
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const projectFiles = yield* ProjectFiles
   /** Each file as we left it. The user's next save settles it: what goes after that, they have removed themselves. */
   const files = new Map<string, { readonly text: string | undefined; readonly edits: ReadonlyArray<Unloaded> }>()
 
@@ -47,7 +53,7 @@ export const makeOverwrites = Effect.fnUntraced(function* (project: Project, jou
         yield* ui.notify(`${news} /llmiterate redo merges them in again.`, "warning")
       }
     },
-    Effect.catch((error) => project.report(`Cannot keep edits that a save has overwritten: ${explain(error)}`)),
+    Effect.catch((error) => panel.report(`Cannot keep edits that a save has overwritten: ${explain(error)}`)),
   )
 
   /** Begins to look after a job's edits. Gives those that have been saved over already. */
@@ -58,7 +64,7 @@ export const makeOverwrites = Effect.fnUntraced(function* (project: Project, jou
   ) {
     const lost: Array<FileEdit> = []
     for (const [file, own] of Map.groupBy(edits, (edit) => edit.file)) {
-      const { text } = yield* project.read(file)
+      const { text } = yield* projectFiles.read(file)
       lost.push(...own.filter((edit) => isSavedOver(edit, text, marker)))
       const there = own.filter((edit) => !lost.includes(edit)).map((edit) => ({ number, marker, edit }))
       files.set(file, { text, edits: [...(files.get(file)?.edits ?? []), ...there] })
@@ -69,7 +75,13 @@ export const makeOverwrites = Effect.fnUntraced(function* (project: Project, jou
   })
 
   const onSave = (file: string): Effect.Effect<void> =>
-    files.has(file) ? project.exclusive(Effect.flatMap(project.read(file), ({ text }) => see(file, text))) : Effect.void
+    files.has(file)
+      ? ledgerFile.exclusive(Effect.flatMap(projectFiles.read(file), ({ text }) => see(file, text)))
+      : Effect.void
 
   return { wrote, see, follow, onSave }
 })
+
+export class Overwrites extends Context.Service<Overwrites>()("pi-rouse/markers/Overwrites", { make }) {}
+
+export const OverwritesLive = Layer.effect(Overwrites, make)

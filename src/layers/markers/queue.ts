@@ -1,9 +1,11 @@
 // Offers the queued markers to the runner, one at a time.
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
 import * as FiberHandle from "effect/FiberHandle"
+import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { putOffMarkers } from "../../domain/jobs/GoingOn.ts"
 import type { Cancellation } from "../../domain/markers/Job.ts"
@@ -33,10 +35,13 @@ import { Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orMissing } from "../Files.ts"
 import { type JobOptions, makeJobStarter, type RunningJob } from "./job.ts"
-import type { Project } from "./project.ts"
-import type { Undo } from "./undo.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Overwrites } from "./overwrites.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
 
-export interface MarkerQueue {
+interface Offers {
   /** A marker whose quiet time has not ended yet, if there is one. A worker starts for it meanwhile. */
   readonly expect: (marker: Marker | undefined) => Effect.Effect<void>
   /** Queues a marker ahead of the others, and despite a brake. Gives `false` if it has run or gone meanwhile. */
@@ -58,7 +63,7 @@ interface Next {
   readonly backoff?: Backoff | undefined
 }
 
-export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Undo) {
+const make = Effect.gen(function* () {
   const { watchFiles } = yield* AgentFolder
   const alarm = yield* Alarm
   const folders = yield* JobFolders
@@ -68,9 +73,15 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
   const providers = yield* Providers
   const runner = yield* Runner
   const ui = yield* Ui
-  const startJob = yield* makeJobStarter(project, undo)
+  const ledgerFile = yield* LedgerFile
+  const overwrites = yield* Overwrites
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const startJob = yield* makeJobStarter
   const closing = yield* Deferred.make<void>()
-  const { root, jobsChanged } = project
+  const { root } = project
+  const { jobsChanged } = ledgerFile
   const holdWatch = yield* FiberHandle.make()
   const byHand = new Set<number>()
   const verdicts = new Map<number, Deferred.Deferred<boolean>>()
@@ -80,7 +91,7 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
   let toldOf: Brake["limit"] | undefined
   let running: RunningJob | undefined
 
-  const queue = Effect.map(project.ledger, (ledger) => withStatus(ledger, "queued"))
+  const queue = Effect.map(ledgerFile.current, (ledger) => withStatus(ledger, "queued"))
 
   /** The head of the queue or, in an outage, the marker whose turn it is to try. */
   const nextInLine = Effect.gen(function* (): Effect.gen.Return<Next> {
@@ -113,14 +124,14 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
     const { next, backoff } = yield* nextInLine
     if (!next || backoff || next.job !== wanted.job || next.replyTo !== wanted.replyTo) return undefined
     if (!Equal.equals(options.lane, yield* laneFor(next))) return undefined
-    yield* project.exclusive(project.track(next.file))
-    const job = withStatus(yield* project.ledger, "queued").find(({ id }) => id === next.id)
+    yield* ledgerFile.exclusive(projectFiles.track(next.file))
+    const job = withStatus(yield* ledgerFile.current, "queued").find(({ id }) => id === next.id)
     if (!job) return undefined
     const verdict = verdicts.get(job.id)
     const isWanted = verdict ? Deferred.await(verdict) : Effect.succeed(true)
     const queuedMs = queuedAt.get(job.id) ?? (yield* Clock.currentTimeMillis)
     running = startJob({ ...options, job, isByHand: byHand.has(job.id), queuedMs, isWanted })
-    yield* project.updateLedger((ledger) => withState(ledger, [job], { status: "running", reason: "" }))
+    yield* ledgerFile.update((ledger) => withState(ledger, [job], { status: "running", reason: "" }))
     return { ...running.firstClaim, marker: job.id, seeThrough: running.seeThrough }
   })
 
@@ -137,7 +148,7 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
 
   /** Shows what keeps the queue waiting, and gives one notice for each cause. */
   const showHold = Effect.fnUntraced(function* (brake: Brake | undefined, backoff: Backoff | undefined) {
-    yield* project.show({ brake, outage: backoff?.outage })
+    yield* panel.show({ brake, outage: backoff?.outage })
     if (brake && brake.limit !== toldOf) yield* ui.notify(`Markers wait in the queue: ${brake.reason}.`, "warning")
     if (backoff) yield* providers.tellOfWait(backoff.outage)
     toldOf = brake?.limit
@@ -193,20 +204,20 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
 
     yield* runJob(marker)
   })
-  yield* Effect.forkScoped(project.supervisor.loop(pass, jobsChanged))
+  yield* Effect.forkScoped(panel.supervisor.loop(pass, jobsChanged))
   // This runs before the loop is interrupted, which would otherwise wait for its job.
   yield* Effect.addFinalizer(() => Deferred.succeed(closing, undefined))
 
   return {
     expect: Effect.fnUntraced(function* (marker) {
       expected = marker
-      yield* Effect.andThen(project.show({ waiting: marker }), jobsChanged.open)
+      yield* Effect.andThen(panel.show({ waiting: marker }), jobsChanged.open)
     }),
     runByHand: Effect.fnUntraced(function* (record) {
-      if (!runnable(yield* project.ledger).some(({ id, status }) => id === record.id && status === record.status))
+      if (!runnable(yield* ledgerFile.current).some(({ id, status }) => id === record.id && status === record.status))
         return false
       byHand.add(record.id)
-      yield* project.updateLedger((ledger) => queuedAgain(ledger, [record]))
+      yield* ledgerFile.update((ledger) => queuedAgain(ledger, [record]))
       return yield* Effect.as(jobsChanged.open, true)
     }),
     cancel: Effect.suspend(() => running?.cancel("byUser") ?? Effect.succeed(false)),
@@ -221,8 +232,12 @@ export const makeQueue = Effect.fnUntraced(function* (project: Project, undo: Un
       })
     }),
     onSave: Effect.fnUntraced(function* (file) {
-      yield* undo.overwrites.onSave(file)
-      if (running?.marker.file === file) yield* project.exclusive(running.cancelIfSuperseded)
+      yield* overwrites.onSave(file)
+      if (running?.marker.file === file) yield* ledgerFile.exclusive(running.cancelIfSuperseded)
     }),
-  } satisfies MarkerQueue
+  } satisfies Offers
 })
+
+export class MarkerQueue extends Context.Service<MarkerQueue>()("pi-rouse/markers/MarkerQueue", { make }) {}
+
+export const MarkerQueueLive = Layer.effect(MarkerQueue, make)

@@ -1,8 +1,10 @@
 // Waits for each saved file's quiet time. A save is read once right away, so that a worker can start meanwhile.
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
 import { type Finding, unrecorded } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import {
@@ -17,16 +19,13 @@ import {
   readAtMs,
   type Unsettled,
 } from "../../domain/markers/QuietTime.ts"
-import type { Examiner } from "./examine.ts"
+import { Examiner } from "./examine.ts"
 import { makeHeadStart } from "./headStart.ts"
-import type { Project } from "./project.ts"
-import type { MarkerQueue } from "./queue.ts"
-
-export interface Saves {
-  readonly add: (file: string) => Effect.Effect<void>
-  /** Whether a save of this file has yet to be examined. */
-  readonly has: (file: string) => boolean
-}
+import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { MarkerQueue } from "./queue.ts"
 
 /** The most files without a new marker that are examined, and so in memory, at once. */
 const BATCH = 200
@@ -34,9 +33,15 @@ const BATCH = 200
 /** In milliseconds, by a clock that nobody sets. */
 const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
 
-export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner: Examiner, queue: MarkerQueue) {
+const make = Effect.gen(function* () {
+  const examiner = yield* Examiner
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const queue = yield* MarkerQueue
   const stirred = yield* Latch.make()
-  const headStart = makeHeadStart(project, examiner, queue)
+  const headStart = yield* makeHeadStart
   const unsettled = new Map<string, Unsettled>()
   let expected: Marker | undefined
 
@@ -59,9 +64,9 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
   const read = Effect.fnUntraced(function* ([file, saved]: readonly [string, Unsettled]) {
     const { unread, ...rest } = unsettled.get(file) ?? saved
     unsettled.set(file, rest)
-    const { markers, modifiedMs } = yield* project.read(file)
+    const { markers, modifiedMs } = yield* projectFiles.read(file)
     const appeared = [...Arr.fromNullishOr(unread), { fromMs: modifiedMs, untilMs: modifiedMs }]
-    const fresh = unrecorded(headStart.without(yield* project.ledger), file, markers)
+    const fresh = unrecorded(headStart.without(yield* ledgerFile.current), file, markers)
     const nowMs = yield* uptimeMs
     unsettled.set(file, afterRead(unsettled.get(file) ?? rest, fresh, appeared, nowMs))
     yield* headStart.dropIfOutdated(unsettled)
@@ -120,7 +125,14 @@ export const makeSaves = Effect.fnUntraced(function* (project: Project, examiner
     const leftMs = nextMs - (yield* uptimeMs)
     yield* nextMs === Infinity ? stirred.await : Effect.timeoutOption(stirred.await, Math.max(0, Math.ceil(leftMs)))
   })
-  yield* Effect.forkScoped(project.supervisor.loop(pass, stirred))
+  yield* Effect.forkScoped(panel.supervisor.loop(pass, stirred))
 
-  return { add, has: (file) => unsettled.has(file) } satisfies Saves
+  /** Whether a save of this file has yet to be examined. */
+  const has = (file: string): boolean => unsettled.has(file)
+
+  return { add, has }
 })
+
+export class Saves extends Context.Service<Saves>()("pi-rouse/markers/Saves", { make }) {}
+
+export const SavesLive = Layer.effect(Saves, make)

@@ -1,15 +1,22 @@
 // Reads the files that nobody was seen to save, and holds the markers in them.
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { mayHoldMarker } from "../../domain/markers/Candidates.ts"
 import { filesWithMarkers } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import { Files, type Sifted } from "../../services/Files.ts"
-import type { Examiner } from "./examine.ts"
-import type { Project } from "./project.ts"
-import type { Saves } from "./saves.ts"
+import { Earlier } from "./earlier.ts"
+import { Examiner } from "./examine.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { ProjectFiles } from "./projectFiles.ts"
+import { Saves } from "./saves.ts"
+import { Walker } from "./walker.ts"
 
 /** Folders are read a few at a time, so that no list of every file is ever kept. */
 const BATCH = 20
@@ -21,11 +28,17 @@ const FEW_FILES = 500
 /** `a/b/` gives `a/`, and `a/` gives the root. */
 const parentOf = (folder: string): string => folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1)
 
-export type Scanner = Effect.Success<ReturnType<typeof makeScanner>>
-
-export const makeScanner = Effect.fnUntraced(function* (project: Project, examiner: Examiner, saves: Saves) {
+const make = Effect.gen(function* () {
   const { containing, sift } = yield* Files
-  const { root, earlier, walker } = project
+  const earlier = yield* Earlier
+  const examiner = yield* Examiner
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const project = yield* Project
+  const projectFiles = yield* ProjectFiles
+  const saves = yield* Saves
+  const walker = yield* Walker
+  const { root } = project
 
   /** Reads `files`, and every included file in `folders`. One that has changed after `sinceMs` counts as saved. */
   const scan = Effect.fn("markers.scan")(function* (
@@ -42,7 +55,7 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     let foldersDone = 0
 
     const look = Effect.fnUntraced(function* (file: string) {
-      const source = yield* project.read(file)
+      const source = yield* projectFiles.read(file)
       const { text, markers, modifiedMs } = source
       // A time in the future is a wrong clock, not a save.
       if (modifiedMs > sinceMs && modifiedMs <= (yield* Clock.currentTimeMillis)) yield* saves.add(file)
@@ -86,12 +99,12 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
     if (foldersDone < folders.length) {
       yield* sift({ root, folders: folders.slice(foldersDone), settings }).pipe(
         Stream.runForEach(takeSifted),
-        Effect.catchTag("SiftError", ({ message }) => project.report(message)),
+        Effect.catchTag("SiftError", ({ message }) => panel.report(message)),
       )
     }
     yield* readInPi(Infinity)
     // The ledger's markers may have gone, or be in files that git does not report.
-    for (const file of new Set(filesWithMarkers(yield* project.ledger, ""))) {
+    for (const file of new Set(filesWithMarkers(yield* ledgerFile.current, ""))) {
       if (!marked.has(file)) yield* look(file)
       marked.add(file)
     }
@@ -101,7 +114,7 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
 
   /** Where git fails, everything counts as changed. */
   const changedIn = (folder: string): Effect.Effect<ReadonlyArray<string>> =>
-    Effect.catchTag(earlier.changedIn(folder), "GitError", ({ message }) => Effect.as(project.report(message), [""]))
+    Effect.catchTag(earlier.changedIn(folder), "GitError", ({ message }) => Effect.as(panel.report(message), [""]))
 
   /** Of the folders that a walk gave, reads only what git reports as changed: it can tell about the rest at any time. */
   const scanChanged = Effect.fnUntraced(
@@ -115,8 +128,12 @@ export const makeScanner = Effect.fnUntraced(function* (project: Project, examin
       const { findings } = yield* scan(files, files.length < changed.size ? folders.filter(isChanged) : [], sinceMs)
       yield* examiner.announce(findings)
     },
-    (work) => project.supervisor.retry(work),
+    (work) => panel.supervisor.retry(work),
   )
 
   return { scan, scanChanged }
 })
+
+export class Scanner extends Context.Service<Scanner>()("pi-rouse/markers/Scanner", { make }) {}
+
+export const ScannerLive = Layer.effect(Scanner, make)

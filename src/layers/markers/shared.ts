@@ -1,8 +1,10 @@
 // What Pis tell each other about a project's markers through its state folder: who watches, and what agents wrote.
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
+import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
@@ -29,7 +31,7 @@ const CALL_KEPT_MS = 5 * MINUTE_MS
 const TIDY_EVERY = 50
 const Written = Schema.fromJsonString(Schema.Struct({ path: Schema.String, lines: Strings }))
 
-export const makeSharedState = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const { pid, stateDir } = yield* Environment
@@ -138,3 +140,7 @@ export const makeSharedState = Effect.gen(function* () {
     noteShellCall,
   }
 })
+
+export class SharedState extends Context.Service<SharedState>()("pi-rouse/markers/SharedState", { make }) {}
+
+export const SharedStateLive = Layer.effect(SharedState, make)

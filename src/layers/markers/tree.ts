@@ -13,10 +13,12 @@ import { Ui } from "../../services/Ui.ts"
 import { Watcher } from "../../services/Watcher.ts"
 import { modifiedMs, orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
 import { bestEffort } from "../internal/bestEffort.ts"
-import type { Project } from "./project.ts"
-import type { Saves } from "./saves.ts"
-import type { Scanner } from "./scan.ts"
-import { CONCURRENCY } from "./walker.ts"
+import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
+import { Saves } from "./saves.ts"
+import { Scanner } from "./scan.ts"
+import { CONCURRENCY, Walker } from "./walker.ts"
 
 const SETTINGS_FOLDER = ".pi"
 const POLL_MS = 1000
@@ -29,18 +31,20 @@ const BUSY_REST_MS = 250
 const OUT_OF_WATCHES = ["ENOSPC", "EMFILE"]
 
 /** Runs until it is interrupted. A file that has changed after `beganMs` counts as saved. */
-export const watchTree = Effect.fnUntraced(function* (
-  project: Project,
-  scanner: Scanner,
-  saves: Saves,
-  beganMs: number,
-) {
+export const watchTree = Effect.fnUntraced(function* (beganMs: number) {
   const fs = yield* FileSystem.FileSystem
   const paths = yield* Path.Path
   const watcher = yield* Watcher
   const ui = yield* Ui
-  const { root, report, show } = project
-  const { walk, filesIn } = project.walker
+  const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
+  const project = yield* Project
+  const saves = yield* Saves
+  const scanner = yield* Scanner
+  const walker = yield* Walker
+  const { root } = project
+  const { report, show } = panel
+  const { walk, filesIn } = walker
   const settings = yield* project.settings
   const selection = select(settings)
 
@@ -104,7 +108,7 @@ export const watchTree = Effect.fnUntraced(function* (
       if (isFolder && isKnown) return yield* rescan(`${path}/`, beganMs)
       if (!isFolder && !isKnown) return
       const arrived = yield* filesIn(yield* sync(`${path}/`, isFolder), selection)
-      yield* Effect.forEach([...arrived, ...filesWithMarkers(yield* project.ledger, `${path}/`)], saves.add, {
+      yield* Effect.forEach([...arrived, ...filesWithMarkers(yield* ledgerFile.current, `${path}/`)], saves.add, {
         discard: true,
       })
     })

@@ -1,16 +1,17 @@
 // Takes a job's edits back out of the files, or puts them in again, around whatever has changed in them since.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import type { AtOverlap } from "../../domain/changes/MergeText.ts"
 import { backwards, type FileEdit, isAsBefore } from "../../domain/markers/Edits.ts"
 import { atPlace, fileAndLine, type MarkerRecord, withState } from "../../domain/markers/Ledger.ts"
 import { brief } from "../../domain/Text.ts"
 import { Ui } from "../../services/Ui.ts"
-import { type Journalled, makeJournal } from "./journal.ts"
+import { Journal, type Journalled } from "./journal.ts"
 import { makeLanding } from "./landing.ts"
-import { makeOverwrites } from "./overwrites.ts"
-import type { Project } from "./project.ts"
-
-export type Undo = Effect.Success<ReturnType<typeof makeUndo>>
+import { LedgerFile } from "./ledgerFile.ts"
+import { Overwrites } from "./overwrites.ts"
+import { ProjectFiles } from "./projectFiles.ts"
 
 /** What `undo` or `redo` came to. With an `overlap`, nothing was changed, and the user can have it go on all the same. */
 interface Tried {
@@ -27,23 +28,25 @@ const filesIn = (edits: ReadonlyArray<FileEdit>): string =>
 const noneAt = (place: string, verb: string, jobs: ReadonlyArray<Journalled>): string =>
   `No job at ${brief(place)} can be ${verb}. Try ${[...new Set(jobs.map(fileAndLine).reverse())].join(", ")}.`
 
-export const makeUndo = Effect.fnUntraced(function* (project: Project) {
+const make = Effect.gen(function* () {
   const ui = yield* Ui
-  const journal = yield* makeJournal(project)
-  const overwrites = yield* makeOverwrites(project, journal)
-  const land = yield* makeLanding(project, overwrites)
+  const journal = yield* Journal
+  const ledgerFile = yield* LedgerFile
+  const overwrites = yield* Overwrites
+  const projectFiles = yield* ProjectFiles
+  const land = yield* makeLanding
 
   const recordOf = (job: Journalled): Effect.Effect<MarkerRecord | undefined> =>
-    Effect.map(project.ledger, ({ entries }) => entries.find(({ id }) => id === job.id))
+    Effect.map(ledgerFile.current, ({ entries }) => entries.find(({ id }) => id === job.id))
 
   const setReason = (record: MarkerRecord, reason: string): Effect.Effect<void> =>
-    project.updateLedger((ledger) => withState(ledger, [record], { status: record.status, reason }))
+    ledgerFile.update((ledger) => withState(ledger, [record], { status: record.status, reason }))
 
   /** An editor that never loaded an edit has taken it back already, by saving over it. */
   const stillIn = (edits: ReadonlyArray<FileEdit>, marker: MarkerRecord): Effect.Effect<Array<FileEdit>> =>
     Effect.filter(edits, (edit) =>
       Effect.map(
-        project.read(edit.file),
+        projectFiles.read(edit.file),
         ({ text }) => text === undefined || text === edit.after || !isAsBefore(edit, text, marker),
       ),
     )
@@ -56,7 +59,7 @@ export const makeUndo = Effect.fnUntraced(function* (project: Project) {
       if (obstacles.length > 0) staying.push(...own)
     }
     return staying
-  }, project.exclusive)
+  }, ledgerFile.exclusive)
 
   const tryUndo = Effect.fnUntraced(function* (job: Journalled, how: AtOverlap): Effect.fn.Return<Tried, Error> {
     const { edits, redo } = yield* journal.editsOf(job)
@@ -94,9 +97,9 @@ export const makeUndo = Effect.fnUntraced(function* (project: Project) {
   ) {
     // A job can start while the question is open.
     const unlessRunning = Effect.fnUntraced(function* (how: AtOverlap): Effect.fn.Return<Tried, Error> {
-      const { entries } = yield* project.ledger
+      const { entries } = yield* ledgerFile.current
       return entries.some(({ status }) => status === "running") ? { answer: RUNNING } : yield* attempt(how)
-    }, project.exclusive)
+    }, ledgerFile.exclusive)
     const { answer, overlap } = yield* unlessRunning("stay")
     if (overlap === undefined) return answer
     const isAgreed = isForced || (yield* ui.confirm(way.question, `Your ${overlap}. ${way.effect}`, "No"))
@@ -134,5 +137,9 @@ export const makeUndo = Effect.fnUntraced(function* (project: Project) {
     return yield* askingAtOverlap((how) => tryRedo(job, how), way, isForced)
   })
 
-  return { journal, overwrites, rollBack, undo, redo }
+  return { rollBack, undo, redo }
 })
+
+export class Undo extends Context.Service<Undo>()("pi-rouse/markers/Undo", { make }) {}
+
+export const UndoLive = Layer.effect(Undo, make)

@@ -1,13 +1,17 @@
 // Lists the included folders and files of a project, leaving out the folders that git ignores.
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Iterable from "effect/Iterable"
+import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { Selection } from "../../domain/markers/Selection.ts"
 import { explain } from "../../domain/Text.ts"
 import { type EntryType, Files } from "../../services/Files.ts"
 import { Git, type GitError } from "../../services/Git.ts"
 import { orMissing, RETRY_TWICE } from "../Files.ts"
+import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
 
 /** Enough files at once to keep the disk busy, and few enough to leave Pi its turn. */
 export const CONCURRENCY = 4
@@ -22,11 +26,13 @@ export interface Walk<E> {
   readonly enter?: (folders: ReadonlyArray<string>) => Effect.Effect<void, E>
 }
 
-export const makeWalker = Effect.fnUntraced(function* (root: string, report: (problem: string) => Effect.Effect<void>) {
+const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const { namesIn } = yield* Files
   const git = yield* Git
+  const { report } = yield* Panel
+  const { root } = yield* Project
 
   /** Where git fails, that is shown, and `.gitignore` files still count. */
   const ignoredIn = (paths: ReadonlyArray<string>): Effect.Effect<ReadonlySet<string>, GitError> =>
@@ -89,3 +95,7 @@ export const makeWalker = Effect.fnUntraced(function* (root: string, report: (pr
 
   return { ignored: ignoredIn, walk, filesIn }
 })
+
+export class Walker extends Context.Service<Walker>()("pi-rouse/markers/Walker", { make }) {}
+
+export const WalkerLive = Layer.effect(Walker, make)
