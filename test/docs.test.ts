@@ -53,7 +53,7 @@ describe("the manual", () => {
 
   it.effect.each([
     "/wakeup soon",
-    "/llmiterate redo",
+    "/llmiterate again",
     "/llmiterate watch ../up/**",
     "/llmiterate scan src",
     "/llmiterate why",

@@ -11,7 +11,9 @@ type Author = "user" | "git" | "agent" | "worker"
 const STARTS = ["LLM", "LLM", "LLM", "LLM!", "// LLM!", "code() // LLM!", "// LLM"] as const
 
 export const newMarker = (world: World, path: string, by: Author, pid?: number): { name: string; lines: string } => {
-  const name = `mark${world.nextId()}`
+  const id = world.nextId()
+  // With a full stop, it gets a head start.
+  const name = `mark${id}${id % 2 === 0 && !world.isCalm ? "." : ""}`
   world.note({ type: "marked", name, path, by, pid })
   const start = world.isCalm ? "LLM" : world.dice.pick(STARTS)
   // The line after it keeps it from joining the next marker.
@@ -53,6 +55,13 @@ export const agentWrites = inSomePi((world, { pi, project }) => {
 
 export const undoOrCancel = inSomePi(({ dice, harness }, { pi }) => {
   const undo = (): string => dice.pick(["undo", "undo", `undo main.ts:${dice.between(1, 8)}`])
-  const commands = dice.pick<Array<string>>([[undo()], [undo(), undo(), undo()], ["cancel"], ["reload"]])
+  const commands = dice.pick<Array<string>>([
+    [undo()],
+    [undo(), undo(), undo()],
+    [undo(), "redo"],
+    ["redo"],
+    ["cancel"],
+    ["reload"],
+  ])
   return harness.fork(Effect.forEach(commands, (command) => pi.command(`/llmiterate ${command}`)))
 })

@@ -108,7 +108,7 @@ export const modelOf =
     const cwd = lane?.project ?? turn.cwd
     const id = world.nextId()
     if (kind === "user") return behave(world, turn, id, "")
-    const name = (kind === "marker" ? /`\n(mark\d+)\n`/.exec(text)?.[1] : world.names.get(index)) ?? ""
+    const name = (kind === "marker" ? /`\n(mark\d+\.?)\n`/.exec(text)?.[1] : world.names.get(index)) ?? ""
     world.note({ type: "sent", id, pid, name, index, kind, cwd, session, text, conversation: lane?.conversation })
     return Effect.onExit(behave(world, turn, id, name), (exit) =>
       Effect.sync(() => {

@@ -8,14 +8,20 @@ import { lasting } from "./versions.ts"
 export const markersRunOnce: Rule = function* ({ trace, runs }) {
   const markers = new Map(only(trace, "marked").map((marked) => [marked.name, marked]))
   const ran = new Map<string, Run>()
+  const begunAgain = new Set<string>()
   for (const sent of runs.filter(({ kind }) => kind === "marker")) {
     const { name } = sent
     const first = ran.get(name)
     const wasHeld = first?.end?.outcome === "aborted" && (first.recorded?.ending ?? "held") === "held"
     const isRetry = sent.saysRetry && (wasHeld || first?.end?.outcome === "unavailable")
-    if (first && !isRetry) yield breach("marker twice", sent, `${name} ran again`)
+    // A head start that is dropped must have written nothing.
+    const isWritten = ({ text }: { readonly text: string }): boolean => text.includes(`did(${name})`)
+    const wasDropped =
+      name.endsWith(".") && !begunAgain.has(name) && !only(trace.slice(0, sent.at), "version").some(isWritten)
+    if (first && !isRetry && wasDropped) begunAgain.add(name)
+    else if (first && !isRetry) yield breach("marker twice", sent, `${name} ran again`)
     ran.set(name, sent)
-    const notes = Array.from(sent.text.matchAll(/^\S+:\d+:\n```\n(mark\d+)$/gm), ([, note = ""]) => note)
+    const notes = Array.from(sent.text.matchAll(/^\S+:\d+:\n```\n(mark\d+\.?)$/gm), ([, note = ""]) => note)
     for (const marker of [name, ...notes].map((one) => markers.get(one))) {
       if (marker?.by === "user") continue
       const reportAt = only(trace, "reported").find((report) => report.name === marker?.name)?.at ?? Infinity
@@ -28,7 +34,7 @@ export const markersRunOnce: Rule = function* ({ trace, runs }) {
 
   // No job touches the line after somebody else's marker, so no undo may lose, double or move one.
   const linesIn = (text: string): string =>
-    Array.from(text.matchAll(/^after\((mark\d+)\)$/gm), ([, name = ""]) => name)
+    Array.from(text.matchAll(/^after\((mark\d+\.?)\)$/gm), ([, name = ""]) => name)
       .filter((name) => markers.get(name)?.by !== "worker")
       .join()
   for (const path of PROJECTS.map((project) => `${project}/main.ts`)) {
@@ -42,7 +48,7 @@ export const markersRunOnce: Rule = function* ({ trace, runs }) {
   }
 
   for (const explained of only(trace, "explained")) {
-    for (const [, name = ""] of explained.text.matchAll(/(?:^LLM|LLM!) (mark\d+)$/gm)) {
+    for (const [, name = ""] of explained.text.matchAll(/(?:^LLM|LLM!) (mark\d+\.?)$/gm)) {
       if (
         ran.get(name)?.wasTurnedAway === false ||
         new RegExp(`"${name}" (held|failed|cancelled)`).test(explained.reply)
