@@ -47,6 +47,15 @@ describe("a marker that looks finished", () => {
     Effect.map(saved(line), ({ world }) => expect(world.jobs()).toEqual([])),
   )
 
+  it.effect("waits if its worker has a shell, whose writes nothing can hold back", () =>
+    Effect.gen(function* () {
+      const { world } = yield* saved("// LLM! delete the logs.", { tools: ["read", "edit", "bash"] })
+      expect(world.jobs()).toEqual([])
+      yield* world.quiet
+      expect(world.jobs()).toHaveLength(1)
+    }),
+  )
+
   it.effect.each(["!", "?"])("with %s is dropped with no card if it goes on, and then waits like any other", (sign) =>
     Effect.gen(function* () {
       const { world, pi } = yield* saved("f()")
@@ -59,6 +68,27 @@ describe("a marker that looks finished", () => {
       yield* world.advance("1 second")
       expect(pi.screen.cards).toMatchObject([{ title: "a.ts:1 · use console.log. Twice." }])
       expect([pi.screen.events, pi.screen.notices]).toEqual([[], []])
+    }),
+  )
+
+  it.effect("keeps its head start and its quiet time if the file is read in the middle of a save", () =>
+    Effect.gen(function* () {
+      const { world } = yield* saved("// LLM! go.")
+      yield* world.advance("1 second")
+      yield* world.save("a.ts", "")
+      yield* world.advance("50 millis")
+      yield* world.save("a.ts", "// LLM! go.\n")
+      yield* world.advance("2 seconds")
+      expect([world.jobs(), yield* world.text("a.ts")]).toEqual([["go."], "did(go.)\n"])
+    }),
+  )
+
+  it.effect("changes nothing if its file has been emptied", () =>
+    Effect.gen(function* () {
+      const { world, pi } = yield* saved("// LLM! go.")
+      yield* world.save("a.ts", "")
+      yield* world.advance("1 minute")
+      expect([yield* world.text("a.ts"), pi.screen.cards, pi.status()]).toEqual(["", [], "llmiterate [watching]"])
     }),
   )
 

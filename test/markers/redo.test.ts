@@ -138,6 +138,17 @@ describe("at an overlap", () => {
     }),
   )
 
+  it.effect("undo takes no line of the user's that it cannot keep for redo", () =>
+    Effect.gen(function* () {
+      const { world, pi } = yield* greeted()
+      yield* world.type("a.ts", MINE)
+      world.scripts.disk = ({ method, path }) =>
+        Effect.succeed(method === "rename" && path.endsWith("1.json") ? "ENOSPC" : undefined)
+      yield* pi.command("/llmiterate undo --force")
+      expect(yield* world.text("a.ts")).toBe(MINE)
+    }),
+  )
+
   it.effect("redo asks too, and keeps both versions", () =>
     Effect.gen(function* () {
       const { world, pi } = yield* greeted()

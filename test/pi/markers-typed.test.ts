@@ -1,7 +1,7 @@
 // What people really type, and what they do about the result: with real Pi, real git, and real editors.
 import { appendFileSync, rmSync } from "node:fs"
-import { setTimeout as sleep } from "node:timers/promises"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { expect } from "vitest"
 import { LANGUAGES } from "../markers/languages.ts"
 import { client, fill, filled, GUIDE, NOTES } from "../markers/prose.ts"
@@ -206,7 +206,9 @@ test("five jobs are undone in any order, after a restart too, and an overlap und
   const pi = await project.start()
   const whole = project.read("a.ts")
   project.save("a.ts", whole.replace("did(three)", "did(3)"))
-  expect(await pi.prompt(three!)).toEqual(["Nothing was undone: later changes overlap the job at a.ts:7, in a.ts:6."])
+  expect(await pi.prompt(three!)).toEqual([
+    "Nothing was undone: later changes overlap the job at a.ts:7, in a.ts:6. /llmiterate undo --force goes on all the same.",
+  ])
   expect(project.read("b.ts")).toBe("three()\n")
   project.save("a.ts", whole)
   for (const command of [four, one, five, three]) await pi.prompt(command!)

@@ -16,7 +16,10 @@ export const FileEdit = Schema.Struct({
   /** It matters only where the file has to be made again. */
   isExecutable: Schema.optional(Schema.Boolean),
 })
-export type FileEdit = typeof FileEdit.Type
+export type FileEdit = typeof FileEdit.Type & {
+  /** The file's texts between `before` and `after`, any of which an editor may have loaded. They are not stored. */
+  readonly between?: ReadonlyArray<string | undefined>
+}
 
 export const asChangeSet = (edits: ReadonlyArray<FileEdit>): ChangeSet =>
   edits.map(({ file, before, after, isExecutable }) => {
@@ -32,7 +35,8 @@ export const backwards = (edits: ReadonlyArray<FileEdit>): Array<FileEdit> =>
 export const withWrite = (edits: ReadonlyArray<FileEdit>, write: FileEdit): ReadonlyArray<FileEdit> => {
   const last = edits.findLast(({ file }) => file === write.file)
   if (last === undefined || last.after !== write.before) return [...edits, write]
-  return edits.map((edit) => (edit === last ? { ...write, before: last.before } : edit))
+  const between = [...(last.between ?? []), last.after]
+  return edits.map((edit) => (edit === last ? { ...write, before: last.before, between } : edit))
 }
 
 /** Whether the file is as it was before the edit, but for the marker's lines. */
@@ -56,11 +60,21 @@ const wordsOf = (text: string): string => text.replace(/[^\p{L}\p{N}]/gu, "")
 
 const wordedLines = (text: string): Array<string> => splitLines(text).map(wordsOf).filter(Boolean)
 
+/** Without the space, quotes and separators that a formatter may change. */
+const signedLines = (text: string): Array<string> =>
+  splitLines(text)
+    .map((line) => line.replace(/[\s"',;]/g, ""))
+    .filter(Boolean)
+
 /** Whether an editor that never loaded the edit has saved over it: no line that it added is there, and old ones are back. */
-export const isSavedOver = (edit: FileEdit, now: string | undefined, marker: Pick<Marker, "text">): boolean => {
+const isSavedOver = (edit: FileEdit, now: string | undefined, marker: Pick<Marker, "text">): boolean => {
   if (edit.before === undefined || edit.after === undefined || now === undefined || now === edit.after) return false
   if (now === edit.before) return true
-  const [before, after, present] = [wordedLines(edit.before), wordedLines(edit.after), wordedLines(now)]
+  // An edit that adds no words, such as `<` to `<=`, shows only in its signs.
+  const hasNewWords = gained(wordedLines(edit.before), wordedLines(edit.after)).length > 0
+  const hasNewSigns = gained(signedLines(edit.before), signedLines(edit.after)).length > 0
+  const linesOf = hasNewSigns && !hasNewWords ? signedLines : wordedLines
+  const [before, after, present] = [linesOf(edit.before), linesOf(edit.after), linesOf(now)]
   // A formatter may have wrapped the new lines.
   if (present.join("") === after.join("")) return false
   const [added, removed] = [gained(before, after), gained(after, before)]
@@ -69,6 +83,20 @@ export const isSavedOver = (edit: FileEdit, now: string | undefined, marker: Pic
   if (removed.some((line) => back.has(line))) return true
   return added.length > 0 && (removed.length === 0 || isAsBefore(edit, now, marker))
 }
+
+/** The part of an edit that a save has overwritten: all of it, or the writes that came after the editor last loaded it. */
+export const lostPart = (edit: FileEdit, now: string | undefined, marker: Pick<Marker, "text">): FileEdit | undefined =>
+  [edit.before, ...(edit.between ?? [])]
+    .map((before) => ({ ...edit, before }))
+    .find((part) => isSavedOver(part, now, marker))
+
+/** What is left of some edits without their `lost` parts. */
+export const withoutLost = (edits: ReadonlyArray<FileEdit>, lost: ReadonlyArray<FileEdit>): Array<FileEdit> =>
+  edits.flatMap((edit) => {
+    const part = lost.find(({ file, after }) => file === edit.file && after === edit.after)
+    if (!part) return [edit]
+    return part.before === edit.before ? [] : [{ ...edit, after: part.before, between: [] }]
+  })
 
 /**
  * The job's text with what `verify` has made of it. The user may have saved meanwhile, so new words count only where they
@@ -84,7 +112,9 @@ export const afterVerify = ({ before = "", after = "" }: FileEdit, now: string):
     const old = lines.slice(beforeStart, beforeStart + beforeLines)
     const fresh = changed.flatMap(({ _tag, text }) => (_tag === "Delete" ? [] : [text]))
     const isFormatting = wordsOf(old.join("")) === wordsOf(fresh.join(""))
-    const isMended = old.some((line) => written.has(line)) && fresh.length <= old.length
+    const others = wordedLines(old.filter((line) => !written.has(line)).join(""))
+    const keepsOthers = gained(wordedLines(fresh.join("")), others).length === 0
+    const isMended = old.some((line) => written.has(line)) && fresh.length <= old.length && keepsOthers
     if (isFormatting || isMended) lines.splice(beforeStart, beforeLines, fresh.join(""))
   }
   return lines.join("")

@@ -21,6 +21,7 @@ export interface MarkerSettings {
 }
 
 export const READING_TOOLS: ReadonlyArray<string> = ["read", "grep", "find", "ls"]
+export const GUARDED_TOOLS: ReadonlyArray<string> = [...READING_TOOLS, "edit", "write", "rename", "delete"]
 
 const defaults: MarkerSettings = {
   enabled: true,
@@ -32,7 +33,7 @@ const defaults: MarkerSettings = {
   model: undefined,
   poll: false,
   verify: "",
-  tools: [...READING_TOOLS, "edit", "write", "rename", "delete"],
+  tools: GUARDED_TOOLS,
   extensions: [],
 }
 

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
-import { afterVerify, asChangeSet, type FileEdit, isSavedOver, withWrite } from "../../domain/markers/Edits.ts"
+import { afterVerify, asChangeSet, type FileEdit, lostPart, withWrite } from "../../domain/markers/Edits.ts"
 import { inStyleOf } from "../../domain/markers/Job.ts"
 import { isSecret } from "../../domain/markers/Selection.ts"
 import { isInside } from "../../domain/Peer.ts"
@@ -132,9 +132,9 @@ export const makeGuards = Effect.gen(function* () {
       const earlier = edits
       for (const edit of new Map(earlier.map((one) => [one.file, one])).values()) {
         const { text, flaw } = yield* projectFiles.read(edit.file)
-        if (text === undefined || flaw || edit.after === undefined || isSavedOver(edit, text, { text: "" })) continue
+        if (text === undefined || flaw || edit.after === undefined || lostPart(edit, text, { text: "" })) continue
         const after = afterVerify(edit, text)
-        if (after !== edit.after) edits = withWrite(edits, { file: edit.file, before: edit.after, after })
+        if (after !== edit.after) edits = edits.map((one) => (one === edit ? { ...edit, after } : one))
       }
       if (edits !== earlier) yield* record(edits)
     }).pipe(ledgerFile.exclusive)

@@ -2,8 +2,10 @@
 import * as Effect from "effect/Effect"
 import { type Finding, keyOf, type Ledger, withFindings } from "../../domain/markers/Ledger.ts"
 import { isBare, looksFinished, type Unsettled } from "../../domain/markers/QuietTime.ts"
+import { GUARDED_TOOLS } from "../../domain/markers/Settings.ts"
 import { Examiner } from "./examine.ts"
 import { LedgerFile } from "./ledgerFile.ts"
+import { Project } from "./project.ts"
 import { MarkerQueue } from "./queue.ts"
 
 type Saved = ReadonlyMap<string, Unsettled>
@@ -29,6 +31,7 @@ const onlyNewMarker = (saved: Saved): Found | undefined => {
 export const makeHeadStart = Effect.gen(function* () {
   const examiner = yield* Examiner
   const ledgerFile = yield* LedgerFile
+  const project = yield* Project
   const queue = yield* MarkerQueue
   let early: Early | undefined
   /** One guess is all that a marker gets, however often it is saved as it is typed. */
@@ -56,6 +59,9 @@ export const makeHeadStart = Effect.gen(function* () {
     const found = onlyNewMarker(saved)
     if (hasGuessed || !found || !looksFinished(found.marker)) return
     hasGuessed = true
+    // Only the guard can make a write wait.
+    const { tools } = yield* project.settings
+    if (!found.marker.question && !tools.every((tool) => GUARDED_TOOLS.includes(tool))) return
     const takeOnlyIt = Effect.fnUntraced(function* ([finding, other]: ReadonlyArray<Finding>) {
       const isIt = finding !== undefined && !other && keyOf(finding.marker) === keyOf(found.marker)
       if (isIt && finding.state.status === "queued") yield* begin(finding, saved.get(found.file)?.lastSaveMs)

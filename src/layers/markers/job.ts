@@ -5,7 +5,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { nextStep } from "../../domain/jobs/NextStep.ts"
-import type { FileEdit } from "../../domain/markers/Edits.ts"
+import { type FileEdit, withoutLost } from "../../domain/markers/Edits.ts"
 import {
   afterJob,
   type Cancellation,
@@ -277,7 +277,7 @@ export const makeJobStarter = Effect.gen(function* () {
         step,
         hadBegun: runs > 1 || !didNothing(last.end),
         cancellation,
-        edits: staying.filter((edit) => !savedOver.includes(edit)),
+        edits: withoutLost(staying, savedOver),
         savedOver,
         canRedo: !isRetried && staying.length < edits().length,
         notes,

@@ -76,7 +76,8 @@ const make = Effect.gen(function* () {
   const store = Effect.fnUntraced(function* ({ number, ...job }: Journalled, edits: Edits, redo?: Edits) {
     if (edits.length === 0) return yield* fs.remove(pathOf(number), { force: true })
     yield* fs.makeDirectory(state.undo, { recursive: true, mode: 0o700 })
-    const entry: JournalEntry = { version: 1, ...job, edits, redo }
+    const stored = (edit: FileEdit): FileEdit => Struct.omit(edit, ["between"])
+    const entry: JournalEntry = { version: 1, ...job, edits: edits.map(stored), redo: redo?.map(stored) }
     yield* files.writeAtomically(pathOf(number), Buffer.from(JSON.stringify(entry)))
   })
 

@@ -26,6 +26,9 @@ interface Landed {
   readonly isOverlap?: boolean
 }
 
+/** Is given what is about to change. If it fails, nothing does. */
+type BeforeLanding = (made: ReadonlyArray<FileEdit>) => Effect.Effect<void, Error>
+
 export const makeLanding = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
@@ -71,12 +74,13 @@ export const makeLanding = Effect.gen(function* () {
     shared.noteWritten(join(root, file), Effect.succeed({ before, after }))
 
   return Effect.fnUntraced(
-    function* (edits: ReadonlyArray<FileEdit>, how: AtOverlap, verb: "undo" | "redo") {
+    function* (edits: ReadonlyArray<FileEdit>, how: AtOverlap, verb: "undo" | "redo", first?: BeforeLanding) {
       const folder = yield* changeSets.open(root)
       const { steps, overlaps } = yield* changeSets.merge(root, asChangeSet(edits), how)
       if (how === "stay" && overlaps.length > 0) return { made: [], obstacles: overlaps, isOverlap: true }
       const made = yield* Effect.forEach(steps, asEdit)
       if (verb === "redo") yield* Effect.forEach(made, noteAsAgents)
+      if (first) yield* first(made)
       yield* folder.land(steps)
       for (const edit of made) {
         overwrites.wrote(edit.file, edit.after)

@@ -2,14 +2,16 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { type FileEdit, isSavedOver } from "../../domain/markers/Edits.ts"
+import { type FileEdit, lostPart, withoutLost } from "../../domain/markers/Edits.ts"
 import { fileAndLine } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { explain } from "../../domain/Text.ts"
+import { Repositories } from "../../services/Repositories.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Journal } from "./journal.ts"
 import { LedgerFile } from "./ledgerFile.ts"
 import { Panel } from "./panel.ts"
+import { Project } from "./project.ts"
 import { ProjectFiles } from "./projectFiles.ts"
 
 /** An edit that the user's editor may not have loaded. */
@@ -18,11 +20,14 @@ interface Unloaded {
   readonly number: number
   readonly marker: Pick<Marker, "text">
   readonly edit: FileEdit
+  readonly branch: string | undefined
 }
 
 const MAX_FILES = 100
 
 const make = Effect.gen(function* () {
+  const project = yield* Project
+  const repositories = yield* Repositories
   const ui = yield* Ui
   const journal = yield* Journal
   const ledgerFile = yield* LedgerFile
@@ -31,9 +36,26 @@ const make = Effect.gen(function* () {
   /** Each file as we left it. The user's next save settles it: what goes after that, they have removed themselves. */
   const files = new Map<string, { readonly text: string | undefined; readonly edits: ReadonlyArray<Unloaded> }>()
 
+  // A job shows this fault itself.
+  const branchNow = repositories.glance(project.root).pipe(
+    Effect.map((glance) => glance?.branch),
+    Effect.orElseSucceed(() => undefined),
+  )
+
+  /** Whether git has put another branch's text there, which loses nothing. In doubt, the user is told. */
+  const isCheckedOut = Effect.fnUntraced(
+    function* (file: string, text: string, lost: ReadonlyArray<Unloaded>) {
+      const { versions } = yield* earlier.provenance(file)
+      // Git names the new branch after it has written the files, so this is asked last.
+      const branch = yield* branchNow
+      return versions.includes(text) && lost.every((one) => one.branch !== branch)
+    },
+    Effect.orElseSucceed(() => false),
+  )
+
   /** For our own writes, which may well take an earlier edit out. */
   const wrote = (file: string, text: string | undefined): void => {
-    const edits = files.get(file)?.edits.filter(({ edit, marker }) => !isSavedOver(edit, text, marker))
+    const edits = files.get(file)?.edits.filter(({ edit, marker }) => !lostPart(edit, text, marker))
     if (edits) files.set(file, { text, edits })
   }
 
@@ -44,7 +66,16 @@ const make = Effect.gen(function* () {
       // An editor empties or removes a file for a moment as it saves.
       if (!left || !text || text === left.text) return
       files.delete(file)
-      const lost = left.edits.filter(({ edit, marker }) => isSavedOver(edit, text, marker))
+      // While a job runs, this may be the work of its `verify`, which shows nothing of what the editor has loaded.
+      if ((yield* ledgerFile.current).entries.some(({ status }) => status === "running")) {
+        files.set(file, left)
+        wrote(file, text)
+      }
+      const lost = left.edits.flatMap((one) => {
+        const edit = lostPart(one.edit, text, one.marker)
+        return edit ? [{ ...one, edit }] : []
+      })
+      if (lost.length === 0 || (yield* isCheckedOut(file, text, lost))) return
       // The newest comes first, so that `redo` begins with the oldest.
       for (const [number, own] of Map.groupBy(lost.toReversed(), (one) => one.number)) {
         const job = yield* journal.addToRedo(number, own.map(({ edit }) => edit).reverse())
@@ -63,10 +94,13 @@ const make = Effect.gen(function* () {
     edits: ReadonlyArray<FileEdit>,
   ) {
     const lost: Array<FileEdit> = []
+    const branch = yield* branchNow
     for (const [file, own] of Map.groupBy(edits, (edit) => edit.file)) {
       const { text } = yield* projectFiles.read(file)
-      lost.push(...own.filter((edit) => isSavedOver(edit, text, marker)))
-      const there = own.filter((edit) => !lost.includes(edit)).map((edit) => ({ number, marker, edit }))
+      // A save that we have yet to hear of may have overwritten earlier jobs too.
+      yield* see(file, text)
+      lost.push(...own.flatMap((edit) => lostPart(edit, text, marker) ?? []))
+      const there = withoutLost(own, lost).map((edit) => ({ number, marker, edit, branch }))
       files.set(file, { text, edits: [...(files.get(file)?.edits ?? []), ...there] })
     }
     for (const oldest of [...files.keys()].slice(0, -MAX_FILES)) files.delete(oldest)

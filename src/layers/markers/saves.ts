@@ -29,6 +29,7 @@ import { MarkerQueue } from "./queue.ts"
 
 /** The most files without a new marker that are examined, and so in memory, at once. */
 const BATCH = 200
+const MID_SAVE_MS = 50
 
 /** In milliseconds, by a clock that nobody sets. */
 const uptimeMs = Effect.map(Clock.monotonicTimeNanos, (nanos) => Number(nanos / 1_000_000n))
@@ -64,7 +65,10 @@ const make = Effect.gen(function* () {
   const read = Effect.fnUntraced(function* ([file, saved]: readonly [string, Unsettled]) {
     const { unread, ...rest } = unsettled.get(file) ?? saved
     unsettled.set(file, rest)
-    const { markers, modifiedMs } = yield* projectFiles.read(file)
+    const first = yield* projectFiles.read(file)
+    // An editor empties or removes a file for a moment as it saves, which must not restart a marker's quiet time.
+    const isMidSave = !first.text && rest.fresh.length > 0
+    const { markers, modifiedMs } = isMidSave ? yield* Effect.delay(projectFiles.read(file), MID_SAVE_MS) : first
     const appeared = [...Arr.fromNullishOr(unread), { fromMs: modifiedMs, untilMs: modifiedMs }]
     const fresh = unrecorded(headStart.without(yield* ledgerFile.current), file, markers)
     const nowMs = yield* uptimeMs

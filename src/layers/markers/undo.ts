@@ -63,7 +63,10 @@ const make = Effect.gen(function* () {
 
   const tryUndo = Effect.fnUntraced(function* (job: Journalled, how: AtOverlap): Effect.fn.Return<Tried, Error> {
     const { edits, redo } = yield* journal.editsOf(job)
-    const { made, obstacles, isOverlap } = yield* land(backwards(edits), how, "undo")
+    // The user's lines go only once the journal has them.
+    const keep = (going: ReadonlyArray<FileEdit>): Effect.Effect<void, Error> =>
+      how === "change" ? journal.write(job, edits, [...backwards(going), ...redo]) : Effect.void
+    const { made, obstacles, isOverlap } = yield* land(backwards(edits), how, "undo", keep)
     const cause = `later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}`
     if (obstacles.length > 0) return { answer: `Nothing was undone: ${cause}.`, ...(isOverlap && { overlap: cause }) }
     yield* journal.write({ ...job, isUndone: true }, edits, [...backwards(made), ...redo])
