@@ -92,6 +92,14 @@ describe("a marker that looks finished", () => {
     }),
   )
 
+  it.effect("has its edit merged with what was typed elsewhere while it waited", () =>
+    Effect.gen(function* () {
+      const { world, pi } = yield* saved("// LLM! go.\nf()")
+      yield* world.type("a.ts", "// LLM! go.\nf()\nmine()\n")
+      expect([yield* world.text("a.ts"), pi.screen.cards[0]?.tone]).toEqual(["did(go.)\nf()\nmine()\n", "success"])
+    }),
+  )
+
   it.effect("is begun again with a note that follows it", () =>
     Effect.gen(function* () {
       const { world, pi } = yield* saved("// LLM! rename it.")

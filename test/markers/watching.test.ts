@@ -44,7 +44,7 @@ it.effect("one Pi watches; the others name it, and follow a takeover", () =>
     expect(other.status()).toBe(`llmiterate [standby · pid ${next.pid}]`)
     yield* world.type("a.ts", "LLM two")
     expect(world.deliveries.map(({ pid }) => pid)).toEqual([first.pid, next.pid])
-    expect(yield* other.command("/llmiterate why a.ts")).toContain(`Earlier, "two" done`)
+    expect(yield* other.command("/llmiterate why ~/app/a.ts")).toContain(`Earlier, "two" done`)
   }),
 )
 

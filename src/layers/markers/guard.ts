@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
+import { mergedText } from "../../domain/changes/MergeText.ts"
 import { afterVerify, asChangeSet, type FileEdit, lostPart, withWrite } from "../../domain/markers/Edits.ts"
 import { inStyleOf } from "../../domain/markers/Job.ts"
 import { isSecret } from "../../domain/markers/Selection.ts"
@@ -21,6 +22,20 @@ import { ProjectFiles } from "./projectFiles.ts"
 import { SharedState } from "./shared.ts"
 
 const SAVED_MEANWHILE = "the user saved it meanwhile. Read it again, and change it with the edit tool"
+
+/** A whole file comes from the model's memory, which lacks any later save. */
+const rewritten = (present: string | undefined, believed: string | undefined, text: string): string | undefined => {
+  if (present !== believed) return undefined
+  return present === undefined ? text : inStyleOf(present, text)
+}
+
+/** An edit touches only what it quotes, so the user may have saved other lines since it was made from `base`. */
+const edited = (present: string | undefined, base: string, text: string): string | undefined => {
+  if (present === undefined) return undefined
+  if (present === base) return text
+  const merged = mergedText(base, text, present, "stay")
+  return merged.overlaps.length === 0 ? merged.text : undefined
+}
 
 /** When a job may write. */
 export interface Leave {
@@ -99,10 +114,9 @@ export const makeGuards = Effect.gen(function* () {
     const write = Effect.fn("markers.write")(function* (path: string, text: string, base: string | undefined) {
       const { file, text: before } = yield* open(path)
       const refuse = (reason: string): Denied => new Denied({ path: file, reason })
-      // An edit touches only what it quotes. A whole file comes from the model's memory, which lacks any later save.
-      if (before !== (base ?? believed.get(file)))
-        return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
-      const after = (before === undefined || base !== undefined ? text : inStyleOf(before, text)).toWellFormed()
+      const made = base === undefined ? rewritten(before, believed.get(file), text) : edited(before, base, text)
+      if (made === undefined) return yield* refuse(believed.has(file) ? SAVED_MEANWHILE : "it exists, so read it first")
+      const after = made.toWellFormed()
       const replace = Effect.filterOrFail(projectFiles.replace(file, before, after), Boolean, () =>
         refuse(SAVED_MEANWHILE),
       )

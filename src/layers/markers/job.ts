@@ -1,5 +1,4 @@
 // One marker's job: its run, `verify` and the runs that mend what that finds, and what is left of it at the end.
-import { stripVTControlCharacters } from "node:util"
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -26,7 +25,6 @@ import type { ToolUse } from "../../domain/runs/Outcome.ts"
 import { didNothing } from "../../domain/runs/RunRecords.ts"
 import { brief, explain } from "../../domain/Text.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
-import { cannotRun } from "../../domain/waits/Check.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
@@ -34,11 +32,7 @@ import { Jobs } from "../../services/Jobs.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Repositories } from "../../services/Repositories.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
-import { Settings } from "../../services/Settings.ts"
-import { Setups } from "../../services/Setups.ts"
-import { Shell } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
-import { timeLimit } from "../internal/timeLimit.ts"
 import { makeGuards } from "./guard.ts"
 import { Journal } from "./journal.ts"
 import { LedgerFile } from "./ledgerFile.ts"
@@ -48,6 +42,7 @@ import { Project } from "./project.ts"
 import { ProjectFiles } from "./projectFiles.ts"
 import { SharedState } from "./shared.ts"
 import { Undo } from "./undo.ts"
+import { makeVerify } from "./verify.ts"
 
 export interface JobOptions {
   readonly job: MarkerRecord
@@ -106,9 +101,6 @@ export const makeJobStarter = Effect.gen(function* () {
   const jobs = yield* Jobs
   const repositories = yield* Repositories
   const runner = yield* Runner
-  const settings = yield* Settings
-  const setups = yield* Setups
-  const shell = yield* Shell
   const ui = yield* Ui
   const journal = yield* Journal
   const ledgerFile = yield* LedgerFile
@@ -119,6 +111,7 @@ export const makeJobStarter = Effect.gen(function* () {
   const shared = yield* SharedState
   const undo = yield* Undo
   const guardFor = yield* makeGuards
+  const verify = yield* makeVerify
   const { root } = project
 
   const wasSuperseded = Effect.fnUntraced(function* (job: MarkerRecord, edits: ReadonlyArray<FileEdit>) {
@@ -130,24 +123,6 @@ export const makeJobStarter = Effect.gen(function* () {
     if ((text === undefined && flaw) || edits.some(({ after }) => after !== undefined && after === text)) return false
     const hasShell = (yield* project.settings).tools.some((tool) => SHELLS.includes(tool)) && !job.question
     return isSuperseded(job, yield* ledgerFile.current, markers, hasShell)
-  })
-
-  const verify = Effect.fn("markers.verify")(function* (command: string): Effect.fn.Return<Verification> {
-    const { maxRunMinutes } = yield* settings.wakeup
-    yield* panel.show({ activity: `verifying: ${command}` })
-    return yield* shell.run(command, yield* setups.own(root)).pipe(
-      Effect.map(({ exitCode, output }) => ({
-        command,
-        output: stripVTControlCharacters(output),
-        ...(exitCode !== 0 && { failure: `exit ${exitCode}`, isFixable: !cannotRun({ exitCode }) }),
-      })),
-      Effect.catchTag("ShellError", ({ message }) =>
-        Effect.succeed({ command, failure: "it could not start", output: message }),
-      ),
-      timeLimit(maxRunMinutes * MINUTE_MS, () =>
-        Effect.succeed({ command, failure: `it ran out of time, and maxRunMinutes is ${maxRunMinutes}`, output: "" }),
-      ),
-    )
   })
 
   const branchNow = repositories.glance(root).pipe(

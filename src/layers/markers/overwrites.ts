@@ -8,6 +8,7 @@ import type { Marker } from "../../domain/markers/Marker.ts"
 import { explain } from "../../domain/Text.ts"
 import { Repositories } from "../../services/Repositories.ts"
 import { Ui } from "../../services/Ui.ts"
+import { Earlier } from "./earlier.ts"
 import { Journal } from "./journal.ts"
 import { LedgerFile } from "./ledgerFile.ts"
 import { Panel } from "./panel.ts"
@@ -29,6 +30,7 @@ const make = Effect.gen(function* () {
   const project = yield* Project
   const repositories = yield* Repositories
   const ui = yield* Ui
+  const earlier = yield* Earlier
   const journal = yield* Journal
   const ledgerFile = yield* LedgerFile
   const panel = yield* Panel
