@@ -53,6 +53,8 @@ const guardReading = (pi: ExtensionAPI, ask: Ask): void => {
   })
 }
 
+const OPENING = "You are a coding assistant inside pi. Make the changes to one file in a single edit call. Be concise."
+
 const DONE = {
   type: "string",
   description:
@@ -66,6 +68,10 @@ const ok = (text: string) => ({ content: [{ type: "text" as const, text }], deta
 
 export const guardFiles = (pi: ExtensionAPI, ask: Ask, tellDone: (text: string) => void): void => {
   guardReading(pi, ask)
+  // Pi's own opening is mostly about its manual, which the guard does not let a worker read. One of the user's stays.
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    systemPromptOptions.customPrompt ||= OPENING
+  })
 
   let done = ""
   pi.on("message_end", ({ message }) => {

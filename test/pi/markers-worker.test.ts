@@ -25,6 +25,7 @@ test("an edit with done ends the job in one request, and one without does not", 
   project.save("a.ts", "// LLM! go\nstart()\n")
   expect(await cardNumber(pi, 1)).toMatchObject({ tone: "success", text: "Added the call." })
   expect([sandbox.model.requests.length, project.read("a.ts")]).toEqual([1, "go()\nstart()\n"])
+  expect(sandbox.model.requests[0]!.system).not.toContain("Pi documentation")
   await pi.prompt("/llmiterate reply and on")
   expect(sandbox.model.requests[0]!.messages[0]!.text).toContain("The whole file:")
   expect(await cardNumber(pi, 2)).toMatchObject({ text: "Went on." })
