@@ -30,7 +30,7 @@ test("two lines are one request, which a worker carries out, outside the chat", 
     sandbox.model.requests[0]!.tools.map(({ name }) => name)
       .sort()
       .join(),
-  ).toBe("edit,find,grep,ls,read,write")
+  ).toBe("delete,edit,find,grep,ls,read,rename,write")
 })
 
 test("three markers are three jobs, in order, each once, though each edit shifts the next", async ({

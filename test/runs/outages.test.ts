@@ -270,7 +270,7 @@ describe("while a provider is unavailable", () => {
     Effect.gen(function* () {
       const { world, pi } = yield* worldWith({})
       world.scripts.model = (turn) =>
-        /^(LLM )?poison$/m.test(turn.text.split("The file from")[0]!) ? Effect.fail("500 Oops") : ANSWERS(turn)
+        /^(LLM )?poison$/m.test(turn.text.split("The whole file")[0]!) ? Effect.fail("500 Oops") : ANSWERS(turn)
       yield* pi.command("/wakeup now | poison")
       yield* pi.command("/wakeup now | Fine")
       yield* world.type("a.ts", "LLM poison\nf()\nLLM fine\n")

@@ -32,7 +32,8 @@ it.effect("a history that is cut after every write stays the same as one that is
       let [whole, cut] = [EMPTY_HISTORY, EMPTY_HISTORY]
       const writes = only(yield* play(seed), "logged")
       const later = [3, 10, 40].map(
-        (days) => (history: HistoryIndex) => [toForget(history, writes.at(-1)!.wallMs + days * DAY_MS) ?? []].flat(),
+        (days) => (history: HistoryIndex) =>
+          [toForget(history, (writes.at(-1)?.wallMs ?? 0) + days * DAY_MS) ?? []].flat(),
       )
       for (const recordsFor of [
         ...writes.map(

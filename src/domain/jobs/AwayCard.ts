@@ -108,7 +108,7 @@ export const awayCard = (
   const parts = fitting.flat()
   const rest = all.length > shown.length ? `, ${all.length - shown.length} not shown` : ""
   const open = openProposals(history).length
-  const next = open > 0 ? `${open} to keep or discard in /wakeup inbox` : "/wakeup inbox"
+  const next = open > 0 ? `${open} not in your files yet, to keep or discard in /wakeup inbox` : "/wakeup inbox"
   const card: Card = {
     title: "While you were away",
     tone: all.some((job) => rank(job) < 2) ? "warning" : "accent",

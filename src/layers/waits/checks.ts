@@ -142,6 +142,14 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return (yield* findingOf(entry, check, isSure)) ?? timeout
   })
 
+  /** Two Pis may check one slot at once, and the baseline must be that of the result that counts. */
+  const recordResult = Effect.fnUntraced(function* (entry: WaitingEntry, check: Look, isSure: boolean) {
+    if (checkKindOf(entry.wait)?.hasBaseline) yield* store.holdBaseline(entry.index)
+    const result = yield* resultOf(entry, check, isSure)
+    if (result && result !== LOOK_AGAIN) yield* historyFile.append([waitedRecord(entry, check.atMs, result)])
+    return result
+  }, Effect.scoped)
+
   /** The look that counts, and its result. The task stays busy meanwhile, so the timer's Pi stays for it. */
   const settle = Effect.fnUntraced(function* (
     entry: WaitingEntry,
@@ -152,7 +160,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     let check = first
     let isSure = false
     for (let looks = 1; ; looks++) {
-      const result = cannotRun(check) ? undefined : yield* retry(resultOf(entry, check, isSure))
+      const result = cannotRun(check) ? undefined : yield* retry(recordResult(entry, check, isSure))
       if (result !== LOOK_AGAIN) return { check, result }
       yield* Effect.sleep(LOOK_AGAIN_MS)
       const again: Check = yield* makeCheck(entry, yield* setupNow, check)
@@ -184,7 +192,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
         const { check, result } = yield* settle(entry, first, setupNow, retry)
         const { atMs } = check
         if (cannotRun(check)) return { _tag: "Broken", reason: cannotRunReason(entry.index, check) }
-        if (result) return yield* Effect.as(historyFile.append([waitedRecord(entry, atMs, result)]), undefined)
+        if (result) return undefined
         if (entry.rule) return { _tag: "Pass", atMs }
         // The timer leaves at the pause. After a mere trial, no such run would ever make a check.
         if (check !== last) yield* onPause

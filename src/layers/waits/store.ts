@@ -17,6 +17,7 @@ import { Baseline } from "../../domain/waits/Baseline.ts"
 import { LastCheck } from "../../domain/waits/Check.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
+import { Lock } from "../../services/Lock.ts"
 import { Problems } from "../../services/Problems.ts"
 import { WaitFileError } from "../../services/Waits.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
@@ -24,6 +25,7 @@ import { bestEffort } from "../internal/bestEffort.ts"
 
 const MAX_LOG_BYTES = 10 * 1024 * 1024
 const LOG_END_BYTES = 8000
+const HOLD_WAIT_MS = 5000
 
 const CheckFile = Schema.fromJsonString(LastCheck)
 const BaselineFile = Schema.fromJsonString(Baseline)
@@ -33,6 +35,7 @@ export const makeWaitStore = Effect.gen(function* () {
   const { join } = yield* Path.Path
   const { agentDir } = yield* Environment
   const files = yield* Files
+  const lock = yield* Lock
   const problems = yield* Problems
   const [states, logs] = [join(agentDir, "wakeup", "waits"), join(agentDir, "wakeup", "logs")]
   const checkPath = (index: number): string => join(states, `${index}.check.json`)
@@ -64,6 +67,13 @@ export const makeWaitStore = Effect.gen(function* () {
       Effect.andThen(
         files.writeAtomically(baselinePath(index), Buffer.from(Schema.encodeSync(BaselineFile)(baseline))),
       ),
+      Effect.mapError((cause) => new WaitFileError({ path: states, cause })),
+    )
+
+  /** Keeps other Pis off the baseline until the scope closes. One that is frozen with it is not waited for. */
+  const holdBaseline = (index: number): Effect.Effect<void, WaitFileError, Scope.Scope> =>
+    lock.acquire(join(states, `${index}.lock`)).pipe(
+      Effect.timeoutOption(HOLD_WAIT_MS),
       Effect.mapError((cause) => new WaitFileError({ path: states, cause })),
     )
 
@@ -134,7 +144,7 @@ export const makeWaitStore = Effect.gen(function* () {
     }
   }, Effect.catch(showLogFault))
 
-  return { readCheck, writeCheck, readBaseline, writeBaseline, logPath, openLog, readLogEnd, sweep }
+  return { readCheck, writeCheck, readBaseline, writeBaseline, holdBaseline, logPath, openLog, readLogEnd, sweep }
 })
 
 export type WaitStore = Effect.Success<typeof makeWaitStore>
