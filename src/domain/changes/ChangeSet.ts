@@ -67,7 +67,7 @@ export const isRealChange = ({ before, after }: StoredChange): boolean => !isSam
 export const inverted = (changes: ChangeSet): ChangeSet =>
   changes.map((change) => ({ ...change, before: change.after, after: change.before })).reverse()
 
-export const filesOf = (changes: ReadonlyArray<StoredChange>): Array<string> => [
+export const filesOf = (changes: ReadonlyArray<Pick<StoredChange, "file">>): Array<string> => [
   ...new Set(changes.map(({ file }) => file)),
 ]
 

@@ -1,4 +1,5 @@
 // A marker's job: when it is superseded, and what becomes of the marker.
+import { filesOf } from "../changes/ChangeSet.ts"
 import type { JobReport } from "../jobs/JobCard.ts"
 import type { Step } from "../jobs/NextStep.ts"
 import { detailOf, type Outcome } from "../runs/Outcome.ts"
@@ -25,8 +26,6 @@ export const inStyleOf = (old: string, text: string): string => {
   const bom = old.startsWith("\ufeff") && !text.startsWith("\ufeff") ? "\ufeff" : ""
   return bom + (old.includes("\r\n") && !/(?<!\r)\n/.test(old) ? text.replace(/\r?\n/g, "\r\n") : text)
 }
-
-const fileNames = (edits: ReadonlyArray<FileEdit>): Array<string> => [...new Set(edits.map(({ file }) => file))]
 
 /** Whether the user has changed or removed a running job's marker. `markers` are those in its file now. */
 export const isSuperseded = (
@@ -156,7 +155,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     const tries = outcome._tag === "Delayed" && step._tag === "Wait" ? step.failures : job.tries
     const retry = { ...again, ...QUEUED, hold: undefined, isRetry: job.isRetry || hadBegun, tries, job: jobId }
     const others = before.entries.filter(({ id }) => id !== again.id && id !== job.id)
-    const staying = diff ? `, but for those in ${fileNames(edits).join(", ")}, which were saved over` : ""
+    const staying = diff ? `, but for those in ${filesOf(edits).join(", ")}, which were saved over` : ""
     const notice = `The job for ${fileAndLine(job)} was cut off: ${detailOf(outcome)}\nIt will start afresh. Its edits are taken back${staying}.`
     // An outage is told once for all, and not for each try that it turns away.
     return {
@@ -183,7 +182,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
       isAnswered ? detailOf(outcome)?.trim() : reason,
       cancellation === "superseded" && diff && "Its edits are taken back, but for these, which you have changed since.",
       isAnswered && verified && verificationText(verified),
-      end.savedOver.length > 0 && `${fileNames(end.savedOver).join(", ")} was saved over some of its edits.`,
+      end.savedOver.length > 0 && `${filesOf(end.savedOver).join(", ")} was saved over some of its edits.`,
       stays && "The marker is still there.",
       isPutOff(end) && "It is not tried again: its marker could not be put back.",
     ]
@@ -205,7 +204,7 @@ export const afterJob = (before: Ledger, end: JobEnd): { readonly ledger: Ledger
     status === "cancelled" || status === "skipped" || (status === "failed" && (isAnswered || isPutOff(end)))
       ? status
       : undefined
-  const changes = { files: fileNames(edits), diff }
+  const changes = { files: filesOf(edits), diff }
   return {
     ledger,
     news: {

@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type FileEdit, lostPart, withoutLost } from "../../domain/markers/Edits.ts"
-import { fileAndLine } from "../../domain/markers/Ledger.ts"
+import { fileAndLine, withStatus } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { explain } from "../../domain/Text.ts"
 import { Repositories } from "../../services/Repositories.ts"
@@ -69,7 +69,7 @@ const make = Effect.gen(function* () {
       if (!left || !text || text === left.text) return
       files.delete(file)
       // While a job runs, this may be the work of its `verify`, which shows nothing of what the editor has loaded.
-      if ((yield* ledgerFile.current).entries.some(({ status }) => status === "running")) {
+      if (withStatus(yield* ledgerFile.current, "running").length > 0) {
         files.set(file, left)
         wrote(file, text)
       }

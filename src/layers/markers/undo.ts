@@ -2,9 +2,10 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { filesOf } from "../../domain/changes/ChangeSet.ts"
 import type { AtOverlap } from "../../domain/changes/MergeText.ts"
 import { backwards, type FileEdit, isAsBefore } from "../../domain/markers/Edits.ts"
-import { atPlace, fileAndLine, type MarkerRecord, withState } from "../../domain/markers/Ledger.ts"
+import { atPlace, fileAndLine, type MarkerRecord, withState, withStatus } from "../../domain/markers/Ledger.ts"
 import { brief } from "../../domain/Text.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Journal, type Journalled } from "./journal.ts"
@@ -22,8 +23,7 @@ interface Tried {
 const UNDONE = "undone"
 const RUNNING = "A job is running. Wait for it, or end it with /llmiterate cancel."
 
-const filesIn = (edits: ReadonlyArray<FileEdit>): string =>
-  [...new Set(edits.map(({ file }) => file))].sort().join(", ")
+const filesIn = (edits: ReadonlyArray<FileEdit>): string => filesOf(edits).sort().join(", ")
 
 const noneAt = (place: string, verb: string, jobs: ReadonlyArray<Journalled>): string =>
   `No job at ${brief(place)} can be ${verb}. Try ${[...new Set(jobs.map(fileAndLine).reverse())].join(", ")}.`
@@ -100,8 +100,8 @@ const make = Effect.gen(function* () {
   ) {
     // A job can start while the question is open.
     const unlessRunning = Effect.fnUntraced(function* (how: AtOverlap): Effect.fn.Return<Tried, Error> {
-      const { entries } = yield* ledgerFile.current
-      return entries.some(({ status }) => status === "running") ? { answer: RUNNING } : yield* attempt(how)
+      const isRunning = withStatus(yield* ledgerFile.current, "running").length > 0
+      return isRunning ? { answer: RUNNING } : yield* attempt(how)
     }, ledgerFile.exclusive)
     const { answer, overlap } = yield* unlessRunning("stay")
     if (overlap === undefined) return answer
