@@ -50,11 +50,14 @@ describe.skipIf(process.platform === "win32")("a command", () => {
         const onOutput = (bytes: Uint8Array) =>
           bytes.length > 0 ? Effect.asVoid(Deferred.succeed(printed, String(bytes).trim())) : Effect.void
         const command = `perl -e '$SIG{TERM} = "IGNORE"; setpgrp; syswrite STDOUT, $$; sleep 600'; true`
-        const running = yield* Effect.forkChild(runIn({ shell, args: ["-c"] }, command, { folder }, { onOutput }))
+        // In bash the watchdog is slow to greet, as on a busy machine.
+        const variables = { ...process.env, "BASH_FUNC_echo%%": '() { sleep 0.2; builtin echo "$@"; }' }
+        const run = runIn({ shell, args: ["-c"] }, command, { folder, variables }, { onOutput })
+        const running = yield* Effect.forkChild(run)
         const pid = yield* Deferred.await(printed)
         expect(isAlive(pid)).toBe(true)
         yield* Fiber.interrupt(running)
-        yield* Effect.promise(() => expect.poll(() => isAlive(pid), { timeout: 10_000 }).toBe(false))
+        yield* Effect.promise(() => expect.poll(() => isAlive(pid)).toBe(false))
       }).pipe(Effect.provide(machine)),
   )
 })

@@ -11,9 +11,10 @@ const END_ALL = `${TREE}; pkill -TERM -s 0 || { set -- $(tree $$); kill -TERM "$
 
 /**
  * Waits on a pipe from Pi, which closes even on `kill -9`, and then ends its own process group: at once if Pi has
- * written a line to say that the command is over. It first greets Pi, and stays away if a wrapper has closed the pipe.
+ * written a line to say that the command is over. It stays away if a wrapper has closed the pipe. It greets Pi before the
+ * command begins, since a Pi that has had no greeting ends the group itself, and would miss what has left the group.
  */
-const WATCHDOG = `( echo >&3 && (trap '' TERM; read -r _ <&3 || { ${END_ALL}; }; kill -KILL 0) & ) >/dev/null 2>&1; exec 3<&-`
+const WATCHDOG = `( echo >&3 || exit; (trap '' TERM; read -r _ <&3 || { ${END_ALL}; }; kill -KILL 0) & ) >/dev/null 2>&1; exec 3<&-`
 
 export interface ScriptOptions {
   readonly prefix: string | undefined
