@@ -117,7 +117,7 @@ describe("reply", () => {
       const { world, pi } = yield* checked([])
       expect(yield* pi.command("/llmiterate reply hello")).toBe("There is no job to reply to.")
       yield* world.type("a.ts", "LLM go\n")
-      yield* pi.quit
+      yield* Effect.andThen(pi.quit, world.quiet)
       const next = yield* world.startPi()
       yield* next.command(`/llmiterate reply "no", throw a "TypeError"`)
       expect(world.deliveries[1]).toMatchObject({

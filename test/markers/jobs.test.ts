@@ -149,6 +149,7 @@ it.effect("a whole file is written only if the model has seen all that is in it"
     })
     yield* world.startPi()
     yield* world.type("a.ts", "LLM go")
+    yield* world.quiet
     expect(results).toEqual([expect.stringContaining("read it first"), expect.stringContaining("saved it meanwhile")])
     expect(yield* Effect.forEach(["unread.ts", "saved.ts", "read.ts"], world.text)).toEqual(["a", "mine", "new"])
   }),

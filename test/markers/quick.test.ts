@@ -17,6 +17,26 @@ it.effect("a marker runs after its own quiet time, while autosave goes on elsewh
   }),
 )
 
+it.effect("a job's edit waits for a pause in the typing, and its next edit does not wait for its first", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    world.scripts.model = (turn) =>
+      Effect.andThen(
+        world.edit(turn, "a.ts", (text) => text.replace("f()", "g()")),
+        world.oblige(turn),
+      )
+    yield* world.startPi()
+    const typed = (keys: number) => `// LLM! go\nf()\n\n${"x".repeat(keys)}\n`
+    for (let keys = 1; keys <= 10; keys++) {
+      yield* world.save("a.ts", typed(keys))
+      yield* world.advance("2900 millis")
+      expect(yield* world.text("a.ts")).toBe(typed(keys))
+    }
+    yield* world.advance("100 millis")
+    expect(yield* world.text("a.ts")).toBe("did(go)\ng()\n\nxxxxxxxxxx\n")
+  }),
+)
+
 describe("a marker that looks finished", () => {
   const saved = Effect.fnUntraced(function* (line: string, settings = {}) {
     const world = yield* markerWorld(settings)
@@ -71,14 +91,14 @@ describe("a marker that looks finished", () => {
     }),
   )
 
-  it.effect("keeps its head start and its quiet time if the file is read in the middle of a save", () =>
+  it.effect("keeps its head start if the file is read in the middle of a save", () =>
     Effect.gen(function* () {
       const { world } = yield* saved("// LLM! go.")
       yield* world.advance("1 second")
       yield* world.save("a.ts", "")
       yield* world.advance("50 millis")
       yield* world.save("a.ts", "// LLM! go.\n")
-      yield* world.advance("2 seconds")
+      yield* world.quiet
       expect([world.jobs(), yield* world.text("a.ts")]).toEqual([["go."], "did(go.)\n"])
     }),
   )

@@ -37,6 +37,29 @@ it.effect.each(["after the job", "during verify"])("a buffer with only the first
   }),
 )
 
+it.effect("undo on another branch leaves the job to be undone on its own", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "a.ts": "mid()\n" })
+    const checkOut = (branch: string, text: string) => {
+      world.git.repositories.set(APP, { branch })
+      return world.type("a.ts", text)
+    }
+    const pi = yield* world.startPi()
+    world.scripts.model = (turn) =>
+      Effect.as(
+        world.edit(turn, "a.ts", () => "centre()\n"),
+        "Done.",
+      )
+    world.git.repositories.set(APP, { branch: "feature" })
+    yield* world.type("b.ts", "// LLM! rename it\n")
+    yield* checkOut("main", "mid()\n")
+    expect(yield* pi.command("/llmiterate undo")).toContain("ran on the branch feature")
+    yield* checkOut("feature", "centre()\n")
+    yield* pi.command("/llmiterate undo")
+    expect(yield* world.text("a.ts")).toBe("mid()\n")
+  }),
+)
+
 it.effect("an edit that changes only a sign is saved over", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld({}, { "b.ts": "while (i < n)\nend()\n" })

@@ -82,20 +82,22 @@ test("with no autoread, a save over a rename in three files is told of, and redo
 test("with autosave and autoread, a finished sentence that goes on is one job, and a reply to a question edits", async ({
   sandbox,
 }) => {
-  const { pi, vim, read, until, holds, jobs, replies } = await desk(sandbox, [...AUTOREAD, AUTOSAVE], {
+  const { pi, vim, until, holds, jobs, replies } = await desk(sandbox, [...AUTOREAD, AUTOSAVE], {
     debounceMs: 3000,
   })
   sandbox.model.script = async (request) => {
     const { text } = requestOf(request)
     if (text !== "Use console.log") return never
-    // A write between two keys would make vim ask, and take the next keys for its answer.
-    await until(() => read("a.ts").endsWith("mine()\n"))
     return { calls: [edit("a.ts", `// LLM! ${text}`, `did("${text}")`, "Logged it.")] }
   }
   await vim.press("o// LLM! Use console.")
   await until(() => jobs().length === 1)
   for (const key of "log") await vim.press(key)
-  await vim.press("Escape", "Gomine()", "Escape")
+  await vim.press("Escape", "Gomine()")
+  // A write between two of these keys would make vim ask, and take the next keys for its answer.
+  while (jobs().length < 2) await vim.press("x", "BSpace")
+  for (let keys = 0; keys < 50; keys++) await vim.press("x", "BSpace")
+  await vim.press("Escape")
   await vim.waitForText(`did("Use console.log")`)
   expect(jobs()).toEqual(["Use console.", "Use console.log"])
 

@@ -17,6 +17,7 @@ import { type Access, makeBounds, SECRET } from "./bounds.ts"
 import type { Recorder } from "./journal.ts"
 import { LedgerFile } from "./ledgerFile.ts"
 import { Overwrites } from "./overwrites.ts"
+import { makePauses } from "./pauses.ts"
 import { Project } from "./project.ts"
 import { ProjectFiles } from "./projectFiles.ts"
 import { SharedState } from "./shared.ts"
@@ -57,6 +58,7 @@ export const makeGuards = Effect.gen(function* () {
   const shared = yield* SharedState
   const { root } = project
   const { objections, isFolder } = yield* makeBounds(root)
+  const inPause = yield* makePauses
 
   const denying = <A>(work: Effect.Effect<A, Error>, path: string): Effect.Effect<A, Denied> =>
     Effect.mapError(work, (error) => (Schema.is(Denied)(error) ? error : new Denied({ path, reason: explain(error) })))
@@ -139,7 +141,7 @@ export const makeGuards = Effect.gen(function* () {
     }, Effect.scoped)
 
     const whenQuiet = (work: Effect.Effect<void, Error>, path: string): Effect.Effect<void, Denied> =>
-      Effect.andThen(quiet, denying(ledgerFile.exclusive(Effect.uninterruptible(work)), path))
+      Effect.andThen(quiet, denying(inPause(path, ledgerFile.exclusive(Effect.uninterruptible(work))), path))
 
     /** Makes what `verify` has done to the job's files a part of the job. */
     const takeInVerify = Effect.gen(function* () {

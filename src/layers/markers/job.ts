@@ -30,7 +30,6 @@ import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Jobs } from "../../services/Jobs.ts"
 import { PiHost } from "../../services/PiHost.ts"
-import { Repositories } from "../../services/Repositories.ts"
 import { type Claim, type RunEnd, Runner } from "../../services/Runner.ts"
 import { Ui } from "../../services/Ui.ts"
 import { makeGuards } from "./guard.ts"
@@ -99,7 +98,6 @@ export const makeJobStarter = Effect.gen(function* () {
   const historyFile = yield* History
   const host = yield* PiHost
   const jobs = yield* Jobs
-  const repositories = yield* Repositories
   const runner = yield* Runner
   const ui = yield* Ui
   const journal = yield* Journal
@@ -125,11 +123,6 @@ export const makeJobStarter = Effect.gen(function* () {
     return isSuperseded(job, yield* ledgerFile.current, markers, hasShell)
   })
 
-  const branchNow = repositories.glance(root).pipe(
-    Effect.map((glance) => glance?.branch),
-    Effect.catch((error) => Effect.as(panel.report(`Cannot tell the branch: ${explain(error)}`), undefined)),
-  )
-
   const cannotRecord = (error: Error): Effect.Effect<void> =>
     panel.report(`Cannot record a job's edits: ${explain(error)}`)
 
@@ -148,14 +141,14 @@ export const makeJobStarter = Effect.gen(function* () {
     stop,
   }: JobOptions): RunningJob => {
     let began: { readonly branch: string | undefined } | undefined
-    const hasLeftBranch = Effect.map(branchNow, (branch) => began !== undefined && branch !== began.branch)
+    const hasLeftBranch = Effect.map(projectFiles.branch, (branch) => began !== undefined && branch !== began.branch)
     const cancel = (why: Cancellation): Effect.Effect<boolean> => Deferred.succeed(cancelled, why)
     const cancelIfSuperseded: RunningJob["cancelIfSuperseded"] = Effect.gen(function* () {
       if (yield* hasLeftBranch) return yield* Effect.as(cancel("branch"), CANCELLED.branch)
       if (!(yield* wasSuperseded(job, edits()))) return undefined
       return yield* Effect.as(cancel("superseded"), CANCELLED.superseded)
     })
-    const recorder = journal.recorderFor(job)
+    const recorder = journal.recorderFor(job, () => began?.branch)
     const whyBarred = job.question ? Effect.succeed("a question changes nothing") : cancelIfSuperseded
     // A job that is not wanted is being ended.
     const quiet = Effect.flatMap(isWanted, (isSo) => (isSo ? Effect.void : Effect.never))
@@ -168,7 +161,7 @@ export const makeJobStarter = Effect.gen(function* () {
     const prepare = Effect.gen(function* () {
       // Otherwise the next Pi would not know that it ran, and would run it again if an editor's undo brought it back.
       if (!(yield* ledgerFile.isSaved)) return yield* notStarted("the ledger cannot be saved")
-      began = { branch: yield* branchNow }
+      began = { branch: yield* projectFiles.branch }
       if (job.replyTo) {
         const isThere = yield* folders.isConversation(conversation)
         return isThere

@@ -1,5 +1,4 @@
 // Keeps the edits of the last few jobs on disk, one file for each job, so that they can be undone and redone after a restart.
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
@@ -24,7 +23,8 @@ const JournalEntry = Schema.Struct({
   /** Where its marker was when it began, as its card has it. */
   file: Schema.String,
   line: Schema.Int,
-  wroteMs: Schema.Finite,
+  /** What was checked out when it ran. */
+  branch: Schema.optional(Schema.String),
   edits: Schema.Array(FileEdit),
   isUndone: Schema.optional(Schema.Boolean),
   /** What puts back all that was taken back or saved over. */
@@ -94,7 +94,7 @@ const make = Effect.gen(function* () {
     // 0.1.0 kept only the last job's edits, and not where its marker was.
     if (!(yield* fs.exists(state.oldUndo))) return jobs
     const edits = (yield* decodeOrReport(state.oldUndo, Schema.Array(FileEdit))) ?? []
-    const old = edits.slice(0, 1).map(({ file }) => ({ number: nextNumber(jobs), file, line: 1, wroteMs: 0 }))
+    const old = edits.slice(0, 1).map(({ file }) => ({ number: nextNumber(jobs), file, line: 1 }))
     for (const job of old) yield* store(job, edits)
     yield* fs.remove(state.oldUndo, { force: true })
     return [...jobs, ...old]
@@ -136,11 +136,11 @@ const make = Effect.gen(function* () {
     return yield* Effect.as(write(job, edits, [...redo, ...lost]), job)
   })
 
-  const recorderFor = ({ id, file, line }: MarkerRecord): Recorder => {
+  const recorderFor = ({ id, file, line }: MarkerRecord, branch: () => string | undefined): Recorder => {
     let number: number | undefined
     const entry = Effect.gen(function* () {
       number ??= nextNumber(yield* jobs)
-      return { number, id, file, line, wroteMs: yield* Clock.currentTimeMillis }
+      return { number, id, file, line, branch: branch() }
     })
     return {
       number: Effect.map(entry, (job) => job.number),

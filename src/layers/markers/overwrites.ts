@@ -6,13 +6,11 @@ import { type FileEdit, lostPart, withoutLost } from "../../domain/markers/Edits
 import { fileAndLine, withStatus } from "../../domain/markers/Ledger.ts"
 import type { Marker } from "../../domain/markers/Marker.ts"
 import { explain } from "../../domain/Text.ts"
-import { Repositories } from "../../services/Repositories.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Earlier } from "./earlier.ts"
 import { Journal } from "./journal.ts"
 import { LedgerFile } from "./ledgerFile.ts"
 import { Panel } from "./panel.ts"
-import { Project } from "./project.ts"
 import { ProjectFiles } from "./projectFiles.ts"
 
 /** An edit that the user's editor may not have loaded. */
@@ -27,8 +25,6 @@ interface Unloaded {
 const MAX_FILES = 100
 
 const make = Effect.gen(function* () {
-  const project = yield* Project
-  const repositories = yield* Repositories
   const ui = yield* Ui
   const earlier = yield* Earlier
   const journal = yield* Journal
@@ -38,18 +34,12 @@ const make = Effect.gen(function* () {
   /** Each file as we left it. The user's next save settles it: what goes after that, they have removed themselves. */
   const files = new Map<string, { readonly text: string | undefined; readonly edits: ReadonlyArray<Unloaded> }>()
 
-  // A job shows this fault itself.
-  const branchNow = repositories.glance(project.root).pipe(
-    Effect.map((glance) => glance?.branch),
-    Effect.orElseSucceed(() => undefined),
-  )
-
   /** Whether git has put another branch's text there, which loses nothing. In doubt, the user is told. */
   const isCheckedOut = Effect.fnUntraced(
     function* (file: string, text: string, lost: ReadonlyArray<Unloaded>) {
       const { versions } = yield* earlier.provenance(file)
       // Git names the new branch after it has written the files, so this is asked last.
-      const branch = yield* branchNow
+      const branch = yield* projectFiles.branch
       return versions.includes(text) && lost.every((one) => one.branch !== branch)
     },
     Effect.orElseSucceed(() => false),
@@ -96,7 +86,7 @@ const make = Effect.gen(function* () {
     edits: ReadonlyArray<FileEdit>,
   ) {
     const lost: Array<FileEdit> = []
-    const branch = yield* branchNow
+    const branch = yield* projectFiles.branch
     for (const [file, own] of Map.groupBy(edits, (edit) => edit.file)) {
       const { text } = yield* projectFiles.read(file)
       // A save that we have yet to hear of may have overwritten earlier jobs too.

@@ -6,8 +6,11 @@ import * as Path from "effect/Path"
 import { type Before, typedWithMarker } from "../../domain/markers/Classify.ts"
 import { type Ledger, type MarkerRecord, recordsIn, trackMarkers } from "../../domain/markers/Ledger.ts"
 import { parseMarkers } from "../../domain/markers/Marker.ts"
+import { explain } from "../../domain/Text.ts"
+import { Repositories } from "../../services/Repositories.ts"
 import { Earlier } from "./earlier.ts"
 import { LedgerFile } from "./ledgerFile.ts"
+import { Panel } from "./panel.ts"
 import { Project } from "./project.ts"
 import { SharedState } from "./shared.ts"
 import { makeSources, type Source } from "./sources.ts"
@@ -16,8 +19,10 @@ const UNKNOWN: Before = { _tag: "Unknown" }
 
 const make = Effect.gen(function* () {
   const { join } = yield* Path.Path
+  const repositories = yield* Repositories
   const earlier = yield* Earlier
   const ledgerFile = yield* LedgerFile
+  const panel = yield* Panel
   const { root, settings } = yield* Project
   const shared = yield* SharedState
   const sources = yield* makeSources
@@ -51,10 +56,16 @@ const make = Effect.gen(function* () {
     return source
   })
 
+  /** The branch that is checked out, if any is. */
+  const branch = repositories.glance(root).pipe(
+    Effect.map((glance) => glance?.branch),
+    Effect.catch((error) => Effect.as(panel.report(`Cannot tell the branch: ${explain(error)}`), undefined)),
+  )
+
   const replace = (file: string, expected: string | undefined, text: string) =>
     sources.replace(join(root, file), expected, text)
 
-  return { read, track, replace }
+  return { read, track, branch, replace }
 })
 
 export class ProjectFiles extends Context.Service<ProjectFiles>()("pi-rouse/markers/ProjectFiles", { make }) {}

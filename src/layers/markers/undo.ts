@@ -69,6 +69,9 @@ const make = Effect.gen(function* () {
     const { made, obstacles, isOverlap } = yield* land(backwards(edits), how, "undo", keep)
     const cause = `later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}`
     if (obstacles.length > 0) return { answer: `Nothing was undone: ${cause}.`, ...(isOverlap && { overlap: cause }) }
+    // Its edits are still on its own branch, where it can be undone later.
+    if (made.length === 0 && job.branch !== undefined && job.branch !== (yield* projectFiles.branch))
+      return { answer: `Nothing was undone: the job at ${fileAndLine(job)} ran on the branch ${job.branch}.` }
     yield* journal.write({ ...job, isUndone: true }, edits, [...backwards(made), ...redo])
     const record = yield* recordOf(job)
     if (record && !record.present) yield* setReason(record, UNDONE)
