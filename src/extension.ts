@@ -23,7 +23,7 @@ import type { CommandName } from "./services/Commands.ts"
 
 // Every request pays for these words, so each must earn its place. docs/performance.md has the count.
 const DESCRIPTION = `Prompt yourself later; never sleep or poll.
-schedule: input <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 3pm, every 30m [from now], every weekday 9am, every other fri 9am, cron; local, or add IANA zone.
+schedule: input <when> | <standalone prompt>. when: now, in 10m, 14:30, friday 9am (never next), jan 5 3pm, every 30m [from 9am], every weekday 9am, every other fri 9am, cron; local, or add IANA zone.
 One shell wait may start at when: after awaits a long command or entry #N; if polls until exit 0; watch polls for new output. It fires once; to monitor, repeat it.
 times: max runs. until: ends a repeat, kills a wait (else 24h). late: skip if this late (1h). background: out of chat, on model (provider/id). budget: max $/job.
 change: edit index; +1h shifts, none clears. check: time, entries. done, cancel, pause [until], resume: by index`
