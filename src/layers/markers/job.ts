@@ -4,9 +4,9 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { nextStep } from "../../domain/jobs/NextStep.ts"
+import { afterJob } from "../../domain/markers/AfterJob.ts"
 import { type FileEdit, withoutLost } from "../../domain/markers/Edits.ts"
 import {
-  afterJob,
   type Cancellation,
   CANCELLED,
   isPutOff,
