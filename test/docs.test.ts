@@ -4,11 +4,16 @@ import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
 import { wakeupDefaults } from "../src/domain/Settings.ts"
+import { MARKER_VERBS } from "../src/domain/markers/Command.ts"
+import { markerConfig, readMarkerSection } from "../src/domain/markers/Settings.ts"
+import { OPTION_NAMES } from "../src/domain/plan/Options.ts"
 import { parsePlan } from "../src/domain/plan/Plan.ts"
 import { parseWhen } from "../src/domain/plan/When.ts"
+import { Ending } from "../src/domain/runs/RunRecords.ts"
+import { WAKEUP_VERBS } from "../src/domain/wakeups/requests/Request.ts"
 import { AGENT_DIR, makeHarness, PLAN } from "../src/testing/index.ts"
 
-const pages = [...globSync("*.md"), ...globSync("docs/*.md")].map((file) => ({
+const pages = [...globSync("*.md"), ...globSync("docs/*.md"), ...globSync("src/**/*.md")].map((file) => ({
   file,
   text: readFileSync(file, "utf8").replaceAll("\r\n", "\n"),
 }))
@@ -21,6 +26,14 @@ const blocks = (language: string) =>
 
 const spans = (text: string) =>
   [...text.matchAll(/(?<!`)`([^`\n]+)`(?!`)/g)].map(([, span]) => span!.replaceAll("\\|", "|"))
+
+const textOf = (page: string) => pages.find(({ file }) => file === join("docs", page))!.text
+
+/** A page's table of settings, as each key and the cell with its default. */
+const defaultsIn = (page: string): Record<string, string> => {
+  const table = /^\| Key \| Default .*\n.*\n((?:\|.*\n)+)/m.exec(textOf(page))![1]!
+  return Object.fromEntries([...table.matchAll(/^\| `(\w+)` \| (.*?) \|/gm)].map(([, key, cell]) => [key, cell]))
+}
 
 /** A Pi with entry 0 open. */
 const withEntry = Effect.gen(function* () {
@@ -89,15 +102,47 @@ describe("the manual", () => {
   )
 
   it("accepts and refuses the times that it says it does", () => {
-    const table = /## Saying when\n\n([^]*?)\n\n/.exec(readFileSync("docs/wakeups.md", "utf8"))![1]!
+    const table = /## Saying when\n\n([^]*?)\n\n/.exec(textOf("wakeups.md"))![1]!
     for (const row of table.split("\n")) {
       for (const when of spans(row))
         expect(Result.isFailure(parseWhen(when, moment)), when).toBe(row.startsWith("| Refused"))
     }
   })
 
-  it("gives the real defaults, and only scripts that exist", () => {
-    expect(blocks("json").map((block) => JSON.parse(block).wakeup)).toContainEqual(wakeupDefaults)
+  it("gives every setting of wake-ups with its real default", () => {
+    const cells = Object.entries(wakeupDefaults).map(([key, value]) => [
+      key,
+      value === undefined ? "none" : `\`${JSON.stringify(value)}\``,
+    ])
+    expect(defaultsIn("settings.md")).toEqual(Object.fromEntries(cells))
+  })
+
+  it("gives every setting of markers with its real default", () => {
+    const { settings } = markerConfig(readMarkerSection({}))
+    const { exclude, tools, model, verify, ...asJson } = defaultsIn("markers.md")
+    expect([model, verify]).toEqual(["the chat's", "none"])
+    expect({
+      ...Object.fromEntries(Object.entries(asJson).map(([key, cell]) => [key, JSON.parse(spans(cell)[0]!)])),
+      exclude: spans(exclude!).map((folder) => `**/${folder}/**`),
+      tools: spans(tools!),
+      model: undefined,
+      verify: "",
+    }).toEqual(settings)
+  })
+
+  it("names every command, option and ending", () => {
+    const missing = (names: ReadonlyArray<string>, ...files: Array<string>) => {
+      const typed = files.flatMap((file) => spans(textOf(file)))
+      const firstWords = new Set(typed.map((span) => span.replace(/^\/wakeup /, "").split(" ")[0]))
+      return names.filter((name) => !firstWords.has(name))
+    }
+    expect(missing(Object.keys(WAKEUP_VERBS), "guide.md", "wakeups.md", "proposals.md", "away.md")).toEqual([])
+    expect(missing(Object.keys(MARKER_VERBS), "markers.md")).toEqual([])
+    expect(missing(OPTION_NAMES, "wakeups.md")).toEqual([])
+    expect(missing(Ending.literals, "away.md")).toEqual([])
+  })
+
+  it("names only scripts that exist", () => {
     const named = pages.flatMap(({ text }) => [...text.matchAll(/npm run ([\w:]+)/g)].map(([, name]) => name))
     expect(Object.keys(JSON.parse(readFileSync("package.json", "utf8")).scripts)).toEqual(expect.arrayContaining(named))
   })
