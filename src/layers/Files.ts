@@ -20,6 +20,22 @@ export const orMissing = <A, R>(
     () => Effect.undefined,
   )
 
+/** What one of our own files holds, or `undefined` if it is missing or damaged. */
+export const readDecoded = <A>(
+  fs: FileSystem.FileSystem,
+  schema: Schema.Codec<A, string>,
+  path: string,
+): Effect.Effect<A | undefined, PlatformError> =>
+  Effect.map(orMissing(fs.readFileString(path)), (text) =>
+    Option.getOrUndefined(Schema.decodeUnknownOption(schema)(text)),
+  )
+
+/** Gives a new file the owner of the one that it replaces. Only root may, and in a container Pi often runs as root. */
+export const keepOwner = (fs: FileSystem.FileSystem, path: string, old: FileSystem.File.Info): Effect.Effect<void> => {
+  const owner = Option.all([old.uid, old.gid])
+  return Option.isSome(owner) ? bestEffort(fs.chown(path, ...owner.value)) : Effect.void
+}
+
 /** Retries twice, for a read that no later event will repeat. */
 export const RETRY_TWICE = { times: 2, while: (error: PlatformError): boolean => error.reason._tag !== "NotFound" }
 
@@ -36,7 +52,7 @@ export const bornMs = (info: FileSystem.File.Info): number => Option.getOrUndefi
 export const stampOf = (info: FileSystem.File.Info | undefined): string =>
   info ? `${Option.getOrUndefined(info.ino)} ${info.size} ${info.mode} ${modifiedMs(info)}` : "missing"
 
-export const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
+const sameBytes = (a: Uint8Array | undefined, b: Uint8Array | undefined): boolean =>
   a === undefined || b === undefined ? a === b : Buffer.compare(a, b) === 0
 
 /** `path` as the ledger and globs name it: from `root`, with `/` on every system. */
@@ -77,35 +93,43 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
     return target
   })
 
-  /** Runs `land` on a flushed private copy of `bytes` beside `path`, then flushes the folder. */
+  /** Writes and flushes `temp`, with the mode and owner of the file that it is to replace. */
+  const writeTemp = Effect.fnUntraced(function* (
+    temp: string,
+    bytes: Uint8Array,
+    old: FileSystem.File.Info | undefined,
+  ) {
+    // A crash can leave a second link to the real file under this name, so remove it rather than write into it.
+    const create = fs.open(temp, { flag: "wx", mode: 0o600 })
+    const file = yield* Effect.catchReason(create, "PlatformError", "AlreadyExists", () =>
+      Effect.andThen(fs.remove(temp), create),
+    )
+    yield* file.writeAll(bytes)
+    if (old) yield* keepOwner(fs, temp, old)
+    yield* fs.chmod(temp, (old?.mode ?? 0o600) & 0o7777)
+    yield* file.sync
+  }, Effect.scoped)
+
+  const flushFolder = Effect.fnUntraced(function* (path: string) {
+    const folder = yield* fs.open(path)
+    yield* folder.sync
+  }, Effect.scoped)
+
+  /** Runs `land` on a flushed copy of `bytes` beside `path`, then flushes the folder. */
   const staged = Effect.fnUntraced(function* <A>(
     path: string,
     bytes: Uint8Array,
     land: (temp: string) => Effect.Effect<A, PlatformError>,
   ) {
     const temp = join(dirname(path), `.${basename(path)}.rouse-tmp`)
-    const mode = ((yield* orMissing(fs.stat(path)))?.mode ?? 0o600) & 0o7777
-    const landed = yield* Effect.gen(function* () {
-      // A crash can leave a second link to the real file under this name, so remove it rather than write into it.
-      const create = fs.open(temp, { flag: "wx", mode: 0o600 })
-      const file = yield* Effect.catchReason(create, "PlatformError", "AlreadyExists", () =>
-        Effect.andThen(fs.remove(temp), create),
-      )
-      yield* file.writeAll(bytes)
-      yield* fs.chmod(temp, mode)
-      yield* file.sync
-    }).pipe(
-      Effect.scoped,
+    const old = yield* orMissing(fs.stat(path))
+    const landed = yield* writeTemp(temp, bytes, old).pipe(
       Effect.andThen(land(temp)),
       // A copy that is left behind does no harm, and the next write removes it.
-      Effect.onExit(() => bestEffort(fs.remove(temp, { force: true }))),
+      Effect.ensuring(bestEffort(fs.remove(temp, { force: true }))),
     )
     // Windows and some mounts cannot flush a folder. The file has landed by now, so this is no failure.
-    yield* fs.open(dirname(path)).pipe(
-      Effect.flatMap((folder) => folder.sync),
-      Effect.scoped,
-      bestEffort,
-    )
+    yield* bestEffort(flushFolder(dirname(path)))
     return landed
   }, Effect.uninterruptible)
 
@@ -150,7 +174,8 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
       // A save can land between the comparison and the swap. If one did, it is in `temp` now.
       const displaced = yield* Effect.tapError(readSwappedOut(temp), () => swap(temp, path))
       if (sameBytes(displaced, expected)) return true
-      return yield* Effect.as(putBack(temp, displaced), false)
+      yield* putBack(temp, displaced)
+      return false
     })
 
     return yield* staged(path, bytes, expected === undefined ? create : replace)

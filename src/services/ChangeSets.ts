@@ -31,7 +31,7 @@ export interface Merged {
   readonly steps: ChangeSet
   /** Such as `a.ts:3-4`, or `b.png, which has changed`. */
   readonly overlaps: ReadonlyArray<string>
-  /** The file of each of those. */
+  /** The file of each of those, in the same order. */
   readonly overlapping: ReadonlyArray<string>
 }
 
@@ -61,7 +61,7 @@ export class ChangeSets extends Context.Service<
     /** One change for each file, which does what all of that file's changes do. */
     readonly combine: (changes: ChangeSet) => Effect.Effect<ChangeSet, PlatformError>
     /** Gives a scratch folder's files the versions that the changes end in, whatever they hold. */
-    readonly writeOut: (folder: string, changes: ChangeSet) => Effect.Effect<void, PlatformError>
+    readonly writeOut: (folder: string, changes: ChangeSet) => Effect.Effect<void, PlatformError | DamagedChanges>
     /** Waits for the folder's lock, and mends what a killed Pi left there. */
     readonly open: (root: string) => Effect.Effect<OpenFolder, LockError | PlatformError | HistoryError, Scope.Scope>
     /** Stores the changes with their bytes in `folder`, in place of any of that name. Gives them as stored. */

@@ -74,7 +74,7 @@ export class Files extends Context.Service<
     readonly realPathToBe: (path: string) => Effect.Effect<string, PlatformError>
     /** Where a write to `path` must land to keep a symlink, even one whose target is missing. */
     readonly writeTarget: (path: string) => Effect.Effect<string, PlatformError>
-    /** Replaces a file whole, keeping its mode; a new one is private. Only one writer at a time may use it on a file. */
+    /** Replaces a file whole, keeping its mode and owner; a new one is private. Only one writer at a time may use it on a file. */
     readonly writeAtomically: (path: string, bytes: Uint8Array) => Effect.Effect<void, PlatformError>
     /**
      * Like `writeAtomically`, for a file that others write without a lock. Gives `false`, and leaves their version in

@@ -7,12 +7,15 @@ import * as Stream from "effect/Stream"
 import type { Head } from "../domain/copies/Checkout.ts"
 import { explain } from "../domain/Text.ts"
 
+/** The words of a full disk, and of a git that is missing. They are phrases, since git also quotes the names of files. */
+const MAY_PASS = /no space left|out of disk ?space|quota exceeded|write error| to write|not on the PATH/i
+
 export class RepositoryError extends Schema.TaggedError<RepositoryError>()("RepositoryError", {
   cause: Schema.Defect(),
 }) {
   /** Whether git has refused for a reason that will not pass by itself, as a full disk may. */
   get isLasting(): boolean {
-    return typeof this.cause === "string" && !/space|quota|write error|to write|PATH/i.test(this.cause)
+    return typeof this.cause === "string" && !MAY_PASS.test(this.cause)
   }
 
   override get message(): string {
@@ -29,7 +32,7 @@ export interface Repository {
 }
 
 export interface Glance extends Head {
-  /** By which an entry knows it again. */
+  /** What an entry knows the repository by: see `RepositoryMark.ts`. */
   readonly mark: string | undefined
 }
 
@@ -38,9 +41,9 @@ export interface Site {
   readonly repository: Repository
   /** The top of the copy's files. */
   readonly root: string
-  /** For what goes with the copy. */
+  /** The folder for our own files that last as long as the copy, such as its index. */
   readonly state: string
-  /** For what outlasts it: the job's commits, and what its files were. */
+  /** The job's folder for what outlasts the copy: its commits, and the trees that it started and ended with. */
   readonly stored: string
 }
 
@@ -77,12 +80,13 @@ export interface Captured {
   readonly work: Sides
   /** The folders of submodules. Each ends in `/`. */
   readonly submodules: ReadonlyArray<string>
-  /** It has left a stash, and it has made a stash, a reset or a checkout at all. */
+  /** It has left a stash behind. */
   readonly hasStash: boolean
+  /** It has made a stash, a reset or a checkout, any of which may have put the user's uncommitted work aside. */
   readonly hasCleared: boolean
   /** The branch that it ended on, if it has pulled, pushed or checked out its way to another commit. */
   readonly branch?: string | undefined
-  /** Gives a folder with these files as that commit has them. */
+  /** If it has reached such a commit: gives a folder with these files as they are there. */
   readonly readReached?:
     | ((files: ReadonlyArray<string>) => Effect.Effect<string, RepositoryError, Scope.Scope>)
     | undefined
@@ -126,7 +130,7 @@ type Git<A, R = never> = Effect.Effect<A, RepositoryError, R>
 export class Repositories extends Context.Service<
   Repositories,
   {
-    /** One that holds the home folder, or ignores this folder, does not count. */
+    /** The repository that this folder is in. One that holds the home folder, or ignores this folder, does not count. */
     readonly find: (folder: string) => Git<Repository | undefined>
     /** Runs no git. */
     readonly headOf: (repository: Repository) => Git<Head>
@@ -147,7 +151,9 @@ export class Repositories extends Context.Service<
     readonly unseen: (site: Site, files: ReadonlyArray<string>) => Git<ReadonlyArray<string>>
     /** Drops what only a further try needs. */
     readonly shrink: (stored: string) => Git<void>
+    /** Records the checkout as it is now, for a job that works in place. */
     readonly mark: (repository: Repository, stored: string) => Git<Mark>
+    /** The files that differ between two marks. */
     readonly between: (repository: Repository, stored: string, from: Mark, to: Mark) => Git<Sides, Scope.Scope>
     readonly makeBranch: (request: BranchRequest) => Git<MadeBranch>
     /** A patch for `git apply`, in the form in which the repository stores its files. */

@@ -40,9 +40,13 @@ export interface FileChange extends StoredChange {
 /** Oldest first. A file comes again where somebody else changed it in between. */
 export type ChangeSet = ReadonlyArray<FileChange>
 
+const sha256 = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex")
+
+export const isBytesOf = ({ hash }: Identity, bytes: Uint8Array): boolean => sha256(bytes) === hash
+
 export const versionOf = (bytes: Uint8Array, kind: Identity["kind"] = "file"): Version => ({
   kind,
-  hash: createHash("sha256").update(bytes).digest("hex"),
+  hash: sha256(bytes),
   size: bytes.length,
   content: { _tag: "Bytes", bytes },
 })

@@ -3,6 +3,8 @@ import * as TextDiff from "effect/TextDiff"
 import type { StoredChange } from "./ChangeSet.ts"
 import { MAX_EDITS } from "./MergeText.ts"
 
+const SIGNS = { Insert: "+", Delete: "-", Equal: " " }
+
 /** Each line is cut to `maxChars`. */
 export const diffLines = (before: string, after: string, maxChars: number): Array<string> => {
   const hunks = TextDiff.hunks(TextDiff.lines(before, after, { maxEdits: MAX_EDITS }), { context: 2 })
@@ -11,14 +13,15 @@ export const diffLines = (before: string, after: string, maxChars: number): Arra
     ? String(Math.max(last.beforeStart + last.beforeLines, last.afterStart + last.afterLines)).length
     : 0
   return hunks.flatMap((hunk, index) => {
-    let [oldLine, newLine] = [hunk.beforeStart + 1, hunk.afterStart + 1]
+    let oldLine = hunk.beforeStart + 1
+    let newLine = hunk.afterStart + 1
     const lines = hunk.lines.map(({ _tag, text }) => {
-      const [prefix, line] = _tag === "Insert" ? ["+", newLine] : [_tag === "Delete" ? "-" : " ", oldLine]
+      const line = _tag === "Insert" ? newLine : oldLine
       if (_tag !== "Insert") oldLine++
       if (_tag !== "Delete") newLine++
       const whole = text.replace(/^\ufeff/, "").trimEnd()
       const shown = whole.length > maxChars ? `${whole.slice(0, maxChars)}…` : whole
-      return `${prefix}${String(line).padStart(width)} ${shown}`
+      return `${SIGNS[_tag]}${String(line).padStart(width)} ${shown}`
     })
     return index === 0 ? lines : [` ${" ".repeat(width)} ...`, ...lines]
   })
@@ -51,16 +54,15 @@ export const changeNotes = ({ before, after }: StoredChange): Array<string> => {
   return [before ? undefined : "new", kind].filter((note) => note !== undefined)
 }
 
-/** The deleted file that each new one is, under another name. */
+/** The old name of each new file that has a deleted file's bytes, by its new name. */
 export const renames = (changes: ReadonlyArray<StoredChange>): Map<string, string> => {
-  const deleted = Map.groupBy(
-    changes.filter(({ before, after }) => !after && before?.size),
-    ({ before }) => before?.hash,
-  )
-  return new Map(
-    changes.flatMap(({ file, before, after }) => {
-      const old = before ? undefined : deleted.get(after?.hash)?.shift()
-      return old ? [[file, old.file] as const] : []
-    }),
-  )
+  // All empty files are alike, so they show no rename.
+  const deleted = changes.filter(({ before, after }) => !after && before?.size)
+  const byHash = Map.groupBy(deleted, ({ before }) => before?.hash)
+  const oldNames = new Map<string, string>()
+  for (const { file, before, after } of changes) {
+    const old = before ? undefined : byHash.get(after?.hash)?.shift()
+    if (old) oldNames.set(file, old.file)
+  }
+  return oldNames
 }

@@ -5,7 +5,7 @@ import { gained } from "../Text.ts"
 /** Bounds the time that a diff takes. Past it the diff is still right, but has larger hunks. */
 export const MAX_EDITS = 200
 
-/** Each costs a diff of the whole file. */
+/** How many hunks are looked for elsewhere in the present text. Each costs a diff of the whole file. */
 const MAX_COMPARED = 40
 
 export const FIRST_MARK = "<<<<<<< the user's work"
@@ -37,10 +37,13 @@ const hasWord = (line: string): boolean => /\w/.test(line)
 /**
  * Hunks that only touch do not overlap. The exceptions are two that add lines in one place, whose order is anybody's
  * guess, and two that add the same line, as when the user has put back part of what a job deleted.
+ * A hunk that starts at `textEnd` or later adds to the end of the text.
  */
-const overlap = (a: Hunk, b: Hunk): boolean => {
+const overlap = (a: Hunk, b: Hunk, textEnd: number): boolean => {
   if (a.start < b.end && b.start < a.end) return true
   if (a.start === b.start && a.end === b.end) return true
+  const appends = ({ start, lines }: Hunk): boolean => start >= textEnd && lines.length > 0
+  if (appends(a) && appends(b)) return true
   const words = b.lines.filter(hasWord)
   return (a.start === b.end || b.start === a.end) && gained(a.lines, words).length < words.length
 }
@@ -57,11 +60,11 @@ const isMadeBy = (hunk: Hunk, present: Hunk): boolean => {
 }
 
 /** In order. A group of more than one hunk is an overlap. */
-const grouped = (hunks: ReadonlyArray<Hunk>): Array<Array<Hunk>> => {
+const grouped = (hunks: ReadonlyArray<Hunk>, textEnd: number): Array<Array<Hunk>> => {
   const groups: Array<Array<Hunk>> = []
   for (const hunk of hunks.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
     const group = groups.at(-1)
-    if (group?.some((other) => other.isPresent !== hunk.isPresent && overlap(other, hunk))) group.push(hunk)
+    if (group?.some((other) => other.isPresent !== hunk.isPresent && overlap(other, hunk, textEnd))) group.push(hunk)
     else groups.push([hunk])
   }
   return groups
@@ -91,33 +94,31 @@ const distance = (from: string, to: string): number =>
 const madeElsewhere = (
   base: ReadonlyArray<string>,
   hunks: ReadonlyArray<Hunk>,
-  theirs: ReadonlyArray<Hunk>,
+  presentHunks: ReadonlyArray<Hunk>,
   present: string,
 ) => {
   const old = new Set(base)
-  const added = new Set(theirs.flatMap(({ lines }) => lines))
+  const added = new Set(presentHunks.flatMap(({ lines }) => lines))
   const linesOut = ({ start, end }: Hunk): Array<string> => base.slice(start, end)
-  const removed = new Set(theirs.flatMap(linesOut))
+  const removed = new Set(presentHunks.flatMap(linesOut))
   const isLikely = (hunk: Hunk): boolean => {
     const fresh = hunk.lines.filter((line) => !old.has(line))
     if (fresh.length > 0) return fresh.every((line) => added.has(line))
-    return (
-      hunk.lines.every((line) => added.has(line)) &&
-      linesOut(hunk)
-        .filter(hasWord)
-        .every((line) => removed.has(line))
-    )
+    const removedWords = linesOut(hunk).filter(hasWord)
+    return hunk.lines.every((line) => added.has(line)) && removedWords.every((line) => removed.has(line))
   }
   const likely = hunks.filter(isLikely).slice(0, MAX_COMPARED)
   const apart = likely.length > 0 ? distance(base.join(""), present) : 0
   const judged = Object.groupBy(likely, (hunk) => {
     const nearer = apart - distance(withHunks(base, [hunk], 0, base.length), present)
-    if (nearer === hunk.lines.length + hunk.end - hunk.start) return "made"
+    const size = hunk.lines.length + linesOut(hunk).length
+    if (nearer === size) return "made"
     return nearer > 0 ? "unclear" : "apart"
   })
   return { made: judged.made ?? [], unclear: judged.unclear ?? [] }
 }
 
+/** One hunk in the place of several that overlap. */
 const resolved = (
   base: ReadonlyArray<string>,
   group: ReadonlyArray<Hunk>,
@@ -126,13 +127,10 @@ const resolved = (
 ): Omit<Hunk, "at"> => {
   const start = Math.min(...group.map((hunk) => hunk.start))
   const end = Math.max(...group.map((hunk) => hunk.end))
-  const side = (isPresent: boolean): string =>
-    withHunks(
-      base,
-      group.filter((hunk) => hunk.isPresent === isPresent),
-      start,
-      end,
-    )
+  const side = (isPresent: boolean): string => {
+    const own = group.filter((hunk) => hunk.isPresent === isPresent)
+    return withHunks(base, own, start, end)
+  }
   const marked = [FIRST_MARK + eol, side(true), `=======${eol}`, side(false), `>>>>>>> the other version${eol}`]
   return { start, end, isPresent: false, lines: how === "marks" ? marked : [side(how === "stay")] }
 }
@@ -164,14 +162,17 @@ export const mergedText = (before: string, after: string, present: string, how: 
   // With a line end added to each text, adding a line to a file that lacks its last one does not change the line above.
   const prepared = (text: string): string => (isConverted ? text.replace(/\r?\n/g, eol) : text) + eol
   const base = prepared(before)
-  const theirs = hunksBetween(base, present + eol, true)
+  const presentHunks = hunksBetween(base, present + eol, true)
   const lines = base.split(/(?<=\n)/)
   const unmatched = hunksBetween(base, prepared(after), false).filter(
-    (hunk) => !theirs.some((one) => isMadeBy(hunk, one)),
+    (hunk) => !presentHunks.some((one) => isMadeBy(hunk, one)),
   )
-  const { made, unclear } = madeElsewhere(lines, unmatched, theirs, present + eol)
-  const left = how === "stay" ? [...made, ...unclear] : made
-  const groups = grouped([...theirs, ...unmatched.filter((hunk) => !left.includes(hunk))])
+  const { made, unclear } = madeElsewhere(lines, unmatched, presentHunks, present + eol)
+  const skipped = how === "stay" ? [...made, ...unclear] : made
+  const toMake = unmatched.filter((hunk) => !skipped.includes(hunk))
+  // Where the added line end makes a line of its own, that line is no part of the text.
+  const textEnd = lines.at(-1) === eol ? lines.length - 1 : lines.length
+  const groups = grouped([...presentHunks, ...toMake], textEnd)
   const hunks = groups.flatMap((group) => (group.length > 1 ? [resolved(lines, group, how, eol)] : group))
   const clashing = groups.filter(({ length }) => length > 1).flat()
   const inTheWay = [...clashing.filter(({ isPresent }) => isPresent), ...unclear]

@@ -24,10 +24,8 @@ export const tooManyUntracked = (count: number): string =>
 export const withinLimits = (
   untracked: ReadonlyArray<{ readonly file: string; readonly size: number }>,
 ): { readonly files: ReadonlyArray<string>; readonly caveats: ReadonlyArray<string> } => {
-  const [small, large] = [
-    untracked.filter(({ size }) => size <= MAX_FILE_BYTES),
-    untracked.filter(({ size }) => size > MAX_FILE_BYTES),
-  ]
+  const small = untracked.filter(({ size }) => size <= MAX_FILE_BYTES)
+  const large = untracked.filter(({ size }) => size > MAX_FILE_BYTES)
   if (small.reduce((sum, { size }) => sum + size, 0) > MAX_TOTAL_BYTES)
     return { files: [], caveats: [tooManyUntracked(untracked.length)] }
   const names = named(large.map(({ file }) => file))

@@ -38,14 +38,16 @@ export const forCopy = (
     .filter(([key]) => !NOT_COPIED.test(key))
     .map(([key, value]): GitSetting => {
       if (key === "core.hookspath") return [key, local.hooks(value)]
-      return /^remote\..*\.(push)?url$/.test(key) && /^\.\.?[\\/]/.test(value)
-        ? [key, local.remote(value)]
-        : [key, value]
+      const isRelativeRemote = /^remote\..*\.(push)?url$/.test(key) && /^\.\.?[\\/]/.test(value)
+      return [key, isRelativeRemote ? local.remote(value) : value]
     }),
   ...OWN,
 ]
 
-/** No hook can do this, since a project may have replaced them all. A remote's own address for pushing outranks any rule. */
+/**
+ * Sends every push to an address that does not exist. A hook would not do, since a project may replace all hooks.
+ * A remote's `pushurl` outranks the general rule, so each remote is given one.
+ */
 export const withoutPushing = (settings: ReadonlyArray<GitSetting>): Array<GitSetting> => [
   ...settings.filter(([key]) => !/\.(pushurl|pushinsteadof)$/.test(key)),
   ...settings.flatMap(([key]): Array<GitSetting> =>
@@ -59,7 +61,8 @@ const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").repl
 export const configText = (settings: ReadonlyArray<GitSetting>): string =>
   settings
     .map(([key, value]) => {
-      const [first, last] = [key.indexOf("."), key.lastIndexOf(".")]
+      const first = key.indexOf(".")
+      const last = key.lastIndexOf(".")
       const subsection = first < last ? ` ${quoted(key.slice(first + 1, last))}` : ""
       return `[${key.slice(0, first)}${subsection}]\n\t${key.slice(last + 1)} = ${quoted(value)}\n`
     })

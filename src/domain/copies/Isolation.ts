@@ -34,15 +34,19 @@ export const GIT_PLACES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CO
 /** Every process that a job starts in a copy has this, with the copy's path. */
 export const COPY_VARIABLE = "PI_ROUSE_COPY"
 
-/** A list of paths loses only its entries in the checkout. A virtualenv goes wherever it is, since it imports the checkout. */
+/**
+ * Unsets each variable that names the checkout. A list of paths, such as `PATH`, loses only those entries.
+ * An active virtualenv is dropped too, even one outside the checkout, since it may import the checkout's code.
+ */
 export const variablesForCopy = (
   variables: Variables,
   checkout: string,
   home: string,
   delimiter: string,
 ): Variables => {
-  const folders = [checkout, variables["VIRTUAL_ENV"]].filter((folder) => folder !== undefined && folder !== "")
-  const patterns = folders.map((folder) => pathPattern(folder ?? "", home))
+  const virtualEnv = variables["VIRTUAL_ENV"]
+  const folders = virtualEnv ? [checkout, virtualEnv] : [checkout]
+  const patterns = folders.map((folder) => pathPattern(folder, home))
   const leadsBack = (text: string): boolean => patterns.some((pattern) => text.search(pattern) >= 0)
   return Record.map(variables, (value = "", name) => {
     if (GIT_PLACES.includes(name)) return undefined

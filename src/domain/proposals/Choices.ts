@@ -43,13 +43,10 @@ export const toKeep = (jobs: Jobs, task: number): Result.Result<Steps, string> =
 export const toDiscard = (jobs: Jobs, task: number): Result.Result<ReadonlyArray<Job>, string> => {
   const open = openSteps(jobs, task)
   if (open.length > 0) return Result.succeed(open)
-  return Result.flatMap(proposalOf(jobs, task, "discard"), (steps) =>
-    Result.fail(
-      isKeptInFiles(steps)
-        ? `The changes of #${task} are in your files. /wakeup undo ${task} takes them back.`
-        : `#${task} has no open proposal.`,
-    ),
-  )
+  return Result.flatMap(proposalOf(jobs, task, "discard"), (steps) => {
+    if (!isKeptInFiles(steps)) return Result.fail(`#${task} has no open proposal.`)
+    return Result.fail(`The changes of #${task} are in your files. /wakeup undo ${task} takes them back.`)
+  })
 }
 
 /** One job for each task that has something to undo, newest first. */

@@ -41,15 +41,11 @@ export const reply = (index: number, text: string, snapshot: Snapshot): Result.R
     )
     const start = snapshot.self ? "" : " It starts when Pi is opened, or the timer runs."
     const seen: HistoryRecord = { v: 1, type: "read", atMs: snapshot.nowMs, runs: [job.id] }
+    const from = entry.branch ? `, from ${entry.branch}` : ""
+    const answered = snapshot.plan.open.filter((one) => one.index === task)
     return {
-      result: `#${task} goes on with your reply${entry.branch ? `, from ${entry.branch}` : ""}. /wakeup cancel ${entry.index} ends that.${start}`,
-      put: [
-        entry,
-        ...afterBeingAnswered(
-          snapshot.plan.open.filter((one) => one.index === task),
-          snapshot.nowMs,
-        ),
-      ],
+      result: `#${task} goes on with your reply${from}. /wakeup cancel ${entry.index} ends that.${start}`,
+      put: [entry, ...afterBeingAnswered(answered, snapshot.nowMs)],
       log: [seen],
     }
   })

@@ -8,21 +8,38 @@ export const gistLines = (text: string): Array<string> =>
     .map((line) => line.replace(/[\s"'`;,]/g, ""))
     .filter((line) => /[\p{L}\p{N}]/u.test(line))
 
-/** One file's lines: as committed, with the user's `work`, as the job `left` it, and with that work `restored` in it. */
-export type Versions = Readonly<Record<"committed" | "work" | "left" | "restored", ReadonlyArray<string>>>
+/** One file's lines in three states. */
+interface Versions {
+  readonly committed: ReadonlyArray<string>
+  /** With the user's uncommitted work. */
+  readonly work: ReadonlyArray<string>
+  /** As the job left it. */
+  readonly left: ReadonlyArray<string>
+}
 
 /** The user's uncommitted lines that the job's version lacks. */
-export const lostLines = ({ committed, work, left }: Omit<Versions, "restored">): Array<string> =>
-  gained(gained(committed, left), gained(committed, work))
+export const lostLines = ({ committed, work, left }: Versions): Array<string> => {
+  const addedByUser = gained(committed, work)
+  const addedInCopy = gained(committed, left)
+  return gained(addedInCopy, addedByUser)
+}
 
-export const hasLostAll = (versions: Omit<Versions, "restored">): boolean =>
+export const hasLostAll = (versions: Versions): boolean =>
   lostLines(versions).length === gained(versions.committed, versions.work).length
 
-/** Whether restoring only brings the file nearer to the user's work. If the job has `added` those lines anywhere, it would double them. */
-export const onlyRestores = ({ work, left, restored }: Versions, added: ReadonlySet<string>): boolean => {
-  const back = gained(left, restored)
-  const addsOnlyLost = gained(gained(left, work), back).length === 0
-  const dropsOnlyRevived = gained(gained(work, left), gained(restored, left)).length === 0
-  const isMoved = back.filter((line) => added.has(line)).length > back.length / 2
-  return addsOnlyLost && dropsOnlyRevived && !isMoved
+/**
+ * `restored` is the job's version with the user's work merged back in. That must only bring the file nearer to the
+ * user's work. If the job has `added` most of those lines anywhere, it has moved them, and restoring would double them.
+ */
+export const onlyRestores = (
+  { work, left, restored }: Versions & { readonly restored: ReadonlyArray<string> },
+  added: ReadonlySet<string>,
+): boolean => {
+  const putBack = gained(left, restored)
+  const takenOut = gained(restored, left)
+  const onlyInWork = gained(left, work)
+  const onlyInJob = gained(work, left)
+  const isNearer = gained(onlyInWork, putBack).length === 0 && gained(onlyInJob, takenOut).length === 0
+  const isMoved = putBack.filter((line) => added.has(line)).length > putBack.length / 2
+  return isNearer && !isMoved
 }

@@ -35,7 +35,10 @@ export const isElsewhere = (job: Job): boolean => isOpen(job) || job.proposal?.b
 /** These jobs, and every step that they build on. */
 export const stepsUnder = (jobs: Jobs, own: ReadonlyArray<Job>): Array<Job> => {
   const reached = new Set(own)
-  for (const { work } of reached) for (const earlier of jobsWith(jobs, work?.buildsOn ?? [])) reached.add(earlier)
+  // The loop also visits what it adds to the set.
+  for (const { work } of reached) {
+    for (const earlier of jobsWith(jobs, work?.buildsOn ?? [])) reached.add(earlier)
+  }
   return [...reached]
 }
 
@@ -81,25 +84,21 @@ export const stepsElsewhere = (jobs: Jobs, task: number): Array<Job> => {
   return open.length > 0 ? open : latestWith(jobs, task, ({ proposal }) => proposal !== undefined).filter(isElsewhere)
 }
 
-/** The steps that a new job starts from, in the repository at `root`. */
-export const stepsToStartFrom = (
-  jobs: Jobs,
-  {
-    task,
-    follows,
-    isReply,
-  }: { readonly task: number; readonly follows: number | undefined; readonly isReply: boolean },
-  root: string,
-): Steps | undefined => {
-  const own = isReply ? stepsElsewhere(jobs, task) : openSteps(jobs, task)
-  const steps = [...own, ...(follows === undefined ? [] : stepsElsewhere(jobs, follows))]
-  return withEarlierSteps(
-    jobs,
-    steps.filter(({ work }) => work?.root === root),
-  )
+interface NewJob {
+  readonly task: number
+  readonly follows: number | undefined
+  readonly isReply: boolean
 }
 
-/** The other tasks whose steps these build on, by what has become of those. */
+/** The steps that a new job starts from, in the repository at `root`. */
+export const stepsToStartFrom = (jobs: Jobs, { task, follows, isReply }: NewJob, root: string): Steps | undefined => {
+  const own = isReply ? stepsElsewhere(jobs, task) : openSteps(jobs, task)
+  const followed = follows === undefined ? [] : stepsElsewhere(jobs, follows)
+  const inRepository = [...own, ...followed].filter(({ work }) => work?.root === root)
+  return withEarlierSteps(jobs, inRepository)
+}
+
+/** The other tasks whose steps these build on: those that `keep` takes `along`, and those that were `discarded`. */
 export const basisOf = (
   jobs: Jobs,
   own: ReadonlyArray<Job>,
@@ -113,28 +112,30 @@ export const basisOf = (
   }
 }
 
-/** An open step as it stands for all that are shown with it: with their cost, files and notes, and what they build on. */
+/** For display, one job that sums up all open steps of this one's task: their cost, files and notes. */
 export const asWhole = (job: Job, jobs: Jobs): Job => {
   if (!job.work || !isOpen(job)) return job
   const steps = shownWith(job, jobs)
   const allOf = (names: (step: Job) => ReadonlyArray<string> | undefined): Array<string> => [
     ...new Set(steps.flatMap((step) => names(step) ?? [])),
   ]
-  const lists = (["pushes", "branches", "spared", "rewrote"] as const).map((name) => [
-    name,
-    allOf(({ work }) => work?.[name]),
-  ])
   const { along, discarded } = basisOf(jobs, steps)
   const notes = [
     steps.length > 1 && `It is the work of ${steps.length} jobs`,
     along.length > 0 && `It builds on ${along.join(", ")}, which keep takes too`,
     discarded.length > 0 && `It builds on ${discarded.join(", ")}, which you discarded`,
   ].filter((note) => note !== false)
-  const work = { ...job.work, ...Object.fromEntries(lists), caveats: [...notes, ...(job.work.caveats ?? [])] }
-  const lines = steps.flatMap((step) => step.lines ?? [])
+  const work: Work = {
+    ...job.work,
+    pushes: allOf((step) => step.work?.pushes),
+    branches: allOf((step) => step.work?.branches),
+    spared: allOf((step) => step.work?.spared),
+    rewrote: allOf((step) => step.work?.rewrote),
+    caveats: [...notes, ...(job.work.caveats ?? [])],
+  }
   return {
     ...job,
-    lines,
+    lines: steps.flatMap((step) => step.lines ?? []),
     usd: steps.reduce((sum, step) => sum + step.usd, 0),
     files: allOf(({ files }) => files),
     work,

@@ -43,9 +43,9 @@ export const commandHints = (job: Job): Array<string> => {
 /** Such as `rouse/3-fix-the-flaky-test`. */
 export const branchNameFor = (task: number, action: string): string => {
   const words = action.toLowerCase().match(/[\p{L}\p{N}]{1,20}/gu) ?? []
-  return `rouse/${Array.from([task, ...words.slice(0, 5)].join("-"))
-    .slice(0, 32)
-    .join("")}`
+  const name = [task, ...words.slice(0, 5)].join("-")
+  // By code point, so that the cut splits no character.
+  return `rouse/${Array.from(name).slice(0, 32).join("")}`
 }
 
 export const commitMessageFor = (action: string): string => {

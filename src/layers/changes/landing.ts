@@ -5,7 +5,6 @@
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
@@ -20,19 +19,19 @@ import {
 } from "../../domain/changes/ChangeSet.ts"
 import { type HistoryRecord, isRecord } from "../../domain/history/HistoryRecord.ts"
 import { explain, firstFew } from "../../domain/Text.ts"
-import { ChangeSets, DamagedChanges, InTheWay } from "../../services/ChangeSets.ts"
+import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { History } from "../../services/History.ts"
 import { Lock, LockError } from "../../services/Lock.ts"
 import { Problems } from "../../services/Problems.ts"
-import { orMissing, RETRY_TWICE } from "../Files.ts"
+import { keepOwner, orMissing, readDecoded, RETRY_TWICE } from "../Files.ts"
 import { bestEffort } from "../internal/bestEffort.ts"
 import { timeLimit } from "../internal/timeLimit.ts"
 import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
 
 /** It is in the folder itself, since a rename cannot cross file systems. */
-export const STAGING = ".rouse-tmp"
+const STAGING = ".rouse-tmp"
 const LOCK_WAIT = "10 seconds"
 
 /** Written once every slot is full, and removed once all or none have landed. */
@@ -47,6 +46,10 @@ interface Site extends StoredChange {
   readonly aside: string
 }
 
+/** As `chmod` would set it: whoever may read the file may run it, and its owner in any case. */
+const withExecutable = (mode: number, isExecutable: boolean): number =>
+  isExecutable ? mode | 0o100 | ((mode & 0o444) >> 2) : mode & ~0o111
+
 export const makeLanding = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join } = yield* Path.Path
@@ -55,7 +58,7 @@ export const makeLanding = Effect.gen(function* () {
   const history = yield* History
   const lock = yield* Lock
   const problems = yield* Problems
-  const { allBytes, infoAt, versionAt, write } = yield* makeVersions
+  const { create, infoAt, versionAt } = yield* makeVersions
   /** A file in here names each folder that is being changed, so that any Pi finds what a killed one left. */
   const pointers = join(agentDir, "wakeup", "landing")
 
@@ -73,34 +76,31 @@ export const makeLanding = Effect.gen(function* () {
     const old = before && before.kind !== "link" ? yield* fs.stat(path) : undefined
     if (old && !(old.mode & 0o200)) return yield* new InTheWay({ file, reason: "is read-only" })
     if (!after) return
-    if (after.kind === "link") return yield* fs.symlink((yield* allBytes(after)).toString(), slot)
     const isExecutable = after.kind === "executable"
-    const hash = yield* write(after, slot, old ? 0o600 : isExecutable ? 0o777 : 0o666)
-    if (hash !== after.hash)
-      return yield* new DamagedChanges({ path: after.content._tag === "OnDisk" ? after.content.path : file })
-    if (!old) return
-    const toggled = isExecutable ? old.mode | 0o100 | ((old.mode & 0o444) >> 2) : old.mode & ~0o111
-    yield* fs.chmod(slot, (before?.kind === after.kind ? old.mode : toggled) & 0o7777)
-    // In a container Pi often runs as root. Nobody else may hand a file to another user.
-    const owner = Option.all([old.uid, old.gid])
-    if (Option.isSome(owner)) yield* bestEffort(fs.chown(slot, ...owner.value))
+    if (!old || after.kind === "link") return yield* create(after, slot, isExecutable ? 0o777 : 0o666)
+    yield* create(after, slot, 0o600)
+    const mode = before?.kind === after.kind ? old.mode : withExecutable(old.mode, isExecutable)
+    yield* keepOwner(fs, slot, old)
+    yield* fs.chmod(slot, mode & 0o7777)
   })
 
-  /** As git does, it leaves no folder empty. */
+  /** Removes the folders above `path` that are empty, as git does. */
   const removeEmpty = Effect.fnUntraced(function* (root: string, path: string) {
     for (let folder = dirname(path); folder !== root; folder = dirname(folder)) {
       const names = yield* orMissing(fs.readDirectory(folder))
       if (names?.length) return
-      if (names) yield* fs.remove(folder, { recursive: true })
+      // Not recursive, so it fails if a file has just been saved there.
+      if (names) yield* fs.remove(folder)
     }
   })
   // An empty folder that stays behind does no harm.
   const prune = (root: string, path: string): Effect.Effect<void> =>
     bestEffort(Effect.retry(removeEmpty(root, path), RETRY_TWICE))
 
-  /** Either of the two may be missing. */
+  /** The file and its slot change places. Either may be missing. */
   const exchange = Effect.fnUntraced(function* (root: string, { path, slot, aside }: Site) {
-    const [inPlace, inSlot] = [yield* infoAt(path), yield* infoAt(slot)]
+    const inPlace = yield* infoAt(path)
+    const inSlot = yield* infoAt(slot)
     if (inPlace && inSlot) {
       if (yield* files.swap(slot, path)) return
       yield* fs.rename(path, aside)
@@ -132,23 +132,32 @@ export const makeLanding = Effect.gen(function* () {
 
   /** Ends an exchange by renames that was cut off halfway. */
   const clearAside = Effect.fnUntraced(function* ({ path, slot, aside }: Site) {
-    if (yield* infoAt(aside)) yield* fs.rename(aside, (yield* infoAt(path)) ? slot : path)
+    if (!(yield* infoAt(aside))) return
+    const hasLanded = (yield* infoAt(path)) !== undefined
+    yield* fs.rename(aside, hasLanded ? slot : path)
   })
 
   /** Gives `false` for a file that has been saved since it landed, and so stays. */
   const takeBack = Effect.fnUntraced(function* (root: string, site: Site) {
     yield* clearAside(site)
-    if (yield* holds(site.slot, site.after)) return yield* Effect.as(prune(root, site.path), true)
+    const hasNotLanded = yield* holds(site.slot, site.after)
+    if (hasNotLanded) {
+      yield* prune(root, site.path)
+      return true
+    }
     if (!(yield* holds(site.path, site.after)) || (yield* isFolder(site.path))) return false
     yield* exchange(root, site)
     if (yield* holds(site.slot, site.after)) return true
-    return yield* Effect.as(exchange(root, site), false)
+    // What came out is a save of the last instant, so it goes back.
+    yield* exchange(root, site)
+    return false
   })
 
   const takeAllBack = Effect.fnUntraced(function* (root: string, sites: ReadonlyArray<Site>) {
-    const staying = yield* Effect.filter(sites.toReversed(), (site) =>
-      Effect.map(takeBack(root, site), (isBack) => !isBack),
-    )
+    const staying: Array<Site> = []
+    for (const site of sites.toReversed()) {
+      if (!(yield* takeBack(root, site))) staying.push(site)
+    }
     const names = firstFew(filesOf(staying), 8).join(", ")
     if (names)
       yield* problems.show(
@@ -165,8 +174,7 @@ export const makeLanding = Effect.gen(function* () {
   /** If every step had landed, only the records may be missing. Otherwise all of them are taken back. */
   const recover = Effect.fnUntraced(function* (root: string) {
     if (!(yield* fs.exists(pointerTo(root)))) return
-    const json = yield* orMissing(fs.readFileString(manifestIn(root)))
-    const manifest = Option.getOrUndefined(Schema.decodeUnknownOption(Manifest)(json))
+    const manifest = yield* readDecoded(fs, Manifest, manifestIn(root))
     const sites = sitesIn(root, manifest?.steps ?? [])
     yield* Effect.forEach(sites, clearAside)
     const landed = yield* Effect.filter(sites, ({ slot, before }) => holds(slot, before))
@@ -196,10 +204,9 @@ export const makeLanding = Effect.gen(function* () {
   ) {
     if (steps.length === 0) return yield* history.commit(records)
     // Deletions come first, since a file may take the place of a folder.
-    const sites = sitesIn(
-      root,
-      steps.toSorted((a, b) => Number(a.after !== undefined) - Number(b.after !== undefined)),
-    )
+    const deletions = steps.filter(({ after }) => !after)
+    const others = steps.filter(({ after }) => after)
+    const sites = sitesIn(root, [...deletions, ...others])
     // What cannot be cleared now does no harm, and is cleared by the next change or the next Pi.
     const tidy = bestEffort(clear(root))
     yield* Effect.tapError(stage(root, sites, records), () => tidy)
@@ -220,6 +227,7 @@ export const makeLanding = Effect.gen(function* () {
 
   const mend = Effect.gen(function* () {
     const names = (yield* orMissing(fs.readDirectory(pointers))) ?? []
+    // The names with a dot are locks and drafts.
     for (const name of names.filter((one) => !one.includes("."))) {
       if (yield* lock.isLocked(join(pointers, `${name}.lock`))) continue
       const root = yield* orMissing(fs.readFileString(join(pointers, name)))

@@ -4,6 +4,7 @@ import type { PlatformError } from "effect/PlatformError"
 import {
   type ChangeSet,
   type FileChange,
+  isBytesOf,
   isRealChange,
   isSameVersion,
   joined,
@@ -11,27 +12,47 @@ import {
   versionOf,
 } from "../../domain/changes/ChangeSet.ts"
 import { type AtOverlap, changedLines, mergedText } from "../../domain/changes/MergeText.ts"
-import { ChangeSets, type Merged } from "../../services/ChangeSets.ts"
+import { ChangeSets } from "../../services/ChangeSets.ts"
 import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
 
 type Service = ChangeSets["Service"]
 
-const MAX_PLACES = 5
+interface MergedFile {
+  readonly file: string
+  readonly step?: FileChange
+  readonly overlap: string | undefined
+}
 
-/** Git's own files are never a job's, and a stored name may have been damaged. */
+const MAX_PLACES = 5
+/** Read as Latin-1, any bytes come back as they were, whatever their encoding. */
+const AS_IS = "latin1"
+
+/** Refuses a name with a part that is `..`, `.git` or empty. No job makes one, but a stored name may be damaged. */
 const isInProject = (file: string): boolean => !/(^|[\\/])(\.\.|\.git|)([\\/]|$)/i.test(file)
+
+/** Such as `a.ts:3-4, 9`. */
+const placesIn = (file: string, lines: ReadonlyArray<string>): string =>
+  `${file}:${lines.slice(0, MAX_PLACES).join(", ")}`
+
+/** What a file becomes at an overlap that cannot be settled line by line. */
+const wholeVersion = (
+  present: Version | undefined,
+  after: Version | undefined,
+  how: AtOverlap,
+): Version | undefined => {
+  if (how === "change") return after
+  return how === "marks" ? (present ?? after) : present
+}
 
 export const makeMerging = Effect.gen(function* () {
   const versions = yield* makeVersions
 
   const mergeInto: Service["mergeInto"] = Effect.fnUntraced(function* (present, { file, before, after }, how) {
+    // Where the change leaves the mode alone, the present one stays.
     const kind = before?.kind === after?.kind ? present?.kind : after?.kind
     const withKind = (version: Version | undefined): Version | undefined =>
       version && { ...version, kind: kind ?? version.kind }
-    const whole = (overlap: string) => ({
-      version: how === "change" ? after : (present ?? (how === "marks" ? after : undefined)),
-      overlap,
-    })
+    const whole = (overlap: string) => ({ version: wholeVersion(present, after, how), overlap })
     if (isSameVersion(present, after)) return { version: present }
     if (isSameVersion(present, before)) return { version: after }
     if (!present) return whole(`${file}, which has gone`)
@@ -39,32 +60,30 @@ export const makeMerging = Effect.gen(function* () {
     if (present.hash === before?.hash) return { version: withKind(after) }
     if (after && [present.hash, before?.hash].includes(after.hash)) return { version: withKind(present) }
 
-    // Read as Latin-1, any bytes come back as they were, whatever their encoding.
-    const texts = yield* Effect.forEach([before, after, present], versions.bytesOf)
-    const [from, to, now] = texts.map((bytes) => bytes?.toString("latin1"))
-    if (from === undefined || to === undefined || now === undefined) return whole(`${file}, which has changed`)
+    const [from, to, now] = yield* Effect.forEach([before, after, present], versions.bytesOf)
+    if (!from || !to || !now) return whole(`${file}, which has changed`)
+    const isDamaged = (before && !isBytesOf(before, from)) || (after && !isBytesOf(after, to))
+    if (isDamaged) return whole(`${file}, whose stored change is damaged`)
     if (!after) {
-      // A file is not deleted under anything that was added to it.
-      const later = changedLines(from, now)
-      return later.length > 0 ? whole(`${file}:${later.slice(0, MAX_PLACES).join(", ")}`) : { version: undefined }
+      // A file that has been edited since is not deleted.
+      const edited = changedLines(from.toString(AS_IS), now.toString(AS_IS))
+      return edited.length > 0 ? whole(placesIn(file, edited)) : { version: undefined }
     }
-    const { text, overlaps } = mergedText(from, to, now, how)
-    const version = versionOf(Buffer.from(text, "latin1"), kind)
-    return overlaps.length > 0
-      ? { version, overlap: `${file}:${overlaps.slice(0, MAX_PLACES).join(", ")}` }
-      : { version }
+    const { text, overlaps } = mergedText(from.toString(AS_IS), to.toString(AS_IS), now.toString(AS_IS), how)
+    const version = versionOf(Buffer.from(text, AS_IS), kind)
+    return overlaps.length > 0 ? { version, overlap: placesIn(file, overlaps) } : { version }
   })
 
-  /** Takes one file through all of its changes. */
+  /** Takes one file through all of its changes, and gives the first overlap. */
   const mergeAllInto = Effect.fnUntraced(function* (present: Version | undefined, changes: ChangeSet, how: AtOverlap) {
-    const overlaps: Array<string> = []
     let version = present
+    let overlap: string | undefined
     for (const change of changes) {
       const merged = yield* mergeInto(version, change, how)
       version = merged.version
-      if (merged.overlap !== undefined) overlaps.push(merged.overlap)
+      overlap ??= merged.overlap
     }
-    return { version, overlaps: overlaps.slice(0, 1) }
+    return { version, overlap }
   })
 
   const byFile = (changes: ChangeSet): Map<string, ChangeSet> => Map.groupBy(joined(changes), ({ file }) => file)
@@ -72,30 +91,32 @@ export const makeMerging = Effect.gen(function* () {
   const merge: Service["merge"] = Effect.fnUntraced(function* (root, changes, how = "stay") {
     const all = byFile(changes)
     const mergeFile = Effect.fnUntraced(function* ([file, own]: [string, ChangeSet]): Effect.fn.Return<
-      Omit<Merged, "overlapping">,
+      MergedFile,
       PlatformError
     > {
-      if (!isInProject(file)) return { steps: [], overlaps: [`${file}, which is not in the project`] }
+      if (!isInProject(file)) return { file, overlap: `${file}, which is not in the project` }
       const link = yield* versions.linkAbove(root, file)
       // The changes may themselves put a folder in the place of that link.
       if (link !== undefined && all.get(link)?.at(-1)?.before?.kind !== "link")
-        return { steps: [], overlaps: [`${file}, which the link ${link} leads elsewhere`] }
+        return { file, overlap: `${file}, which the link ${link} leads elsewhere` }
       const before = yield* versions.read(root, file)
-      const { version: after, overlaps } = yield* mergeAllInto(before, own, how)
-      return { steps: [{ file, before, after, outside: own[0]?.outside }].filter(isRealChange), overlaps }
+      const { version: after, overlap } = yield* mergeAllInto(before, own, how)
+      return { file, overlap, step: { file, before, after, outside: own[0]?.outside } }
     })
     const merged = yield* Effect.forEach(all, mergeFile, SIDE_BY_SIDE)
     return {
-      steps: merged.flatMap(({ steps }) => steps),
-      overlaps: merged.flatMap(({ overlaps }) => overlaps),
-      overlapping: [...all.keys()].filter((_, at) => merged[at]?.overlaps.length),
+      steps: merged.flatMap(({ step }) => step ?? []).filter(isRealChange),
+      overlaps: merged.flatMap(({ overlap }) => overlap ?? []),
+      overlapping: merged.filter(({ overlap }) => overlap !== undefined).map(({ file }) => file),
     }
   })
 
   const combine: Service["combine"] = Effect.fnUntraced(function* (changes) {
     const combined: Array<FileChange> = []
     for (const [first, ...later] of byFile(changes).values()) {
-      if (first) combined.push({ ...first, after: (yield* mergeAllInto(first.after, later, "change")).version })
+      if (!first) continue
+      const { version } = yield* mergeAllInto(first.after, later, "change")
+      combined.push({ ...first, after: version })
     }
     return combined.filter(isRealChange)
   })

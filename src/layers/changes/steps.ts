@@ -21,7 +21,9 @@ export const makeStepReader = Effect.gen(function* () {
     let changes: ChangeSet = []
     for (const job of all) {
       const resolved = job.work?.resolves ?? []
-      changes = [...changes.filter(({ file }) => !resolved.includes(file)), ...(yield* changesOfJob(job))]
+      // Where a job has resolved an overlap, its change takes the place of the earlier steps'.
+      const earlier = changes.filter(({ file }) => !resolved.includes(file))
+      changes = [...earlier, ...(yield* changesOfJob(job))]
     }
     return changes
   })

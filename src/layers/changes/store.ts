@@ -21,7 +21,7 @@ export const makeChangeStore = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join } = yield* Path.Path
   const files = yield* Files
-  const { allBytes, isFileIn, write } = yield* makeVersions
+  const { create, isFileIn, write } = yield* makeVersions
 
   const storedIn = (folder: string, change: StoredChange): FileChange => {
     const located = (identity: Identity | undefined): Version | undefined =>
@@ -40,19 +40,17 @@ export const makeChangeStore = Effect.gen(function* () {
   const save: Service["save"] = Effect.fn("ChangeSets.save")(function* (folder, name, changes) {
     yield* fs.makeDirectory(join(folder, BYTES), { recursive: true, mode: 0o700 })
     const present = new Set(yield* fs.readDirectory(join(folder, BYTES)))
-    for (const draft of [...present].filter((one) => one.endsWith(".draft")))
-      yield* fs.remove(join(folder, BYTES, draft))
+    const drafts = [...present].filter((one) => one.endsWith(".draft"))
+    for (const draft of drafts) yield* fs.remove(join(folder, BYTES, draft))
     const versions = changes.flatMap(({ before, after }) => [before, after]).filter((version) => version !== undefined)
     const lacking = new Map(versions.filter(({ hash }) => !present.has(hash)).map((version) => [version.hash, version]))
-    const hashes = new Map(
-      yield* Effect.forEach(
-        lacking,
-        ([hash, version]) => Effect.map(keepBytes(folder, version), (kept) => [hash, kept] as const),
-        SIDE_BY_SIDE,
-      ),
-    )
+    const keptAs = new Map<string, string>()
+    const keep = Effect.fnUntraced(function* (version: Version) {
+      keptAs.set(version.hash, yield* keepBytes(folder, version))
+    })
+    yield* Effect.forEach(lacking.values(), keep, SIDE_BY_SIDE)
     const asKept = (identity: Identity | undefined): Identity | undefined =>
-      identity && { ...identity, hash: hashes.get(identity.hash) ?? identity.hash }
+      identity && { ...identity, hash: keptAs.get(identity.hash) ?? identity.hash }
     const list = changes
       .map(asStored)
       .map((change) => ({ ...change, before: asKept(change.before), after: asKept(change.after) }))
@@ -68,8 +66,10 @@ export const makeChangeStore = Effect.gen(function* () {
     function* (folder: string, name: string) {
       const json = yield* orMissing(fs.readFileString(join(folder, `${name}.json`)))
       if (json === undefined) return undefined
+      const list = yield* Schema.decodeEffect(List)(json)
       const changes: Array<FileChange> = []
-      for (const some of Iterable.chunksOf((yield* Schema.decodeEffect(List)(json)).changes, CHANGES_AT_ONCE)) {
+      // In pieces, so that a list of thousands does not stall Pi.
+      for (const some of Iterable.chunksOf(list.changes, CHANGES_AT_ONCE)) {
         const decoded = yield* Schema.decodeUnknownEffect(Schema.Array(StoredChange))(some)
         changes.push(...decoded.map((change) => storedIn(folder, change)))
         yield* Effect.yieldNow
@@ -81,18 +81,26 @@ export const makeChangeStore = Effect.gen(function* () {
   )
 
   const writeOut: Service["writeOut"] = Effect.fnUntraced(function* (folder, changes) {
-    const paths = changes.map(({ file, after }) => ({ path: join(folder, file), after }))
-    yield* fs.makeDirectory(folder, { recursive: true })
-    for (const { file } of changes) if (yield* isFileIn(folder, file)) yield* fs.remove(join(folder, file))
-    const writeOne = Effect.fnUntraced(function* ({ path, after }: (typeof paths)[number]) {
+    // A merge that changes only a file's mode gives a version whose bytes are that very file, so the file must stay.
+    const hasItsBytes = ({ file, after }: FileChange): boolean =>
+      after?.content._tag === "OnDisk" && after.content.path === join(folder, file)
+    const writeOne = Effect.fnUntraced(function* (change: FileChange) {
+      const { file, after } = change
       if (!after) return
-      // What is left of a folder that a file takes the place of is empty.
+      const path = join(folder, file)
+      const mode = after.kind === "executable" ? 0o700 : 0o600
+      if (hasItsBytes(change)) return yield* fs.chmod(path, mode)
+      // A file may take the place of a folder, which is empty by now.
       yield* fs.remove(path, { recursive: true, force: true })
       yield* fs.makeDirectory(dirname(path), { recursive: true })
-      if (after.kind === "link") yield* fs.symlink((yield* allBytes(after)).toString(), path)
-      else yield* write(after, path, after.kind === "executable" ? 0o700 : 0o600)
+      yield* create(after, path, mode)
     })
-    yield* Effect.forEach(paths, writeOne, SIDE_BY_SIDE)
+
+    yield* fs.makeDirectory(folder, { recursive: true })
+    for (const { file } of changes.filter((change) => !hasItsBytes(change))) {
+      if (yield* isFileIn(folder, file)) yield* fs.remove(join(folder, file))
+    }
+    yield* Effect.forEach(changes, writeOne, SIDE_BY_SIDE)
   })
 
   return { save, load, writeOut }

@@ -5,7 +5,8 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Stream from "effect/Stream"
-import { type Version, versionOf } from "../../domain/changes/ChangeSet.ts"
+import { isBytesOf, type Version, versionOf } from "../../domain/changes/ChangeSet.ts"
+import { DamagedChanges } from "../../services/ChangeSets.ts"
 import { orMissing } from "../Files.ts"
 
 /** A larger file is merged whole or not at all. */
@@ -45,7 +46,8 @@ export const makeVersions = Effect.gen(function* () {
   })
 
   const read = Effect.fnUntraced(function* (root: string, file: string) {
-    return (yield* linkAbove(root, file)) === undefined ? yield* versionAt(join(root, file)) : undefined
+    if ((yield* linkAbove(root, file)) !== undefined) return undefined
+    return yield* versionAt(join(root, file))
   })
 
   const isFileIn = Effect.fnUntraced(function* (root: string, file: string) {
@@ -53,10 +55,9 @@ export const makeVersions = Effect.gen(function* () {
     return (type === "File" || type === "SymbolicLink") && (yield* linkAbove(root, file)) === undefined
   })
 
-  const allBytes = ({ content }: Version): Effect.Effect<Buffer, PlatformError> =>
-    Effect.map(content._tag === "Bytes" ? Effect.succeed(content.bytes) : fs.readFile(content.path), (bytes) =>
-      Buffer.from(bytes),
-    )
+  const allBytes = Effect.fnUntraced(function* ({ content }: Version) {
+    return Buffer.from(content._tag === "Bytes" ? content.bytes : yield* fs.readFile(content.path))
+  })
 
   const bytesOf = Effect.fnUntraced(function* (version: Version | undefined) {
     if (!version) return Buffer.alloc(0)
@@ -71,11 +72,24 @@ export const makeVersions = Effect.gen(function* () {
     const chunks = content._tag === "Bytes" ? Stream.make(content.bytes) : chunksAt(content.path, size)
     yield* Stream.runForEach(chunks, (chunk) => {
       hash.update(chunk)
-      return chunk.length > 0 ? file.writeAll(chunk) : Effect.void
+      return file.writeAll(chunk)
     })
     yield* file.sync
     return hash.digest("hex")
   }, Effect.scoped)
 
-  return { infoAt, versionAt, linkAbove, isFileIn, read, allBytes, bytesOf, write }
+  /** Makes a new file or link that is this very version. It fails if the bytes are no longer those that were recorded. */
+  const create = Effect.fnUntraced(function* (version: Version, path: string, mode: number) {
+    const { content } = version
+    const damaged = () => new DamagedChanges({ path: content._tag === "OnDisk" ? content.path : path })
+    if (version.kind === "link") {
+      const target = yield* allBytes(version)
+      if (!isBytesOf(version, target)) return yield* damaged()
+      return yield* fs.symlink(target.toString(), path)
+    }
+    const hash = yield* write(version, path, mode)
+    if (hash !== version.hash) return yield* damaged()
+  })
+
+  return { infoAt, versionAt, linkAbove, isFileIn, read, bytesOf, write, create }
 })

@@ -45,9 +45,8 @@ export const makeDecisions = Effect.gen(function* () {
     Effect.map(Clock.currentTimeMillis, (atMs) => decidedRecord(decided, atMs, decision))
 
   const requireRoot = Effect.fnUntraced(function* ({ last: { work } }: Steps) {
-    return (yield* fs.exists(work.root))
-      ? work.root
-      : yield* new Refused({ message: `Its folder ${work.root} is missing.` })
+    if (yield* fs.exists(work.root)) return work.root
+    return yield* new Refused({ message: `Its folder ${work.root} is missing.` })
   })
 
   /** Nothing can be asked in a print run, so there `otherwise` says what to do. */

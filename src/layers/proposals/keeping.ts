@@ -1,4 +1,5 @@
 // Keeps a proposal, in the user's files or as a branch. Each gives its answer for the user.
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { filesOf, inverted } from "../../domain/changes/ChangeSet.ts"
 import { named } from "../../domain/copies/Checkout.ts"
@@ -32,7 +33,8 @@ export const makeKeeping = Effect.gen(function* () {
     yield* requireYes("Keep it here anyway?", why, "Keep it when that repository is back.")
   })
 
-  const requireBranch = Effect.fnUntraced(function* ({ last: { work } }: Steps, task: number) {
+  /** Asks if the user is on another branch than the job was. Gives whether they are on the job's. */
+  const confirmBranch = Effect.fnUntraced(function* ({ last: { work } }: Steps, task: number) {
     const repository = yield* repositories.find(work.root)
     const head = repository && (yield* repositories.headOf(repository))
     const asBranch = `/wakeup keep ${task} --branch makes a branch of it.`
@@ -50,7 +52,7 @@ export const makeKeeping = Effect.gen(function* () {
     const task = yield* settledTask(index)
     const steps = yield* orRefuse(toKeep(yield* jobs, task))
     yield* requireRepository(steps, task)
-    const isOnItsBranch = yield* requireBranch(steps, task)
+    const isOnItsBranch = yield* confirmBranch(steps, task)
     // A reply starts from the job's own branch, and would not see the work on another.
     const orReply = isOnItsBranch ? `, and /wakeup reply ${task} <text> has the job resolve that` : ""
     const refuse = (places: string): Refused =>
@@ -68,7 +70,9 @@ export const makeKeeping = Effect.gen(function* () {
     const merged = yield* changeSets.merge(root, changes)
     // No reply could resolve an ignored file, since the copy lacks the user's version. So it must not hold up the rest.
     const ignored = new Set(filesOf(changes.filter(({ outside }) => outside === "ignored")))
-    const overlaps = merged.overlaps.filter((_, at) => !ignored.has(merged.overlapping[at] ?? ""))
+    const overlaps = Arr.zip(merged.overlapping, merged.overlaps)
+      .filter(([file]) => !ignored.has(file))
+      .map(([, place]) => place)
     if (overlaps.length > 0) return yield* refuse(overlapsText(overlaps))
     const fitting = merged.steps.filter(({ file }) => !merged.overlapping.includes(file))
     yield* changeSets.save(folders.folderOf(steps.last.id), CHANGE_SETS.kept, fitting)
@@ -103,14 +107,19 @@ export const makeKeeping = Effect.gen(function* () {
     const all = yield* changesOf(steps)
     const changes = all.filter(({ outside }) => !outside)
     const first = steps.all.find(({ subject }) => taskOf(subject) === task) ?? steps.last
-    const action =
-      (first.subject.kind === "wakeup" && actionOf(first.subject, (yield* historyFile.read).history)) ||
-      first.subject.title
+    const { history } = yield* historyFile.read
+    const action = (first.subject.kind === "wakeup" && actionOf(first.subject, history)) || first.subject.title
     const name = given ?? branchNameFor(task, action)
     yield* lockUnchanged(steps.all, task)
     const merge = Effect.fnUntraced(function* (folder: string) {
       const merged = yield* changeSets.merge(folder, changes)
-      return merged.overlaps.length === 0 && (yield* Effect.as(changeSets.writeOut(folder, merged.steps), true))
+      if (merged.overlaps.length > 0) return false
+      yield* changeSets.writeOut(folder, merged.steps)
+      return true
+    })
+    const place = Effect.fnUntraced(function* (folder: string, side: "before" | "after") {
+      const whole = yield* changeSets.combine(changes)
+      yield* changeSets.writeOut(folder, side === "after" ? whole : inverted(whole))
     })
     const made = yield* repositories.makeBranch({
       repository,
@@ -120,10 +129,7 @@ export const makeKeeping = Effect.gen(function* () {
       message: commitMessageFor(action),
       files: filesOf(changes),
       merge,
-      place: (folder, side) =>
-        Effect.flatMap(changeSets.combine(changes), (whole) =>
-          changeSets.writeOut(folder, side === "after" ? whole : inverted(whole)),
-        ),
+      place,
     })
     const loose = all.filter(({ outside }) => outside)
     // Changes that are in the user's files stay ready to be undone.

@@ -30,7 +30,8 @@ export const makeRejecting = Effect.gen(function* () {
     const names = [...new Set(followers.map(({ subject }) => runName(subject)))].join(", ")
     yield* lockUnchanged(open, task)
     yield* historyFile.commit([yield* recordOf(open, { state: "discarded" })])
-    return `Discarded #${task}. /wakeup keep ${task} still brings it back.${names && `\nStill open, and built on it: ${names}.`}`
+    const stillOpen = names ? `\nStill open, and built on it: ${names}.` : ""
+    return `Discarded #${task}. /wakeup keep ${task} still brings it back.${stillOpen}`
   }, Effect.scoped)
 
   /** What `keep` did or, for a job in the checkout, what the job itself did. */
@@ -53,8 +54,8 @@ export const makeRejecting = Effect.gen(function* () {
       const why = `These changed while a command of #${task} ran, so a save of yours may be among them: ${filesText(unsure)}.`
       yield* requireYes(`Undo #${task}?`, why, "Nobody can be asked here, so undo it in Pi's TUI.")
     }
-    // What the job replaced may be the user's own lines, so an overlap must not put those out of reach.
     const root = yield* requireRoot(steps)
+    // An overlap does not rule an undo out, since that may be the only way back to lines of the user's own.
     const { overlaps } = yield* changeSets.merge(root, inverted(done))
     const clash = `Later changes overlap #${task} in ${overlapsText(overlaps)}.`
     if (overlaps.length > 0)
@@ -65,6 +66,7 @@ export const makeRejecting = Effect.gen(function* () {
       )
     const { land } = yield* lockUnchanged(steps.all, task)
     const merged = yield* changeSets.merge(root, inverted(done), "marks")
+    // The user may have saved while they were asked, and has agreed only to the overlaps that they saw.
     if (merged.overlaps.length > overlaps.length) return yield* refuse(overlapsText(merged.overlaps))
     yield* tellMarkers(root, merged.steps)
     const record = yield* recordOf(steps.all, { state: "open" })

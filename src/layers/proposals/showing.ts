@@ -15,7 +15,7 @@ import { Repositories } from "../../services/Repositories.ts"
 import { Ui } from "../../services/Ui.ts"
 import { makeStepReader } from "../changes/steps.ts"
 
-/** Nobody reads more on a screen, and the patch has all. */
+/** The limits of a diff on the screen. A patch has none. */
 const MAX_FILES = 500
 const MAX_LINES = 50_000
 const MAX_LINE_CHARS = 2000

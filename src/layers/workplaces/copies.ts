@@ -21,8 +21,9 @@ import { JobFolders } from "../../services/JobFolders.ts"
 import { Lock } from "../../services/Lock.ts"
 import { Problems } from "../../services/Problems.ts"
 import { Repositories, type Repository, RepositoryError, type Site } from "../../services/Repositories.ts"
-import { modifiedMs, orMissing } from "../Files.ts"
+import { modifiedMs, orMissing, readDecoded } from "../Files.ts"
 import { makeHarvest } from "./harvest.ts"
+import { makeReplaying } from "./replaying.ts"
 
 const UNUSED_MS = 14 * DAY_MS
 const RETRY_AFTER = "1 minute"
@@ -49,17 +50,18 @@ export const makeCopies = Effect.gen(function* () {
   const lock = yield* Lock
   const problems = yield* Problems
   const repositories = yield* Repositories
-  const { harvest, ignoredChanges, force } = yield* makeHarvest
-  const all = Effect.map(files.realPathToBe(agentDir), (real) => join(real, "wakeup", "copies"))
+  const harvest = yield* makeHarvest
+  const { ignoredChanges, force } = yield* makeReplaying
+  const copiesFolder = Effect.map(files.realPathToBe(agentDir), (real) => join(real, "wakeup", "copies"))
 
   const occupantIn = (state: string): string => join(state, "occupant.json")
-  /** It is beside the copy's folder, which can then be removed under it. */
+  /** The lock is beside the copy's folder, so that its holder can remove that folder. */
   const lockOf = (state: string): string => `${dirname(state)}.lock`
 
   /** Always the same path, so that conversations and what jobs have installed stay good. */
   const siteOf = Effect.fnUntraced(function* (repository: Repository, job: string) {
     const { commonDir } = repository
-    const folder = join(yield* all, createHash("sha256").update(commonDir).digest("hex").slice(0, 10))
+    const folder = join(yield* copiesFolder, createHash("sha256").update(commonDir).digest("hex").slice(0, 10))
     const name = basename(commonDir).startsWith(".") ? basename(dirname(commonDir)) : basename(commonDir, ".git")
     return {
       repository,
@@ -80,6 +82,12 @@ export const makeCopies = Effect.gen(function* () {
     return `Its last changes cannot be made a proposal (${explain(error)}). Its files are in ${folder}`
   })
 
+  /** The next job's checkout leaves ignored files alone, and must not inherit this job's changes to them. */
+  const takeIgnoredOut = Effect.fnUntraced(function* ({ root }: Site, job: string) {
+    const ignored = yield* ignoredChanges(job)
+    yield* force(root, inverted(ignored), "change")
+  }, Effect.catch(problems.show))
+
   /** Stores what the job has left, and frees the copy. Gives the job's work as it now stands. */
   const vacate = Effect.fnUntraced(function* (site: Site, job: string, begun: Work) {
     const harvested = yield* harvest(site, job, begun).pipe(
@@ -93,23 +101,20 @@ export const makeCopies = Effect.gen(function* () {
     })
     yield* history.commit(records)
     yield* fs.remove(occupantIn(site.state), { force: true })
-    yield* Effect.catch(
-      Effect.flatMap(ignoredChanges(job), (ignored) => force(site.root, inverted(ignored), "change")),
-      problems.show,
-    )
+    yield* takeIgnoredOut(site, job)
     return { work, isWhole: Result.isSuccess(harvested) }
   })
 
   /** The caller holds the copy's lock, so whoever is still named as its occupant is dead. */
   const evict = Effect.fnUntraced(function* (state: string) {
-    const json = yield* orMissing(fs.readFileString(occupantIn(state)))
-    const occupant = Option.getOrUndefined(Schema.decodeUnknownOption(Occupant)(json))
+    const occupant = yield* readDecoded(fs, Occupant, occupantIn(state))
     if (!occupant) return
     const { job, work, root, repository } = occupant
-    const site = { repository, root, state, stored: folders.gitFolderOf(job) }
-    if (jobById((yield* history.known).jobs, job) && (yield* fs.exists(repository.commonDir)))
-      yield* vacate(site, job, work)
-    else yield* fs.remove(occupantIn(state))
+    // The repository may be on a drive that is not mounted. The changes wait in the copy until it is back.
+    if (!(yield* fs.exists(repository.commonDir))) return
+    const isForgotten = !jobById((yield* history.read).history.jobs, job)
+    if (isForgotten) return yield* fs.remove(occupantIn(state))
+    yield* vacate({ repository, root, state, stored: folders.gitFolderOf(job) }, job, work)
   })
 
   const hold = Effect.fnUntraced(function* ({ state }: Site) {
@@ -128,7 +133,8 @@ export const makeCopies = Effect.gen(function* () {
     const state = join(folder, STATE)
     const used = yield* orMissing(fs.stat(join(state, "used")))
     const isOld = !used || (yield* Clock.currentTimeMillis) - modifiedMs(used) > UNUSED_MS
-    if (!(isOld || (yield* fs.exists(occupantIn(state)))) || (yield* lock.isLocked(lockOf(state)))) return
+    const needsClearing = isOld || (yield* fs.exists(occupantIn(state)))
+    if (!needsClearing || (yield* lock.isLocked(lockOf(state)))) return
     if (Option.isNone(yield* Effect.timeoutOption(lock.acquire(lockOf(state)), "1 second"))) return
     yield* evict(state)
     if (isOld) yield* fs.remove(folder, { recursive: true, force: true })
@@ -140,7 +146,7 @@ export const makeCopies = Effect.gen(function* () {
     Effect.andThen(problems.show(problem), Effect.asVoid(isOwed.open))
 
   const sweep = Effect.gen(function* () {
-    const folder = yield* all
+    const folder = yield* copiesFolder
     const entries = (yield* orMissing(fs.readDirectoryEntries(folder))) ?? []
     for (const { name } of entries.filter(({ type }) => type === "Directory"))
       yield* Effect.catch(sweepOne(join(folder, name)), (error) =>
@@ -148,7 +154,13 @@ export const makeCopies = Effect.gen(function* () {
       )
   }).pipe(Effect.catch((error) => tryLater(explain(error))))
 
-  yield* Effect.forkScoped(Effect.forever(Effect.all([isOwed.await, Effect.sleep(RETRY_AFTER), isOwed.close, sweep])))
+  const sweepWhenOwed = Effect.gen(function* () {
+    yield* isOwed.await
+    yield* Effect.sleep(RETRY_AFTER)
+    yield* isOwed.close
+    yield* sweep
+  })
+  yield* Effect.forkScoped(Effect.forever(sweepWhenOwed))
 
   return { siteOf, hold, occupy, vacate, shrink, sweep, tryLater }
 })

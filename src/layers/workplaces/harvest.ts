@@ -1,10 +1,9 @@
 // Turns what a try has left in the copy into its job's proposal.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as FileSystem from "effect/FileSystem"
 import type { PlatformError } from "effect/PlatformError"
-import { type ChangeSet, type FileChange, filesOf, isRealChange } from "../../domain/changes/ChangeSet.ts"
-import { type AtOverlap, FIRST_MARK } from "../../domain/changes/MergeText.ts"
+import { type FileChange, filesOf, isRealChange } from "../../domain/changes/ChangeSet.ts"
+import { FIRST_MARK } from "../../domain/changes/MergeText.ts"
 import { jobsWith } from "../../domain/history/Jobs.ts"
 import { CHANGE_SETS, changedRecord, Work } from "../../domain/jobs/Work.ts"
 import { decidedRecord, isOpen, withEarlierSteps } from "../../domain/proposals/Steps.ts"
@@ -14,7 +13,8 @@ import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { type Captured, Repositories, type Site } from "../../services/Repositories.ts"
 import { makeStepReader } from "../changes/steps.ts"
-import { makeSides } from "./sides.ts"
+import { makeReplaying } from "./replaying.ts"
+import { makeSidesReader } from "./sides.ts"
 import { makeSparing } from "./sparing.ts"
 
 const MAX_NAMES = 20
@@ -26,28 +26,20 @@ export const makeHarvest = Effect.gen(function* () {
   const history = yield* History
   const changesOf = yield* makeStepReader
   const spare = yield* makeSparing
-  const fs = yield* FileSystem.FileSystem
   const changeSets = yield* ChangeSets
   const folders = yield* JobFolders
   const repositories = yield* Repositories
-  const { changesIn } = yield* makeSides
-
-  const loadOrNone = (job: string, name: string) =>
-    Effect.map(changeSets.load(folders.folderOf(job), name), (changes) => changes ?? [])
+  const changesIn = yield* makeSidesReader
+  const { loadOrNone } = yield* makeReplaying
 
   const seenByGit = Effect.fnUntraced(function* (captured: Captured) {
     const isInSubmodule = (file: string): boolean => captured.submodules.some((folder) => file.startsWith(folder))
-    const { changes, ...told } = yield* spare(
-      yield* changesIn(captured.changes),
-      yield* changesIn(captured.work),
-      captured,
-    )
-    return {
-      ...told,
-      changes: changes.map((change) =>
-        isInSubmodule(change.file) ? { ...change, outside: "submodule" as const } : change,
-      ),
-    }
+    const all = yield* changesIn(captured.changes)
+    const usersWork = yield* changesIn(captured.work)
+    const { changes, spared, rewrote } = yield* spare(all, usersWork, captured)
+    const placed = (change: FileChange): FileChange =>
+      isInSubmodule(change.file) ? { ...change, outside: "submodule" } : change
+    return { changes: changes.map(placed), spared, rewrote }
   })
 
   /** Ignored files count only if `edit` or `write` changed them. The rest is what the job installed or built. */
@@ -68,23 +60,22 @@ export const makeHarvest = Effect.gen(function* () {
         outside: "ignored",
       }
     })
-    const changes = yield* Effect.forEach(
-      written.filter(({ file }) => unseen.has(file)),
-      changeOf,
-    )
+    const ignored = written.filter(({ file }) => unseen.has(file))
+    const changes = yield* Effect.forEach(ignored, changeOf)
     return changes.filter(isRealChange)
   })
 
   /** Of the files in which earlier steps overlapped the user's work, those that the job has put in order. */
-  const resolvedBy = ({ root }: Site, { overlaps = [], marked = [] }: Work, changed: ReadonlyArray<string>) =>
-    Effect.filter(
-      overlaps.filter((file) => marked.includes(file) || changed.includes(file)),
-      (file) =>
-        Effect.map(
-          Effect.flatMap(changeSets.read(root, file), changeSets.bytesOf),
-          (bytes) => !bytes?.includes(FIRST_MARK),
-        ),
-    )
+  const resolvedBy = ({ root }: Site, { overlaps = [], marked = [] }: Work, changed: ReadonlyArray<string>) => {
+    const hasNoMarks = Effect.fnUntraced(function* (file: string) {
+      const version = yield* changeSets.read(root, file)
+      const bytes = yield* changeSets.bytesOf(version)
+      return !bytes?.includes(FIRST_MARK)
+    })
+    // A file that could not be given marks counts only if the job has changed it.
+    const candidates = overlaps.filter((file) => marked.includes(file) || changed.includes(file))
+    return Effect.filter(candidates, hasNoMarks)
+  }
 
   /** The earlier steps, if the commit that the job has pushed holds all of them. */
   const pushedSteps = Effect.fnUntraced(function* ({ buildsOn = [] }: Work, { pushes, readReached }: Captured) {
@@ -92,12 +83,13 @@ export const makeHarvest = Effect.gen(function* () {
     const steps = withEarlierSteps(jobs, jobsWith(jobs, buildsOn).filter(isOpen))
     if (!steps || pushes.length === 0 || !readReached) return undefined
     const changes = yield* changeSets.combine(yield* changesOf(steps))
-    const left = yield* changeSets.merge(yield* readReached(filesOf(changes)), changes)
-    return left.steps.length === 0 && changes.length > 0 ? steps : undefined
+    const asPushed = yield* readReached(filesOf(changes))
+    const lacking = yield* changeSets.merge(asPushed, changes)
+    return lacking.steps.length === 0 && changes.length > 0 ? steps : undefined
   })
 
   /** Stores the job's step, and gives its work with the records of that. Nothing if the copy has gone. */
-  const harvest = Effect.fn("Workplaces.harvest")(function* (site: Site, job: string, begun: Work) {
+  return Effect.fn("Workplaces.harvest")(function* (site: Site, job: string, begun: Work) {
     const captured = yield* repositories.capture(site)
     if (!captured) return undefined
     const seen = yield* seenByGit(captured)
@@ -106,6 +98,7 @@ export const makeHarvest = Effect.gen(function* () {
     const unresolved = gained(resolves, begun.overlaps ?? [])
     const changes = all.filter(({ file }) => !unresolved.includes(file))
     const folder = folders.folderOf(job)
+    // With no changes, an earlier try's must still be replaced.
     if (changes.length > 0 || (yield* changeSets.load(folder, CHANGE_SETS.own)))
       yield* changeSets.save(folder, CHANGE_SETS.own, changes)
     const pushed = yield* pushedSteps(begun, captured)
@@ -125,19 +118,4 @@ export const makeHarvest = Effect.gen(function* () {
     const closing = pushed ? [decidedRecord(pushed.all, atMs, { state: "kept", branch: captured.pushes[0] })] : []
     return { work, records: [changedRecord(job, atMs, work, filesOf(changes)), ...closing] }
   }, Effect.scoped)
-
-  /** The changes to the copy that git can neither store nor take out again. */
-  const ignoredChanges = Effect.fnUntraced(function* (job: string) {
-    const all = [...(yield* loadOrNone(job, CHANGE_SETS.brought)), ...(yield* loadOrNone(job, CHANGE_SETS.own))]
-    return all.filter(({ outside }) => outside === "ignored")
-  })
-
-  /** Makes changes in the copy, whatever is in their way. */
-  const force = Effect.fnUntraced(function* (root: string, changes: ChangeSet, how: AtOverlap) {
-    if (changes.length === 0 || !(yield* fs.exists(root))) return
-    const folder = yield* changeSets.open(root)
-    yield* folder.land((yield* changeSets.merge(root, changes, how)).steps)
-  }, Effect.scoped)
-
-  return { harvest, loadOrNone, ignoredChanges, force }
 })

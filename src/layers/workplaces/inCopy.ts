@@ -1,30 +1,26 @@
-// A job in its repository's copy: what it starts from, and what keeps it from the user's checkout.
+// Brings a job into its repository's copy, with what it starts from or where its last try ended, and out again.
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import { filesOf } from "../../domain/changes/ChangeSet.ts"
-import { type Copy, movedToCopy } from "../../domain/copies/Isolation.ts"
 import { jobById } from "../../domain/history/Jobs.ts"
 import { CHANGE_SETS, changedRecord, hasEffect, Work } from "../../domain/jobs/Work.ts"
-import { isInside } from "../../domain/Peer.ts"
 import { type Steps, stepsToStartFrom, tipsOf } from "../../domain/proposals/Steps.ts"
 import { copyNotes, stepsNote } from "../../domain/proposals/Wording.ts"
-import type { PlannedCall } from "../../domain/runs/Outcome.ts"
-import { brief, explain } from "../../domain/Text.ts"
+import { explain } from "../../domain/Text.ts"
 import { ChangeSets } from "../../services/ChangeSets.ts"
-import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Problems } from "../../services/Problems.ts"
 import { type Filled, Repositories, type Repository, type Site } from "../../services/Repositories.ts"
 import { Ui } from "../../services/Ui.ts"
-import { type CallGuard, Denied } from "../../services/Worker.ts"
 import { Misfit, type WorkOrder, type Workplace, WorkplaceError } from "../../services/Workplaces.ts"
 import { makeStepReader } from "../changes/steps.ts"
 import type { Copies } from "./copies.ts"
-import { makeHarvest } from "./harvest.ts"
-import { makeSides } from "./sides.ts"
+import { makeCopyGuards } from "./copyGuard.ts"
+import { makeReplaying } from "./replaying.ts"
+import { makeToolPaths } from "./toolPaths.ts"
 
 const AFRESH = "Its copy could not be brought back, so it has its changed files again, but not its commits."
 
@@ -37,32 +33,29 @@ interface Ready {
 export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   const fs = yield* FileSystem.FileSystem
   const { join, relative } = yield* Path.Path
-  const { home } = yield* Environment
   const changeSets = yield* ChangeSets
   const folders = yield* JobFolders
   const history = yield* History
   const problems = yield* Problems
   const repositories = yield* Repositories
   const ui = yield* Ui
-  const { loadOrNone, ignoredChanges, force } = yield* makeHarvest
-  const { realPathOf, fileIn } = yield* makeSides
+  const { loadOrNone, ignoredChanges, force } = yield* makeReplaying
+  const { realPathOf, fileIn } = yield* makeToolPaths
+  const guardFor = yield* makeCopyGuards
   const changesOf = yield* makeStepReader
 
-  /** Merges earlier steps into the copy. The job's own step counts from there, but from the user's work where they overlap. */
+  /**
+   * Merges earlier steps into the copy, and marks that as the job's start. Files that overlap the user's work land only
+   * after the mark, so that what the job makes of them counts as its own change to the user's version.
+   */
   const bringSteps = Effect.fnUntraced(function* (site: Site, order: WorkOrder, steps: Steps) {
     const folder = yield* changeSets.open(site.root)
     const changes = yield* changesOf(steps)
-    const seen = yield* changeSets.merge(
-      site.root,
-      changes.filter(({ outside }) => outside !== "ignored"),
-      "marks",
-    )
+    const toIgnored = changes.filter(({ outside }) => outside === "ignored")
+    const toOthers = changes.filter(({ outside }) => outside !== "ignored")
+    const seen = yield* changeSets.merge(site.root, toOthers, "marks")
     // The copy may lack the user's version of an ignored file, so nothing is known of an overlap there.
-    const ignored = yield* changeSets.merge(
-      site.root,
-      changes.filter(({ outside }) => outside === "ignored"),
-      "change",
-    )
+    const ignored = yield* changeSets.merge(site.root, toIgnored, "change")
     const { overlaps, overlapping } = seen
     if (overlaps.length > 0 && order.isRepeat) return yield* new Misfit({ task: order.task, overlaps })
     const marked = seen.steps.filter(({ file }) => overlapping.includes(file))
@@ -113,34 +106,6 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
     }
   })
 
-  const makeGuard = Effect.fnUntraced(function* (job: string, cwd: string, copy: Copy) {
-    let written = yield* loadOrNone(job, CHANGE_SETS.written)
-
-    const refuse = (path: string, instead: string): Denied =>
-      new Denied({ path, reason: `that is the user's checkout, and you work in a copy. Use ${instead}` })
-
-    /** Git does not see an ignored file, so only now can what it was be known. */
-    const noteWrite = Effect.fnUntraced(function* (file: string) {
-      if (written.some((change) => change.file === file)) return
-      const before = yield* changeSets.read(copy.root, file)
-      written = yield* changeSets.save(folders.folderOf(job), CHANGE_SETS.written, [...written, { file, before }])
-    })
-
-    const begin = Effect.fnUntraced(function* ({ kind, path = "", command = "" }: PlannedCall) {
-      const moved = movedToCopy(command, copy, home)
-      if (moved !== command)
-        return yield* refuse(copy.checkout, `the same path in ${copy.root}, as in: ${brief(moved, 300)}`)
-      if (kind !== "edit" && kind !== "write") return
-      const real = yield* realPathOf(cwd, path)
-      if (isInside(real, copy.checkout) && !isInside(real, copy.root))
-        return yield* refuse(path, join(copy.root, relative(copy.checkout, real)))
-      const file = fileIn(copy.root, real)
-      if (file !== undefined)
-        yield* Effect.mapError(noteWrite(file), (error) => new Denied({ path, reason: explain(error) }))
-    })
-    return { begin, end: () => Effect.void } satisfies CallGuard
-  })
-
   return Effect.fn("Workplaces.enterCopy")(function* (repository: Repository, order: WorkOrder) {
     const { job } = order
     const site = yield* copies.siteOf(repository, job)
@@ -156,7 +121,7 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
         cause: `that folder is not on ${filled.branch ?? "the commit"}`,
       })
     const copy = { checkout: repository.root, root: site.root }
-    const calls = yield* makeGuard(job, cwd, copy)
+    const calls = yield* guardFor(job, cwd, copy)
     yield* history.commit([changedRecord(job, yield* Clock.currentTimeMillis, work)])
     yield* copies.occupy(site, job, work)
     if (filled.caveats.length > 0) yield* ui.notify([`Wake-up #${order.task}:`, ...filled.caveats].join(" "), "warning")

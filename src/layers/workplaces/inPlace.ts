@@ -15,7 +15,7 @@ import { Denied } from "../../services/Worker.ts"
 import type { WorkOrder, Workplace } from "../../services/Workplaces.ts"
 import { modifiedMs, orMissing } from "../Files.ts"
 import { makeRecorders } from "./recorder.ts"
-import { makeSides } from "./sides.ts"
+import { makeToolPaths } from "./toolPaths.ts"
 
 const SAVED_MEANWHILE = "the user has saved it since you read it. Read it again, and change it with the edit tool"
 
@@ -26,7 +26,7 @@ export const makeInPlace = Effect.gen(function* () {
   const problems = yield* Problems
   const repositories = yield* Repositories
   const recorderFor = yield* makeRecorders
-  const { realPathOf, fileIn } = yield* makeSides
+  const { realPathOf, fileIn } = yield* makeToolPaths
 
   const open = Effect.fnUntraced(function* (job: string, folder: string) {
     // Without git the job's edits can still be recorded.
@@ -44,10 +44,11 @@ export const makeInPlace = Effect.gen(function* () {
     const isWatched = place === "chat"
     const sinceMs = earlier?.startedMs ?? (yield* Clock.currentTimeMillis)
     const oneAtATime = Semaphore.withPermit(yield* Semaphore.make(1))
-    /** The calls that have begun and not ended, each with the file that it writes. */
+    /** The calls that have begun and not ended, each with the file that it writes. A command has none. */
     const underWay = new Map<string, string | undefined>()
     /** Each file as the worker last saw it whole. */
     const believed = new Map<string, Identity | undefined>()
+    /** The branch at its last call. None before the first. */
     let branch: Option.Option<string | undefined> = Option.none()
     let opened: Opened | undefined
     /** A turn in the chat that calls no tool must cost nothing, so this waits for the first call. */
@@ -60,14 +61,16 @@ export const makeInPlace = Effect.gen(function* () {
     /** Gives the branch that it was on at its last call, if it is on another now. */
     const lookAtBranch = Effect.fnUntraced(function* ({ repository }: Opened) {
       if (!repository || isWatched) return undefined
-      const [was, now] = [branch, (yield* repositories.headOf(repository)).branch]
+      const was = branch
+      const { branch: now } = yield* repositories.headOf(repository)
       branch = Option.some(now)
       return Option.isSome(was) && was.value !== now ? { from: was.value, to: now } : undefined
     })
 
+    /** Whether the file has been saved since the worker saw it. */
     const isStale = Effect.fnUntraced(function* (root: string, file: string) {
       if (believed.has(file)) return !isSameVersion(believed.get(file), yield* changeSets.read(root, file))
-      // It may have read the file with a command.
+      // It may have read the file with a command, at any time since the job began.
       const info = yield* orMissing(fs.stat(join(root, file)))
       return info !== undefined && modifiedMs(info) > sinceMs
     })
@@ -97,14 +100,17 @@ export const makeInPlace = Effect.gen(function* () {
     })
 
     const end = Effect.fnUntraced(function* (id: string) {
+      if (!opened || !underWay.has(id)) return
       const file = underWay.get(id)
-      if (!opened || !underWay.delete(id) || underWay.values().some((other) => other === file)) return
+      underWay.delete(id)
+      // Of the calls that write one file, and of commands, the last to end records for all.
+      if (underWay.values().some((other) => other === file)) return
       if (file === undefined) {
         yield* lookAtBranch(opened)
         return yield* opened.recorder.afterCommands
       }
       const change = yield* opened.recorder.afterWrite(file)
-      // An edit shows the worker nothing of a save that came before it.
+      // An edit does not show the worker the whole file, so it knows the result only if it knew the file before.
       const knewIt = believed.has(file) ? isSameVersion(believed.get(file), change?.before) : !change?.before
       if (change && knewIt) believed.set(file, change.after)
     })

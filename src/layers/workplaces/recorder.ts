@@ -2,7 +2,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
@@ -13,14 +12,13 @@ import { ChangeSets } from "../../services/ChangeSets.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
 import { Repositories, type Repository } from "../../services/Repositories.ts"
-import { modifiedMs, orMissing } from "../Files.ts"
-import { makeSides } from "./sides.ts"
+import { modifiedMs, orMissing, readDecoded } from "../Files.ts"
+import { makeSidesReader } from "./sides.ts"
 
 /** The checkout as a command found it. It is on disk, so that a kill cannot hide what that command changed. */
 const Pending = Schema.fromJsonString(
   Schema.Struct({ tree: Schema.String, commit: Schema.optional(Schema.String), atMs: Schema.Finite }),
 )
-type Pending = typeof Pending.Type
 /** Some file systems keep times no finer than this. */
 const TIME_GRAIN_MS = 2000
 
@@ -31,9 +29,9 @@ export const makeRecorders = Effect.gen(function* () {
   const folders = yield* JobFolders
   const history = yield* History
   const repositories = yield* Repositories
-  const { changesIn } = yield* makeSides
+  const changesIn = yield* makeSidesReader
 
-  /** An old file that git did not show before, as when a command changes what is ignored, is not the job's to take back. */
+  /** Drops the files that only seem new, as when a command changes what git ignores. Undo would delete them. */
   const withoutOld = (changes: ChangeSet, root: string, sinceMs: number): Effect.Effect<ChangeSet, PlatformError> => {
     const renamed = renames(changes)
     const isNew = (file: string) =>
@@ -49,9 +47,7 @@ export const makeRecorders = Effect.gen(function* () {
     const pendingPath = join(stored, "pending.json")
     let changes = (yield* changeSets.load(folder, CHANGE_SETS.own)) ?? []
     let writing = (yield* changeSets.load(folder, CHANGE_SETS.written)) ?? []
-    let pending = Option.getOrUndefined(
-      Schema.decodeUnknownOption(Pending)(yield* orMissing(fs.readFileString(pendingPath))),
-    )
+    let pending = yield* readDecoded(fs, Pending, pendingPath)
     let hasCommitted = false
 
     const add = Effect.fnUntraced(function* (found: ChangeSet) {
@@ -67,17 +63,14 @@ export const makeRecorders = Effect.gen(function* () {
       writing = yield* changeSets.save(folder, CHANGE_SETS.written, [...writing, { file, before }])
     })
 
-    /** Gives the change. */
+    /** Records and gives what the call has done to the file. */
     const afterWrite = Effect.fnUntraced(function* (file: string, isUnsure?: true) {
       const begun = writing.find((change) => change.file === file)
       if (!begun) return undefined
       const change = { ...begun, after: yield* changeSets.read(root, file), isUnsure }
       yield* add([change])
-      writing = yield* changeSets.save(
-        folder,
-        CHANGE_SETS.written,
-        writing.filter((other) => other !== begun),
-      )
+      const others = writing.filter((other) => other !== begun)
+      writing = yield* changeSets.save(folder, CHANGE_SETS.written, others)
       return change
     })
 

@@ -14,7 +14,7 @@ import { gained } from "../../domain/Text.ts"
 import { ChangeSets } from "../../services/ChangeSets.ts"
 import type { Captured } from "../../services/Repositories.ts"
 
-/** So many of the job's files are searched for lines that it has moved. */
+/** At most this many of the job's files are searched for lines that it has moved. */
 const SEARCHED_FILES = 200
 
 type Clearing = Pick<Captured, "hasStash" | "hasCleared">
@@ -46,7 +46,8 @@ export const makeSparing = Effect.gen(function* () {
       left: linesOf(change.after),
       restored: linesOf(version),
     })
-    // It changed these very lines with the user's work put aside, so keeping it must meet that overlap.
+    // If the job changed the same lines with the user's work put aside, its change counts from the committed file.
+    // Then `keep` finds the overlap, and does not overwrite that work.
     const wasAside = hasStash || (hasCleared && hasLostAll(versions))
     if (overlap !== undefined && wasAside)
       return { change: { ...change, before: work.before }, isSpared: true, isRewritten: false }

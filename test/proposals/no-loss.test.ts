@@ -1,0 +1,74 @@
+// The moments at which a keep, or the clearing of a copy, could lose or garble somebody's work.
+import { describe, expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { versionOf } from "../../src/domain/changes/ChangeSet.ts"
+import { mergedText } from "../../src/domain/changes/MergeText.ts"
+import { AGENT_DIR } from "../../src/testing/index.ts"
+import { APP, repoWorld } from "./rig.ts"
+
+describe("lines that both sides add at the end overlap", () => {
+  it.each([
+    ["in a new file, where the user's have no line end", "", "job\n", "mine"],
+    ["in a new file, where the job's have none", "", "job", "mine\n"],
+    ["in a new file, where the user's begin with an empty line", "", "job\n", "\nmine\n"],
+    ["in an old file, where the user's have no line end", "a\n", "a\njob\n", "a\nmine"],
+  ])("%s", (_, before, after, present) => {
+    const { text, overlaps } = mergedText(before, after, present, "stay")
+    expect([text, overlaps.length]).toEqual([present, 1])
+  })
+})
+
+it.effect("a file that the job and the user have both made is not glued together", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, read, save } = yield* repoWorld()
+    yield* job("new.json: > [1]")
+    yield* save("new.json", "[2]")
+    expect(yield* wakeup("keep 0")).toContain("it overlaps your work in new.json:1")
+    expect(yield* read("new.json")).toBe("[2]")
+  }),
+)
+
+it.effect("a file that is saved into a folder just as keep has emptied it stays", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save } = yield* repoWorld({ "old/a.txt": "a\n" })
+    machine.scripts.model = ({ touch }) => Effect.as(Effect.orDie(touch("bash", "old/a.txt", undefined)), "Done.")
+    yield* job("Work")
+    machine.scripts.disk = ({ method, path }) =>
+      method === "remove" && path === `${APP}/old`
+        ? Effect.as(save("old/mine.txt", "mine\n"), undefined)
+        : Effect.undefined
+    expect(yield* wakeup("keep 0")).toContain("Kept #0: old/a.txt")
+    expect(yield* read("old/mine.txt")).toBe("mine\n")
+  }),
+)
+
+it.effect("what a killed job left in its copy outlasts a start of Pi while the repository's drive is away", () =>
+  Effect.gen(function* () {
+    const { machine, job, pi, read } = yield* repoWorld({ "a.txt": "a\n" })
+    const edit = machine.scripts.model
+    machine.scripts.model = (turn) => Effect.andThen(edit(turn), Effect.never)
+    yield* job("a.txt: a > A")
+    yield* pi.kill
+    machine.scripts.model = () => Effect.succeed("Done.")
+    yield* machine.files((fs) => fs.rename(APP, `${APP}-away`))
+    yield* (yield* machine.start({ cwd: `${APP}-away` })).quit
+    yield* machine.files((fs) => fs.rename(`${APP}-away`, APP))
+    const next = yield* machine.start()
+    yield* machine.advance("1 minute")
+    expect(yield* next.command("/wakeup keep 0")).toContain("Kept #0: a.txt")
+    expect(yield* read("a.txt")).toBe("A\n")
+  }),
+)
+
+it.effect("stored bytes that are damaged are not merged into a file that the user has edited", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save } = yield* repoWorld({ "a.txt": "a\nb\nc\nd\n" })
+    yield* job("a.txt: d > D")
+    const [folder] = yield* machine.files((fs) => fs.readDirectory(`${AGENT_DIR}/wakeup/jobs`))
+    const { hash } = versionOf(Buffer.from("a\nb\nc\nD\n"))
+    yield* machine.write(`${AGENT_DIR}/wakeup/jobs/${folder}/files/${hash}`, "a\nb\n")
+    yield* save("a.txt", "mine\nb\nc\nd\n")
+    expect(yield* wakeup("keep 0")).toContain("damaged")
+    expect(yield* read("a.txt")).toBe("mine\nb\nc\nd\n")
+  }),
+)
