@@ -35,6 +35,11 @@ const letters = (key: PropertyKey): string =>
 const mayMean = (typed: string, key: PropertyKey): boolean =>
   isNearly(letters(typed), letters(key)) || (/max|limit|budget|usd/i.test(typed) && String(key).startsWith("max"))
 
+const valueProblem = (path: string, expected: string, value: unknown, lastGood: unknown): string => {
+  const effect = lastGood === undefined ? "it is not used" : `it stays ${brief(JSON.stringify(lastGood))}`
+  return `The setting ${path} must be ${expected}, not ${brief(JSON.stringify(value))}, so ${effect}.`
+}
+
 /** A key that is misspelt counts as wrong, and not as absent, since its default may be looser than what was meant. */
 export const readSection = <A>(
   name: string,
@@ -44,20 +49,22 @@ export const readSection = <A>(
 ): Section<A> => {
   const known = Struct.keys(keys)
   const values: Partial<A> = {}
-  const problems = Predicate.isObject(section) ? [] : [`The setting ${name} must be an object, so it is not used.`]
-  const wrong: Array<keyof A> = Predicate.isObject(section) ? [] : [...known]
-  for (const [typed, value] of Object.entries(Predicate.isObject(section) ? section : {})) {
+  const isObject = Predicate.isObject(section)
+  const problems = isObject ? [] : [`The setting ${name} must be an object, so it is not used.`]
+  const wrong: Array<keyof A> = isObject ? [] : [...known]
+  for (const [typed, value] of isObject ? Object.entries(section) : []) {
     const key = known.find((one) => one === typed)
-    const read = key && Schema.decodeUnknownOption(keys[key].schema)(value)
     if (key === undefined) {
       wrong.push(...known.filter((one) => mayMean(typed, one)))
       problems.push(`The setting ${name}.${brief(typed)} is unknown. Known: ${known.join(", ")}.`)
-    } else if (read && Option.isSome(read)) values[key] = read.value
-    else {
+      continue
+    }
+    const read = Schema.decodeUnknownOption(keys[key].schema)(value)
+    if (Option.isSome(read)) {
+      values[key] = read.value
+    } else {
       wrong.push(key)
-      const effect = key in lastGood ? `it stays ${brief(JSON.stringify(lastGood[key]))}` : "it is not used"
-      const found = brief(JSON.stringify(value))
-      problems.push(`The setting ${name}.${key} must be ${keys[key].expected}, not ${found}, so ${effect}.`)
+      problems.push(valueProblem(`${name}.${key}`, keys[key].expected, value, lastGood[key]))
     }
   }
   for (const key of wrong) if (!(key in values) && key in lastGood) values[key] = lastGood[key]

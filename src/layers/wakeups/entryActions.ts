@@ -3,12 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { Job } from "../../domain/jobs/Job.ts"
 import { entryLike } from "../../domain/jobs/PastWork.ts"
-import type { Entry } from "../../domain/plan/Entry.ts"
 import { busyFolders } from "../../domain/runs/Budget.ts"
 import { termsOf } from "../../domain/setup/Setup.ts"
+import { addressOf, movedTo } from "../../domain/wakeups/requests/Address.ts"
 import { amended, findOpen, skip, snoozedTo } from "../../domain/wakeups/requests/Edits.ts"
 import type { ToolRequest } from "../../domain/wakeups/requests/Request.ts"
-import { type Address, addressOf } from "../../domain/wakeups/requests/Schedule.ts"
 import { placeOf, workerFolder } from "../../domain/wakeups/Routing.ts"
 import { runningPeers } from "../../domain/wakeups/Status.ts"
 import { PiHost, type Session } from "../../services/PiHost.ts"
@@ -16,12 +15,6 @@ import { Requests } from "../../services/Requests.ts"
 import { Scheduler } from "../../services/Scheduler.ts"
 import { Setups } from "../../services/Setups.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
-
-/** Its branch and its folder mean nothing in another project. */
-const movedTo = (entry: Entry, address: Address): Entry =>
-  address.project === entry.project
-    ? { ...entry, ...address, branch: entry.branch }
-    : { ...entry, ...address, folder: undefined }
 
 export const makeEntryActions = Effect.gen(function* () {
   const host = yield* PiHost
@@ -60,7 +53,7 @@ export const makeEntryActions = Effect.gen(function* () {
     const origin = yield* requests.originOf(session)
     return yield* wakeups.edit((snapshot) =>
       Result.map(findOpen(snapshot, index), (entry) =>
-        amended(movedTo(entry, addressOf(origin, snapshot)), `#${index} now comes to this conversation.`),
+        amended(movedTo(entry, origin, snapshot), `#${index} now comes to this conversation.`),
       ),
     )
   })

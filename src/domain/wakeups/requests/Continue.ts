@@ -5,7 +5,8 @@ import type { Plan } from "../../plan/Plan.ts"
 import { ceilToSecond, formatLocal, fromNow } from "../../Time.ts"
 import type { Origin } from "../Routing.ts"
 import { freeIndex, type PlanChange, type Snapshot } from "../Snapshot.ts"
-import { addressOf, storeEntry } from "./Schedule.ts"
+import { addressOf } from "./Address.ts"
+import { storeEntry } from "./Schedule.ts"
 
 /** Such an entry is known by these first words, so one that the user rewords is like any other. */
 const GO_ON = "Go on with the work that was cut off when the model became unavailable."

@@ -2,9 +2,10 @@
 import * as Record from "effect/Record"
 import * as Result from "effect/Result"
 import { type Option, type OptionName, OPTIONS, type OptionValues } from "../../plan/Options.ts"
+import { unquoted } from "../../plan/Value.ts"
 import { brief } from "../../Text.ts"
 import { DAY_MS, parseDuration } from "../../Time.ts"
-import { type ReviewVerb } from "../../View.ts"
+import type { ReviewVerb } from "../../View.ts"
 import type { BulkVerb } from "./Edits.ts"
 
 /** The parameters of the `wakeup` tool. */
@@ -110,7 +111,7 @@ const OPTION = /^--[a-z]+(?:=|\s+)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!--)([^\s"'
 
 const isKeyOf = <A extends object>(table: A, key: PropertyKey): key is keyof A => Object.hasOwn(table, key)
 
-/** A quote that closes before the `|` is around the time alone. */
+/** Takes off quotes around a whole command, which may have others inside. One that closes before the `|` stays. */
 const unquote = (text: string): string => text.trim().replace(/^(["'])(?![^|]*\1\s*\|)(.*)\1$/s, "$2")
 
 export const parseIndex = (text: string): number | undefined => {
@@ -183,7 +184,7 @@ const parseReview = (verb: (typeof REVIEW_VERBS)[number], text: string): Result.
     const index = parseIndex(number)
     if (index === undefined) return needsIndex(verb, " <text>")
     if (words === "") return Result.fail(`Say what the job should do: /wakeup reply ${index} <text>.`)
-    return Result.succeed({ action: verb, index, text: unquote(words) })
+    return Result.succeed({ action: verb, index, text: unquoted(words) })
   }
   const [, which = text, flag, name] = (verb === "keep" && /^(.*?)\s*(--branch)(?:[\s=]+(.+))?$/s.exec(text)) || []
   const indexes = [...new Set(which.split(/[\s,]+/).map(parseIndex))]
@@ -191,7 +192,7 @@ const parseReview = (verb: (typeof REVIEW_VERBS)[number], text: string): Result.
   if (!indexes.every((index) => index !== undefined) || (indexes.length > 1 && !takesSeveral))
     return needsIndex(verb, flag ? " --branch [name]" : takesSeveral ? ", or several" : "")
   if (verb === "diff") return Result.succeed({ action: verb, index: indexes[0] ?? 0 })
-  return Result.succeed({ action: "decide", verb: flag ? "branch" : verb, indexes, name: name && unquote(name) })
+  return Result.succeed({ action: "decide", verb: flag ? "branch" : verb, indexes, name: name && unquoted(name) })
 }
 
 const parseList = (of: "check" | "history" | "inbox", text: string): Result.Result<WakeupCommand, string> => {

@@ -1,7 +1,7 @@
 // Turns a `schedule` or `change` request into an entry.
 import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
-import { type Place, shortenHome } from "../../Peer.ts"
+import { shortenHome } from "../../Peer.ts"
 import { dueMs, type Entry, released } from "../../plan/Entry.ts"
 import { consistent, type Field, readFields } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"
@@ -14,6 +14,7 @@ import { ceilToSecond, formatBoth, iso, LAST_MS, parseDuration, SECOND_MS } from
 import { chainFault } from "../Chains.ts"
 import { delivererOf, type Origin, placeOf } from "../Routing.ts"
 import { freeIndex, type PlanChange, type Snapshot } from "../Snapshot.ts"
+import { addressOf, folderBelow, runsSomething, workAddressOf } from "./Address.ts"
 import { type Asker, findEntry } from "./Edits.ts"
 import { NO_NUMBER, type ToolRequest } from "./Request.ts"
 import { scheduleReply } from "./ScheduleReply.ts"
@@ -25,19 +26,6 @@ export interface Scheduled extends Asked {
   /** The zone that the request named. */
   readonly zone: string | undefined
 }
-
-export type Address = Pick<Entry, "project" | "session" | "repository" | "branch">
-
-export const addressOf = ({ project, session, repository, branch }: Origin, { home }: Snapshot): Address => ({
-  project: project && shortenHome(project, home),
-  session,
-  repository,
-  branch,
-})
-
-/** The origin's folder from the root of its project, if it is not that root. */
-export const folderBelow = ({ folder, project = folder }: Place): string | undefined =>
-  folder.slice(project.length + 1).replaceAll(project.includes("\\") ? "\\" : "/", "/") || undefined
 
 export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
 
@@ -70,8 +58,6 @@ export const actionFrom = (typed: string): Result.Result<string, string> =>
   typed.includes("\0")
     ? Result.fail("The action holds a NUL character, which a text file cannot.")
     : Result.succeed(typed.replace(/\r\n?/g, "\n").trim().toWellFormed())
-
-const runsSomething = ({ wait, background }: Entry): boolean => wait !== undefined || background !== undefined
 
 /** A new command or worker starts where the request came from, and a new worker has the model that is in use there. */
 const asSetFrom = (entry: Entry, before: Entry, request: ToolRequest, origin: Origin, home: string): Entry => {
@@ -139,16 +125,11 @@ export const entryFor = (
 
     const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
     const options = yield* readOptions(request, before, local)
-    // A command or a worker must run where it was allowed to, even if that folder is in no project.
-    const isFromNoProject = before.session !== undefined && origin.project === undefined
-    const isBound = isFromNoProject && (options.wait !== undefined || options.background)
+    // An entry with no address at all is meant for the owner, wherever that is.
+    const lacksPlace = before.session !== undefined && before.project === undefined
+    const workAddress = lacksPlace && runsSomething(options) ? workAddressOf(origin, snapshot) : {}
     const whole = yield* Result.mapError(
-      consistent({
-        ...timed,
-        ...options,
-        action: rest.length > 0 ? action : before.action,
-        project: timed.project ?? (isBound ? shortenHome(origin.folder, snapshot.home) : undefined),
-      }),
+      consistent({ ...timed, ...workAddress, ...options, action: rest.length > 0 ? action : before.action }),
       ({ cause }) => cause,
     )
     const placed = asSetFrom(whole, before, request, origin, snapshot.home)
