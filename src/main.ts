@@ -109,15 +109,13 @@ export const open = async (opening: Opening, modules: PiModules["Service"], pack
     command: async (name, args, ctx) => {
       const isInRun = await opening.isInRun(ctx)
       const openConversation = (file: string, forkInto?: string) =>
-        Effect.asVoid(
-          Effect.tryPromise({
-            try: async () => {
-              const fork = forkInto === undefined ? undefined : modules.agent.SessionManager.forkFrom(file, forkInto)
-              return ctx.switchSession(fork?.getSessionFile() ?? file)
-            },
-            catch: (cause) => new Refused({ message: explain(cause) }),
-          }),
-        )
+        Effect.tryPromise({
+          try: async () => {
+            const fork = forkInto === undefined ? undefined : modules.agent.SessionManager.forkFrom(file, forkInto)
+            await ctx.switchSession(fork?.getSessionFile() ?? file)
+          },
+          catch: (cause) => new Refused({ message: explain(cause) }),
+        })
       return runPromise(commands.run(name, args, { session, isInRun, openConversation }))
     },
     runDue: () => runPromise(RunDue.use(({ run }) => run)),

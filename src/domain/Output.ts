@@ -7,16 +7,22 @@ export interface KeptOutput {
   readonly text: () => string
 }
 
+/** Keeps the last `most` bytes. */
 export const keepEnd = (most: number): KeptOutput & { readonly bytes: () => Buffer } => {
   const pieces: Array<Uint8Array> = []
-  let [total, kept] = [0, 0]
+  let total = 0
+  let kept = 0
+  const oldestLength = (): number => pieces[0]?.length ?? 0
   const end = (): Buffer => Buffer.concat(pieces).subarray(-most)
   return {
     add: (bytes) => {
       pieces.push(bytes)
       total += bytes.length
       kept += bytes.length
-      while (kept - (pieces[0]?.length ?? 0) >= most) kept -= pieces.shift()?.length ?? 0
+      while (kept - oldestLength() >= most) {
+        kept -= oldestLength()
+        pieces.shift()
+      }
     },
     total: () => total,
     bytes: end,
@@ -38,8 +44,10 @@ export const keepBothEnds = (half: number): KeptOutput => {
     total: end.total,
     text: () => {
       if (end.total() <= 2 * half) return Buffer.concat(start).toString()
-      const [first, last] = [Buffer.concat(start).subarray(0, half).toString(), end.text()]
-      const gap = `[the middle of ${end.total()} bytes is left out; their hash is ${hash.copy().digest("hex").slice(0, 12)}]`
+      const first = Buffer.concat(start).subarray(0, half).toString()
+      const last = end.text()
+      const digest = hash.copy().digest("hex").slice(0, 12)
+      const gap = `[the middle of ${end.total()} bytes is left out; their hash is ${digest}]`
       return `${first.slice(0, first.lastIndexOf("\n") + 1)}${gap}\n${last.slice(last.indexOf("\n") + 1)}`
     },
   }

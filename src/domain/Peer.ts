@@ -33,9 +33,9 @@ export const Peer = Schema.Struct({
   left: Schema.Array(Schema.Struct({ session: Schema.String, atMs: Schema.Finite })),
   delivers: Schema.Literals(["all", "own", "background", "none"]),
   stopped: Schema.Boolean,
-  /** No Pi says this of itself. */
+  /** Set by the Pi that reads this peer, since a suspended process cannot say so. */
   isSuspended: Schema.optional(Schema.Boolean),
-  /** Its chat's, as `provider/id`. */
+  /** The model of its chat, as `provider/id`. */
   model: Schema.optional(Schema.String),
   /** When it opened, and when it last claimed ownership (0 for never). See `timeAfterAll`. */
   openedMs: Schema.Finite,
@@ -43,7 +43,7 @@ export const Peer = Schema.Struct({
 })
 export type Peer = typeof Peer.Type
 
-/** Entries have ids. A Pi that names no format is from before that. */
+/** Format 2 gave entries their ids. A Pi that names no format reads only format 1. */
 const PLAN_FORMAT = 2
 const REMEMBERED_SESSIONS = 50
 const NOWHERE: Place = { folder: "", project: undefined }

@@ -116,7 +116,7 @@ export const readWakeupSettings = (file: Readonly<Record<string, unknown>>, last
   const lastGood: Partial<WakeupValues> = Struct.omit<WakeupValues, typeof last.unknownLimits>(last, last.unknownLimits)
   const { values, lacking, problems } = readSection<WakeupValues>("wakeup", WAKEUP_KEYS, file.wakeup, lastGood)
   const strays = Object.keys(file).filter(
-    (key) => key in LIMITS || (key !== "wakeup" && isNearly(letters(key), "wakeup")),
+    (key) => Object.hasOwn(LIMITS, key) || (key !== "wakeup" && isNearly(letters(key), "wakeup")),
   )
   const inDoubt = strays.length > 0 ? Struct.keys(LIMITS).filter((key) => !(key in values)) : lacking
   return {

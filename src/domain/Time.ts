@@ -11,6 +11,7 @@ export const DAY_MS = 24 * HOUR_MS
 export const LAST_MS = Date.UTC(9999, 0, 1)
 
 export const ceilToSecond = (ms: number): number => Math.ceil(ms / SECOND_MS) * SECOND_MS
+export const floorToSecond = (ms: number): number => Math.floor(ms / SECOND_MS) * SECOND_MS
 
 /** The stored form: UTC, to the second. */
 export const iso = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`
@@ -53,8 +54,9 @@ export const formatDuration = (ms: number, units = 4): string => {
 
 export const fromNow = (ms: number, nowMs: number): string => {
   // Slots are rounded up to a second, and "in 10m" should not come back as "in 10m 1s".
-  const gap = formatDuration(Math.floor(Math.abs(ms - nowMs) / SECOND_MS) * SECOND_MS, 2)
-  return gap === "0s" ? "now" : ms > nowMs ? `in ${gap}` : `${gap} ago`
+  const gap = formatDuration(floorToSecond(Math.abs(ms - nowMs)), 2)
+  if (gap === "0s") return "now"
+  return ms > nowMs ? `in ${gap}` : `${gap} ago`
 }
 
 export const ago = (ms: number, nowMs: number): string => fromNow(ms, nowMs).replace("now", "just now")
@@ -137,7 +139,8 @@ export const parseTimeOfDay = (text: string): Result.Result<TimeOfDay, string> |
     )
   }
   const [hour, minute, second] = [Number(hours), Number(minutes ?? 0), Number(seconds)]
-  if (minute > 59 || second >= 60 || (half ? hour < 1 || hour > 12 : hour > 23)) {
+  const isHour = half ? hour >= 1 && hour <= 12 : hour <= 23
+  if (!isHour || minute > 59 || second >= 60) {
     return Result.fail(`There is no time of day "${text}". Write one such as 9am or 17:00.`)
   }
   return Result.succeed({
@@ -149,7 +152,7 @@ export const parseTimeOfDay = (text: string): Result.Result<TimeOfDay, string> |
 
 const two = (value: number): string => String(value).padStart(2, "0")
 
-/** A look at a zone's clock is slow, so what shows several of these parts takes them from one. */
+/** Reading a zone's clock is slow, so call this once where several parts are needed. */
 export const formatParts = (ms: number, zone: string): Record<"day" | "minute" | "seconds", string> => {
   const { year, month, day, weekDay, hour, minute, second } = wallClock(ms, zone)
   return {

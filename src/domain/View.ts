@@ -19,7 +19,7 @@ export interface Card {
   readonly gist?: string
   /** A list. Each row is cut at the terminal's edge until the card is expanded. */
   readonly lines?: ReadonlyArray<Line>
-  /** The places of those lines that go on in a few more rows instead. */
+  /** The positions in `lines` of those that wrap onto a few more rows, and are not cut. */
   readonly wrapping?: ReadonlyArray<number>
   /** As Pi's `generateDiffString` writes it. */
   readonly diff?: string
@@ -53,7 +53,7 @@ export interface Row {
   readonly line: Line
   /** Further lines, which are shown and hidden with it. */
   readonly more?: ReadonlyArray<Line>
-  /** It stays above those rows below it that the filter lets through. */
+  /** A heading is shown for as long as the filter lets through any row below it. */
   readonly isHeading?: boolean
   /** A row that has one can be picked. It is unique in its list. */
   readonly value?: string | undefined
@@ -150,7 +150,9 @@ export const filterRows = (rows: ReadonlyArray<Row>, query: string): ReadonlyArr
       .concat(one.notes ?? [])
       .join(" ")
       .toLowerCase()
-    if (words.every((word) => text.includes(word))) found.add(above ?? one).add(one)
+    if (!words.every((word) => text.includes(word))) continue
+    if (above) found.add(above)
+    found.add(one)
   }
   return [...found]
 }

@@ -69,7 +69,7 @@ export const AgentFolderLive = Layer.effect(
       const touch = Effect.flatMap(Clock.currentTimeMillis, (nowMs) =>
         fs.utimes(path, new Date(nowMs), new Date(nowMs)),
       )
-      // A write that is not slow needs no touch.
+      // A touch that fails only makes others give up sooner on a slow write.
       yield* Effect.forkScoped(Effect.repeat(bestEffort(touch), TOUCHES), { startImmediately: true })
     })
 

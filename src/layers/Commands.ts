@@ -39,13 +39,16 @@ const make = Effect.gen(function* () {
     yield* historyFile.append([{ v: 1, type: "attended", atMs: yield* Clock.currentTimeMillis, project }])
   }, Effect.catch(problems.show))
 
+  const performForRun = Effect.fnUntraced(function* (name: CommandName, args: string, call: CommandCall) {
+    const command = name === "wakeup" ? yield* orRefuse(parseWakeupCommand(args)) : undefined
+    if (!command || !isOpenToRuns(command)) return yield* new Refused({ message: USERS_ONLY })
+    return yield* wakeups.wakeup(command, call)
+  })
+
   const perform = Effect.fnUntraced(function* (name: CommandName, args: string, call: CommandCall) {
     const { session } = call
+    if (call.isInRun) return yield* performForRun(name, args, call)
     const command = parseWakeupCommand(args)
-    if (call.isInRun) {
-      const asked = name === "wakeup" ? yield* orRefuse(command) : undefined
-      return yield* asked && isOpenToRuns(asked) ? wakeups.wakeup(asked, call) : new Refused({ message: USERS_ONLY })
-    }
     // `/wakeup resume` goes first, or it would find the brake lifted already and say that none was on.
     if (name === "wakeup" && Result.getOrUndefined(command)?.action === "lift") {
       return yield* Effect.tap(wakeups.wakeup({ action: "lift" }, call), attend(session))
@@ -59,13 +62,14 @@ const make = Effect.gen(function* () {
 
   return Commands.of({
     run: (name, args, call) => Effect.withSpan(showAnswer(ui, perform(name, args, call)), `/${name}`),
-    complete: (name, args) =>
-      name === "llmiterate" ? markers.complete(args) : name === "wakeup" ? wakeups.complete(args) : Effect.succeed([]),
+    complete: (name, args) => {
+      if (name === "llmiterate") return markers.complete(args)
+      return name === "wakeup" ? wakeups.complete(args) : Effect.succeed([])
+    },
     typed: (session) =>
-      Effect.asVoid(
-        Effect.forkIn(Effect.all([ownTurns.typed(session), attend(session), inbox.typed(session)]), scope, {
-          startImmediately: true,
-        }),
+      Effect.all([ownTurns.typed(session), attend(session), inbox.typed(session)]).pipe(
+        Effect.forkIn(scope, { startImmediately: true }),
+        Effect.asVoid,
       ),
   })
 })

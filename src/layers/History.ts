@@ -73,7 +73,8 @@ function* encode(records: Iterable<HistoryRecord>): Generator<void, Buffer> {
 
 function* foldLines(before: Folded, bytes: Buffer): Generator<void, Folded> {
   let { history, damaged, checkpointBytes } = before
-  let [start, pauseAt] = [0, BYTES_AT_ONCE]
+  let start = 0
+  let pauseAt = BYTES_AT_ONCE
   for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
     const line = bytes.toString("utf8", start, Math.min(end, start + MAX_LINE_BYTES)).trim()
     const news = line === "" ? [] : readLine(line)
@@ -105,9 +106,11 @@ const make = Effect.gen(function* () {
 
   const unwritable = (cause: unknown): HistoryError => new HistoryError({ path, action: "write", cause })
 
+  /** Folds what other Pis have added. A file that was replaced or shortened is read from its start. */
   const catchUp = Effect.gen(function* () {
     const named = yield* orMissing(fs.stat(path))
-    if ((named && identityOf(named)) === state.identity && Number(named?.size ?? 0) === state.size) return
+    const isSameFile = (named && identityOf(named)) === state.identity
+    if (isSameFile && Number(named?.size ?? 0) === state.size) return
     const file = named && (yield* fs.open(path))
     const info = file && (yield* file.stat)
     const size = Number(info?.size ?? 0)

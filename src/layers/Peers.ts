@@ -80,12 +80,9 @@ const make = Effect.gen(function* () {
   const describeSelf = Effect.fnUntraced(function* (atMs: number) {
     const session = yield* host.session
     let next = self
-    if (isAbandoned && !session) next &&= { ...next, delivers: "none" }
-    if (
-      session &&
-      session.delivers !== "none" &&
-      (next?.session !== session.id || next.delivers !== session.delivers)
-    ) {
+    if (next && isAbandoned && !session) next = { ...next, delivers: "none" }
+    const isPublished = next?.session === session?.id && next?.delivers === session?.delivers
+    if (session && session.delivers !== "none" && !isPublished) {
       const place = (yield* files.locate(session.cwd, home)) ?? { folder: session.cwd, project: undefined }
       next = inSession(next, { id, pid, session: session.id, delivers: session.delivers }, place, atMs)
     }
@@ -124,10 +121,13 @@ const make = Effect.gen(function* () {
   yield* Effect.gen(function* () {
     const event = yield* PubSub.take(events)
     if (event._tag !== "ModelChanged") isAbandoned = event._tag === "Abandoned"
-    if (event._tag === "Opened" ? event.session.delivers !== "none" : self) yield* nudge.open
+    // A print run never joins the peers, so it has nothing to publish.
+    const isAmongPeers = event._tag === "Opened" ? event.session.delivers !== "none" : self !== undefined
+    if (isAmongPeers) yield* nudge.open
   }).pipe(Effect.forever, Effect.forkScoped)
   const supervisor = makeSupervisor((problem) => ui.notify(problem, "error"))
-  yield* Effect.forkScoped(Effect.andThen(nudge.await, supervisor.loop(Effect.andThen(refresh, nudge.await), nudge)))
+  const keepFresh = supervisor.loop(Effect.andThen(refresh, nudge.await), nudge)
+  yield* Effect.forkScoped(Effect.andThen(nudge.await, keepFresh))
 
   return Peers.of({
     id,

@@ -32,6 +32,7 @@ const STAMP_BLUR_MS = 20
 const SETTLE_MS = 250
 /** Parsed before Pi gets the thread back. */
 const BLOCKS_AT_ONCE = 200
+const NEWLINE = 0x0a
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
 
@@ -44,11 +45,11 @@ interface Version {
 }
 
 /** Whether an editor seems to be in the middle of a save: the file is gone, empty, ends mid-line, or has been cut short. */
-const looksUnfinished = (bytes: Uint8Array | undefined, last: Uint8Array | undefined): boolean =>
-  bytes === undefined
-    ? last !== undefined
-    : bytes.at(-1) !== 0x0a ||
-      (last !== undefined && bytes.length < last.length && Buffer.compare(bytes, last.subarray(0, bytes.length)) === 0)
+const looksUnfinished = (bytes: Uint8Array | undefined, last: Uint8Array | undefined): boolean => {
+  if (bytes === undefined) return last !== undefined
+  if (bytes.at(-1) !== NEWLINE) return true
+  return last !== undefined && bytes.length < last.length && Buffer.compare(bytes, last.subarray(0, bytes.length)) === 0
+}
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -57,7 +58,7 @@ const make = Effect.gen(function* () {
   const { replaceIfUnchanged, writeTarget } = yield* Files
   const historyFile = yield* History
   const path = join(agentDir, PLAN_FILE)
-  /** An empty file. It tells a link whose drive is away from one whose plan is still to be written. */
+  /** An empty file, which says that the plan's link once led to a plan. If it no longer does, its drive is away. */
   const linkNote = join(agentDir, "wakeup", "plan-was-linked")
   const oneReader = yield* Semaphore.make(1)
   const settling = yield* FiberHandle.make()
@@ -107,9 +108,10 @@ const make = Effect.gen(function* () {
       if (bytes && last?.bytes && Buffer.compare(bytes, last.bytes) === 0) return { ...last, info, stamp }
 
       const isTorn = stampOf(info) !== stampOf(yield* orMissing(fs.stat(path)))
-      if (!isTorn && !(ageMs < SAVE_MS && looksUnfinished(bytes, last?.bytes))) {
+      const isBeingSaved = isTorn || (ageMs < SAVE_MS && looksUnfinished(bytes, last?.bytes))
+      if (!isBeingSaved) {
         if (isAway) return yield* unreadable("LinkToNothing")
-        // History tells the same from the first entry on.
+        // The note matters only until the first entry, after which history shows that there was a plan.
         if (info) yield* bestEffort(noteLink)
         const plan = yield* parse(bytes, info ? Math.min(modifiedMs(info), nowMs) : nowMs)
         return { info, stamp, bytes, plan }

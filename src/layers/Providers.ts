@@ -27,10 +27,13 @@ const make = Effect.gen(function* () {
   const waitedMs = new Map<string, number>()
   const timers = yield* FiberMap.make<string>()
 
+  const waitText = (outage: Outage, nowMs: number, advice: string | undefined): string =>
+    [outageText(outage, nowMs, zone()), advice].filter(Boolean).join("\n")
+
   const alertIfOn = Effect.fnUntraced(function* ({ last, sinceMs }: Outage, advice: string | undefined) {
     const outage = outageOf(yield* outages, last.model)
     if (outage?.sinceMs !== sinceMs) return
-    const text = [outageText(outage, yield* Clock.currentTimeMillis, zone()), advice].filter(Boolean).join("\n")
+    const text = waitText(outage, yield* Clock.currentTimeMillis, advice)
     yield* alerts.sendOnce(`waiting ${sinceMs}`, { type: "waiting", title: `Runs wait: ${outageName(outage)}`, text })
   })
 
@@ -42,18 +45,16 @@ const make = Effect.gen(function* () {
     }),
     tellOfWait: Effect.fnUntraced(function* (outage, advice) {
       const nowMs = yield* Clock.currentTimeMillis
-      const lastMs = waitedMs.get(outageName(outage))
-      waitedMs.set(outageName(outage), Math.max(nowMs, outage.sinceMs))
+      const name = outageName(outage)
+      const lastMs = waitedMs.get(name)
+      waitedMs.set(name, Math.max(nowMs, outage.sinceMs))
       const alertMs = outage.sinceMs + ALERT_AFTER_MS
-      yield* nowMs >= alertMs
-        ? alertIfOn(outage, advice)
-        : FiberMap.run(timers, outageName(outage), Effect.andThen(alarm.until(alertMs), alertIfOn(outage, advice)))
+      const alert = alertIfOn(outage, advice)
+      if (nowMs >= alertMs) yield* alert
+      else yield* FiberMap.run(timers, name, Effect.andThen(alarm.until(alertMs), alert))
       // A provider that comes and goes has one outage, as the user sees it.
-      if (lastMs === undefined || outage.sinceMs > lastMs + HOUR_MS)
-        yield* ui.notify(
-          [`Runs wait: ${outageText(outage, nowMs, zone())}`, advice].filter(Boolean).join("\n"),
-          "warning",
-        )
+      const isNews = lastMs === undefined || outage.sinceMs > lastMs + HOUR_MS
+      if (isNews) yield* ui.notify(`Runs wait: ${waitText(outage, nowMs, advice)}`, "warning")
     }),
   })
 })

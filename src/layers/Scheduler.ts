@@ -38,8 +38,9 @@ import { Wakeups } from "../services/Wakeups.ts"
 import { Workplaces } from "../services/Workplaces.ts"
 import { inPieces } from "./internal/inPieces.ts"
 import { makeSupervisor, type Supervisor } from "./internal/supervisor.ts"
+import type { Offered } from "./wakeups/claims.ts"
 import { makeDisplay } from "./wakeups/display.ts"
-import { makeTries, type Offered } from "./wakeups/tries.ts"
+import { makeTries } from "./wakeups/tries.ts"
 
 /** The owner reconciles this much before any other Pi, so that the notices appear in one predictable window. */
 const OWNER_FIRST_MS = 250
@@ -128,7 +129,8 @@ const make = Effect.gen(function* () {
     }
     const abandoned = abandonedJobs(snapshot.history, snapshot.peers, snapshot.me)
     if (abandoned.length > 0 || (yield* inPieces(reconcile(snapshot)))) {
-      if ((ownerOf(snapshot.peers) ?? self) !== self) yield* Effect.sleep(OWNER_FIRST_MS)
+      const owner = ownerOf(snapshot.peers)
+      if (owner && owner.id !== self.id) yield* Effect.sleep(OWNER_FIRST_MS)
       return yield* tries.settle(abandoned)
     }
 
@@ -139,11 +141,7 @@ const make = Effect.gen(function* () {
     byHand = HashSet.filter(byHand, (asked) => plan.open.some((entry) => Equal.equals(runByHand(entry, self), asked)))
 
     const { result: offers, put = [] } = decide(snapshot, localState(self), all)
-    if (put.length > 0) {
-      return yield* Effect.scoped(
-        wakeups.change((locked) => Effect.sync(() => decide(locked, localState(locked.self ?? self)))),
-      )
-    }
+    if (put.length > 0) return yield* wakeups.change((locked) => decide(locked, localState(locked.self ?? self)))
     // Asked again, since waits have begun meanwhile.
     const mayStart = overseer.mayStart({ snapshot, all })
     yield* keepOffering(
@@ -152,7 +150,8 @@ const make = Effect.gen(function* () {
       supervisor,
     )
     if (!nudge.isOpen()) yield* overseer.beforeRest({ snapshot, all }, offered.size > 0)
-    const [wakeMs, quietMs] = [nextWakeMs(snapshot, all), quietLeftMs(snapshot)]
+    const wakeMs = nextWakeMs(snapshot, all)
+    const quietMs = quietLeftMs(snapshot)
     yield* Effect.raceAllFirst([
       nudge.await,
       ...(wakeMs === undefined ? [] : [alarm.until(wakeMs)]),

@@ -5,12 +5,12 @@ import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
 import { foldAll } from "../domain/history/Fold.ts"
 import type { HistoryRecord } from "../domain/history/HistoryRecord.ts"
-import { type Peer } from "../domain/Peer.ts"
+import type { Peer } from "../domain/Peer.ts"
 import { entryAt, type Plan } from "../domain/plan/Plan.ts"
 import { entryAlert } from "../domain/runs/Alert.ts"
 import { firstFew } from "../domain/Text.ts"
 import { reconcile, type Reconciled, tidied } from "../domain/wakeups/deciding/Reconcile.ts"
-import { revise, withdrawals } from "../domain/wakeups/deciding/Revise.ts"
+import { revise, type Rewrite, withdrawals } from "../domain/wakeups/deciding/Revise.ts"
 import type { Notice, PlanChange, Snapshot } from "../domain/wakeups/Snapshot.ts"
 import { AgentFolder } from "../services/AgentFolder.ts"
 import { Alerts } from "../services/Alerts.ts"
@@ -94,7 +94,7 @@ const make = Effect.gen(function* () {
   const restless = (): PlanError => new PlanError({ path: store.path, action: "write", fault: "Restless" })
 
   /** A snapshot in which the plan and history agree. The caller holds the plan's lock. */
-  const inOrder = Effect.gen(function* () {
+  const reconciledSnapshot = Effect.gen(function* () {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       // The peers are read after the plan too: a Pi that has a claim in it and is missing from them is dead.
       const snapshot = yield* gather(yield* store.read, yield* peers.refresh)
@@ -108,22 +108,16 @@ const make = Effect.gen(function* () {
   /** Gives `false` if an editor's save has come in the way, and the entries must be decided again. */
   const writeEntries = Effect.fnUntraced(function* (snapshot: Snapshot, { put = [], ...decided }: PlanChange<unknown>) {
     if (put.length === 0) return true
-    const by = {
-      retimedBy: decided.isRetimed ? "request" : undefined,
-      isBooked: decided.isBooked || undefined,
-    } as const
-    const { plan, log } = yield* inPieces(
-      revise(
-        snapshot,
-        put.map((entry) => ({ entry, ...by })),
-      ),
-    )
+    const retimedBy = decided.isRetimed ? "request" : undefined
+    const rewrites = put.map((entry): Rewrite => ({ entry, retimedBy, isBooked: decided.isBooked || undefined }))
+    const { plan, log } = yield* inPieces(revise(snapshot, rewrites))
     const { isOnRecord, written } = yield* writeBoth(snapshot, tidied(plan, foldAll(snapshot.history, log)), log)
     if (isOnRecord && Result.isFailure(written)) yield* historyFile.commit(withdrawals(log, snapshot))
     if (yield* Effect.fromResult(written)) return yield* Effect.as(announceWrite, true)
     if (!isOnRecord) return false
-    // What is on record is merged into that save. That drops a claim, and a new entry if the save has no header.
-    const merged = (yield* inOrder).plan
+    // An editor saved after history was written. Reconciling merges the two, but drops a claim, and drops a new entry
+    // if the save has no header. Those must be decided again.
+    const merged = (yield* reconciledSnapshot).plan
     return log.every(({ index, isNew, standing }) => {
       const entry = entryAt(merged, index)
       return isNew ? entry?.revision !== undefined : standing.runner === undefined || standing.runner === entry?.runId
@@ -137,15 +131,18 @@ const make = Effect.gen(function* () {
     return true
   }, Effect.uninterruptible)
 
-  const change = Effect.fn("Wakeups.change")(function* <A, E>(decide: Decider<A, E>) {
+  const changeAndHold = Effect.fn("Wakeups.change")(function* <A, E>(decide: Decider<A, E>) {
     yield* lock("plan")
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const snapshot = yield* inOrder
+      const snapshot = yield* reconciledSnapshot
       const decided = yield* decide(snapshot)
       if (yield* apply(snapshot, decided)) return decided.result
     }
     return yield* restless()
   })
+
+  const change: Wakeups["Service"]["change"] = (decide) =>
+    Effect.scoped(changeAndHold((locked) => Effect.sync(() => decide(locked))))
 
   const snapshot = Effect.gen(function* () {
     return yield* gather(yield* store.read, yield* peers.known)
@@ -154,9 +151,10 @@ const make = Effect.gen(function* () {
   return Wakeups.of({
     snapshot,
     freshSnapshot: Effect.andThen(peers.refresh, snapshot),
-    edit: (decide) => Effect.scoped(change((locked) => orRefuse(decide(locked)))),
-    reconcile: Effect.scoped(change(() => Effect.succeed({ result: undefined }))),
+    edit: (decide) => Effect.scoped(changeAndHold((locked) => orRefuse(decide(locked)))),
+    reconcile: change(() => ({ result: undefined })),
     change,
+    changeAndHold,
   })
 })
 

@@ -22,8 +22,10 @@ export class Commands extends Context.Service<
     /** Answers on the screen, whether it succeeds or fails. */
     readonly run: (name: CommandName, args: string, call: CommandCall) => Effect.Effect<void>
     readonly complete: (name: CommandName, args: string) => Effect.Effect<ReadonlyArray<Completion>>
-    /** The user sent a message, so they have seen what this Pi has shown, their project's runs are attended, and
-     * `/wakeup continue` is off. It returns at once. */
+    /**
+     * The user has sent a message. So they have seen what this Pi has shown, their project's runs are attended, and a
+     * waiting `/wakeup continue` is cancelled. It returns at once.
+     */
     readonly typed: (session: Session) => Effect.Effect<void>
   }
 >()("pi-rouse/services/Commands") {}

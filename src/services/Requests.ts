@@ -5,7 +5,7 @@ import type { Wait } from "../domain/plan/Wait.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
 import type { Origin } from "../domain/wakeups/Routing.ts"
 import type { Session } from "./PiHost.ts"
-import { WaitFileError } from "./Waits.ts"
+import type { WaitFileError } from "./Waits.ts"
 import type { Refused, StoreError } from "./Wakeups.ts"
 
 /** In a Pi that a run has started, even a command comes from a model. */

@@ -12,13 +12,13 @@ export interface Pass {
   readonly all: ReadonlyArray<EntryStatus>
 }
 
-/** Whoever runs the loop. */
+/** What differs between the loop of a Pi that stays open and that of `--wakeup-run-due`, which must come to an end. */
 export interface Overseer {
   /** Which entries' waits and runs may start. */
   readonly mayStart: (pass: Pass) => (index: number) => boolean
   /** The loop has done all that it can for now. */
   readonly beforeRest: (pass: Pass, hasRuns: boolean) => Effect.Effect<void, Error>
-  /** Hears once of a fault, at which the loop goes on trying. */
+  /** Called once for each fault, while the loop goes on trying. `isLasting` says whether it still fails that way. */
   readonly onFault: (message: string, isLasting: Effect.Effect<boolean>) => Effect.Effect<void>
 }
 

@@ -34,10 +34,12 @@ export class Wakeups extends Context.Service<
     /** Applies finished runs, deaths and hand edits to the plan. */
     readonly reconcile: Effect.Effect<void, StoreError>
     /**
-     * Takes the plan's lock until the scope closes, reconciles, and writes what `decide` gives. If an editor saves
-     * meanwhile, the two are merged. If `decide` fails, nothing changes.
+     * Under the plan's lock, reconciles, and writes what `decide` gives. If an editor saves meanwhile, the two are
+     * merged, and `decide` may be asked again.
      */
-    readonly change: <A, E>(decide: Decider<A, E>) => Effect.Effect<A, StoreError | E, Scope.Scope>
+    readonly change: <A>(decide: (snapshot: Snapshot) => PlanChange<A>) => Effect.Effect<A, StoreError>
+    /** As `change`, but it keeps the lock until the scope closes. If `decide` fails, nothing changes. */
+    readonly changeAndHold: <A, E>(decide: Decider<A, E>) => Effect.Effect<A, StoreError | E, Scope.Scope>
     /** `change` for an edit that the user or the model has asked for. It gives the answer, or is refused. */
     readonly edit: (
       decide: (snapshot: Snapshot) => Result.Result<PlanChange<string>, string>,

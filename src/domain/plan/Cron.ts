@@ -6,26 +6,28 @@ import { instant, wallClock } from "../Time.ts"
 
 interface Compiled {
   readonly cron: Cron
-  /** It names times of day, each of which comes once a day whatever daylight saving does. Any other keeps its spacing. */
+  /** Whether it names fixed times of day. Each comes once a day, whatever daylight saving does to the gaps between. */
   readonly isByWallClock: boolean
   readonly everMatches: boolean
-  /** One run needs the same answer half a dozen times, and each costs several look-ups in the zone. */
+  /** The last answer. One run asks for it half a dozen times, and looking it up in the zone is slow. */
   last?: { readonly fromMs: number; readonly nextMs: number }
 }
 
 const compiled = new Map<string, Compiled>()
 
 const compile = (pattern: string, zone: string): Compiled => {
-  const known = compiled.get(`${pattern} ${zone}`)
+  const key = `${pattern} ${zone}`
+  const known = compiled.get(key)
   if (known) return known
   const [minute, hour, day = "", , weekday = ""] = pattern.split(" ")
   const isByWallClock = !/[*/]|@hourly/.test(`${minute} ${hour}`)
   // Croner loses a day whose gap ends at midnight, so it gets the wall clock as if that were UTC.
   const clock = isByWallClock ? { utcOffset: 0 } : { timezone: zone, fixedTimeRule: "no-wildcard" as const }
+  // As in crontab(5): either day field may match, but both must if one starts with `*`.
   const domAndDow = day.startsWith("*") || weekday.startsWith("*")
   const cron = new Cron(pattern, { ...clock, domAndDow, mode: "5-part", sloppyRanges: true })
   const fresh = { cron, isByWallClock, everMatches: cron.nextRun(new Date(0)) !== null }
-  compiled.set(`${pattern} ${zone}`, fresh)
+  compiled.set(key, fresh)
   return fresh
 }
 

@@ -53,9 +53,10 @@ export const closed = (entry: Entry): Entry => ({
 export const movedOn = (entry: Entry, throughMs: number, runs: number): Entry => {
   const slotMs = entry.rule ? nextSlot(entry.rule, entry.slotMs, throughMs) : Infinity
   const times = entry.times === undefined ? undefined : entry.times - runs
-  return slotMs === Infinity || slotMs > (entry.untilMs ?? Infinity) || (times ?? 1) < 1
-    ? closed(entry)
-    : { ...released(entry), slotMs, times, retry: undefined }
+  const hasSlot = slotMs !== Infinity && slotMs <= (entry.untilMs ?? Infinity)
+  const hasRunsLeft = times === undefined || times > 0
+  if (!hasSlot || !hasRunsLeft) return closed(entry)
+  return { ...released(entry), slotMs, times, retry: undefined }
 }
 
 /** The last slot that a run at `nowMs` stands for. It is later than the entry's own when slots were missed. */
@@ -79,9 +80,9 @@ export const polls = ({ wait, rule }: Pick<Entry, "wait" | "rule">): boolean => 
 
 /** Why a run at `nowMs` would come too late, if it would. */
 export const expiry = (entry: Entry, nowMs: number): string | undefined => {
-  const isWaitLimit = polls(entry)
   // Times are kept to the second, so a run within that second is on time.
-  if (entry.untilMs !== undefined && !isWaitLimit && nowMs >= entry.untilMs + SECOND_MS) {
+  // For an entry that polls, `until` ends the wait and not the entry.
+  if (entry.untilMs !== undefined && !polls(entry) && nowMs >= entry.untilMs + SECOND_MS) {
     return `it could not run before ${iso(entry.untilMs)}`
   }
   if (entry.lateMs === undefined) return undefined

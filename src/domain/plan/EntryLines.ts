@@ -7,13 +7,11 @@ import { LOOKS_LIKE_CRON } from "./Rule.ts"
 import { isWaitKind } from "./Wait.ts"
 
 /** A value as the plan has it, which `readFields` gives back. Commands and cron are always code. */
-export const storedValue = (name: Field, value: string): string =>
-  isWaitKind(name) ||
-  (name === "every" && LOOKS_LIKE_CRON.test(value)) ||
-  !isPlain(value) ||
-  inCodeSpan(value) !== undefined
-    ? codeSpan(value)
-    : value
+export const storedValue = (name: Field, value: string): string => {
+  const isCode = isWaitKind(name) || (name === "every" && LOOKS_LIKE_CRON.test(value))
+  const wouldChange = !isPlain(value) || inCodeSpan(value) !== undefined
+  return isCode || wouldChange ? codeSpan(value) : value
+}
 
 /** Markdown counts a line as part of a list item only if it is indented as far as the item's text. */
 export const indentFor = (index: number): string => " ".repeat(`${index}. `.length)

@@ -8,7 +8,7 @@ import { consistent, printFields, readFields } from "./Fields.ts"
 import type { Moment } from "./Moment.ts"
 import { WAIT_KINDS } from "./Wait.ts"
 
-/** What runs change. */
+/** The parts of an entry that its runs change. */
 export const Standing = Schema.Struct({
   status: Schema.Literals(["pending", "running", "done"]),
   /** The slot or, for a line that has just been typed, its words for that. */
@@ -19,7 +19,7 @@ export const Standing = Schema.Struct({
 })
 export type Standing = typeof Standing.Type
 
-/** The `action`, and every other field but `id`. */
+/** The parts that say what the entry is to do: its `action`, and every field that is neither `id` nor in `Standing`. */
 export const Terms = Schema.Record(Schema.String, Schema.String)
 export type Terms = typeof Terms.Type
 
@@ -33,7 +33,7 @@ export const textOf = (entry: Entry, time: string = iso(entry.slotMs)): EntryTex
   return { standing: { status: entry.status, time, times, retry, runner }, terms: { action: entry.action, ...fields } }
 }
 
-/** None if the text cannot be read, as that of a later version may not. */
+/** Nothing if the text cannot be read, as when a later version has written it. */
 export const entryOf = (
   { index, slotMs }: Pick<Entry, "index" | "slotMs">,
   { standing: { status, time: _time, ...state }, terms: { action = "", ...fields } }: EntryText,

@@ -4,16 +4,20 @@ import { fenceFor } from "../Text.ts"
 /** Markdown drops one space from each end of a span. An empty span cannot be written, so a blank one gets a space more. */
 export const codeSpan = (text: string): string => {
   const fence = fenceFor(text, "`")
-  const padded = /^ *$/.test(text) ? `${text} ` : /^[ `]|[ `]$/.test(text) ? ` ${text} ` : text
-  return fence + padded + fence
+  if (/^ *$/.test(text)) return `${fence}${text} ${fence}`
+  const padding = /^[ `]|[ `]$/.test(text) ? " " : ""
+  return fence + padding + text + padding + fence
 }
 
 /** What is inside, if the whole text is one code span. */
 export const inCodeSpan = (text: string): string | undefined => {
-  const [fence, ...runs] = text.startsWith("`") && text.endsWith("`") ? (text.match(/`+/g) ?? []) : []
-  if (fence === undefined || runs.pop() !== fence || runs.includes(fence)) return undefined
+  if (!text.startsWith("`") || !text.endsWith("`")) return undefined
+  const [fence = "", ...runs] = text.match(/`+/g) ?? []
+  const isClosedAtEnd = runs.length > 0 && runs.indexOf(fence) === runs.length - 1
+  if (!isClosedAtEnd) return undefined
   const inner = text.slice(fence.length, -fence.length)
-  return /^ *$/.test(inner) ? inner.slice(1) : inner.startsWith(" ") && inner.endsWith(" ") ? inner.slice(1, -1) : inner
+  if (/^ *$/.test(inner)) return inner.slice(1)
+  return inner.startsWith(" ") && inner.endsWith(" ") ? inner.slice(1, -1) : inner
 }
 
 const SIMPLE_SPAN = /(?<![`\\])`[^`\s](?:[^`\n]*[^`\s])?`(?!`)/g
@@ -37,12 +41,9 @@ export const protectedLines = (text: string): ReadonlyArray<string> => {
 export const unprotected = (lines: ReadonlyArray<string>): string => {
   const inner = lines.map((line) => (line.trim() === "" ? "" : inCodeSpan(line.trim())))
   const text = inner.join("\n").trim()
-  const isOurs =
-    !inner.includes(undefined) && (!isPlain(text) || (text !== "" && unprotected(text.split("\n")) !== text))
-  return isOurs
-    ? text
-    : lines
-        .map((line, at) => (at === 1 && line === codeSpan("") ? "" : line))
-        .join("\n")
-        .trim()
+  const wouldBeProtected = (): boolean => !isPlain(text) || (text !== "" && unprotected(text.split("\n")) !== text)
+  if (!inner.includes(undefined) && wouldBeProtected()) return text
+  // Even in bare text, an empty second line is written as a span.
+  const bare = lines.map((line, at) => (at === 1 && line === codeSpan("") ? "" : line))
+  return bare.join("\n").trim()
 }

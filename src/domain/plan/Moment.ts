@@ -9,12 +9,15 @@ export interface Moment {
   readonly zone: () => string
 }
 
-type Parsed<A> = Result.Result<A, string>
+/** A failure is a message for the user. */
+export type Parsed<A> = Result.Result<A, string>
 type Today = ReturnType<typeof Time.wallClock>
 
 export const MOMENT_FORMS = "Write in 10m, 14:30, tomorrow 9am, friday 17:00, 2027-04-28 15:00, or every weekday 9:00."
 const DATE = /^(?:([a-z]+),? )?(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:t|,? (?:at )?)(.+?) ?(z|[+-]\d\d(?::?\d\d)?)?)?$/
 const CALENDAR_DELAY = /^(?:in )?(\d+|an?) ?(day|week|month|year)s?$/
+/** Keeps a delay within what `Date` can hold. */
+const MAX_COUNT = 100_000
 
 const dateText = ({ year, month, day }: Time.Day): string =>
   [year, month, day].map((n) => String(n).padStart(2, "0")).join("-")
@@ -43,9 +46,11 @@ const DAYS: ReadonlyArray<(words: string, today: Today) => ReadonlyArray<Time.Da
   // in 3 days, in a month
   (words, today) => {
     const [, amount, unit] = CALENDAR_DELAY.exec(words) ?? []
-    const count = Math.min(Number(amount) || 1, 1e5) * (unit === "week" ? 7 : unit === "year" ? 12 : 1)
     if (unit === undefined || Number(amount) === 0) return undefined
-    return [unit === "day" || unit === "week" ? Time.addDays(today, count) : addMonths(today, count)]
+    const count = Math.min(Number(amount) || 1, MAX_COUNT)
+    if (unit === "day") return [Time.addDays(today, count)]
+    if (unit === "week") return [Time.addDays(today, 7 * count)]
+    return [addMonths(today, unit === "year" ? 12 * count : count)]
   },
   // jan 5, 5 may 2027
   (words, today) => {
@@ -111,6 +116,7 @@ export const parseMoment = (text: string, moment: Moment, wholeDay?: Time.TimeOf
     const { clocks, days } = yield* splitClocks(words.replace(/(?<=\d)t(?=\d)/, " "))
     const zone = yield* Time.namedZone(moment.zone())
     const today = Time.wallClock(nowMs, zone)
+    // A weekday before a date, as in "friday jan 5", is only checked against it.
     const [, word = "", rest = ""] = /^(\w+) (.*\d.*)$/.exec(days) ?? []
     const weekday = Time.parseWeekday(word) === undefined ? undefined : word
     const dates = DAYS.map((read) => read(weekday ? rest : days, today)).find(Boolean)

@@ -21,11 +21,11 @@ interface ValueTypes {
 export interface Privilege {
   /** How the user is asked. Without this, the user's guards on `bash` decide. */
   readonly consent?: { readonly what: string; readonly question: string }
-  /** What is allowed together with the value, so that changing it needs leave again. */
+  /** The other parts of the entry that the consent covers. A change of any of them needs consent again. */
   readonly covers: (entry: Entry) => ReadonlyArray<unknown>
-  /** What an edit of the plan may not change either. These move by themselves, so they cannot be part of `covers`. */
+  /** Further parts that the model's edit of the plan may not change. Runs change them, so they are not in `covers`. */
   readonly timing?: (entry: Entry) => ReadonlyArray<unknown>
-  /** Taking it off, or resuming an entry that it has stopped, needs leave too. */
+  /** Taking it off, or resuming an entry that it has stopped, needs consent too. */
   readonly isLimit?: true
 }
 

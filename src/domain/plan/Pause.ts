@@ -6,8 +6,9 @@ import { isFixed } from "./When.ts"
 export const pausedUntil = (endMs: number): string => `until ${iso(endMs)}`
 
 export const pauseEndMs = ({ paused }: Entry): number | undefined => {
-  const end = paused?.replace(/^until /, "") ?? ""
-  return end !== paused && isFixed(end) ? Date.parse(end) || undefined : undefined
+  const end = /^until (\S+)$/.exec(paused ?? "")?.[1]
+  if (end === undefined || !isFixed(end)) return undefined
+  return Date.parse(end) || undefined
 }
 
 /** The entry once its pause has ended at `endMs`. A repeat does not make up the slots that it was paused for. */

@@ -4,23 +4,9 @@ import { iso } from "../Time.ts"
 import type { Entry } from "./Entry.ts"
 import { BOXES, fieldLine, headLine, indentFor, moreLines, printEntry, storedValue } from "./EntryLines.ts"
 import { FIELDS, printFields } from "./Fields.ts"
+import { HEAD, isNoteLine, type Item, lineEnd, matchHead, partOf, readItem, withoutEnd } from "./Item.ts"
 import { inCodeSpan, isPlain, protectedLines } from "./Markdown.ts"
-import {
-  assemble,
-  type Block,
-  HEAD,
-  HEADER,
-  isItem,
-  type Item,
-  lineEnd,
-  matchHead,
-  type Note,
-  parsePlan,
-  partOf,
-  type Plan,
-  readItem,
-  withoutEnd,
-} from "./Plan.ts"
+import { assemble, type Block, HEADER, isItem, type Note, parsePlan, type Plan } from "./Plan.ts"
 
 const KEPT_DONE = 20
 /** Reports where each group is. That makes a match three times slower, so reading does without. */
@@ -74,16 +60,18 @@ const patchHead = (item: Item, before: Entry, after: Entry, isReworded: boolean)
 
 /** The item's lines, changed to say `after`. Lines that already do stay as typed, unless a formatter could spoil them. */
 const patchedLines = (item: Item, before: Entry, after: Entry, eol: string): ReadonlyArray<string> => {
-  const [had, wanted] = [printFields(before), printFields(after)]
-  const isExposed =
-    !isPlain(after.action) && matchHead(item.lines[0] ?? "")?.groups?.action?.trim() !== protectedLines(after.action)[0]
-  const isReworded = after.action !== before.action || isExposed
+  const had = printFields(before)
+  const wanted = printFields(after)
+  const typedAction = matchHead(item.lines[0] ?? "")?.groups?.action?.trim()
+  const needsProtection = !isPlain(after.action) && typedAction !== protectedLines(after.action)[0]
+  const isReworded = after.action !== before.action || needsProtection
   const missing = new Set(FIELDS.filter((name) => wanted[name] !== undefined))
   const rest = item.lines.slice(1).flatMap((line) => {
     const part = partOf(line)
     if (part._tag !== "Field") return part._tag === "More" && isReworded ? [] : [line]
     missing.delete(part.name)
     const value = wanted[part.name]
+    // These must end up in their stored form, even if their meaning has not changed.
     const mayBeLoose = part.name === "id" || (item.isDraft && (part.name === "until" || part.name === "every"))
     const isLoose = mayBeLoose && part.value !== value
     const isSafe = isPlain(part.value) || inCodeSpan(part.value) !== undefined
@@ -123,8 +111,10 @@ const append = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
   const { blocks, eol } = plan
   const rules = blocks.flatMap((block, at) => (block.text.trimEnd() === "---" ? [at] : []))
   const afterLastItem = blocks.findLastIndex(isItem) + 1
+  // A rule in the first line opens front matter.
   const closingRule = rules.length > 1 && rules[0] !== 0 ? rules.at(-1) : undefined
-  const at = afterLastItem || (closingRule ?? blocks.length - (blocks.at(-1)?._tag === "Unclosed" ? 1 : 0))
+  const end = blocks.at(-1)?._tag === "Unclosed" ? blocks.length - 1 : blocks.length
+  const at = afterLastItem > 0 ? afterLastItem : (closingRule ?? end)
 
   const before = blocks.slice(0, at)
   const last = before.at(-1)
@@ -158,10 +148,11 @@ export const withoutCopiedIds = (plan: Plan): Plan => {
 export const withHeader = (plan: Plan, next: number): Plan => {
   if (plan.header === next) return plan
   const at = plan.blocks.findIndex((block) => block._tag === "Header")
-  const text = plan.blocks[at]?.text.replace(HEADER, `$1${next}`)
+  const text = plan.blocks[at]?.text.replace(HEADER, (_, words: string) => `${words}${next}`)
   if (text !== undefined) return { ...plan, header: next, blocks: plan.blocks.with(at, { _tag: "Header", text }) }
   const header: Note = { _tag: "Header", text: `> N: task index, starts from ${next}${plan.eol}` }
-  return assemble(plan, plan.blocks.toSpliced(Math.max(0, plan.blocks.findIndex(isItem)), 0, header, note(plan.eol)))
+  const firstItem = Math.max(0, plan.blocks.findIndex(isItem))
+  return assemble(plan, plan.blocks.toSpliced(firstItem, 0, header, note(plan.eol)))
 }
 
 /** The done items that should go: all of them once nothing is open, and otherwise all but the newest. */
@@ -178,10 +169,14 @@ export const withoutItems = (plan: Plan, items: ReadonlyArray<Item>): Plan => {
   const gone = new Set<Block>(items)
   const blocks: Array<Block> = []
   for (const [at, block] of plan.blocks.entries()) {
-    const previous = plan.blocks[at - 1]
     if (isItem(block) && gone.has(block)) {
-      for (const line of block.lines.slice(1)) if (line.trim() && partOf(line)._tag === "Note") blocks.push(note(line))
-    } else if (!(isBlank(block) && isBlank(blocks.at(-1)) && previous && gone.has(previous))) blocks.push(block)
+      const notes = block.lines.slice(1).filter(isNoteLine)
+      blocks.push(...notes.map(note))
+      continue
+    }
+    const previous = plan.blocks[at - 1]
+    const doublesGap = previous !== undefined && gone.has(previous) && isBlank(block) && isBlank(blocks.at(-1))
+    if (!doublesGap) blocks.push(block)
   }
   return assemble(plan, blocks)
 }

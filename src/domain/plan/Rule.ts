@@ -2,7 +2,7 @@
 import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
 import { ceilToSecond, HOUR_MS, LAST_MS, namedZone, parseDuration, parseWeekday, SECOND_MS } from "../Time.ts"
-import { validCron, nextCronMatch } from "./Cron.ts"
+import { nextCronMatch, validCron } from "./Cron.ts"
 import { parseMonthDay, type Split, splitClocks } from "./Words.ts"
 
 export type Rule =
@@ -39,6 +39,7 @@ const calendar = (
     return { _tag: "Calendar" as const, text, zone, patterns, stride }
   })
 
+/** The weekday field of a cron, from words such as "mon thu", "tue-fri" or "weekend". */
 const weekdays = (words: string): string | undefined => {
   const days = words.split(/[ /]/).map((word) => {
     if (word === "weekday") return "1-5"
@@ -92,16 +93,12 @@ const onDays = (text: string, { clocks, days }: Split, zone: () => string): Resu
   if (fields === undefined) return refuse(`is not understood. ${FORMS}`)
   if (clocks.length === 0) return refuse(`needs a time of day: every ${text} 9:00.`)
   if (clocks.some(({ second }) => second > 0)) return refuse(`has seconds, which a time of day in a repeat cannot.`)
-  if (/\b(29|3[01])\b\S* \* \*$/.test(fields))
-    return refuse("would skip the shorter months. Write the last day, or cron.")
-  if (count !== "1" && (clocks.length > 1 || /[,-]/.test(fields)))
-    return refuse("is ambiguous. Give each day and time an entry of its own.")
-  return calendar(
-    text,
-    clocks.map(({ hour, minute }) => `${minute} ${hour} ${fields}`),
-    zone(),
-    Number(count),
-  )
+  const isLateInMonth = /\b(29|3[01])\b\S* \* \*$/.test(fields)
+  if (isLateInMonth) return refuse("would skip the shorter months. Write the last day, or cron.")
+  const hasSeveralTimes = clocks.length > 1 || /[,-]/.test(fields)
+  if (count !== "1" && hasSeveralTimes) return refuse("is ambiguous. Give each day and time an entry of its own.")
+  const patterns = clocks.map(({ hour, minute }) => `${minute} ${hour} ${fields}`)
+  return calendar(text, patterns, zone(), Number(count))
 }
 
 /** `text` is what follows `every`, in plain words and without a zone. */

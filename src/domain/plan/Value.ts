@@ -2,6 +2,7 @@
 import * as Result from "effect/Result"
 import { brief } from "../Text.ts"
 
+/** Takes off one pair of quotes, if it is around the whole text. */
 export const unquoted = (text: string): string => text.replace(/^(["'])((?:(?!\1).)*)\1$/s, "$2")
 
 /** `expected` completes "It must be …". */

@@ -25,7 +25,5 @@ export const checkKindOf = (wait: Wait | undefined): CheckKind | undefined => {
 
 export const isWaitKind = (name: string): name is WaitName => Object.hasOwn(WAITS, name)
 
-export const waitText = ({ kind, command }: Wait): string => `${kind} ${command}`
-
 /** Ties what is recorded about a wait to its command, so that it lapses when the command changes. */
-export const waitMark = (wait: Wait): number => hashOf(waitText(wait))
+export const waitMark = ({ kind, command }: Wait): number => hashOf(`${kind} ${command}`)

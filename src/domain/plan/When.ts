@@ -2,7 +2,7 @@
 import * as Result from "effect/Result"
 import { brief } from "../Text.ts"
 import * as Time from "../Time.ts"
-import { type Moment, MOMENT_FORMS, parseMoment } from "./Moment.ts"
+import { type Moment, MOMENT_FORMS, type Parsed, parseMoment } from "./Moment.ts"
 import { firstSlot, LOOKS_LIKE_CRON, parseRule, type Rule } from "./Rule.ts"
 import { plainWords, splitClocks } from "./Words.ts"
 
@@ -14,11 +14,10 @@ export interface When {
   readonly zone?: string | undefined
 }
 
-type Parsed<A> = Result.Result<A, string>
-
 const MAX_LENGTH = 200
 /** A name with a slash may stand anywhere. An abbreviation is known only at the end, and only so as to refuse it. */
 const ZONE = / (?:in )?\(?([A-Za-z]+(?:\/[\w+-]+)+|UTC|GMT|(?:[A-Z]{1,4}T|MSK)(?=\)?$))\)?(?= |$)/i
+/** Ordinary words that `ZONE` matches too, such as "sat" and "mon/thu". */
 const NO_ZONE = /^(at|sat|oct|sept|night|eight|first|last|next)$|^(mon|tue|wed|thu|fri|sat|sun)\w*\//i
 const START = / (?:from|(?:starting|beginning)(?: from)?) (.+)$/
 
@@ -54,9 +53,11 @@ export const parseEvery = (input: string, localZone: () => string): Parsed<Rule>
     parseRule(ruleText(text), () => zone ?? localZone()),
   )
 
-/** Whole days from a time of day keep that time, which an interval would leave when the clocks change. */
+/** Makes "every 2 days from monday 9:00" a calendar rule, so that it stays at 9:00 when the clocks change. */
 const keptToClock = (everyMs: number, start: string, { zone }: Moment): Rule | undefined => {
-  const [clock] = /\d-\d\dt\d/.test(start) ? [] : (Result.getOrUndefined(splitClocks(start))?.clocks ?? [])
+  const isTimestamp = /\d-\d\dt\d/.test(start)
+  if (isTimestamp) return undefined
+  const clock = Result.getOrUndefined(splitClocks(start))?.clocks[0]
   if (!clock || clock.second > 0 || everyMs % Time.DAY_MS > 0) return undefined
   const days = everyMs === Time.DAY_MS ? "day" : `${everyMs / Time.DAY_MS} days`
   return Result.getOrUndefined(parseRule(`${days} ${clock.hour}:${String(clock.minute).padStart(2, "0")}`, zone))

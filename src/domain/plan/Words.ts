@@ -95,9 +95,11 @@ const readClock = (clock: string, part: string | undefined, text: string): Resul
   const [hours, half = ""] = HALVES[part ?? ""] ?? []
   const time =
     parseTimeOfDay(hours?.test(clock) ? clock + half : clock) ?? Result.fail(`"${clock}" is not a time of day.`)
+  const isAnyHour = part === undefined || /^every (day )?night/.test(text)
+  const fitsPart = ({ hour }: TimeOfDay): boolean => isAnyHour || (part === "morning" ? hour < 12 : hour >= 12)
   return Result.filterOrFail(
     time,
-    ({ hour }) => part === undefined || /^every (day )?night/.test(text) || hour < 12 === (part === "morning"),
+    fitsPart,
     () => `"${text}" is ambiguous. Give the day, and a time such as 01:00 or 21:00.`,
   )
 }
@@ -118,13 +120,16 @@ export const splitClocks = (text: string): Result.Result<Split, string> => {
 }
 
 /** 1 for January. Takes the name, or its first three letters or more. */
-const parseMonth = (word: string): number | undefined =>
-  MONTHS.findIndex((name) => word.length >= 3 && name.startsWith(word.replace(/\.$/, ""))) + 1 || undefined
+const parseMonth = (word: string): number | undefined => {
+  const index = MONTHS.findIndex((name) => word.length >= 3 && name.startsWith(word.replace(/\.$/, "")))
+  return index < 0 ? undefined : index + 1
+}
 
 /** `jan 5`, `5th may 2027`. */
 export const parseMonthDay = (days: string): { month: number; day: number; year: number | undefined } | undefined => {
   const [, first = "", second = "", year] = /^(\S+) (\S+)(?: (\d{4}))?$/.exec(days) ?? []
   const [name, number] = /^\d/.test(first) ? [second, first] : [first, second]
-  const [month, day] = [parseMonth(name), /^(\d\d?)(?:st|nd|rd|th)?$/.exec(number)?.[1]]
+  const month = parseMonth(name)
+  const day = /^(\d\d?)(?:st|nd|rd|th)?$/.exec(number)?.[1]
   return month && day ? { month, day: Number(day), year: year === undefined ? undefined : Number(year) } : undefined
 }

@@ -2,9 +2,9 @@
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { jobById, jobsOfTask } from "../history/Jobs.ts"
 import { knownEntry } from "../history/Revisions.ts"
-import { isFinished, Job } from "../jobs/Job.ts"
+import { isFinished, type Job } from "../jobs/Job.ts"
 import type { Entry } from "../plan/Entry.ts"
-import { isBeingEdited, type Plan } from "../plan/Plan.ts"
+import { isBeingEdited, openEntryAt, type Plan } from "../plan/Plan.ts"
 import { stepsElsewhere, taskAt } from "../proposals/Steps.ts"
 import { taskOf } from "../runs/RunRecords.ts"
 import { SECOND_MS } from "../Time.ts"
@@ -35,7 +35,7 @@ const endedWell = ({ run, last, closedAs }: Job): boolean =>
 /** The entries from this one on, each following the next, if they come back to it. */
 const circleFrom = (entry: Entry, plan: Plan): Array<number> | undefined => {
   const path = [entry.index]
-  for (let next = entry.follows; next !== undefined; next = plan.open.find(({ index }) => index === next)?.follows) {
+  for (let next = entry.follows; next !== undefined; next = openEntryAt(plan, next)?.follows) {
     if (path.includes(next)) return next === entry.index ? [...path, next] : undefined
     path.push(next)
   }
@@ -67,7 +67,10 @@ const waitForChanges = (entry: Entry, job: Job, task: number, { history }: Snaps
     : undefined
 }
 
-/** Nothing once it may run. It follows the job that is under way when it falls due, else the next, else the last. */
+/**
+ * Why a follower waits, or nothing once it may run. It follows the job that is under way when it falls due, or else
+ * its leader's next job. If the leader has left the plan, it follows the last one.
+ */
 export const leadingOf = (entry: Entry, snapshot: Snapshot): Leading | undefined => {
   const { plan, history } = snapshot
   // A retry has waited already.
@@ -79,15 +82,18 @@ export const leadingOf = (entry: Entry, snapshot: Snapshot): Leading | undefined
   if (waitingReply(task, snapshot)) return waits("", false)
 
   const jobs = jobsOfTask(history.jobs, task)
-  const leader = plan.open.find(({ index }) => index === task)
-  // A slot is rounded up to a second.
-  const since = jobs.filter(({ run, last }) => !run && (last?.atMs ?? 0) >= entry.slotMs - SECOND_MS)
-  const good = since.findLast(endedWell) ?? (leader ? undefined : jobs.slice(-1).find(endedWell))
+  const leader = openEntryAt(plan, task)
+  // The slot was rounded up to a second, so a job that ended just before it counts too.
+  const endedSinceDue = jobs.filter(({ run, last }) => !run && (last?.atMs ?? 0) >= entry.slotMs - SECOND_MS)
+  const latest = jobs.at(-1)
+  const good = endedSinceDue.findLast(endedWell) ?? (!leader && latest && endedWell(latest) ? latest : undefined)
   if (good) return waitForChanges(entry, good, task, snapshot)
   if (leader?.paused !== undefined) return waits(", which is paused", true)
-  const ended = leader ? since.findLast(isFinished) : jobs.at(-1)
-  const isOver = leader
-    ? ended !== undefined && ended === jobs.at(-1) && leader.rule !== undefined
-    : !ended || isFinished(ended)
-  return isOver && !isBeingEdited(plan, task) ? waits(`, which ${whatBecameOf(ended)}`, true) : waits("", false)
+
+  // An open one-off may still be tried again, but a repeat whose latest job has finished has given up on that slot.
+  const hasEndedBadly = leader
+    ? leader.rule !== undefined && latest !== undefined && endedSinceDue.includes(latest) && isFinished(latest)
+    : latest === undefined || isFinished(latest)
+  if (hasEndedBadly && !isBeingEdited(plan, task)) return waits(`, which ${whatBecameOf(latest)}`, true)
+  return waits("", false)
 }

@@ -1,12 +1,12 @@
 // Where an entry belongs, and which Pi delivers it.
-import { choose, isInside, ownerOf, Peer, type Place } from "../Peer.ts"
+import { choose, isInside, ownerOf, type Peer, type Place } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import type { Snapshot } from "./Snapshot.ts"
 
 export const placeOf = (entry: Entry, { places }: Snapshot): Place | undefined =>
   entry.project === undefined ? undefined : places.get(entry.project)
 
-/** The project whose one worker a background entry needs, if this Pi hosts it. */
+/** Each project has one worker at a time. This is the project whose worker the entry takes when `host` runs it. */
 export const workerFolder = (entry: Entry, host: Peer, snapshot: Snapshot): string =>
   placeOf(entry, snapshot)?.folder ?? host.project ?? host.cwd
 
@@ -35,20 +35,21 @@ const openPiFor = (entry: Entry, snapshot: Snapshot): Peer | undefined => {
   const place = placeOf(entry, snapshot)
   const peers = snapshot.peers.filter(({ stopped, delivers }) => !stopped && (delivers === "all" || delivers === "own"))
   const owner = ownerOf(peers)
-  const host = entry.background ? owner : undefined
   const inItsSession = choose(peers, (peer) => (peer.session === entry.session ? 0 : undefined))
-  if (entry.project === undefined) return inItsSession ?? owner ?? host
+  if (entry.project === undefined) return inItsSession ?? owner
   // If the folder is away, the owner gets the entry so that somebody tells the user.
-  if (!place) return owner ?? host
+  if (!place) return owner
   if (inItsSession && isInside(inItsSession.cwd, place.project ?? place.folder)) return inItsSession
 
   // In its project: the Pi that last had its session, then the owner, then any other.
   const local = choose(peers, (peer) => {
     if (peer.delivers !== "all" || !isAt(peer, place)) return undefined
     const left = peer.left.findLast(({ session }) => session === entry.session)
-    return left ? -left.atMs : peer === owner ? 0 : 1
+    if (left) return -left.atMs
+    return peer === owner ? 0 : 1
   })
-  return local ?? host
+  // A worker can run in any folder, so the owner hosts it for a project in which no Pi is open.
+  return local ?? (entry.background ? owner : undefined)
 }
 
 /** The timer takes a background entry that no open Pi would, or that a suspended one cannot. */

@@ -52,7 +52,7 @@ export interface PlanChange<A> {
   readonly put?: ReadonlyArray<Entry>
   /** A request has given them a time that has not run yet. */
   readonly isRetimed?: boolean
-  /** A wake-up's own turn asked for them. */
+  /** A wake-up's own turn asked for them, so their runs count against `maxUnattendedRuns`. */
   readonly isBooked?: boolean
   /** Records to add to history once the plan is written. */
   readonly log?: ReadonlyArray<HistoryRecord>

@@ -48,7 +48,10 @@ const obstacleFor = (
   return obstacle && isHostsOwn(obstacle) && deliverer?.id !== me ? undefined : obstacle
 }
 
-/** The count that a run of this entry adds to. None for a one-off, or an hourly or rarer repeat, that no run booked. */
+/**
+ * The count of unattended runs that this entry's run adds to. That count is there to stop a runaway loop, so it leaves
+ * out a one-off and an hourly or rarer repeat, unless another run scheduled it.
+ */
 export const countsOf = (entry: Entry, deliverer: Peer | undefined, snapshot: Snapshot): Array<RunCount> => {
   const isRare = !entry.rule || isHourlyOrRarer(entry.rule)
   if (isRare && !isBooked(snapshot.history.tallies, entry.index)) return []
@@ -105,6 +108,9 @@ export const statuses = (
     return { _tag: "Due", entry, deliverer, isWaiting: isWaiting(entry, history), backoff }
   })
 }
+
+export const deliveredHere = (all: ReadonlyArray<EntryStatus>, { me }: Snapshot): Array<EntryStatus> =>
+  all.filter(({ deliverer }) => deliverer?.id === me)
 
 /** The outages that these entries wait for. */
 export const outagesIn = (some: ReadonlyArray<EntryStatus>): Array<Outage> => [

@@ -41,6 +41,7 @@ const PLACEHOLDER = new RegExp(
 )
 
 const filledIn = (body: string, given: ReadonlyArray<string>): string => {
+  // `$1` is one argument, and `$@` and `$ARGUMENTS` are all of them.
   const valueOf = (which: string): string => (/^\d/.test(which) ? (given[Number(which) - 1] ?? "") : given.join(" "))
   return body.replace(PLACEHOLDER, (_, bare?: string, named?: string, otherwise = "", from = "1", count?: string) => {
     if (bare !== undefined) return valueOf(bare)

@@ -3,17 +3,19 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import type { Diff } from "../../domain/changes/DiffLines.ts"
 import { jobById, lastJobOf } from "../../domain/history/Jobs.ts"
-import { folderOf, isFinished, Job } from "../../domain/jobs/Job.ts"
+import { folderOf, isFinished, type Job } from "../../domain/jobs/Job.ts"
 import { jobForModel, pastJobCard } from "../../domain/jobs/JobViews.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome, shortenHome } from "../../domain/Peer.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
+import { openEntryAt } from "../../domain/plan/Plan.ts"
 import { proposalOf } from "../../domain/proposals/Choices.ts"
 import { reviewKeys } from "../../domain/proposals/Keys.ts"
 import { asWhole, isOpen, shownWith, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
 import { explain } from "../../domain/Text.ts"
 import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
+import { DEFAULT_SNOOZE } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
@@ -70,7 +72,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const chosen = yield* ui.sheet({ title: card.title, card, diff, rows })
     const key = keys.find(({ value }) => value === chosen)
     if (key) return yield* decide(key)
-    const text = yield* choices.find(([label]) => label === chosen)?.[1] ?? Effect.undefined
+    const act = choices.find(([label]) => label === chosen)?.[1]
+    const text = act && (yield* act)
     return text === undefined ? undefined : { _tag: "Answer", text }
   })
 
@@ -90,12 +93,12 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     )
 
   const openEntry = Effect.fnUntraced(function* (index: number, snapshot: Snapshot, { session }: CommandCall) {
-    const entry = snapshot.plan.open.find((one) => one.index === index)
+    const entry = openEntryAt(snapshot.plan, index)
     // It has ended while the list was open.
     if (!entry) return undefined
     const snooze = Effect.flatMap(
-      ui.ask(`Snooze #${index} for how long, or until when? (10m, 14:30, tomorrow 9am)`, "10m"),
-      (when) => (when === undefined ? Effect.undefined : actions.snooze(index, when.trim() || "10m", session)),
+      ui.ask(`Snooze #${index} for how long, or until when? (10m, 14:30, tomorrow 9am)`, DEFAULT_SNOOZE),
+      (when) => (when === undefined ? Effect.undefined : actions.snooze(index, when.trim() || DEFAULT_SNOOZE, session)),
     )
     const card = entryCard(entry, snapshot)
     return yield* choose(card, [
@@ -126,12 +129,12 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
       const place = isHere && job.result !== "done" ? yield* markers.placeOf(subject.marker, subject.title) : undefined
       return place === undefined ? undefined : [AGAIN, runMarker(place)]
     }
-    const entry = snapshot.plan.open.find(({ index }) => index === subject.index)
+    const entry = openEntryAt(snapshot.plan, subject.index)
     if (entry) return [AGAIN, runEntry(entry, origin, snapshot)]
     const action = actionOf(subject, snapshot.history)
+    if (action === undefined) return undefined
     const elsewhere =
       isHere || subject.worker !== undefined ? undefined : shortenHome(subject.project ?? "", snapshot.home)
-    if (action === undefined) return undefined
     return [AGAIN, afterAsking(elsewhere, actions.repeatRun(job, action, session))]
   })
 
@@ -193,10 +196,13 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const snapshot = yield* wakeups.freshSnapshot
     if (opens._tag === "Entry") return yield* openEntry(opens.index, snapshot, call)
     const key = row.keys?.find(({ value }) => value === picked)
-    return yield* key ? Effect.tap(decide(key), inbox.markSeen([opens.id])) : openJob(opens.id, snapshot, call)
+    if (!key) return yield* openJob(opens.id, snapshot, call)
+    const done = yield* decide(key)
+    yield* inbox.markSeen([opens.id])
+    return done
   })
 
-  /** Gives all that was decided, so that it is still on the screen when the list has closed. */
+  /** Shows the list until it is closed. Gives all that was decided in it, so that this stays on the screen. */
   const browse = Effect.fnUntraced(function* (list: List, call: CommandCall) {
     const decided: Array<string> = []
     const answers: Array<string> = []
@@ -220,7 +226,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
       if (isDecided) answers.push(done.text)
       if (done && row.opens._tag === "Job") decided.push(row.opens.id)
       notice = done && { text: done.text, tone: done.isRefused ? "warning" : "success" }
-      startAt = ((isDecided && rows[at + 1]) || row).value
+      const next = isDecided ? rows[at + 1] : undefined
+      startAt = (next ?? row).value
     }
   })
 

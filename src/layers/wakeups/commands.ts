@@ -1,6 +1,5 @@
 // `/wakeup`, `/wakeup-start` and `/wakeup-stop`. Each gives its answer for the user.
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import { runningJobs } from "../../domain/history/Jobs.ts"
 import { inboxJobs, inboxSheet, openProposals } from "../../domain/jobs/InboxView.ts"
 import type { Job } from "../../domain/jobs/Job.ts"
@@ -52,6 +51,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   const actions = yield* makeEntryActions
   const review = yield* makeReview
   const { browse, showDiff } = yield* makeBrowser(actions, review, inbox)
+
   const editEach = Effect.fnUntraced(function* (
     { verb, indexes, until }: Extract<WakeupCommand, { action: "each" }>,
     session: Session,
@@ -93,9 +93,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
   })
 
   /** An editor such as `code` returns at once, and its save is then taken like any other. */
-  const editPlan = Effect.gen(function* () {
-    return (yield* ui.edit(store.path)) ? undefined : `The plan is ${store.path}`
-  })
+  const editPlan = Effect.map(ui.edit(store.path), (hasOpened) => (hasOpened ? undefined : `The plan is ${store.path}`))
 
   const agendaSheet = Effect.fnUntraced(function* (snapshot: Snapshot) {
     const activities = new Map<number, string>()
@@ -148,13 +146,10 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       case "continue":
         return yield* goOn(session)
       case "timer":
-        return yield* command.verb === "on"
-          ? timer.turnOn(command.isSure)
-          : command.verb === "off"
-            ? timer.turnOff
-            : timer.status
+        if (command.verb === "on") return yield* timer.turnOn(command.isSure)
+        return yield* command.verb === "off" ? timer.turnOff : timer.status
       case "lift":
-        return yield* wakeups.edit((snapshot) => Result.succeed(liftBrakes(snapshot)))
+        return yield* wakeups.change(liftBrakes)
       default:
         return yield* actions.asUser(command, session, call.isInRun)
     }
@@ -165,10 +160,13 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       return yield* new Refused({ message: "Only a TUI or RPC Pi that you started can own delivery." })
     const owner = ownerOf(yield* peers.refresh)
     if (owner?.id === peers.id) return "This Pi already owns delivery."
-    const question = owner && `Pid ${owner.pid} in ${shortenHome(owner.cwd, home)} owns delivery now.`
-    if (question && !(yield* ui.confirm("Take over wake-ups?", question)))
-      return `Pid ${owner.pid} still owns delivery.`
-    return yield* Effect.as(peers.claim, "This Pi now owns delivery.")
+    if (owner) {
+      const question = `Pid ${owner.pid} in ${shortenHome(owner.cwd, home)} owns delivery now.`
+      const isSure = yield* ui.confirm("Take over wake-ups?", question)
+      if (!isSure) return `Pid ${owner.pid} still owns delivery.`
+    }
+    yield* peers.claim
+    return "This Pi now owns delivery."
   })
 
   return {

@@ -10,7 +10,7 @@ import {
   wakeupFooter,
 } from "../../domain/wakeups/shown/Notices.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
-import { type EntryStatus, outagesIn } from "../../domain/wakeups/Status.ts"
+import { deliveredHere, type EntryStatus, outagesIn } from "../../domain/wakeups/Status.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import { Providers } from "../../services/Providers.ts"
 import { Ui } from "../../services/Ui.ts"
@@ -31,7 +31,7 @@ export const makeDisplay = Effect.gen(function* () {
   })
 
   const alert = Effect.fnUntraced(function* (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>) {
-    const mine = all.filter(({ deliverer }) => deliverer?.id === snapshot.me)
+    const mine = deliveredHere(all, snapshot)
     for (const [key, event] of waitingEvents(mine, snapshot))
       if (senderOf(snapshot.history.told, key) === undefined) yield* alerts.sendOnce(key, event)
     for (const outage of outagesIn(mine)) yield* providers.tellOfWait(outage, modelAdvice(mine, outage))

@@ -71,10 +71,10 @@ export const makeEntryActions = Effect.gen(function* () {
   /** Adds the work of a past job to the plan again, as a one-off that is due now. */
   const repeatRun = Effect.fnUntraced(function* (job: Job, action: string, session: Session) {
     const origin = yield* requests.originOf(session)
-    return yield* wakeups.edit((snapshot) => {
+    return yield* wakeups.change((snapshot) => {
       const like = entryLike(job, action, snapshot)
       const entry = like.background ? like : { ...like, ...addressOf(origin, snapshot) }
-      return Result.succeed({ result: `It runs again as #${entry.index}.`, put: [entry] })
+      return { result: `It runs again as #${entry.index}.`, put: [entry] }
     })
   })
 

@@ -6,7 +6,7 @@ import * as Stream from "effect/Stream"
 import { isUnseen } from "../../domain/history/Inbox.ts"
 import { jobsWith } from "../../domain/history/Jobs.ts"
 import { awayCard } from "../../domain/jobs/AwayCard.ts"
-import { Job } from "../../domain/jobs/Job.ts"
+import type { Job } from "../../domain/jobs/Job.ts"
 import { workerOf } from "../../domain/runs/RunRecords.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
@@ -35,18 +35,20 @@ export const makeInbox = Effect.gen(function* () {
   const markSeen = (runs?: ReadonlyArray<string>): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (atMs) => historyFile.append([{ v: 1, type: "read", atMs, runs }]))
 
+  /** A user who types has seen the jobs on their screen. With `only`, what they typed was a command for markers. */
   const typed = Effect.fnUntraced(function* ({ id: session, delivers }: Session, only?: "markers") {
     if (delivers !== "all" || shown.size === 0) return
     const history = yield* historyFile.known
-    const unseen = jobsWith(
-      history.jobs,
-      [...shown].filter((id) => isUnseen(history.inbox, id)),
-    )
+    const unseenIds = [...shown].filter((id) => isUnseen(history.inbox, id))
+    const unseen = jobsWith(history.jobs, unseenIds)
     const isRead = (job: Job): boolean => !job.last?.needsYou && (!only || job.subject.kind === "marker")
     // A message that follows a question in the chat answers that, and says nothing of other jobs.
     const answered = only ? [] : unseen.filter(({ id }) => askedIn.get(id) === session)
     const ids = (answered.length > 0 ? answered : unseen.filter(isRead)).map(({ id }) => id)
-    if (!only) [shown, askedIn].forEach((some) => some.clear())
+    if (!only) {
+      shown.clear()
+      askedIn.clear()
+    }
     if (ids.length > 0) yield* markSeen(ids)
   })
 
@@ -56,8 +58,9 @@ export const makeInbox = Effect.gen(function* () {
     if (event._tag !== "Opened" || event.session.delivers !== "all") return
     const history = yield* historyFile.known
     const away = awayCard(history, { history, home, zone, peers: [] })
-    away?.jobs.forEach((id) => shown.add(id))
-    if (away) yield* ui.card(away.card)
+    if (!away) return
+    for (const id of away.jobs) shown.add(id)
+    yield* ui.card(away.card)
   })
   yield* Effect.forkScoped(greet)
   yield* Effect.forkScoped(Stream.runForEach(jobs.finished, noteShown), { startImmediately: true })

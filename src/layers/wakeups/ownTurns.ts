@@ -5,7 +5,7 @@ import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import type { Plan } from "../../domain/plan/Plan.ts"
 import { DAY_MS, formatLocal, fromNow } from "../../domain/Time.ts"
-import { afterBeingAnswered } from "../../domain/wakeups/deciding/AfterRun.ts"
+import { afterBeingAnswered, awaitsAnswer } from "../../domain/wakeups/deciding/AfterRun.ts"
 import { continuations, continueAt } from "../../domain/wakeups/requests/Continue.ts"
 import { belongsTo } from "../../domain/wakeups/Routing.ts"
 import { Environment } from "../../services/Environment.ts"
@@ -32,7 +32,7 @@ export const makeOwnTurns = Effect.gen(function* () {
   const { zone } = yield* Environment
   /** A message must cancel the old entry before its own turn can fail and add a new one. */
   const inOrder = Semaphore.withPermit(yield* Semaphore.make(1))
-  /** Only turns that other extensions start add to this. The entry's own turn is a run, which has three tries. */
+  /** How often we have gone on since the user last typed. It stops a loop of turns that another extension starts. */
   let inARow = 0
 
   const goOn = Effect.fnUntraced(function* (session: Session) {
@@ -43,10 +43,11 @@ export const makeOwnTurns = Effect.gen(function* () {
       })
     }
     const origin = yield* requests.originOf(session)
+    const resetMs = outage?.last.resetMs ?? 0
     return yield* wakeups.change((snapshot) =>
-      Effect.succeed(continueAt(Math.max(snapshot.nowMs, outage?.last.resetMs ?? 0), origin, session.file, snapshot)),
+      continueAt(Math.max(snapshot.nowMs, resetMs), origin, session.file, snapshot),
     )
-  }, Effect.scoped)
+  })
 
   const afterResponse = Effect.fnUntraced(function* ({ session, model, response, isAborted }: OwnResponse) {
     const resetMs = response.unavailable?.resetMs
@@ -54,14 +55,17 @@ export const makeOwnTurns = Effect.gen(function* () {
     if (resetMs !== undefined || !response.unavailable) yield* providers.note(model, response)
     const nowMs = yield* Clock.currentTimeMillis
     if (resetMs === undefined || resetMs > nowMs + DAY_MS || session.delivers !== "all") return undefined
-    if ((yield* settings.wakeup).continueAfterLimit && !isAborted && ++inARow <= MAX_IN_A_ROW)
+    const { continueAfterLimit } = yield* settings.wakeup
+    if (continueAfterLimit && !isAborted && inARow < MAX_IN_A_ROW) {
+      inARow++
       return yield* goOn(session)
+    }
     return `The usage limit resets ${fromNow(resetMs, nowMs)} (${formatLocal(resetMs, zone())}).\nTo go on then: /wakeup continue`
   })
 
   /** A message answers the loops that have stopped for their question in this conversation's project. */
   const answerLoops = Effect.fnUntraced(function* ({ open }: Plan, session: Session) {
-    if (session.delivers !== "all" || afterBeingAnswered(open, 0).every(({ background }) => background)) return
+    if (session.delivers !== "all" || !open.some((entry) => !entry.background && awaitsAnswer(entry))) return
     const origin = yield* requests.originOf(session)
     yield* wakeups.change((snapshot) => {
       const here = snapshot.plan.open.filter((entry) => !entry.background && belongsTo(entry, origin, snapshot))
@@ -70,16 +74,19 @@ export const makeOwnTurns = Effect.gen(function* () {
         text: `Wake-up #${index} goes on, now that you have answered.`,
         isInfo: true,
       }))
-      return Effect.succeed({ result: undefined, put, notices })
+      return { result: undefined, put, notices }
     })
-  }, Effect.scoped)
+  })
 
   const typed = Effect.fnUntraced(function* (session: Session) {
     inARow = 0
     const plan = yield* Effect.catch(store.read, (error) => Effect.as(problems.show(error), undefined))
-    if (plan) yield* answerLoops(plan, session)
-    const [entry] = plan ? continuations(plan, session.id) : []
-    return entry && (yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })).reply
+    if (!plan) return undefined
+    yield* answerLoops(plan, session)
+    const [entry] = continuations(plan, session.id)
+    if (!entry) return undefined
+    const { reply } = yield* requests.answer({ action: "cancel", index: entry.index }, { session, by: "user" })
+    return reply
   })
 
   yield* Effect.forkScoped(

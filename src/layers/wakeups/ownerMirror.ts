@@ -39,7 +39,9 @@ export const OwnerMirrorLive = Layer.effectDiscard(
         const bytes = yield* orMissing(fs.readFile(path))
         const { [KEY]: named, ...others } = (yield* parseJson(path, new TextDecoder().decode(bytes))) ?? {}
         const isOurs = Predicate.hasProperty(named, "pid") && named.pid === pid
-        if (owner ? isOurs && Predicate.hasProperty(named, "cwd") && named.cwd === owner.cwd : !isOurs) return true
+        const isSameFolder = Predicate.hasProperty(named, "cwd") && named.cwd === owner?.cwd
+        const isUpToDate = owner ? isOurs && isSameFolder : !isOurs
+        if (isUpToDate) return true
         const locks = owner ? { ...others, [KEY]: { pid, cwd: owner.cwd } } : others
         return yield* files.replaceIfUnchanged(
           yield* files.writeTarget(path),

@@ -1,24 +1,15 @@
-// What a save means for the lines that have no id, and for the entries that have no line.
+// What a save means for the lines that have no id: each is an entry that we know already, or a new one.
 import * as Arr from "effect/Array"
-import * as Result from "effect/Result"
-import type { HistoryRecord } from "../../history/HistoryRecord.ts"
-import {
-  hasId,
-  knownEntries,
-  type KnownEntry,
-  knownEntry,
-  latestOf,
-  openCount,
-  revisionAt,
-} from "../../history/Revisions.ts"
+import { hasId, knownEntries, type KnownEntry, knownEntry, revisionAt } from "../../history/Revisions.ts"
 import { type Entry, released } from "../../plan/Entry.ts"
-import { entryOf } from "../../plan/EntryText.ts"
-import { type Item, partOf, type Plan } from "../../plan/Plan.ts"
-import { asTyped, itemFor } from "../../plan/PlanEdit.ts"
-import { brief, hashOf, plural } from "../../Text.ts"
+import { isNoteLine, type Item } from "../../plan/Item.ts"
+import type { Plan } from "../../plan/Plan.ts"
+import { asTyped } from "../../plan/PlanEdit.ts"
+import { brief, hashOf } from "../../Text.ts"
 import { iso } from "../../Time.ts"
 import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
 import { applyMerges, mergeLine } from "./Merge.ts"
+import { isNewerThanSave } from "./Restore.ts"
 import { lineText, type Rewrite } from "./Revise.ts"
 import { indexList, isQuiet, type ReconcileStep } from "./Step.ts"
 
@@ -34,10 +25,6 @@ export const typedLines = (plan: Plan): Array<TypedLine> => [
     .flatMap((entry) => Arr.fromNullishOr(plan.numbered.get(entry.index)).map((item) => ({ item, entry }))),
   ...plan.drafts.filter(({ item }) => !item.id || plan.numbered.get(item.id.index) !== item),
 ]
-
-/** Whether a request added this entry after the editor loaded the text that it has saved, as that text's header shows. */
-const isNewerThanSave = ({ index, isRequested }: KnownEntry, { header = Infinity }: Plan): boolean =>
-  isRequested === true && index >= header
 
 /** Whether the line is in the stored form, under this entry's number. */
 const isInPlaceOf = ({ item }: TypedLine, { index }: KnownEntry): boolean => !item.isDraft && item.number === index
@@ -78,7 +65,9 @@ const guess = (lines: ReadonlyArray<TypedLine>, { plan, history }: Snapshot): Ma
   const pair = (find: (line: TypedLine) => KnownEntry | undefined): void => {
     for (const line of lines) {
       const known = pairs.has(line) ? undefined : find(line)
-      if (known && free.delete(known)) pairs.set(line, known)
+      if (!known || !free.has(known)) continue
+      free.delete(known)
+      pairs.set(line, known)
     }
   }
   const byNumber = (test: (line: TypedLine, known: KnownEntry) => boolean) => (line: TypedLine) => {
@@ -106,18 +95,18 @@ const guess = (lines: ReadonlyArray<TypedLine>, { plan, history }: Snapshot): Ma
 }
 
 const remarkNotices = ({ item, entry }: Rewrite): Array<Notice> => {
-  const remark = item?.isDraft
-    ? item.lines.slice(1).find((line) => line.trim() && partOf(line)._tag === "Note")
-    : undefined
+  const remark = item?.isDraft ? item.lines.slice(1).find(isNoteLine) : undefined
   if (remark === undefined) return []
   const text = `"${brief(remark, 40)}" is a note, and not part of the prompt of #${entry.index}. To include it, start its line with >.`
   return [{ text }]
 }
 
-const inheritedNotices = (entries: ReadonlyArray<Entry>): Array<Notice> =>
-  entries.slice(0, 1).map(({ index }) => ({
-    text: `New background entries work in a copy, and leave a proposal. Those from before still work in your checkout: ${indexList(entries)}. To move one to a copy: /wakeup #${index} --background`,
-  }))
+const inheritedNotices = (entries: ReadonlyArray<Entry>): Array<Notice> => {
+  const [first] = entries
+  if (!first) return []
+  const text = `New background entries work in a copy, and leave a proposal. Those from before still work in your checkout: ${indexList(entries)}. To move one to a copy: /wakeup #${first.index} --background`
+  return [{ text }]
+}
 
 /**
  * A line that is an entry already is merged at once, since any write updates the header that shows it. A new one waits
@@ -146,51 +135,18 @@ export const adoptLines: ReconcileStep = (snapshot) => {
     if (!isQuiet(plan.typedMs, nowMs)) {
       // Left as it is, it would pass for the entry that had this number.
       if (hasNumber && isTaken) replaced.set(item, asTyped(item, plan))
-    } else if (hasNumber && !isTaken) adopted.push({ item, entry })
-    else adopted.push({ item, entry: { ...(entry.runId ? released(entry) : entry), index: free++, retry: undefined } })
+    } else if (hasNumber && !isTaken) {
+      adopted.push({ item, entry })
+    } else {
+      // A copied line does not take over the run or the tries of its original.
+      const unclaimed = entry.runId ? released(entry) : entry
+      adopted.push({ item, entry: { ...unclaimed, index: free, retry: undefined } })
+      free++
+    }
   }
   return {
     replaced,
     rewrites: [...(merged.rewrites ?? []), ...adopted],
     notices: [...(merged.notices ?? []), ...inheritedNotices(inherited), ...adopted.flatMap(remarkNotices)],
-  }
-}
-
-/** A line that cannot be read may be this entry's, in the middle of an edit. */
-const hasLine = (known: KnownEntry, plan: Plan): boolean => {
-  const item = plan.numbered.get(known.index)
-  return (
-    item !== undefined && (item.id !== undefined || (Result.isFailure(item.entry) && !isNewerThanSave(known, plan)))
-  )
-}
-
-const openWithoutLine = ({ plan, history: { revisions } }: Snapshot): Array<KnownEntry> => {
-  // By now history knows of every open line with an id, so equal counts spare a walk over all entries.
-  const lines = plan.open.filter(({ revision }) => revision !== undefined).length
-  if (lines === openCount(revisions)) return []
-  return knownEntries(revisions)
-    .filter((known) => known.isOpen && !hasLine(known, plan))
-    .sort((a, b) => a.index - b.index)
-}
-
-/** Puts back what a request added after the saved buffer was loaded. Any other entry that has no line was deleted. */
-export const restoreLost: ReconcileStep = (snapshot) => {
-  const { plan, nowMs } = snapshot
-  const lost: Array<Entry> = []
-  const log: Array<HistoryRecord> = []
-  for (const known of openWithoutLine(snapshot)) {
-    const { index } = known
-    const text = isNewerThanSave(known, plan) ? latestOf(known) : undefined
-    const entry = text && entryOf({ index, slotMs: Date.parse(text.standing.time) }, text, snapshot)
-    if (entry) lost.push({ ...entry, revision: text.revision })
-    else log.push({ v: 1, type: "deleted", atMs: nowMs, index })
-  }
-  if (lost.length === 0) return { log }
-  const text = `An older version of the plan was saved over ${plural(lost.length, "newer entry", "newer entries")}. Put back: ${indexList(lost)}.`
-  return {
-    log,
-    added: lost.filter(({ revision }) => revision).map((entry) => itemFor(entry, undefined, plan)),
-    rewrites: lost.filter(({ revision }) => !revision).map((entry) => ({ entry })),
-    notices: [{ text }],
   }
 }

@@ -7,7 +7,7 @@ import { afterPause } from "../../plan/Pause.ts"
 import { isHourlyOrRarer } from "../../plan/Rule.ts"
 import type { TryEnd, WakeupSubject } from "../../runs/RunRecords.ts"
 import { brief, hashOf } from "../../Text.ts"
-import { ceilToSecond, formatDuration, SECOND_MS } from "../../Time.ts"
+import { ceilToSecond, floorToSecond, formatDuration, SECOND_MS } from "../../Time.ts"
 import type { Notice, Snapshot } from "../Snapshot.ts"
 
 const MAX_FAILED_SLOTS = 3
@@ -16,9 +16,11 @@ const MAX_QUESTIONS = 3
 /** An entry that is paused for this reason goes on when the user answers. */
 const UNANSWERED = `it has asked for you ${MAX_QUESTIONS} times. It goes on when you answer`
 
+export const awaitsAnswer = ({ paused }: Entry): boolean => paused === UNANSWERED
+
 /** Those of the entries that waited for an answer, as they go on once it is given. */
 export const afterBeingAnswered = (entries: ReadonlyArray<Entry>, nowMs: number): Array<Entry> =>
-  entries.filter(({ paused }) => paused === UNANSWERED).map((entry) => afterPause(entry, nowMs + SECOND_MS))
+  entries.filter(awaitsAnswer).map((entry) => afterPause(entry, nowMs + SECOND_MS))
 
 export interface Settled {
   readonly entry: Entry
@@ -33,18 +35,15 @@ export const pausedFor = (entry: Entry, reason: string): Settled & { readonly no
   },
 })
 
+export const UNTIL_CAME = `its "until" comes before its next run`
+
 /** Tells that a repeat has come to its end, if moving it on has closed it. */
 export const endNotice = (entry: Entry, next: Entry, why?: string): Notice | undefined => {
   if (!entry.rule || next.status !== "done") return undefined
-  const cause =
-    why ??
-    (entry.times === 1 || entry.untilMs === undefined
-      ? "it has had its last run"
-      : `its "until" comes before its next run`)
+  const hadLastRun = entry.times === 1 || entry.untilMs === undefined
+  const cause = why ?? (hadLastRun ? "it has had its last run" : UNTIL_CAME)
   return { text: `Wake-up #${entry.index} (${brief(entry.action, 50)}) has ended: ${cause}.`, isInfo: true }
 }
-
-const floorToSecond = (ms: number): number => ms - (ms % SECOND_MS)
 
 /** A run that has ended, while its entry is still claimed by it. */
 interface Ended {
@@ -67,7 +66,10 @@ const afterAnswer = ({ entry, subject }: Ended, { settings, history }: Snapshot)
 
 const afterGivingUp = ({ entry, subject, end, name, error }: Ended, { history }: Snapshot): Settled => {
   const howOften = `${end.ending === "delayed" ? "was cut off" : "failed"} ${MAX_TRIES} times`
-  if (!subject.repeat) return pausedFor(released(entry), isFailure(end) ? `${howOften}: ${error}` : error || end.ending)
+  if (!subject.repeat) {
+    const reason = isFailure(end) ? `${howOften}: ${error}` : error || end.ending
+    return pausedFor(released(entry), reason)
+  }
   // Slots that passed during the run are not made up. Otherwise Esc would bring the next run at once.
   const next = movedOn(entry, Math.max(subject.throughMs, end.atMs), 1)
   const telling = (text: string): Settled => ({ entry: next, notice: { text } })
@@ -86,7 +88,8 @@ export const afterRun = (entry: Entry, { subject, last: end, detail = "" }: Job,
   const isAnotherJob = entry.slotMs !== subject.slotMs || (!entry.rule && hashOf(entry.action) !== subject.mark)
   if (isAnotherJob) return { entry: free }
 
-  const [name, error] = [`Wake-up #${entry.index}`, brief(detail, 240)]
+  const name = `Wake-up #${entry.index}`
+  const error = brief(detail, 240)
   const step = nextStep(subject, end)
   switch (step._tag) {
     case "Done":

@@ -5,7 +5,8 @@ import { type KnownEntry, knownEntry, latestOf, type Revised, revisionAt } from 
 import type { Entry } from "../../plan/Entry.ts"
 import { entryOf, type EntryText, isAlike, isSameText, merged, textOf } from "../../plan/EntryText.ts"
 import type { EntryId } from "../../plan/Fields.ts"
-import { isItem, type Item } from "../../plan/Plan.ts"
+import type { Item } from "../../plan/Item.ts"
+import { isItem } from "../../plan/Plan.ts"
 import { asTyped, itemFor } from "../../plan/PlanEdit.ts"
 import { isFixed } from "../../plan/When.ts"
 import { hashOf } from "../../Text.ts"
@@ -23,7 +24,8 @@ const agreed = new WeakMap<Item, KnownEntry>()
 const isAgreed = (item: Item, known: KnownEntry | undefined): boolean => {
   if (!known) return false
   if (agreed.get(item) === known) return true
-  const [latest, text] = [latestOf(known), lineText(item)]
+  const latest = latestOf(known)
+  const text = lineText(item)
   const isSame = latest && text && latest.revision === item.id?.revision && isSameText(latest, text)
   if (!isSame || known.isOpen === item.isDone) return false
   agreed.set(item, known)
@@ -36,7 +38,8 @@ export function* compareAhead({ plan, history }: Snapshot): Generator<void, void
   for (const [index, item] of plan.numbered) {
     if (!item.id || agreed.has(item)) continue
     isAgreed(item, knownEntry(history.revisions, index))
-    if (++compared % LINES_AT_ONCE === 0) yield
+    compared++
+    if (compared % LINES_AT_ONCE === 0) yield
   }
 }
 
@@ -77,8 +80,9 @@ export const dropFalseIds: ReconcileStep = (snapshot) => {
 }
 
 /**
- * What the editor loaded. Of a revision that only runs followed, history keeps just the terms. Its standing is then taken
- * to be as saved, but for what runs cannot have left: a tick, a time in words or in the future, or a count out of range.
+ * The text that the editor loaded, which is the base of the merge. History drops the standing of a revision that only
+ * a run made, so that is rebuilt from the saved line. What no run can have written is the user's edit, and is left out
+ * of the base: a tick, a time in words or in the future, or a count out of range.
  */
 const baseOf = (known: KnownEntry, revision: number, saved: EntryText, nowMs: number): EntryText | undefined => {
   const base = revisionAt(known, revision)
@@ -113,7 +117,9 @@ export const mergeLine = (
   revision: number | undefined,
   snapshot: Snapshot,
 ): Merge | undefined => {
-  const [saved, latest, own] = [lineText(item), latestOf(known), Result.getOrUndefined(item.entry)]
+  const saved = lineText(item)
+  const latest = latestOf(known)
+  const own = Result.getOrUndefined(item.entry)
   if (!saved || !own) return undefined
   const { index } = known
   const base = revision === undefined ? undefined : baseOf(known, revision, saved, snapshot.nowMs)
@@ -146,6 +152,7 @@ export const applyMerges = (merges: ReadonlyArray<Merge>, { plan }: Snapshot): S
   return { replaced, rewrites, notices: overruled.length > 0 ? [{ text }] : [] }
 }
 
+/** A line at an older revision is merged with the latest. Any other that differs from history is the user's edit. */
 export const takeSave: ReconcileStep = (snapshot) => {
   const { plan, history, nowMs } = snapshot
   const log: Array<Revised> = []

@@ -66,12 +66,13 @@ const causeOf = ({ last, detail }: Job): string | undefined => {
 
 /** Whether a try of this slot may have done some work, though no job goes on from it, as after a rewording or a `keep`. */
 const wasTried = ({ entry, subject }: Try, { history }: Snapshot): boolean => {
+  if (subject.extra) return false
+  if (entry.retry !== undefined) return true
   const last = lastJobOf(history.jobs, entry.index)
-  const before = entry.rule || last?.proposal ? last : undefined
-  const isSameSlot = before?.subject.kind === "wakeup" && before.subject.slotMs === entry.slotMs
-  return (
-    !subject.extra && (entry.retry !== undefined || (isSameSlot && !before.subject.extra && before.hasBegun === true))
-  )
+  if (!last?.hasBegun || last.subject.kind !== "wakeup") return false
+  const isSameSlot = last.subject.slotMs === entry.slotMs && !last.subject.extra
+  // A one-off that was reworded is new work, unless the job before it left a proposal.
+  return isSameSlot && (entry.rule !== undefined || last.proposal !== undefined)
 }
 
 const retryNote = (attempt: Try, { hasConversation }: Recalled, snapshot: Snapshot): string | undefined => {
@@ -113,7 +114,8 @@ export const wakeupPrompt = (attempt: Try, recalled: Recalled, snapshot: Snapsho
   const title = `⏰ Wakeup! #${entry.index}`
   const isElsewhere = !entry.background && entry.session !== undefined && entry.session !== snapshot.self?.session
   const needsDone = !snapshot.settings.autoClose && !entry.background && !subject.extra
-  const [repeat, retry] = [repeatNote(attempt, snapshot), retryNote(attempt, recalled, snapshot)]
+  const repeat = repeatNote(attempt, snapshot)
+  const retry = retryNote(attempt, recalled, snapshot)
   const notes = [
     isElsewhere && "It was set in another conversation.",
     branchNote(attempt, recalled),

@@ -11,14 +11,16 @@ import { diedRecord, jobToGoOn } from "../../jobs/GoingOn.ts"
 import type { Job } from "../../jobs/Job.ts"
 import { peerIdOf, peerRunning } from "../../Peer.ts"
 import { closed, coveredThrough, type Entry, movedOn, released } from "../../plan/Entry.ts"
-import { indexOf, type Item, type Plan } from "../../plan/Plan.ts"
-import { surplusItems, withHeader, withoutCopiedIds, withItems, withoutItems } from "../../plan/PlanEdit.ts"
+import type { Item } from "../../plan/Item.ts"
+import { indexOf, type Plan } from "../../plan/Plan.ts"
+import { surplusItems, withHeader, withItems, withoutCopiedIds, withoutItems } from "../../plan/PlanEdit.ts"
 import { nextSlot } from "../../plan/Rule.ts"
 import { subjectOf, workerOf } from "../../runs/RunRecords.ts"
 import { freeIndex, type Notice, type Snapshot } from "../Snapshot.ts"
-import { adoptLines, restoreLost, typedLines } from "./Adopt.ts"
+import { adoptLines, typedLines } from "./Adopt.ts"
 import { afterRun, endNotice, type Settled } from "./AfterRun.ts"
 import { compareAhead, dropFalseIds, isMisnumbered, mendNumbers, takeSave } from "./Merge.ts"
+import { restoreLost } from "./Restore.ts"
 import { revise, type Rewrite } from "./Revise.ts"
 import { indexList, isQuiet, QUIET_MS, type ReconcileStep } from "./Step.ts"
 
@@ -61,6 +63,7 @@ const endDeadRuns: ReconcileStep = (snapshot) => {
   return { log: dead.map((start) => diedRecord(start, nowMs)) }
 }
 
+/** Moves on each entry whose run has ended. */
 const applyRuns: ReconcileStep = (snapshot) => {
   const { peers, me } = snapshot
   const settled = claimedEntries(snapshot).flatMap((entry): Array<Settled> => {
@@ -96,7 +99,7 @@ const passUsedSlots: ReconcileStep = ({ plan, history, nowMs }) => {
   return { rewrites: passed.map((entry) => ({ entry })), notices: passed.length > 0 ? [{ text }] : [] }
 }
 
-/** If the present lies in a gap that a repeat has passed over, the clock was ahead then, and the repeat comes back. */
+/** A clock that was ahead has made a repeat skip slots. Once the clock is back among those slots, the repeat is too. */
 const undoClockLeaps: ReconcileStep = ({ plan, history, nowMs }) => {
   const rewrites = plan.open.flatMap((entry): Array<Rewrite> => {
     const { rule, index } = entry

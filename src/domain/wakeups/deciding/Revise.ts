@@ -6,7 +6,8 @@ import { hasOpenRuns } from "../../history/Usage.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import { type EntryText, isAlike, isSameText, type Terms, textOf } from "../../plan/EntryText.ts"
 import type { EntryId } from "../../plan/Fields.ts"
-import { entryAt, type Item, type Plan } from "../../plan/Plan.ts"
+import type { Item } from "../../plan/Item.ts"
+import { entryAt, type Plan } from "../../plan/Plan.ts"
 import { itemFor, withItems } from "../../plan/PlanEdit.ts"
 import { isFixed } from "../../plan/When.ts"
 import { hashOf } from "../../Text.ts"
@@ -50,8 +51,9 @@ export const handEdit = ({ index, revision }: EntryId, text: EntryText, snapshot
 }
 
 /**
- * A buffer that still has this line without its id must be known by its header, so the header rises. The numbered lines
- * of an earlier tool's plan are known by their numbers, and that plan goes on with the number that it names.
+ * What lets us know a typed line again if an editor saves it once more without its id: its action, and a header above
+ * the one in that editor's buffer. A plan that an earlier tool numbered needs no higher header, since its lines are
+ * known by their numbers.
  */
 const typedFrom = (item: Item, action: string, index: number, plan: Plan): Revised["typed"] => ({
   mark: hashOf(action),
@@ -62,11 +64,13 @@ const recordOf = ({ entry, retimedBy, isBooked }: Rewrite, item: Item | undefine
   const { index } = entry
   const known = knownEntry(snapshot.history.revisions, index)
   const latest = known && latestOf(known)
+  // The revision that the line names. One with no id counts as revision 0.
   const named = item?.id?.index === index ? item.id.revision : 0
   const base = known && revisionAt(known, named)
   const line = item && lineText(item)
   const isOnRecord = !line || (base?.revision === named && isSameText(base, line))
   const isFirstId = line && named === 0 && !known?.typed
+  const isByHand = isFirstId || retimedBy === "hand"
   const text = textOf(entry)
   return {
     v: 1,
@@ -78,8 +82,7 @@ const recordOf = ({ entry, retimedBy, isBooked }: Rewrite, item: Item | undefine
     typed: isFirstId ? typedFrom(item, line.terms["action"] ?? "", index, snapshot.plan) : undefined,
     isNew: (!item && !known) || undefined,
     retimedBy,
-    isBooked:
-      isBooked ?? (isFirstId || retimedBy === "hand" ? mayBeByRun(text, snapshot.plan.typedMs, snapshot) : undefined),
+    isBooked: isBooked ?? (isByHand ? mayBeByRun(text, snapshot.plan.typedMs, snapshot) : undefined),
   }
 }
 

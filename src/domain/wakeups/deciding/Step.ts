@@ -1,7 +1,7 @@
 // One step of bringing the plan and history into agreement.
 import type { HistoryRecord } from "../../history/HistoryRecord.ts"
 import type { Entry } from "../../plan/Entry.ts"
-import type { Item } from "../../plan/Plan.ts"
+import type { Item } from "../../plan/Item.ts"
 import { firstFew } from "../../Text.ts"
 import { SECOND_MS } from "../../Time.ts"
 import type { Notice, Snapshot } from "../Snapshot.ts"

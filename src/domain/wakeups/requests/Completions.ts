@@ -1,5 +1,5 @@
 // Completes the words of `/wakeup` as they are typed.
-import { Job } from "../../jobs/Job.ts"
+import type { Job } from "../../jobs/Job.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import { taskOf } from "../../runs/RunRecords.ts"
 import { brief, printable } from "../../Text.ts"

@@ -27,6 +27,8 @@ type Edit = Result.Result<PlanChange<string>, string>
 
 const name = (entry: Pick<Entry, "index" | "action">): string => `#${entry.index} (${brief(entry.action, 50)})`
 
+const slotText = ({ slotMs, zone }: Entry, snapshot: Snapshot): string => formatBoth(slotMs, zone ?? snapshot.zone())
+
 const isOver = ({ plan, history }: Snapshot, index: number): boolean =>
   plan.numbered.get(index)?.isDone ?? knownEntry(history.revisions, index)?.isOpen === false
 
@@ -50,7 +52,8 @@ export const findOpen = (snapshot: Snapshot, index: number): Result.Result<Entry
 export const withinReach = (snapshot: Snapshot, index: number, origin: Origin): Result.Result<void, string> => {
   const entry = entryAt(snapshot.plan, index)
   const ranIn = lastJobOf(snapshot.history.jobs, index, ({ subject }) => subject.project !== undefined)?.subject.project
-  return (entry ? belongsTo(entry, origin, snapshot) : ranIn === undefined || ranIn === origin.project)
+  const isInReach = entry ? belongsTo(entry, origin, snapshot) : ranIn === undefined || ranIn === origin.project
+  return isInReach
     ? Result.void
     : Result.fail(
         `#${index} belongs to another project, so only the user can reach it from here, with /wakeup. A new entry takes no index.`,
@@ -80,7 +83,7 @@ const finish = (entries: ReadonlyArray<Entry>, snapshot: Snapshot): PlanChange<s
   const lines = closings.map(({ next }) =>
     next.status === "done"
       ? `Closed ${name(next)}.`
-      : `Closed this run of ${name(next)}. The next is at ${formatBoth(next.slotMs, next.zone ?? snapshot.zone())}.`,
+      : `Closed this run of ${name(next)}. The next is at ${slotText(next, snapshot)}.`,
   )
   return {
     result: lines.join("\n") || `Nothing is in progress here.${lastClosed(snapshot)}`,
@@ -178,10 +181,7 @@ export const skip = (snapshot: Snapshot, index: number): Edit =>
     if (runningPeers(snapshot).has(index)) return Result.fail(`#${index} is running. Skip it once that run has ended.`)
     const throughMs = coveredThrough(entry, snapshot.nowMs)
     const next = movedOn(entry, throughMs, 0)
-    const rest =
-      next.status === "done"
-        ? "It has no further run."
-        : `The next run is at ${formatBoth(next.slotMs, next.zone ?? snapshot.zone())}.`
+    const rest = next.status === "done" ? "It has no further run." : `The next run is at ${slotText(next, snapshot)}.`
     return Result.succeed({
       result: `Skipped ${name(entry)}. ${rest}`,
       put: [next],
@@ -196,11 +196,8 @@ export const snoozedTo = (entry: Entry, when: string, nowMs: number): Result.Res
       `A snooze takes a length of time or a moment. To change how it repeats: /wakeup #${entry.index} ${when}`,
     )
   const length = when.replace(/^(\+|for )/, "")
-  return Result.succeed(
-    parseDuration(length) === undefined
-      ? when.replace(/^until /, "")
-      : `${dueMs(entry) > nowMs ? "+" : "in "}${length}`,
-  )
+  if (parseDuration(length) === undefined) return Result.succeed(when.replace(/^until /, ""))
+  return Result.succeed(dueMs(entry) > nowMs ? `+${length}` : `in ${length}`)
 }
 
 export type BulkVerb = "cancel" | "pause" | "resume"
@@ -210,7 +207,7 @@ export const allFor = (verb: BulkVerb, snapshot: Snapshot, origin: Origin): Arra
   const takesAny = origin.project === undefined || snapshot.settings.deliverTo === "owner"
   return snapshot.plan.open
     .filter((entry) => (entry.project === undefined ? takesAny : belongsTo(entry, origin, snapshot)))
-    .filter(({ paused }) => verb === "cancel" || (paused === undefined) === (verb === "pause"))
+    .filter(({ paused }) => verb === "cancel" || (verb === "pause" ? paused === undefined : paused !== undefined))
 }
 
 /** The user's same edit of several entries. If one cannot be made, none is. */

@@ -1,6 +1,7 @@
-// What the model may have only with leave: by the tool, where guards and the user are asked, and not by an edit of the plan.
+// The options that let work run unwatched. The model gets them only through the tool, which asks the guards or the user.
 import type { Entry } from "../../plan/Entry.ts"
 import { type Field, FIELDS } from "../../plan/Fields.ts"
+import { type Item, partOf } from "../../plan/Item.ts"
 import type { Moment } from "../../plan/Moment.ts"
 import {
   type GivenOption,
@@ -11,7 +12,7 @@ import {
   optionsOf,
   type Privilege,
 } from "../../plan/Options.ts"
-import { isItem, type Item, parsePlan, partOf, type Plan, printPlan } from "../../plan/Plan.ts"
+import { isItem, parsePlan, type Plan, printPlan } from "../../plan/Plan.ts"
 import { gained } from "../../Text.ts"
 
 export type Granted = GivenOption & { readonly privilege: Privilege }
@@ -19,20 +20,20 @@ export type Granted = GivenOption & { readonly privilege: Privilege }
 const isGranted = (option: GivenOption): option is Granted => option.privilege !== "none"
 const grantedBy = (entry: Entry | undefined): Array<Granted> => (entry ? optionsOf(entry).filter(isGranted) : [])
 
-/** What an entry lets happen with nobody watching. Leave for it holds only while these stay the same. */
+/** What an entry lets happen with nobody watching. Consent to it holds only while these stay the same. */
 export const privilegesOf = (entry: Entry): Array<string> =>
   grantedBy(entry).map(({ name, given, privilege }) => JSON.stringify([name, given, privilege.covers(entry)]))
 
 export const limitsOf = (entry: Entry | undefined): Array<Granted> =>
   grantedBy(entry).filter(({ privilege }) => privilege.isLimit)
 
-/** The one question to put to the user, if the model's leaving these options in place needs one. */
+/** The one question to put to the user, if any of these options needs one. */
 export const consentFor = (
   options: ReadonlyArray<Granted>,
 ): (NonNullable<Privilege["consent"]> & { readonly name: OptionName }) | undefined =>
   options.flatMap(({ name, privilege: { consent } }) => (consent ? [{ name, ...consent }] : []))[0]
 
-/** The options that need leave when the model turns `old` into `entry`, those that change first. */
+/** The options that need consent when the model turns `old` into `entry`, those that change first. */
 export const inQuestion = (entry: Entry, old: Entry | undefined): Array<Granted> => {
   const all = [...grantedBy(entry), ...limitsOf(old)]
   const isSame = ({ value }: Granted): boolean => old !== undefined && value(old) === value(entry)
@@ -45,7 +46,7 @@ const timingsOf = (entry: Entry): Array<string> =>
   grantedBy(entry).map(({ name, given, privilege }) => JSON.stringify([name, given, privilege.timing?.(entry)]))
 
 /** An id counts too, since it ties a line to all that its entry has ever been allowed. */
-const needsLeave = (name: Field): boolean => name === "id" || (isOption(name) && OPTIONS[name].privilege !== "none")
+const isGuarded = (name: Field): boolean => name === "id" || (isOption(name) && OPTIONS[name].privilege !== "none")
 
 const fieldsIn = (lines: ReadonlyArray<string>, isWanted: (name: Field) => boolean): Array<string> =>
   lines.flatMap((line) => {
@@ -53,18 +54,18 @@ const fieldsIn = (lines: ReadonlyArray<string>, isWanted: (name: Field) => boole
     return part._tag === "Field" && isWanted(part.name) ? [`${part.name}: ${part.value}`] : []
   })
 
-/** An id goes with its entry's limits as a whole, and each privilege with its id, also while the entry is done or broken. */
+/** Pairs a line's id with its limits and its privileges, so that no edit can drop a limit or move a privilege to another id. */
 const tiesOf = ({ id, lines }: Item): Array<string> => [
   ...(id ? [JSON.stringify([id, fieldsIn(lines, isLimit)])] : []),
-  ...fieldsIn(lines, needsLeave).map((field) => JSON.stringify([id, field])),
+  ...fieldsIn(lines, isGuarded).map((field) => JSON.stringify([id, field])),
 ]
 
-/** Those of every entry, and every line that would grant one once the entry around it is mended or uncommented. */
+/** The privileges of every entry, and every line that would grant one once its entry is mended or uncommented. */
 const privilegesIn = (plan: Plan): Array<string> => [
   ...entriesIn(plan).flatMap(privilegesOf),
   ...entriesIn(plan).flatMap(timingsOf),
   ...plan.blocks.filter(isItem).flatMap(tiesOf),
-  ...fieldsIn(printPlan(plan).split(/\r\n?|\n/), needsLeave),
+  ...fieldsIn(printPlan(plan).split(/\r\n?|\n/), isGuarded),
 ]
 
 /** A line with no id can be taken for the entry with its action, which would then go on without its limit. */
@@ -77,13 +78,14 @@ const standsInForLimited = (before: Plan, after: Plan): boolean => {
   return gained(actionsIn(before, isFree), actionsIn(after, isFree)).some((action) => limited.includes(action))
 }
 
+/** Whether the model's edit of the plan's text would give an entry what only the tool may. */
 export const gainsPrivilege = (before: string, after: string, moment: Moment): boolean => {
   const had = parsePlan(before, moment)
   const has = parsePlan(after, moment)
   return gained(privilegesIn(had), privilegesIn(has)).length > 0 || standsInForLimited(had, has)
 }
 
-const GUARDED_FIELDS = FIELDS.filter(needsLeave).map((name) => `"${name}"`)
+const GUARDED_FIELDS = FIELDS.filter(isGuarded).map((name) => `"${name}"`)
 
 export const EDIT_REFUSAL =
   `An edit of the plan may not add or change ${GUARDED_FIELDS.join(", ")}, ` +

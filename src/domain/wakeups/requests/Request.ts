@@ -48,19 +48,14 @@ export type WakeupCommand =
   | { readonly action: "json"; readonly of: "check" | "history" | "inbox"; readonly index: number | undefined }
   | { readonly action: "preview"; readonly spanMs: number }
 
-const LOOKS: ReadonlyArray<WakeupCommand["action"]> = ["agenda", "help", "json", "preview", "check"]
+const LOOKS: ReadonlyArray<WakeupCommand["action"]> = ["agenda", "help", "json", "preview", "check", "list", "diff"]
 const AS_THE_TOOL: ReadonlyArray<WakeupCommand["action"]> = ["schedule", "change", "done", "snooze"]
 
 /** A Pi that a run has started may look, and do what the tool can. */
 export const isOpenToRuns = (command: WakeupCommand): boolean => {
   if (command.action === "each") return command.verb !== "resume" && command.until === undefined
   if (command.action === "timer") return command.verb === undefined
-  return (
-    LOOKS.includes(command.action) ||
-    AS_THE_TOOL.includes(command.action) ||
-    command.action === "list" ||
-    command.action === "diff"
-  )
+  return LOOKS.includes(command.action) || AS_THE_TOOL.includes(command.action)
 }
 
 export const WAKEUP_VERBS = {
@@ -86,9 +81,7 @@ export const WAKEUP_VERBS = {
   timer: "Whether routines run while Pi is closed; timer on, timer off",
 } as const
 
-const REVIEW_VERBS = ["diff", "keep", "discard", "reply", "undo"] as const
-export const isReviewVerb = (verb: string): verb is (typeof REVIEW_VERBS)[number] =>
-  REVIEW_VERBS.some((one) => one === verb)
+export const isReviewVerb = (verb: string): boolean => ["diff", "keep", "discard", "reply", "undo"].includes(verb)
 
 export const FLAGS = {
   ...Record.map(OPTIONS, ({ help }) => help),
@@ -104,6 +97,7 @@ export const WAKEUP_HELP = [
   "--json: after check, history or inbox, for programs",
 ].join("\n")
 
+export const DEFAULT_SNOOZE = "10m"
 const MAX_PREVIEW_MS = 366 * DAY_MS
 const EXAMPLE = "Try /wakeup in 10m | check the build"
 const SWITCH = /^--[a-z]+(?:[= ](yes|no|true|false|here))?(?:\s+|$)/
@@ -119,7 +113,13 @@ export const parseIndex = (text: string): number | undefined => {
   return digits === undefined ? undefined : Number(digits)
 }
 
-/** As the tool would have it. */
+/** `3 4` or `#3, #4`, each taken once. Nothing unless every word is a number. */
+const parseIndexes = (text: string): Array<number> | undefined => {
+  const indexes = [...new Set(text.split(/[\s,]+/).map(parseIndex))]
+  return indexes.every((index) => index !== undefined) ? indexes : undefined
+}
+
+/** A flag's value, in the type that the tool has for it. */
 const flagValue = (name: OptionName | "index", typed: string): Result.Result<unknown, string> => {
   if (name === "index")
     return Result.fromNullishOr(parseIndex(typed), () => `--index needs a whole number, not "${brief(typed, 30)}".`)
@@ -170,27 +170,33 @@ const needsIndex = (verb: string, more = ""): Result.Result<never, string> =>
   Result.fail(`/wakeup ${verb} takes the number of an entry: /wakeup ${verb} 3${more}.`)
 
 const parseEach = (verb: BulkVerb, text: string): Result.Result<WakeupCommand, string> => {
-  const [, which = text, until] = (verb === "pause" && /^(.+?)\s+(?:--)?until[\s=]+(.+)$/s.exec(text)) || []
+  const withUntil = verb === "pause" ? /^(.+?)\s+(?:--)?until[\s=]+(.+)$/s.exec(text) : undefined
+  const [, which = text, until] = withUntil ?? []
   if (which.toLowerCase() === "all") return Result.succeed({ action: "each", verb, indexes: "all", until })
-  const indexes = which.split(/[\s,]+/).map(parseIndex)
-  return indexes.every((index) => index !== undefined)
-    ? Result.succeed({ action: "each", verb, indexes: [...new Set(indexes)], until })
-    : needsIndex(verb, ", or several, or all")
+  const indexes = parseIndexes(which)
+  return indexes ? Result.succeed({ action: "each", verb, indexes, until }) : needsIndex(verb, ", or several, or all")
 }
 
-const parseReview = (verb: (typeof REVIEW_VERBS)[number], text: string): Result.Result<WakeupCommand, string> => {
-  if (verb === "reply") {
-    const [, number = "", words = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? []
-    const index = parseIndex(number)
-    if (index === undefined) return needsIndex(verb, " <text>")
-    if (words === "") return Result.fail(`Say what the job should do: /wakeup reply ${index} <text>.`)
-    return Result.succeed({ action: verb, index, text: unquoted(words) })
-  }
-  const [, which = text, flag, name] = (verb === "keep" && /^(.*?)\s*(--branch)(?:[\s=]+(.+))?$/s.exec(text)) || []
-  const indexes = [...new Set(which.split(/[\s,]+/).map(parseIndex))]
+const parseReply = (text: string): Result.Result<WakeupCommand, string> => {
+  const [, number = "", words = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? []
+  const index = parseIndex(number)
+  if (index === undefined) return needsIndex("reply", " <text>")
+  if (words === "") return Result.fail(`Say what the job should do: /wakeup reply ${index} <text>.`)
+  return Result.succeed({ action: "reply", index, text: unquoted(words) })
+}
+
+const parseReview = (
+  verb: "diff" | "keep" | "discard" | "undo",
+  text: string,
+): Result.Result<WakeupCommand, string> => {
+  const withBranch = verb === "keep" ? /^(.*?)\s*(--branch)(?:[\s=]+(.+))?$/s.exec(text) : undefined
+  const [, which = text, flag, name] = withBranch ?? []
+  const indexes = parseIndexes(which)
   const takesSeveral = verb === "discard" || (verb === "keep" && name === undefined)
-  if (!indexes.every((index) => index !== undefined) || (indexes.length > 1 && !takesSeveral))
-    return needsIndex(verb, flag ? " --branch [name]" : takesSeveral ? ", or several" : "")
+  if (!indexes || (indexes.length > 1 && !takesSeveral)) {
+    if (flag) return needsIndex(verb, " --branch [name]")
+    return needsIndex(verb, takesSeveral ? ", or several" : "")
+  }
   if (verb === "diff") return Result.succeed({ action: verb, index: indexes[0] ?? 0 })
   return Result.succeed({ action: "decide", verb: flag ? "branch" : verb, indexes, name: name && unquoted(name) })
 }
@@ -213,6 +219,25 @@ const parseTimer = (text: string): Result.Result<WakeupCommand, string> => {
   return Result.fail("/wakeup timer takes on, off, or nothing.")
 }
 
+const parsePreview = (text: string): Result.Result<WakeupCommand, string> => {
+  const spanMs = parseDuration(brief(text, 40) || "7d") ?? 0
+  return spanMs > 0 && spanMs <= MAX_PREVIEW_MS
+    ? Result.succeed({ action: "preview", spanMs })
+    : Result.fail("A preview takes a length of time up to 366d: /wakeup preview 7d.")
+}
+
+const parseSnooze = (text: string): Result.Result<WakeupCommand, string> => {
+  const [number = "", ...words] = text.split(/\s+/)
+  const index = parseIndex(number)
+  if (index === undefined || text.includes("|")) return needsIndex("snooze", " 1h")
+  return Result.succeed({ action: "snooze", index, when: words.join(" ") || DEFAULT_SNOOZE })
+}
+
+const parseOne = (verb: "done" | "run" | "skip", text: string): Result.Result<WakeupCommand, string> => {
+  const index = parseIndex(text)
+  return index === undefined ? needsIndex(verb) : Result.succeed({ action: verb, index })
+}
+
 /** What follows `/wakeup`. */
 export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, string> => {
   const text = unquote(args)
@@ -225,26 +250,38 @@ export const parseWakeupCommand = (args: string): Result.Result<WakeupCommand, s
     return Result.fail(`"${brief(text, 40)}" is no command, and has no |. ${EXAMPLE}, or /wakeup help.`)
   }
   const rest = unquote(text.slice(word.length))
-  if (verb === "schedule") return parseSchedule(rest)
-  if (isReviewVerb(verb)) return parseReview(verb, rest)
-  if (verb === "continue" || verb === "edit") {
-    return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
+  switch (verb) {
+    case "schedule":
+      return parseSchedule(rest)
+    case "reply":
+      return parseReply(rest)
+    case "diff":
+    case "keep":
+    case "discard":
+    case "undo":
+      return parseReview(verb, rest)
+    case "continue":
+    case "edit":
+      return rest === "" ? Result.succeed({ action: verb }) : Result.fail(`/wakeup ${verb} takes nothing after it.`)
+    case "timer":
+      return parseTimer(rest.toLowerCase())
+    case "preview":
+      return parsePreview(rest)
+    case "resume":
+      return rest === "" ? Result.succeed({ action: "lift" }) : parseEach(verb, rest)
+    case "cancel":
+    case "pause":
+      return parseEach(verb, rest)
+    case "check":
+    case "history":
+    case "inbox":
+      return parseList(verb, rest)
+    case "snooze":
+      return parseSnooze(rest)
+    case "done":
+      return rest === "" ? Result.succeed({ action: verb }) : parseOne(verb, rest)
+    case "run":
+    case "skip":
+      return parseOne(verb, rest)
   }
-  if (verb === "timer") return parseTimer(rest.toLowerCase())
-  if (verb === "preview") {
-    const spanMs = parseDuration(brief(rest, 40) || "7d") ?? 0
-    return spanMs > 0 && spanMs <= MAX_PREVIEW_MS
-      ? Result.succeed({ action: verb, spanMs })
-      : Result.fail("A preview takes a length of time up to 366d: /wakeup preview 7d.")
-  }
-  if (verb === "resume" && rest === "") return Result.succeed({ action: "lift" })
-  if (verb === "cancel" || verb === "pause" || verb === "resume") return parseEach(verb, rest)
-  if (verb === "check" || verb === "history" || verb === "inbox") return parseList(verb, rest)
-  const [first = "", ...when] = verb === "snooze" ? rest.split(/\s+/) : [rest]
-  const index = parseIndex(first)
-  if (verb === "done" && rest === "") return Result.succeed({ action: verb })
-  if (index === undefined || rest.includes("|")) return needsIndex(verb, verb === "snooze" ? " 1h" : "")
-  return Result.succeed(
-    verb === "snooze" ? { action: verb, index, when: when.join(" ") || "10m" } : { action: verb, index },
-  )
 }

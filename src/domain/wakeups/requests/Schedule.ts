@@ -6,9 +6,9 @@ import { dueMs, type Entry, released } from "../../plan/Entry.ts"
 import { consistent, type Field, readFields } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"
 import { OPTION_NAMES, OPTIONS } from "../../plan/Options.ts"
-import { entryAt } from "../../plan/Plan.ts"
+import { entryAt, openEntryAt } from "../../plan/Plan.ts"
 import { checkKindOf } from "../../plan/Wait.ts"
-import { parseWhen } from "../../plan/When.ts"
+import { parseWhen, type When } from "../../plan/When.ts"
 import { brief } from "../../Text.ts"
 import { ceilToSecond, formatBoth, iso, LAST_MS, parseDuration, SECOND_MS } from "../../Time.ts"
 import { chainFault } from "../Chains.ts"
@@ -53,6 +53,12 @@ const shifted = (entry: Entry, when: string, nowMs: number): number | undefined 
   return atMs > (sign === "-" ? 0 : nowMs) && atMs <= LAST_MS ? atMs : undefined
 }
 
+/** The two sides of `<when> | <action>`. With no `|` there is no action. */
+export const splitInput = (input = ""): { readonly when: string; readonly action: string | undefined } => {
+  const bar = input.indexOf("|")
+  return bar < 0 ? { when: input, action: undefined } : { when: input.slice(0, bar), action: input.slice(bar + 1) }
+}
+
 /** An action as the plan can hold it. */
 export const actionFrom = (typed: string): Result.Result<string, string> =>
   typed.includes("\0")
@@ -82,64 +88,75 @@ const withBranch = (
     : Result.succeed(entry)
 }
 
-/** `askedMs` is when the request was made, which is what `in 10m` counts from. `checkedOut` is the project's branch. */
+/** A new time starts the entry afresh. If it makes a one-off repeat, the one-off's count no longer applies. */
+const withTime = (entry: Entry, { slotMs, rule }: When): Entry => ({
+  ...released(entry),
+  slotMs,
+  rule: rule ?? entry.rule,
+  times: rule && !entry.rule ? undefined : entry.times,
+  retry: undefined,
+  paused: undefined,
+})
+
+const untilFault = ({ untilMs, slotMs }: Entry, askedMs: number): string | undefined => {
+  if (untilMs === undefined) return undefined
+  if (untilMs < askedMs) return `"until" (${iso(untilMs)}) is in the past.`
+  return untilMs < slotMs ? `"until" (${iso(untilMs)}) comes before the first run, at ${iso(slotMs)}.` : undefined
+}
+
+export interface ScheduleOrigin extends Origin {
+  /** The branch that is checked out in the entry's project, which need not be the origin's. */
+  readonly checkedOut?: string | undefined
+}
+
+/** `askedMs` is when the request was made, which is what `in 10m` counts from. */
 export const entryFor = (
   request: ToolRequest,
-  origin: Origin & { readonly checkedOut?: string | undefined },
+  origin: ScheduleOrigin,
   askedMs: number,
   snapshot: Snapshot,
 ): Result.Result<Scheduled, string> =>
   Result.gen(function* () {
-    const moment = { nowMs: askedMs, zone: snapshot.zone }
-    const [when = "", ...rest] = (request.input ?? "").split("|")
-    const action = yield* actionFrom(rest.join("|"))
-    if (request.index === undefined && rest.length === 0) {
+    const isNew = request.index === undefined
+    const { when, action: typed } = splitInput(request.input)
+    if (isNew && typed === undefined) {
       return yield* Result.fail(
         `Give a time, a | and an action, such as "in 10m | check the build". To move an entry, change it.`,
       )
     }
     const address = snapshot.settings.deliverTo === "owner" ? {} : addressOf(origin, snapshot)
-    const before: Entry =
-      request.index === undefined
-        ? { index: freeIndex(snapshot), status: "pending", slotMs: 0, action, ...address }
-        : yield* findEntry(snapshot, request.index)
+    const before: Entry = isNew
+      ? { index: freeIndex(snapshot), status: "pending", slotMs: 0, action: "", ...address }
+      : yield* findEntry(snapshot, request.index)
+    const action = typed === undefined ? before.action : yield* actionFrom(typed)
 
-    const isRetimed = when.trim() !== "" || request.index === undefined || before.status === "done"
-    const shiftedMs = request.index === undefined ? undefined : shifted(before, when, askedMs)
+    const isRetimed = isNew || when.trim() !== "" || before.status === "done"
+    const shiftedMs = isNew ? undefined : shifted(before, when, askedMs)
+    const moment = { nowMs: askedMs, zone: snapshot.zone }
     const time = isRetimed ? yield* parseWhen(shiftedMs === undefined ? when : iso(shiftedMs), moment) : undefined
-    const timed = time
-      ? {
-          ...released(before),
-          slotMs: time.slotMs,
-          rule: time.rule ?? before.rule,
-          times: time.rule && !before.rule ? undefined : before.times,
-          retry: undefined,
-          paused: undefined,
-        }
-      : before
     const zone = time?.zone
-    const present = `It is now ${formatBoth(askedMs, zone ?? snapshot.zone())}.`
-    if (isRetimed && timed.slotMs <= askedMs - SECOND_MS) {
+    const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
+    const present = `It is now ${formatBoth(askedMs, local.zone())}.`
+    if (time && time.slotMs <= askedMs - SECOND_MS) {
       return yield* Result.fail(`"${brief(when)}" is in the past. ${present} Give a later time, or "now".`)
     }
 
-    const local = { nowMs: askedMs, zone: () => zone ?? snapshot.zone() }
+    const timed = time ? withTime(before, time) : before
     const options = yield* readOptions(request, before, local)
     // An entry with no address at all is meant for the owner, wherever that is.
     const lacksPlace = before.session !== undefined && before.project === undefined
     const workAddress = lacksPlace && runsSomething(options) ? workAddressOf(origin, snapshot) : {}
     const whole = yield* Result.mapError(
-      consistent({ ...timed, ...workAddress, ...options, action: rest.length > 0 ? action : before.action }),
+      consistent({ ...timed, ...workAddress, ...options, action }),
       ({ cause }) => cause,
     )
     const placed = asSetFrom(whole, before, request, origin, snapshot.home)
     const entry = yield* withBranch(placed, before, request, origin.checkedOut)
+
     const chain = entry.follows === before.follows ? undefined : chainFault(entry, snapshot)
     if (chain !== undefined) return yield* Result.fail(`It cannot follow #${entry.follows}: ${chain}.`)
-    if (entry.untilMs !== undefined && entry.untilMs < Math.max(entry.slotMs, askedMs)) {
-      const fault = entry.untilMs < askedMs ? "is in the past" : `comes before the first run, at ${iso(entry.slotMs)}`
-      return yield* Result.fail(`"until" (${iso(entry.untilMs)}) ${fault}. ${present} Give a later one.`)
-    }
+    const tooEarly = untilFault(entry, askedMs)
+    if (tooEarly !== undefined) return yield* Result.fail(`${tooEarly} ${present} Give a later one.`)
     const endsAfterLength = parseDuration(request.until?.replace(/^in /i, "") ?? "") !== undefined
     return { entry, isRetimed, endsAfterLength, namesModel: Boolean(request.model), zone }
   })
@@ -154,9 +171,12 @@ export const commandFolder = (entry: Entry, origin: Origin, snapshot: Snapshot):
 
 export const isDueNow = ({ slotMs }: Entry, askedMs: number): boolean => slotMs <= ceilToSecond(askedMs)
 
-/** A check that is new gets a trial. The user's own `if` runs no sooner than they said, since it may do more than look. */
+/**
+ * Whether to run a new `if` or `watch` once now, to see that it works. An `if` that the user typed is not run before
+ * its time, since it may do more than look.
+ */
 export const needsTrial = (entry: Entry, by: Asker, askedMs: number, { plan }: Snapshot): boolean => {
-  const old = plan.open.find(({ index }) => index === entry.index)
+  const old = openEntryAt(plan, entry.index)
   const kind = checkKindOf(entry.wait)
   if (!kind || Equal.equals(entry.wait, old?.wait)) return false
   return by === "model" || kind.hasBaseline || isDueNow(entry, askedMs)

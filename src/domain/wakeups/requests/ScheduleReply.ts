@@ -1,5 +1,4 @@
 // Says what will come of an entry: to the user who is asked to allow it, and in the reply once it is stored.
-import * as Iterable from "effect/Iterable"
 import { type Entry, firings } from "../../plan/Entry.ts"
 import { printFields } from "../../plan/Fields.ts"
 import { optionsOf, optionText } from "../../plan/Options.ts"
@@ -51,13 +50,36 @@ export const consentText = (entry: Entry, old: Entry | undefined, { zone }: Snap
   return `${terms.filter(Boolean).join(", ")}\n\n${brief(entry.action, CONSENT_LENGTH)}${cut}`
 }
 
-const terms = (entry: Entry, zone: string, { nowMs, settings }: Snapshot): ReadonlyArray<string | false> => {
-  const slots = [...Iterable.take({ [Symbol.iterator]: () => firings(entry, nowMs) }, 3)]
-  return [
-    entry.rule !== undefined &&
-      `It repeats every ${entry.rule.text}${entry.times ? `, ${entry.wait ? "until it has fired " : ""}${plural(entry.times, "time")}` : ""}. Next: ${slots.map((ms) => formatLocal(ms, zone)).join(", ")}.`,
-    ...optionsOf(entry).map(({ promise }) => promise?.(entry, { zone, maxDailyUsd: settings.maxDailyUsd }) ?? false),
-  ]
+const repeatText = (entry: Entry, zone: string, nowMs: number): string | false => {
+  if (!entry.rule) return false
+  const slots = Array.from(firings(entry, nowMs).take(3), (ms) => formatLocal(ms, zone))
+  const count = entry.times ? `, ${entry.wait ? "until it has fired " : ""}${plural(entry.times, "time")}` : ""
+  return `It repeats every ${entry.rule.text}${count}. Next: ${slots.join(", ")}.`
+}
+
+const terms = (entry: Entry, zone: string, { nowMs, settings }: Snapshot): ReadonlyArray<string | false> => [
+  repeatText(entry, zone, nowMs),
+  ...optionsOf(entry).map(({ promise }) => promise?.(entry, { zone, maxDailyUsd: settings.maxDailyUsd }) ?? false),
+]
+
+const workerText = (entry: Entry): string => {
+  const where = entry.project ? ` in ${folderText(entry)}` : ""
+  const model = entry.model ? `, on ${entry.model}` : ""
+  return `It runs in the background${where}${model}.`
+}
+
+const chatText = (entry: Entry, origin: Origin, { self }: Snapshot): string => {
+  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
+  if (!entry.session || !self || self.stopped) return `It is delivered by ${fallback}.`
+  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
+  return `It is delivered in ${conversation} or, if that is closed, by ${fallback}.`
+}
+
+const strandedText = (entry: Entry, { self }: Snapshot): string => {
+  if (self?.stopped) return "This Pi is stopped, so it waits until the user runs /wakeup-start."
+  const nobody = self ? "No Pi that could deliver it is open" : "This run cannot deliver it"
+  const inProject = entry.project ? ` in ${entry.project}` : ""
+  return `${nobody}, so it waits until Pi is opened${entry.background ? ", or the timer runs" : inProject}.`
 }
 
 const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyArray<string | false> => {
@@ -67,22 +89,13 @@ const destination = (entry: Entry, origin: Origin, before: Snapshot): ReadonlyAr
   const deliverer = delivererOf(entry, snapshot)
   const brake = brakeOn(snapshot, countsOf(entry, deliverer, snapshot))
   const outage = outageFor(entry, deliverer, snapshot)
-  const fallback = entry.project === undefined ? "the Pi that owns delivery" : `a Pi in ${entry.project}`
-  const conversation = entry.session === origin.session ? "this conversation" : "the conversation that set it"
-  const me = snapshot.self
-  const nobody = me ? "No Pi that could deliver it is open" : "This run cannot deliver it"
-  const inProject = entry.project ? ` in ${entry.project}` : ""
-  const where = entry.background ? ", or the timer runs" : inProject
-  const need = me?.stopped
-    ? "This Pi is stopped, so it waits until the user runs /wakeup-start."
-    : `${nobody}, so it waits until Pi is opened${where}.`
   return [
-    entry.background
-      ? `It runs in the background${entry.project ? ` in ${folderText(entry)}` : ""}${entry.model ? `, on ${entry.model}` : ""}.`
-      : `It is delivered ${entry.session && me && !me.stopped ? `in ${conversation} or, if that is closed, ` : ""}by ${fallback}.`,
+    entry.background ? workerText(entry) : chatText(entry, origin, snapshot),
     !entry.background && entry.folder !== undefined && `Its command runs in ${folderText(entry)}.`,
-    deliverer === undefined && need,
-    deliverer !== undefined && me?.stopped === true && "This Pi is stopped. /wakeup-start would let it deliver.",
+    deliverer === undefined && strandedText(entry, snapshot),
+    deliverer !== undefined &&
+      snapshot.self?.stopped === true &&
+      "This Pi is stopped. /wakeup-start would let it deliver.",
     brake !== undefined && `It will be held: ${brake.reason}.`,
     outage !== undefined &&
       outage.nextTryMs > Math.max(entry.slotMs, snapshot.nowMs) &&
@@ -119,13 +132,11 @@ const endsItsCommand = (old: Entry, entry: Entry, { history }: Snapshot): boolea
 export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
   const { nowMs } = snapshot
   const { index, slotMs } = twin ?? entry
-  const [local, named] = [snapshot.zone(), zone ?? entry.zone ?? snapshot.zone()]
+  const local = snapshot.zone()
+  const named = zone ?? entry.zone ?? local
   const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
-  const opening = twin
-    ? `Already scheduled as #${index} for`
-    : old
-      ? `Changed #${index}. It is due at`
-      : `Scheduled #${index} for`
+  const stored = old ? `Changed #${index}. It is due at` : `Scheduled #${index} for`
+  const opening = twin ? `Already scheduled as #${index} for` : stored
   const lines = [
     `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
     // Quote the old entry, so that a model which gave an index by mistake can put it back.

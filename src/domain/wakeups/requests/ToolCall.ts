@@ -51,6 +51,7 @@ export const readToolCall = (call: ToolRequest, isInRun: boolean): Result.Result
   }
 
   const takes = TAKES[action]
+  // Some models put the number in `input`.
   const named = takes && request.index === undefined ? parseIndex(request.input ?? "") : undefined
   const index = action === "done" && isInRun && request.index === 0 ? undefined : (request.index ?? named)
   const isUsed = (name: string): boolean =>

@@ -10,7 +10,7 @@ import { obstacleKey, obstacleText } from "../../setup/Setup.ts"
 import { brief, plural } from "../../Text.ts"
 import type { FooterItem } from "../../View.ts"
 import type { Snapshot } from "../Snapshot.ts"
-import { countsOf, type EntryStatus, outagesIn } from "../Status.ts"
+import { countsOf, deliveredHere, type EntryStatus, outagesIn } from "../Status.ts"
 
 const MAX_PROBLEMS = 5
 const COMING: ReadonlyArray<EntryStatus["_tag"]> = ["Later", "Due", "Behind"]
@@ -25,7 +25,7 @@ export const brakeAhead = (some: ReadonlyArray<EntryStatus>, snapshot: Snapshot)
 export const wakeupFooter = (snapshot: Snapshot, all: ReadonlyArray<EntryStatus>): FooterItem | undefined => {
   const { peers, me } = snapshot
   const isOwner = ownerOf(peers)?.id === me
-  const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+  const mine = deliveredHere(all, snapshot)
   const text = isOwner ? "wakeup" : "⏰"
   const stranded = isOwner ? all.filter(({ _tag }) => _tag === "Stranded").length : 0
   const after = stranded > 0 ? `· ${stranded} due elsewhere` : undefined
@@ -57,9 +57,9 @@ export const countsFooter = ({ history }: Snapshot, all: ReadonlyArray<EntryStat
   const text = Object.entries(counts)
     .flatMap(([name, count]) => (count > 0 ? [`${count} ${name}`] : []))
     .join(" · ")
-  return text
-    ? { text: `[${text}]`, tone: needsYou > 0 ? "warning" : others + proposals > 0 ? "accent" : "dim" }
-    : undefined
+  if (text === "") return undefined
+  const calmTone = others + proposals > 0 ? "accent" : "dim"
+  return { text: `[${text}]`, tone: needsYou > 0 ? "warning" : calmTone }
 }
 
 export const problemLine = ({ line, cause, text }: Plan["problems"][number]): string =>
@@ -87,7 +87,7 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
   const notices = new Map(warnings.map((warning) => [warning, warning]))
   for (const { id, pid } of peers.filter(isOutdated))
     notices.set(id, `The Pi with pid ${pid} runs an older pi-rouse, which cannot read the plan any more. Restart it.`)
-  const mine = all.filter(({ deliverer }) => deliverer?.id === me)
+  const mine = deliveredHere(all, snapshot)
   const brake = brakeAhead(mine, snapshot)
   if (brake) notices.set(brake.limit, `Wake-ups are held: ${brake.reason}.`)
   // Entries that wait for the same thing share the notice of the first.
@@ -101,7 +101,9 @@ export const lastingNotices = (snapshot: Snapshot, all: ReadonlyArray<EntryStatu
     if (text !== undefined) notices.set(text, text)
   }
   const owner = ownerOf(peers)
-  if (owner ? owner.id !== me : snapshot.self?.delivers !== "background") return notices
+  // What concerns the whole plan is told by the owner or, with none, by the timer.
+  const speaksForPlan = owner ? owner.id === me : snapshot.self?.delivers === "background"
+  if (!speaksForPlan) return notices
 
   for (const problem of plan.problems.slice(0, MAX_PROBLEMS))
     notices.set(problem.text + problem.cause, problemLine(problem))

@@ -3,10 +3,10 @@ import { type Entry, firings } from "../../plan/Entry.ts"
 import { afterPause, pauseEndMs } from "../../plan/Pause.ts"
 import { isAway } from "../../setup/Setup.ts"
 import { brief, plural } from "../../Text.ts"
-import { formatDay, formatDuration, formatMinute } from "../../Time.ts"
+import { formatDuration, formatParts } from "../../Time.ts"
 import { heading, type Line, type Row, row, type Sheet, toned } from "../../View.ts"
 import type { Snapshot } from "../Snapshot.ts"
-import { statuses } from "../Status.ts"
+import { type EntryStatus, statuses } from "../Status.ts"
 
 /** Shared among the entries, so that `every 1s` cannot freeze Pi. */
 const MAX_FIRINGS = 4000
@@ -42,19 +42,21 @@ const dayRows = (day: ReadonlyArray<Firing>): Sheet["rows"] => {
   })
 }
 
+/** Nothing for an entry that waits for the user. */
+const asItWillFire = (status: EntryStatus): Entry | undefined => {
+  const { entry } = status
+  const endMs = pauseEndMs(entry)
+  if (endMs !== undefined) return afterPause(entry, endMs)
+  const isProjectAway = status._tag === "Obstructed" && isAway(status.obstacle)
+  return entry.paused !== undefined || status._tag === "Unclosed" || isProjectAway ? undefined : entry
+}
+
 /** Finding thousands of slots takes too long for one go, so this pauses now and then. */
 export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sheet> {
   const { nowMs } = snapshot
   const zone = snapshot.zone()
   const all = statuses(snapshot)
-  const live = all.flatMap((status) => {
-    const { _tag, entry } = status
-    const endMs = pauseEndMs(entry)
-    if (endMs !== undefined) return afterPause(entry, endMs)
-    return entry.paused === undefined && _tag !== "Unclosed" && !(_tag === "Obstructed" && isAway(status.obstacle))
-      ? entry
-      : []
-  })
+  const live = all.flatMap((status) => asItWillFire(status) ?? [])
   const share = Math.ceil(MAX_FIRINGS / live.length)
   const coming: Array<Firing> = []
   const cut: Array<Firing> = []
@@ -62,7 +64,8 @@ export function* preview(snapshot: Snapshot, spanMs: number): Generator<void, Sh
     let count = 0
     for (const atMs of firings(entry, nowMs)) {
       if (atMs > nowMs + spanMs) break
-      const firing = { atMs, entry, day: formatDay(atMs, zone), minute: formatMinute(atMs, zone) }
+      const { day, minute } = formatParts(atMs, zone)
+      const firing = { atMs, entry, day, minute }
       const isCut = count === share
       count++
       if (isCut) cut.push(firing)

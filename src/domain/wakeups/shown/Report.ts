@@ -14,7 +14,7 @@ import { outageName, outageText } from "../../runs/Outage.ts"
 import { awaited } from "../../setup/Setup.ts"
 import { brief, dollars, plural } from "../../Text.ts"
 import { formatBoth, formatDuration, formatLocal, fromNow, iso } from "../../Time.ts"
-import { LastCheck, type LastChecks, lastCheckText } from "../../waits/Check.ts"
+import { type LastCheck, type LastChecks, lastCheckText } from "../../waits/Check.ts"
 import { waitState } from "../../waits/WaitState.ts"
 import { findEntry } from "../requests/Edits.ts"
 import { belongsTo, type Origin } from "../Routing.ts"
@@ -115,6 +115,7 @@ export const describeOne = (
   })
 }
 
+/** The first lines, as many as fit. */
 const within = (lines: ReadonlyArray<string>, maxBytes: number): ReadonlyArray<string> => {
   let bytes = 0
   return lines.filter((line) => {
@@ -139,9 +140,8 @@ const ownerLine = (snapshot: Snapshot): string => {
   const owner = ownerOf(peers)
   const stopped = snapshot.self?.stopped ? " This Pi is stopped; /wakeup-start starts it." : ""
   if (owner?.id === me) return "This Pi owns delivery."
-  return (
-    (owner ? `Pid ${owner.pid} in ${shortenHome(owner.cwd, home)} owns delivery.` : "No Pi owns delivery.") + stopped
-  )
+  const who = owner ? `Pid ${owner.pid} in ${shortenHome(owner.cwd, home)}` : "No Pi"
+  return `${who} owns delivery.${stopped}`
 }
 
 export const describeAll = (snapshot: Snapshot, origin: Origin): string => {

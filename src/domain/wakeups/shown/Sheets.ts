@@ -23,15 +23,20 @@ const MAX_AGENDA_ENTRIES = 500
 
 const STATES: Partial<Record<EntryStatus["_tag"], string>> = { Paused: "paused", Running: "running" }
 
-/** What history does not have. Both are by index. */
-export interface Lately {
+/** What the agenda shows beside history, by the entry's index. */
+interface LiveFacts {
   readonly checks: LastChecks
   /** What each worker is doing. */
   readonly activities: ReadonlyMap<number, string>
 }
 
 /** The value of an entry's row is its index. */
-const entryRow = (status: EntryStatus, indexWidth: number, snapshot: Snapshot, { checks, activities }: Lately): Row => {
+const entryRow = (
+  status: EntryStatus,
+  indexWidth: number,
+  snapshot: Snapshot,
+  { checks, activities }: LiveFacts,
+): Row => {
   const { entry } = status
   const check = checks.get(entry.index)
   const isLater = status._tag === "Later" && !entry.retry
@@ -77,7 +82,7 @@ export const entryCard = (entry: Entry, { nowMs, zone }: Snapshot): Card => {
   }
 }
 
-export const agenda = (snapshot: Snapshot, lately: Lately): Sheet => {
+export const agenda = (snapshot: Snapshot, facts: LiveFacts): Sheet => {
   const { plan, history, settings, nowMs } = snapshot
   const all = statuses(snapshot)
   const shown = all.slice(0, MAX_AGENDA_ENTRIES)
@@ -101,7 +106,7 @@ export const agenda = (snapshot: Snapshot, lately: Lately): Sheet => {
     ...projects.flatMap(([project, own]) => [
       row(),
       heading(project),
-      ...own.map((one) => entryRow(one, indexWidth, snapshot, lately)),
+      ...own.map((one) => entryRow(one, indexWidth, snapshot, facts)),
     ]),
     all.length > shown.length && row(toned("muted", `and ${all.length - shown.length} later ones`)),
     ...(recent.length > 0 ? [row(), heading("Recent runs"), ...recent.map((job) => jobRow(job, snapshot))] : []),
