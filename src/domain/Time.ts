@@ -165,9 +165,6 @@ export const formatParts = (ms: number, zone: string): Record<"day" | "minute" |
 /** `Fri 2027-03-12` */
 export const formatDay = (ms: number, zone: string): string => formatParts(ms, zone).day
 
-/** `09:30` */
-export const formatMinute = (ms: number, zone: string): string => formatParts(ms, zone).minute
-
 /** `Fri 2027-03-12 09:30`, with seconds if there are any. */
 export const formatLocal = (ms: number, zone: string): string => {
   const { day, minute, seconds } = formatParts(ms, zone)
