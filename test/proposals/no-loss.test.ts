@@ -72,3 +72,28 @@ it.effect("stored bytes that are damaged are not merged into a file that the use
     expect(yield* read("a.txt")).toBe("mine\nb\nc\nd\n")
   }),
 )
+
+it.effect("a keep that fails is taken out of a file that was saved since, and the save stays", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save } = yield* repoWorld({ "a.txt": "a\n-\n", "b.txt": "b\n" })
+    yield* job("a.txt: a > A; b.txt: b > B")
+    machine.scripts.disk = ({ method, path }) =>
+      method === "swap" && path === `${APP}/b.txt` ? Effect.as(save("a.txt", "A\n-\nmine\n"), "EIO") : Effect.undefined
+    expect(yield* wakeup("keep 0")).toContain("Cannot keep #0")
+    expect([yield* read("a.txt"), yield* read("b.txt")]).toEqual(["a\n-\nmine\n", "b\n"])
+  }),
+)
+
+it.effect("a job keeps its changes when its copy is made afresh, and that try then fails to start", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read } = yield* repoWorld()
+    yield* job("a.txt: > one; fail")
+    const faults = [/makeDirectory .*\/copies\/\w+\/app$/, /occupant.json.rouse-tmp$/]
+    machine.scripts.disk = ({ method, path }) =>
+      Effect.succeed(faults[0]?.test(`${method} ${path}`) && faults.shift() ? "EIO" : undefined)
+    machine.scripts.model = () => Effect.succeed("Done.")
+    yield* machine.advance("10 minutes")
+    yield* wakeup("keep 0")
+    expect([faults, yield* read("a.txt")]).toEqual([[], "one\n"])
+  }),
+)

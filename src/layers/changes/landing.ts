@@ -17,6 +17,7 @@ import {
   isSameVersion,
   StoredChange,
 } from "../../domain/changes/ChangeSet.ts"
+import { mergedText } from "../../domain/changes/MergeText.ts"
 import { type HistoryRecord, isRecord } from "../../domain/history/HistoryRecord.ts"
 import { explain, firstFew } from "../../domain/Text.ts"
 import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
@@ -28,7 +29,7 @@ import { Problems } from "../../services/Problems.ts"
 import { keepOwner, orMissing, readDecoded, RETRY_TWICE } from "../Files.ts"
 import { bestEffort } from "../internal/bestEffort.ts"
 import { timeLimit } from "../internal/timeLimit.ts"
-import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
+import { AS_IS, makeVersions, SIDE_BY_SIDE } from "./versions.ts"
 
 /** It is in the folder itself, since a rename cannot cross file systems. */
 const STAGING = ".rouse-tmp"
@@ -39,11 +40,14 @@ const Manifest = Schema.fromJsonString(
   Schema.Struct({ steps: Schema.Array(StoredChange), records: Schema.Array(Schema.Unknown) }),
 )
 
-/** Where one step takes place. `aside` is used only where the system cannot swap two files. */
+/** Where one step takes place. */
 interface Site extends StoredChange {
   readonly path: string
   readonly slot: string
+  /** Used only where the system cannot swap two files. */
   readonly aside: string
+  /** A second copy of the new text, by which the step can be taken out of a later save. */
+  readonly spare: string
 }
 
 /** As `chmod` would set it: whoever may read the file may run it, and its owner in any case. */
@@ -58,7 +62,7 @@ export const makeLanding = Effect.gen(function* () {
   const history = yield* History
   const lock = yield* Lock
   const problems = yield* Problems
-  const { create, infoAt, versionAt } = yield* makeVersions
+  const { bytesOf, create, infoAt, versionAt } = yield* makeVersions
   /** A file in here names each folder that is being changed, so that any Pi finds what a killed one left. */
   const pointers = join(agentDir, "wakeup", "landing")
 
@@ -68,17 +72,19 @@ export const makeLanding = Effect.gen(function* () {
   const sitesIn = <Step extends StoredChange>(root: string, steps: ReadonlyArray<Step>): Array<Step & Site> =>
     steps.map((step, at) => {
       const slot = join(root, STAGING, String(at))
-      return { ...step, path: join(root, step.file), slot, aside: `${slot}.aside` }
+      return { ...step, path: join(root, step.file), slot, aside: `${slot}.aside`, spare: `${slot}.spare` }
     })
 
   /** The new file takes the old one's mode and owner, but for whether it is executable. */
-  const fillSlot = Effect.fnUntraced(function* ({ file, before, after, path, slot }: Site & FileChange) {
+  const fillSlot = Effect.fnUntraced(function* ({ file, before, after, path, slot, spare }: Site & FileChange) {
     const old = before && before.kind !== "link" ? yield* fs.stat(path) : undefined
     if (old && !(old.mode & 0o200)) return yield* new InTheWay({ file, reason: "is read-only" })
     if (!after) return
     const isExecutable = after.kind === "executable"
     if (!old || after.kind === "link") return yield* create(after, slot, isExecutable ? 0o777 : 0o666)
     yield* create(after, slot, 0o600)
+    const text = yield* bytesOf(after)
+    if (text) yield* fs.writeFile(spare, text)
     const mode = before?.kind === after.kind ? old.mode : withExecutable(old.mode, isExecutable)
     yield* keepOwner(fs, slot, old)
     yield* fs.chmod(slot, mode & 0o7777)
@@ -137,8 +143,8 @@ export const makeLanding = Effect.gen(function* () {
     yield* fs.rename(aside, hasLanded ? slot : path)
   })
 
-  /** Gives `false` for a file that has been saved since it landed, and so stays. */
-  const takeBack = Effect.fnUntraced(function* (root: string, site: Site) {
+  /** Gives `false` for a file that has been saved since it landed. */
+  const exchangeBack = Effect.fnUntraced(function* (root: string, site: Site) {
     yield* clearAside(site)
     const hasNotLanded = yield* holds(site.slot, site.after)
     if (hasNotLanded) {
@@ -153,10 +159,24 @@ export const makeLanding = Effect.gen(function* () {
     return false
   })
 
+  /** Takes a step out of a file that has been saved since it landed. Gives `false` if the save is in the way. */
+  const mergeBack = Effect.fnUntraced(function* ({ after, path, slot, spare }: Site) {
+    const versions = yield* Effect.forEach([spare, slot, path], versionAt)
+    // The spare is not flushed, so a power cut can leave less of it.
+    const isWhole = versions[0]?.hash === after?.hash
+    if (!isWhole || versions.some((version) => !version || version.kind === "link")) return false
+    const [landed, displaced, present] = yield* Effect.forEach(versions, bytesOf)
+    if (!landed || !displaced || !present) return false
+    const merged = mergedText(landed.toString(AS_IS), displaced.toString(AS_IS), present.toString(AS_IS), "stay")
+    if (merged.overlaps.length > 0) return false
+    return yield* files.replaceIfUnchanged(path, present, Buffer.from(merged.text, AS_IS))
+  })
+
   const takeAllBack = Effect.fnUntraced(function* (root: string, sites: ReadonlyArray<Site>) {
     const staying: Array<Site> = []
     for (const site of sites.toReversed()) {
-      if (!(yield* takeBack(root, site))) staying.push(site)
+      const isBack = (yield* exchangeBack(root, site)) || (yield* mergeBack(site))
+      if (!isBack) staying.push(site)
     }
     const names = firstFew(filesOf(staying), 8).join(", ")
     if (names)

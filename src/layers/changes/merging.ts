@@ -13,7 +13,7 @@ import {
 } from "../../domain/changes/ChangeSet.ts"
 import { type AtOverlap, changedLines, mergedText } from "../../domain/changes/MergeText.ts"
 import { ChangeSets } from "../../services/ChangeSets.ts"
-import { makeVersions, SIDE_BY_SIDE } from "./versions.ts"
+import { AS_IS, makeVersions, SIDE_BY_SIDE } from "./versions.ts"
 
 type Service = ChangeSets["Service"]
 
@@ -24,8 +24,6 @@ interface MergedFile {
 }
 
 const MAX_PLACES = 5
-/** Read as Latin-1, any bytes come back as they were, whatever their encoding. */
-const AS_IS = "latin1"
 
 /** Refuses a name with a part that is `..`, `.git` or empty. No job makes one, but a stored name may be damaged. */
 const isInProject = (file: string): boolean => !/(^|[\\/])(\.\.|\.git|)([\\/]|$)/i.test(file)

@@ -12,6 +12,8 @@ import { orMissing } from "../Files.ts"
 /** A larger file is merged whole or not at all. */
 const MAX_TEXT_BYTES = 2 * 1024 * 1024
 const CHUNK_BYTES = 1024 * 1024
+/** Read as Latin-1, any bytes come back as they were, whatever their encoding. */
+export const AS_IS = "latin1"
 
 /** How many files are read or written at once. */
 export const SIDE_BY_SIDE = { concurrency: 16 } as const

@@ -91,13 +91,16 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   /** If git cannot bring the copy back, the job's stored changes still can be. */
   const goOn = Effect.fnUntraced(function* (site: Site, order: WorkOrder, work: Work) {
     const filled = yield* Effect.catch(repositories.refill(site), (error) => Effect.as(problems.show(error), undefined))
+    const own = yield* loadOrNone(order.job, CHANGE_SETS.own)
     if (filled) {
       yield* force(site.root, yield* ignoredChanges(order.job), "change")
+      // Git lacks them if an earlier try began afresh, and was cut off before it was stored.
+      yield* force(site.root, own, "marks")
       return { filled, work, notes: work.caveats ?? [] } satisfies Ready
     }
     const fresh = yield* begin(site, order)
     if (work.count === 0) return fresh
-    yield* force(site.root, yield* loadOrNone(order.job, CHANGE_SETS.own), "marks")
+    yield* force(site.root, own, "marks")
     const caveats = [...(fresh.work.caveats ?? []), AFRESH]
     return {
       ...fresh,
