@@ -433,3 +433,17 @@ describe("a background repeat that the project has", () => {
     }),
   )
 })
+
+it.effect("a line that is ticked in a buffer from before its id, and typed again there, is a new entry", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    yield* machine.start()
+    const head = "> N: task index, starts from 0\n\n"
+    const line = "2027-03-01T10:00:30Z | Deploy\n"
+    yield* machine.write(PLAN, `${head}0. [ ] ${line}`)
+    yield* machine.advance("1 minute")
+    yield* machine.write(PLAN, `${head}0. [x] ${line}- [ ] ${line}`)
+    yield* machine.advance("1 minute")
+    expect(machine.deliveries.map(({ index }) => index)).toEqual([0, 1])
+  }),
+)

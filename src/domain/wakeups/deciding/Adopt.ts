@@ -3,7 +3,7 @@ import * as Arr from "effect/Array"
 import { hasId, knownEntries, type KnownEntry, knownEntry, revisionAt } from "../../history/Revisions.ts"
 import { type Entry, released } from "../../plan/Entry.ts"
 import { isNoteLine, type Item } from "../../plan/Item.ts"
-import type { Plan } from "../../plan/Plan.ts"
+import { entryAt, type Plan } from "../../plan/Plan.ts"
 import { asTyped } from "../../plan/PlanEdit.ts"
 import { brief, hashOf } from "../../Text.ts"
 import { iso } from "../../Time.ts"
@@ -55,12 +55,19 @@ const isSameEntry = (line: TypedLine, known: KnownEntry, plan: Plan): boolean =>
   return isInPlaceOf(line, known) && (!hasId(known) || revisionLike(line, known) !== undefined)
 }
 
+/** Whether an entry's line is there: with its id or, from before it had one, ticked off in its place. */
+const hasOwnLine = ({ index, mark }: KnownEntry, plan: Plan): boolean => {
+  const item = plan.numbered.get(index)
+  const isTicked = item?.isDone === true && hashOf(entryAt(plan, index)?.action ?? "") === mark
+  return item?.id !== undefined || isTicked
+}
+
 /**
  * The one guess. A line with no id is an entry that has no line and the same action, if that entry is open, or if the
  * buffer is from before it had an id. Of several, a line takes the one with its number, or else with its time.
  */
 const guess = (lines: ReadonlyArray<TypedLine>, { plan, history }: Snapshot): Map<TypedLine, KnownEntry> => {
-  const free = new Set(knownEntries(history.revisions).filter(({ index }) => !plan.numbered.get(index)?.id))
+  const free = new Set(knownEntries(history.revisions).filter((known) => !hasOwnLine(known, plan)))
   const pairs = new Map<TypedLine, KnownEntry>()
   const pair = (find: (line: TypedLine) => KnownEntry | undefined): void => {
     for (const line of lines) {
