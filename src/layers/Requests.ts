@@ -87,15 +87,18 @@ const make = Effect.gen(function* () {
 
   const advice: Partial<Record<ToolRequest["action"], string>> = {
     schedule: "Do not do the work now, and do not wait for it: you will be prompted.",
-    change: "You will be prompted when it is due.",
+    change: "Do not wait for it.",
     check: recipes,
   }
 
-  /** A watch never fires for what its command prints already. */
-  const adviceFor = ({ action, watch }: ToolRequest): string | undefined =>
-    (action === "schedule" || action === "change") && watch?.trim() && !isNone(watch)
-      ? "If its present output calls for the work, do that now. Do not wait for a change: you will be prompted."
-      : advice[action]
+  const adviceFor = ({ action, watch, background }: ToolRequest): string | undefined => {
+    const setsWatch = (action === "schedule" || action === "change") && watch?.trim() && !isNone(watch)
+    // A watch never fires for what its command prints already.
+    if (setsWatch) return "If its present output calls for the work, do that now. Do not wait for a change."
+    if (action === "schedule" && background)
+      return "Do not do the work yourself. Its report goes to the user, not to you."
+    return advice[action]
+  }
 
   const answer = Effect.fn("Requests.answer")(function* (request: ToolRequest, caller: Caller) {
     yield* Effect.annotateCurrentSpan("action", request.action)

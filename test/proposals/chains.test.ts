@@ -133,3 +133,16 @@ it.effect.each([
     expect([pi.screen.errors, yield* machine.read(PLAN)]).toEqual([[expect.stringContaining(why!)], plan])
   }),
 )
+
+it.effect.each([
+  ["Parser and lexer have no tests.", true],
+  ["NO_REPLY", false],
+] as const)("a follower is given its leader's report: %s", ([report, isGiven]) =>
+  Effect.gen(function* () {
+    const { job, machine } = yield* repoWorld()
+    yield* job(report)
+    yield* job("Write tests for those", "--after #0")
+    const { text } = machine.deliveries[1]!
+    expect([text.includes("It follows #0"), text.includes("Parser and lexer")]).toEqual([isGiven, isGiven])
+  }),
+)

@@ -67,6 +67,12 @@ const waitForChanges = (entry: Entry, job: Job, task: number, { history }: Snaps
     : undefined
 }
 
+/** The job whose report a follower is given. A quiet one has none. */
+export const leaderOf = ({ follows }: Entry, { jobs }: HistoryIndex): Job | undefined => {
+  const job = follows === undefined ? undefined : jobsOfTask(jobs, taskAt(jobs, follows)).findLast(endedWell)
+  return job?.last?.quiet ? undefined : job
+}
+
 /**
  * Why a follower waits, or nothing once it may run. It follows the job that is under way when it falls due, or else
  * its leader's next job. If the leader has left the plan, it follows the last one.

@@ -65,7 +65,7 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
     return undefined
   })
 
-  const lastReportOf = Effect.fnUntraced(function* ({ lastReport: job }: WakeupClaim) {
+  const reportOf = Effect.fnUntraced(function* (job: Job | undefined) {
     if (!job) return undefined
     const { text } = yield* folders.read(job)
     return text ? { atMs: job.last?.atMs ?? 0, text } : undefined
@@ -153,9 +153,10 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
     const fromUsd = budgetFromUsd(claimed.job, claimed.budgetUsd)
     const earlier = yield* conversationToGoOn(claimed)
     const conversation = subject.worker === undefined ? undefined : (earlier ?? folders.conversationFile(job, run))
-    const lastReport = yield* lastReportOf(claimed)
+    const lastReport = yield* reportOf(claimed.lastReport)
+    const leadersReport = yield* reportOf(claimed.leader)
     // The runner calls `enter` and `readAction` before `prepare`, and each adds what it learns for the prompt.
-    let recalled: Recalled = { hasConversation: earlier !== undefined, lastReport, notes: [] }
+    let recalled: Recalled = { hasConversation: earlier !== undefined, lastReport, leadersReport, notes: [] }
     const enter = Effect.gen(function* () {
       const workplace = yield* workplaces.enter(yield* orderOf(claimed, job, lane))
       recalled = { ...recalled, notes: workplace.notes, checkout: yield* checkoutOf(claimed) }

@@ -10,6 +10,7 @@ import { asReply } from "../../proposals/Steps.ts"
 import type { Prompt } from "../../runs/Lane.ts"
 import { subjectOf, type WakeupSubject } from "../../runs/RunRecords.ts"
 import { expiryAfterWait, waitState } from "../../waits/WaitState.ts"
+import { leaderOf } from "../Chains.ts"
 import { placeOf } from "../Routing.ts"
 import type { PlanChange, Snapshot } from "../Snapshot.ts"
 import { countsOf, statuses } from "../Status.ts"
@@ -26,6 +27,8 @@ export interface WakeupClaim {
   readonly job: Job | undefined
   /** The job whose report a background repeat is reminded of. */
   readonly lastReport: Job | undefined
+  /** The job that it follows in a chain. */
+  readonly leader: Job | undefined
   readonly isByHand: boolean
   /** The project whose count of unattended runs it adds to, if any. */
   readonly unattended: string | undefined
@@ -83,6 +86,7 @@ export const claimOffer = (
     answered,
     job,
     lastReport: entry.background && entry.rule ? lastReport(snapshot.history.jobs, entry.index) : undefined,
+    leader: leaderOf(entry, snapshot.history),
     isByHand: byHand,
     unattended: byHand ? undefined : countsOf(entry, local.self, snapshot)[0]?.project,
     budgetUsd: entry.budgetUsd,
