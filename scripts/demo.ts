@@ -1,62 +1,49 @@
-// `npm start`: real Pi with pi-rouse, in a scratch home, on an offline model. Without a terminal, it prints the run.
+// `npm start`: a tour of pi-rouse in real Pi, in a scratch home, on a scripted model. Without a terminal, it is printed.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { textOf } from "../test/support/model.ts"
-import type { PiEvent } from "../test/support/rpc.ts"
-import { createStory, FIXED, OPENING } from "./story.ts"
+import { join } from "node:path"
+import { Sandbox } from "../test/support/pi.ts"
+import { printTour } from "./tour/printed.ts"
+import { NIGHT_TASK } from "./tour/project.ts"
+import { playNight } from "./tour/scene.ts"
+import { script } from "./tour/script.ts"
 
-const { sandbox, night, saveMarker } = await createStory()
+const PI = { args: ["--no-session"], extensions: [join(import.meta.dirname, "tour", "guide.ts")] }
+/** What describes the terminal, and the editor for Ctrl+G. The rest of the environment may hold keys. */
+const PASSED_ON = /TERM|^TMUX|^(VISUAL|EDITOR)$/
 
-async function inTerminal(): Promise<void> {
-  const { script } = sandbox.model
-  sandbox.model.script = (request) => {
-    if (request.last.text.includes("Cannot find name")) saveMarker()
-    return script(request)
-  }
-  const terminal = Object.entries(process.env).filter(([name]) => /TERM|^TMUX/.test(name))
-  const [node, ...args] = sandbox.piCommand({ args: [OPENING] })
-  const env = { ...Object.fromEntries(terminal), ...sandbox.env }
-  await once(spawn(node!, args, { cwd: sandbox.project(), env, stdio: "inherit" }), "exit")
+async function inTerminal(sandbox: Sandbox): Promise<void> {
+  const passedOn = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name))
+  const env = { ...Object.fromEntries(passedOn), ...sandbox.env }
+  const [node, ...args] = sandbox.piCommand(PI)
+  const pi = spawn(node!, args, { cwd: sandbox.project(), env, stdio: "inherit" })
+  const exited = once(pi, "exit")
+  sandbox.defer(() => {
+    pi.kill()
+    return exited
+  })
+  await exited
+  process.exitCode = pi.exitCode ?? 1
 }
 
-function describe(event: PiEvent): readonly [who: string, text: string | undefined] | undefined {
-  if (event.type === "tool_execution_start") return [event.toolName, JSON.stringify(event.args)]
-  if (event.type === "message_end" && "content" in event.message && event.message.role !== "system") {
-    const who: Record<string, string> = { user: "you", assistant: "model", toolResult: "", custom: "pi-rouse" }
-    return [who[event.message.role] ?? "", textOf(event.message.content)]
-  }
-  if (event.type !== "extension_ui_request") return undefined
-  if (event.method === "setStatus") return ["footer", event.statusText]
-  return event.method === "notify" ? ["card", event.message] : undefined
-}
+// Ctrl+C, a closed terminal and a closed pipe must also leave nothing behind.
+const stop = new AbortController()
+const stopped = once(stop.signal, "abort")
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort())
+process.stdout.on("error", () => stop.abort())
 
-async function inPrint(): Promise<void> {
-  console.log(`${night}In the morning:`)
-  const pi = await sandbox.start()
-  const startMs = Date.now()
-  const print = (who: string, text: string, atMs: number): void => {
-    const time = `${((atMs - startMs) / 1000).toFixed(1)}s`.padStart(5)
-    console.log(`${time}  ${who.padEnd(9)}${text.replaceAll("\n", `\n${" ".repeat(16)}`)}`)
-  }
-  const printUntil = (isOver: () => boolean): Promise<unknown> =>
-    pi.waitFor(() => {
-      const hasEnded = isOver()
-      for (const event of pi.events.splice(0)) {
-        const [who, text] = describe(event) ?? [""]
-        if (text) print(who, text, event.atMs)
-      }
-      return hasEnded
-    })
-
-  await printUntil(() => pi.notices.length > 0)
-  await pi.send({ type: "prompt", message: OPENING })
-  await printUntil(() => pi.events.some((event) => describe(event)?.[1] === FIXED))
-  print("you save", saveMarker(), Date.now())
-  await printUntil(() => pi.notices.some((notice) => notice.includes("throw new Error")))
-}
-
+const sandbox = await Sandbox.create({ script, zone: new Intl.DateTimeFormat().resolvedOptions().timeZone })
 try {
-  await (process.stdin.isTTY && process.stdout.isTTY ? inTerminal() : inPrint())
+  console.log("Making a scratch project, and running one job in it with Pi closed…")
+  await playNight(sandbox, [NIGHT_TASK])
+  stop.signal.throwIfAborted()
+  sandbox.configure({ llmiterate: { include: ["src/**"], debounceMs: 1000 } })
+  const hasTerminal = process.stdin.isTTY && process.stdout.isTTY
+  await Promise.race([hasTerminal ? inTerminal(sandbox) : printTour(sandbox, PI), stopped])
+} catch (error) {
+  // Ctrl+C also ends the programs of the set-up, which is no fault.
+  if (!stop.signal.aborted) throw error
 } finally {
   await sandbox.dispose()
 }
+console.log("The scratch project is removed. To add pi-rouse to your own Pi, run: pi install .")
