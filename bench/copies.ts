@@ -10,7 +10,7 @@ const JOBS = 7
 const LONG_MS = 600_000
 
 /** Small files, ten to a folder, with an edit and a new file that are not committed. */
-async function repoOf(sandbox: Sandbox, count: number): Promise<Repo> {
+export async function repoOf(sandbox: Sandbox, count: number): Promise<Repo> {
   const files = Array.from({ length: count }, (_, n) => [
     `src/${Math.floor(n / 1000)}/${Math.floor(n / 10)}/f${n}.ts`,
     `export const value = ${n}\n\n// The end\n`,
@@ -23,17 +23,17 @@ async function repoOf(sandbox: Sandbox, count: number): Promise<Repo> {
   return repo
 }
 
-const timed = async (work: () => Promise<unknown>): Promise<number> => {
+export const timed = async (work: () => Promise<unknown>): Promise<number> => {
   const beganMs = performance.now()
   await work()
   return performance.now() - beganMs
 }
 
-const cardCount = (pi: Pi): number =>
+export const cardCount = (pi: Pi): number =>
   pi.eventsOf("entry_appended").filter(({ entry }) => entry.type === "custom").length
 
 /** Runs one job that makes this call of `bash`. Gives the times from its claim to its first request, and from its last to its card. */
-async function runJob(
+export async function runJob(
   pi: Pi,
   sandbox: Sandbox,
   flag: string,
@@ -49,7 +49,7 @@ async function runJob(
   return { index, startMs: model.requests[requests]!.atMs - beganMs, endMs: Date.now() - model.requests.at(-1)!.atMs }
 }
 
-const openPi = async (sandbox: Sandbox): Promise<Pi> => {
+export const openPi = async (sandbox: Sandbox): Promise<Pi> => {
   sandbox.configure({ wakeup: { maxUnattendedRuns: 1e6 } })
   const pi = await sandbox.start({ extensions: [sandbox.write("probe.js", PROBE), CHECKOUT] })
   await pi.waitFor(() => pi.statuses.has("wakeup"))

@@ -1,9 +1,10 @@
-// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [commands] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import * as Away from "./away.ts"
+import { TABLES } from "./commands.ts"
 import { type CopyFigures, diskAfterJobs, LARGE, measureCopies, measureLarge } from "./copies.ts"
 import { measureYear } from "./harness.ts"
 import { measureMarkerJob } from "./markerJob.ts"
@@ -161,6 +162,15 @@ async function job(): Promise<void> {
   row("Requests, and their bytes", ...all.map(({ requests, bytes }) => `${requests}, ${bytes}`))
 }
 
+async function commands(): Promise<void> {
+  for (const { title, unit, usual, measure } of TABLES) {
+    const sizes = [usual, 10 * usual]
+    const [small, large] = await each(sizes, measure)
+    head(title, ...sizes.map((size) => `${size.toLocaleString("en")} ${unit}`))
+    for (const [name, took] of small!) row(name, ms(took), against(large!.get(name)!, took))
+  }
+}
+
 async function scans(packages: string): Promise<void> {
   head("50,000 files", "Memory: at start, in a scan", "Processor time of a scan", "Longest stall in it")
   for (const tracking of ["tracked", "untracked", "no repository"] as const) {
@@ -184,7 +194,18 @@ try {
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, job, scans, harness })) {
+  for (const [name, part] of Object.entries({
+    weight,
+    wakeups,
+    waits,
+    away,
+    copies,
+    markers,
+    job,
+    commands,
+    scans,
+    harness,
+  })) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

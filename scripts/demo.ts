@@ -46,4 +46,4 @@ try {
 } finally {
   await sandbox.dispose()
 }
-console.log("The scratch project is removed. To add pi-rouse to your own Pi, run: pi install .")
+console.log("The scratch project is removed. `pi install .` adds pi-rouse to your own Pi.")

@@ -22,10 +22,7 @@ const edit = (path: string, oldText: string, newText: string): ToolCall => ({
 
 function forMarker(prompt: string): Play {
   const { file, text } = markerIn(prompt)
-  const marker = prompt
-    .split("\n")
-    .map((line) => /\/\/\s*LLM!.*/.exec(line)?.[0])
-    .find((line) => line?.includes(text))
+  const marker = prompt.match(/\/\/\s*LLM!.*/g)?.find((comment) => comment.includes(text))
   if (!marker || !/bye/i.test(text))
     return { answer: `I am only a script. The one marker that I know is "// LLM! add a goodbye".` }
   if (prompt.includes(GOODBYE)) return { calls: [edit(file, marker, "")], answer: "It has a goodbye already." }
