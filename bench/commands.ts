@@ -145,19 +145,17 @@ const withProposal = (files: number): Promise<Figures> =>
     const watch = new Stopwatch(sandbox, pi)
     const change = `git ls-files src | head -${files} | xargs sed -i s/value/other/`
     const { index } = await runJob(pi, sandbox, "--background", change)
-    for (let round = 0; round < ROUNDS; round++) {
-      const cards = cardCount(pi)
-      sandbox.model.script = () => "Nothing more is needed."
-      await watch.untilRequest("reply, to the model's request", () => pi.prompt(`/wakeup reply ${index} Look again`))
-      await pi.waitFor(() => cardCount(pi) > cards)
-      await watch.print("pi -p, diff as a patch", ["-e", CHECKOUT, `/wakeup diff ${index}`], /^diff --git/)
-    }
-    await watch.command("discard, once", `/wakeup discard ${index}`, /^Discarded/)
-    await watch.command("keep --branch, once", `/wakeup keep ${index} --branch`, /^Kept .* as the branch/)
+    const cards = cardCount(pi)
+    sandbox.model.script = () => "Nothing more is needed."
+    await watch.untilRequest("reply, to the model's request", () => pi.prompt(`/wakeup reply ${index} Look again`))
+    await pi.waitFor(() => cardCount(pi) > cards)
+    await watch.print("pi -p, diff as a patch", ["-e", CHECKOUT, `/wakeup diff ${index}`], /^diff --git/)
+    await watch.command("discard", `/wakeup discard ${index}`, /^Discarded/)
+    await watch.command("keep --branch", `/wakeup keep ${index} --branch`, /^Kept .* as the branch/)
 
     const here = await runJob(pi, sandbox, "--here", change)
     pi.answer = () => true
-    await watch.command("undo of a job with --here, once", `/wakeup undo ${here.index}`, /^Undid/)
+    await watch.command("undo of a job with --here", `/wakeup undo ${here.index}`, /^Undid/)
     watch.add(STALL, (await probe(pi)).stallMs)
     return watch.figures()
   })
@@ -218,7 +216,7 @@ async function withMarker(lines: number): Promise<Figures> {
 /** Each is measured at its usual size, and at ten times that. */
 export const TABLES = [
   { title: "Changing entries", unit: "entries", usual: 500, measure: withEntries },
-  { title: "Deciding about a proposal", unit: "files", usual: 100, measure: withProposal },
-  { title: "A chain", unit: "jobs", usual: 2, measure: withChain },
+  { title: "Deciding about a proposal, once", unit: "files", usual: 100, measure: withProposal },
+  { title: "A chain, once", unit: "jobs", usual: 2, measure: withChain },
   { title: "/llmiterate", unit: "lines", usual: 1000, measure: withMarker },
 ]
