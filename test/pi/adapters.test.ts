@@ -4,7 +4,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent"
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest"
 import { responseEvent } from "../../src/domain/runs/ProviderError.ts"
 import { trackReplies } from "../../src/pi/protocol.ts"
-import { knownReplies, type Reading } from "./provider-replies.ts"
+import { knownReplies, type KnownReply, type Reading } from "./provider-replies.ts"
 import { type HttpReply, KEY, startProvider } from "./provider-rig.ts"
 
 // Codex's adapter works out its wait from the real clock.
@@ -53,7 +53,33 @@ const ask = async (api: string, answer: HttpReply) => {
   return { message, reply: lastReply() }
 }
 
-it.for(knownReplies(NOW_S, RESET_S))("$name: $is", async (known) => {
+const SLOW_DOWN = { error: { type: "rate_limit_error", message: "Slow down" } }
+const FREE_MODELS = {
+  code: 429,
+  message: "free-models-per-day",
+  metadata: { headers: { "X-RateLimit-Reset": `${RESET_S * 1000}` } },
+}
+
+/** The places for a reset that no known reply uses. */
+const OTHER_RESETS: ReadonlyArray<KnownReply> = [
+  {
+    name: "seconds in a header",
+    api: "openai-completions",
+    is: "reset",
+    headers: { "Retry-After": RESET_S - NOW_S },
+    body: SLOW_DOWN,
+  },
+  {
+    name: "a date in a header",
+    api: "openai-responses",
+    is: "reset",
+    headers: { "retry-after": new Date(RESET_S * 1000).toUTCString() },
+    body: SLOW_DOWN,
+  },
+  { name: "OpenRouter's headers in the body", api: "openai-completions", is: "reset", body: { error: FREE_MODELS } },
+]
+
+it.for([...knownReplies(NOW_S, RESET_S), ...OTHER_RESETS])("$name: $is", async (known) => {
   const { message, reply } = await ask(known.api, known)
   const nowMs = known.api === "openai-codex-responses" ? Date.now() : NOW_S * 1000
   const { unavailable, isRefused } = responseEvent(message, reply, ai, nowMs)

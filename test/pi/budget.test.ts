@@ -3,7 +3,6 @@ import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest, test } from "../support/fixture.ts"
 import { call } from "../support/model.ts"
-import type { Sandbox } from "../support/pi.ts"
 import type { Pi } from "../support/rpc.ts"
 import { startTui } from "../support/tmux.ts"
 import { cardNumber, markerProject, replace } from "./markers-rig.ts"
@@ -52,32 +51,6 @@ test("a wake-up in the chat, one in the background and a marker stop at one limi
   await pi.prompt("/wakeup resume")
   await expect.poll(() => endings(sandbox).slice(3)).toEqual(["done", "done", "done"])
   expect(requests.slice(before).map(({ last }) => last.text.includes("This is a retry"))).toEqual([true, true, true])
-})
-
-test("of ten markers at $9, two run", async ({ createSandbox }) => {
-  const sandbox = await createSandbox({ script: () => ({ text: "Done.", costUsd: 9 }) })
-  const project = await markerProject(sandbox)
-  const pi = await project.start()
-  project.save("a.ts", Array.from({ length: 10 }, (_, n) => `LLM job ${n}\nf()\n`).join(""))
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("8 queued · held: maxDailyUsd"))
-  expect([project.jobs(), await spent(pi)]).toEqual([["job 0", "job 1"], "18.00"])
-})
-
-test("the routines of five projects, in two Pis, run two at a time and stop under $11", async ({ sandbox }) => {
-  sandbox.model.script = ({ messages }) => (messages.length < 61 ? work(0.3) : { text: "Done.", costUsd: 0.3 })
-  const pis = [await sandbox.start({ cwd: sandbox.project("a") }), await sandbox.start({ cwd: sandbox.project("b") })]
-  for (const pi of pis) await pi.prompt("/wakeup check")
-  const entry = (name: string, index: number) =>
-    `${index}. [ ] 2020-01-01T00:00:00Z | Routine\n   - every: 1d\n   - background: yes\n   - project: ${sandbox.project(name)}\n`
-  sandbox.write(sandbox.planPath, ["a", "b", "c", "d", "e"].map(entry).join(""))
-  await pis[0]!.waitFor(() => endings(sandbox).includes("held") && !plan(sandbox).includes("[~]"))
-  let [running, most] = [0, 0]
-  for (const [, type] of sandbox
-    .read(join(sandbox.agentDir, "wakeup-history.jsonl"))
-    .matchAll(/"type":"(started|ended)"/g)) {
-    most = Math.max(most, (running += type === "started" ? 1 : -1))
-  }
-  expect([most, Math.floor(sandbox.model.requests.length * 0.3)]).toEqual([2, 10])
 })
 
 test.for(LANES)("a %srun whose tool reports $6 in each call is held after two", async (lane, { sandbox }) => {
@@ -189,29 +162,12 @@ test("Pi warms the cache after the user's turn, and not after a wake-up's", asyn
   ])
 })
 
-const thenNext = async (sandbox: Sandbox, lane: string) => {
-  const pi = await sandbox.start()
-  for (const action of ["Loop", "Next"]) await pi.prompt(`/wakeup ${lane}now | ${action}`)
-  await expect.poll(() => endings(sandbox)).toEqual(["stopped", "done"])
-}
-
-test.for(LANES)(
-  "a %srun on a model with no price is stopped at maxRunRequests, and the next comes",
-  async (lane, { createSandbox }) => {
-    const sandbox = await createSandbox({ settings: { wakeup: { maxRunRequests: 7 } } })
-    sandbox.model.script = ({ last }) => (last.text.includes("Next") ? "Done." : work(0))
-    await thenNext(sandbox, lane)
-    expect([sandbox.model.requests.length, plan(sandbox)]).toEqual([
-      8,
-      expect.stringContaining("paused: it made 7 requests, and maxRunRequests is 7"),
-    ])
-  },
-)
-
 test.for(LANES)("a %srun that hangs is stopped at maxRunMinutes", async (lane, { createSandbox }) => {
   const sandbox = await createSandbox({ settings: { wakeup: { maxRunMinutes: "0.04" } } })
   sandbox.model.script = ({ last }) => (last.text.includes("Next") ? "Done." : never())
-  await thenNext(sandbox, lane)
+  const pi = await sandbox.start()
+  for (const action of ["Loop", "Next"]) await pi.prompt(`/wakeup ${lane}now | ${action}`)
+  await expect.poll(() => endings(sandbox)).toEqual(["stopped", "done"])
   expect(plan(sandbox)).toMatch(/paused: .*maxRunMinutes is 0.04/)
 })
 

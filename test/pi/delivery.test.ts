@@ -27,19 +27,6 @@ test("the model schedules, and one wake-up costs one request with the same small
   expect([pi.stderr, pi.eventsOf("extension_error")]).toEqual(["", []])
 })
 
-test("a plan that pi-wakeup wrote works unchanged, and a hand edit takes effect", async ({ sandbox }) => {
-  const finished = "0. [x] 2020-04-28T10:00:00Z | Finished"
-  const later = "2. [ ] 2099-04-28T12:00:00Z | Still to come"
-  sandbox.write(sandbox.planPath, planOf(3, finished, "1. [ ] 2020-04-28T11:00:00Z | Due", later))
-  const pi = await sandbox.start()
-  await expect
-    .poll(() => plan(sandbox))
-    .toBe(planOf(4, finished, "1. [x] 2020-04-28T11:00:00Z | Due", "   - id: 1.2", later, "   - id: 2.1"))
-  sandbox.write(sandbox.planPath, plan(sandbox).replace("2099", "2021"))
-  await pi.waitFor(() => isCleared(sandbox))
-  expect(received(pi).map((text) => text.split("\n")[1])).toEqual(["Due", "Still to come"])
-})
-
 test("a print run schedules and exits, and the next Pi in the project delivers", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: obeying() })
   const printed = await sandbox.print(JSON.stringify(["wakeup", { action: "schedule", input: "now | Later" }]))

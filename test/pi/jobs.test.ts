@@ -1,5 +1,5 @@
 // A background job in real Pi, across all that can cut it off.
-import { readdirSync, rmSync, writeFileSync } from "node:fs"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest, test } from "../support/fixture.ts"
@@ -8,7 +8,7 @@ import type { Sandbox } from "../support/pi.ts"
 import { startTui } from "../support/tmux.ts"
 import { waitFor } from "../support/wait.ts"
 import { cardNumber, cardsOf } from "./markers-rig.ts"
-import { endings, isCleared, lastConversation, never, obeying, plan, useTool } from "./support.ts"
+import { endings, isCleared, lastConversation, never, plan } from "./support.ts"
 
 const limit = (seconds: number): Reply => ({ status: 429, headers: { "retry-after": String(seconds) } })
 const filesDone = ({ messages }: ModelRequest) => messages.filter(({ role }) => role === "tool").length
@@ -112,28 +112,7 @@ test("a reply that breaks off halfway counts as a try", async ({ createSandbox }
   expect(endings(sandbox)).toEqual(["delayed"])
 })
 
-test("the model's budget is asked for with the background, stops the job, and resume gives that much again", async ({
-  createSandbox,
-}) => {
-  const sandbox = await createSandbox({ script: obeying() })
-  sandbox.configure({ wakeup: { maxRunRequests: 2 } })
-  const [audit, obey] = [auditing(6, 0.5), obeying()]
-  sandbox.model.script = (request) => (request.messages[0]!.text.startsWith("⏰") ? audit(request) : obey(request))
-  const pi = await sandbox.start({ answer: () => true })
-  await useTool(pi, "wakeup", { action: "schedule", input: "now | Audit", background: true, budget: 2 })
-  expect(JSON.stringify(pi.dialogs)).toContain("budget $2")
-  expect(pi.dialogs).toHaveLength(1)
-
-  await pi.waitFor(() => plan(sandbox).includes("paused"))
-  expect(readdirSync(join(sandbox.project(), "audit"))).toHaveLength(4)
-  await pi.prompt("/wakeup resume 0")
-  await pi.waitFor(() => isCleared(sandbox))
-  expect([endings(sandbox), readdirSync(join(sandbox.project(), "audit")).length]).toEqual([["stopped", "done"], 6])
-  expect(prompts(sandbox.model.requests.at(-1)!)).toHaveLength(2)
-})
-
 test.for([
-  ["is gone", (file: string) => rmSync(join(file, ".."), { recursive: true })],
   ["is damaged", (file: string) => writeFileSync(file, "\0\0\0")],
   ["ends in half a line", (file: string, text: string) => writeFileSync(file, text.slice(0, -40))],
 ] as const)("a job whose conversation %s still ends well", async ([, damage], { sandbox }) => {

@@ -1,15 +1,13 @@
 // Replies whose status misleads, in real Pi: a usage limit waits, and a lack of credit fails and holds nothing.
+// adapters.test.ts reads every known reply.
 import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { knownReplies } from "./provider-replies.ts"
 import { events, serveProvider } from "./provider-rig.ts"
 import { endings, records } from "./support.ts"
 
-const inBothLanes = (names: ReadonlyArray<string>) =>
-  names.flatMap((name) => [
-    { name, lane: "the chat", flag: "" },
-    { name, lane: "a worker", flag: "--background " },
-  ])
+const IN_CHAT = { lane: "the chat", flag: "" }
+const IN_WORKER = { lane: "a worker", flag: "--background " }
 
 /** The reply of that name, with a reset in about three hours if it has one. */
 const replyNamed = (name: string) => {
@@ -18,14 +16,10 @@ const replyNamed = (name: string) => {
   return { ...knownReplies(nowS, resetS).find((reply) => reply.name === name)!, resetMs: resetS * 1000 }
 }
 
-test.for(
-  inBothLanes([
-    "Kimi, a week's limit",
-    "Copilot, a month's quota",
-    "Anthropic, a spending limit",
-    "Cerebras, a minute's tokens",
-  ]),
-)("$name waits, in $lane", async ({ name, flag }, { sandbox }) => {
+test.for([
+  { name: "Copilot, a month's quota", ...IN_CHAT },
+  { name: "Cerebras, a minute's tokens", ...IN_WORKER },
+])("$name waits, in $lane", async ({ name, flag }, { sandbox }) => {
   const { api, is, resetMs } = replyNamed(name)
   const requests = await serveProvider(sandbox, api, () => replyNamed(name))
   const pi = await sandbox.start()
@@ -38,23 +32,23 @@ test.for(
   await pi.waitFor(() => pi.statuses.get("wakeup")?.includes("waits: usage limit"))
 })
 
-test.for(inBothLanes(["OpenAI, no credit", "Anthropic, long context"]))(
-  "$name fails, is told and holds no other job, in $lane",
-  async ({ name, flag }, { sandbox }) => {
-    await serveProvider(sandbox, replyNamed(name).api, () => replyNamed(name))
-    const pi = await sandbox.start()
-    await pi.prompt(`/wakeup ${flag}now | First`)
-    await pi.waitFor(() => endings(sandbox).length === 1)
-    await pi.prompt(`/wakeup ${flag}now | Second`)
-    await pi.waitFor(() => endings(sandbox).length === 2)
-    expect(records(sandbox, "ended").map(({ ending, isRefused }) => [ending, isRefused])).toEqual([
-      ["failed", undefined],
-      ["failed", undefined],
-    ])
-    expect(records(sandbox, "unavailable")).toEqual([])
-    await pi.waitFor(() => pi.notices.some((notice) => /#0 failed.*(insufficient_quota|Extra usage)/.test(notice)))
-  },
-)
+test.for([
+  { name: "OpenAI, no credit", ...IN_CHAT },
+  { name: "Anthropic, long context", ...IN_WORKER },
+])("$name fails, is told and holds no other job, in $lane", async ({ name, flag }, { sandbox }) => {
+  await serveProvider(sandbox, replyNamed(name).api, () => replyNamed(name))
+  const pi = await sandbox.start()
+  await pi.prompt(`/wakeup ${flag}now | First`)
+  await pi.waitFor(() => endings(sandbox).length === 1)
+  await pi.prompt(`/wakeup ${flag}now | Second`)
+  await pi.waitFor(() => endings(sandbox).length === 2)
+  expect(records(sandbox, "ended").map(({ ending, isRefused }) => [ending, isRefused])).toEqual([
+    ["failed", undefined],
+    ["failed", undefined],
+  ])
+  expect(records(sandbox, "unavailable")).toEqual([])
+  await pi.waitFor(() => pi.notices.some((notice) => /#0 failed.*(insufficient_quota|Extra usage)/.test(notice)))
+})
 
 test.for([
   { summary: "is refused too", isSummarized: false },

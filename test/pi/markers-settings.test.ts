@@ -4,11 +4,11 @@ import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { markerProject, panelOf, watching } from "./markers-rig.ts"
 
-test.for([".pi/settings.json", ".pi"])("deleting %s ends the watching that watch began", async (path, { sandbox }) => {
+test("deleting .pi ends the watching that watch began", async ({ sandbox }) => {
   const project = await markerProject(sandbox, { "lib/b.ts": "" }, { include: [] })
   const pi = await sandbox.start()
   expect((await pi.prompt("/llmiterate watch *.ts lib/**")).join()).toContain("and lib/**, which matches 1 file")
   await watching(pi)
-  rmSync(`${project.root}/${path}`, { recursive: true })
+  rmSync(`${project.root}/.pi`, { recursive: true })
   await pi.waitFor(() => panelOf(pi).includes("Nothing is watched"))
 })

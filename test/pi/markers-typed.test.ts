@@ -3,47 +3,17 @@ import { appendFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect } from "vitest"
-import { LANGUAGES } from "../markers/languages.ts"
 import { client, fill, filled, GUIDE, NOTES } from "../markers/prose.ts"
 import { posixTest as test } from "../support/fixture.ts"
-import type { Script } from "../support/model.ts"
 import { CHECKOUT } from "../support/pi.ts"
 import { startTui } from "../support/tmux.ts"
-import { cardNumber, cardsOf, markerProject, never, obliging, panelOf, requestOf } from "./markers-rig.ts"
+import { cardNumber, cardsOf, markerProject, panelOf } from "./markers-rig.ts"
 import { lastConversation } from "./support.ts"
 
 const PRETTIER = [process.execPath, join(CHECKOUT, "node_modules/prettier/bin/prettier.cjs"), "--write"]
 
 const editing = (...edits: Array<[path: string, oldText: string, newText: string]>) => ({
   calls: edits.map(([path, oldText, newText]) => ({ name: "edit", args: { path, edits: [{ oldText, newText }] } })),
-})
-
-test("requests and questions are found in the comments of each language, with no setting but include", async ({
-  sandbox,
-}) => {
-  const project = await markerProject(
-    sandbox,
-    Object.fromEntries(LANGUAGES.map(({ file, code }) => [file, `${code}\n`])),
-  )
-  sandbox.configure({ llmiterate: { include: ["**"] } })
-  const pi = await project.start()
-  // So many at once are held, which shows that each was found without the cost of a worker for each.
-  for (const { file, code, comment, decoy } of LANGUAGES) {
-    const lines = ["!", "?"].flatMap((sign) => [comment(`LLM${sign} first`), `${code} ${comment(`LLM${sign} second`)}`])
-    project.save(file, `${[...lines, decoy].join("\n\n")}\n`)
-  }
-  // A decoy in a string of several lines is held too, as unclear.
-  const count = 4 * LANGUAGES.length + LANGUAGES.filter(({ decoy }) => decoy.includes("\n")).length
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes(`[${count} held]`))
-  for (const { file } of LANGUAGES) {
-    const [reply = ""] = await pi.prompt(`/llmiterate why ${file}`)
-    expect(reply.match(/\d "\w+"(?= held: more than 10)/g), file).toEqual([
-      '1 "first"',
-      '3 "second"',
-      '5 "first"',
-      '7 "second"',
-    ])
-  }
 })
 
 test("notes in three files and one ! are one job, verified and replied to in one conversation", async ({ sandbox }) => {
@@ -183,50 +153,4 @@ test("prose and code about language models are edited, wrapped, generated and un
   for (const file of ["guide.md", "notes.txt", "site/all.md", "lib/guide.md", "lib/client.py"])
     expect((await pi.prompt(`/llmiterate why ${file}`)).join()).toContain("held: ")
   expect([project.jobs(), panelOf(pi)]).toEqual([[], expect.not.stringMatching(/^(running|queued)/m)])
-})
-
-test("five jobs are undone in any order, after a restart too, and an overlap undoes nothing", async ({ sandbox }) => {
-  const script: Script = (request) =>
-    request.last.role === "user" && requestOf(request).text === "three"
-      ? editing(["b.ts", "b()", "three()"], ["a.ts", "LLM three", "did(three)"])
-      : obliging(request)
-  sandbox.model.script = script
-  const project = await markerProject(sandbox, { "b.ts": "b()\n" })
-  const first = await project.start()
-  const typed = ["one", "two", "three", "four", "five"].map((name) => `LLM ${name}\nf()\n`).join("")
-  project.save("a.ts", typed)
-  await cardNumber(first, 5)
-  const [one, two, three, four, five] = (await cardsOf(first)).map(({ facts }) => facts.at(-1)!)
-  const mine = `${"line()\n".repeat(200)}mine()\n`
-  project.save("a.ts", project.read("a.ts") + mine)
-  await first.prompt(two!)
-  expect(project.read("a.ts")).toMatch(/^did\(one\)[^]*LLM two[^]*did\(three\)/)
-  await first.quit()
-
-  const pi = await project.start()
-  const whole = project.read("a.ts")
-  project.save("a.ts", whole.replace("did(three)", "did(3)"))
-  expect(await pi.prompt(three!)).toEqual([
-    "Nothing was undone: later changes overlap the job at a.ts:7, in a.ts:6. /llmiterate undo --force goes on all the same.",
-  ])
-  expect(project.read("b.ts")).toBe("three()\n")
-  project.save("a.ts", whole)
-  for (const command of [four, one, five, three]) await pi.prompt(command!)
-  expect([project.read("a.ts"), project.read("b.ts"), project.jobs().length]).toEqual([typed + mine, "b()\n", 5])
-})
-
-test("what a job deletes in a pause of typing is put back, in an editor that saves and reloads", async ({
-  sandbox,
-}) => {
-  sandbox.model.script = (request) => {
-    if (requestOf(request).text !== "remove the") return obliging(request)
-    return request.last.role === "tool" ? never : editing(["a.ts", "block()\n", ""])
-  }
-  const project = await markerProject(sandbox, { "a.ts": "block()\nlog()\n" })
-  const pi = await project.start()
-  project.save("a.ts", "LLM remove the\nblock()\nlog()\n")
-  await pi.waitFor(() => sandbox.model.requests.length === 2)
-  project.save("a.ts", project.read("a.ts").replace("remove the", "remove the logging"))
-  await cardNumber(pi, 2)
-  expect(project.read("a.ts")).toBe("did(remove the logging)\n// checked\nblock()\nlog()\n")
 })

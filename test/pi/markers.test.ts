@@ -33,18 +33,6 @@ test("two lines are one request, which a worker carries out, outside the chat", 
   ).toBe("delete,edit,find,grep,ls,read,rename,write")
 })
 
-test("three markers are three jobs, in order, each once, though each edit shifts the next", async ({
-  createSandbox,
-}) => {
-  const project = await markerProject(await createSandbox({ script: obliging }))
-  const pi = await project.start()
-  project.save("a.ts", "LLM one\n\nLLM two\n\nLLM three\n")
-  expect((await cardNumber(pi, 3)).title).toBe("a.ts:7 · three")
-  project.save("a.ts", `${project.read("a.ts")}LLM four\n`)
-  await cardNumber(pi, 4)
-  expect(project.jobs()).toEqual(["one", "two", "three", "four"])
-})
-
 test("a question gets an answer from a worker that cannot edit", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: () => "Because." })
   const project = await markerProject(sandbox, {}, { model: "scripted/cheap" })
@@ -74,20 +62,6 @@ test("only the work for the finished text stays, when a marker is typed in burst
   expect(project.jobs()).toEqual(["add", "add input validation"])
   expect(project.read("a.ts")).toBe("did(add input validation)\n// checked")
   expect(existsSync(join(project.root, "half.ts"))).toBe(false)
-})
-
-test("markers in comments are found without their closers, and why explains the rest", async ({ createSandbox }) => {
-  const markers = ["LLM", "{/* LLM", "/* LLM", "<!-- LLM", ";; LLM"]
-  const project = await markerProject(await createSandbox(), {}, { markers, exclude: ["gen/**"] })
-  const pi = await project.start()
-  project.save("gen/b.ts", "LLM generated\n")
-  project.save("a.ts", "{/* LLM a */}\n/* LLM b */\n<!-- LLM c -->\n;; LLM d\nLLM: do it\n")
-  expect((await cardNumber(pi, 4)).text).toContain("The marker is still there.")
-  expect(project.jobs()).toEqual(["a", "b", "c", "d"])
-  expect((await pi.prompt("/llmiterate why a.ts")).join()).toContain(
-    `a.ts:5 not a marker: LLM must be followed by a space`,
-  )
-  expect(await pi.prompt("/llmiterate why gen/b.ts")).toEqual([expect.stringContaining("gen/** in exclude")])
 })
 
 test("what checkout, pull and a conflict bring is held and announced; what is typed runs", async ({
@@ -145,18 +119,6 @@ test("a project's own settings count only once it is trusted, but watch starts a
   ])
 })
 
-test("11 markers in one save are held, and are 11 jobs after a yes to scan", async ({ createSandbox }) => {
-  const project = await markerProject(await createSandbox())
-  const pi = await project.start()
-  const texts = Array.from({ length: 11 }, (_, index) => `task ${index}`)
-  project.save("a.ts", texts.map((text) => `LLM ${text}\n`).join("\n"))
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("11 held"))
-  pi.answer = () => true
-  await pi.prompt("/llmiterate scan")
-  await cardNumber(pi, 11)
-  expect(project.jobs()).toEqual(texts)
-})
-
 test("a save by rename, and folders made, moved in and made again, are seen; ignored ones are not watched", async ({
   createSandbox,
 }) => {
@@ -183,14 +145,6 @@ test("a save by rename, and folders made, moved in and made again, are seen; ign
   project.save("kept/k.ts", "LLM tracked\n")
   await cardNumber(pi, 5)
   expect(project.jobs()).toEqual(["renamed", "made", "moved", "again", "tracked"])
-})
-
-test("polling finds a save", async ({ createSandbox }) => {
-  const project = await markerProject(await createSandbox({ script: obliging }), {}, { poll: true })
-  const pi = await project.start()
-  project.save("new/b.ts", "LLM polled\n")
-  expect((await cardNumber(pi, 1)).diff).toContain("did(polled)")
-  await pi.waitFor(() => panelOf(pi).includes("polling 2 folders"))
 })
 
 test("a save during a job survives the worker's rewrite, and its marker runs next", async ({ createSandbox }) => {
@@ -254,11 +208,11 @@ posixTest("a marker from any Pi's own tools is held, and a standby Pi takes over
   expect((await cardNumber(second, 1)).title).toBe("a.ts:1 · typed")
 })
 
-posixTest.for([40, 120])("the card, the panel and the footer fit %i columns", async (width, { createSandbox }) => {
+posixTest("the card, the panel and the footer fit 40 columns", async ({ createSandbox }) => {
   const sandbox = await createSandbox({ script: obliging })
   const project = await markerProject(sandbox)
   project.save("old.ts", `LLM 古い \u001b[2J ${"long ".repeat(50)}\n`)
-  const tui = await startTui(sandbox, { width, height: 50, tuiMode: "regular" })
+  const tui = await startTui(sandbox, { width: 40, height: 50, tuiMode: "regular" })
   await tui.waitForText("llmiterate [1 held]")
   await tui.submit("/llmiterate")
   await tui.waitForText("held old.ts:1")

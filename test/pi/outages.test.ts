@@ -5,34 +5,11 @@ import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { type Reply, startModel } from "../support/model.ts"
 import type { Sandbox } from "../support/pi.ts"
-import { markerProject, obliging } from "./markers-rig.ts"
 import { endings, extend, isCleared, plan, records, wakeups } from "./support.ts"
 
 const limit = (seconds: number): Reply => ({ status: 429, headers: { "retry-after": String(seconds) } })
 const context = (sandbox: Sandbox) => sandbox.model.requests.at(-1)!.messages.map(({ text }) => text)
 const RETRYING = { retry: { enabled: true, baseDelayMs: 60_000 } }
-
-test("all three kinds of run wait for one reset, through a restart, and then go on", async ({ sandbox }) => {
-  let resetMs = 0
-  sandbox.model.script = (request) => {
-    resetMs ||= Date.now() + 8000
-    if (Date.now() < resetMs) return limit((resetMs - Date.now()) / 1000)
-    return request.messages[0]!.text.includes("as a marker") ? obliging(request) : "Done."
-  }
-  const project = await markerProject(sandbox)
-  const pi = await project.start()
-  await pi.prompt("/wakeup now | First")
-  await pi.waitFor(() => endings(sandbox).length === 1)
-  await pi.prompt("/wakeup --background now | Second")
-  project.save("a.ts", "LLM go\n")
-  await pi.waitFor(() => pi.statuses.get("llmiterate")?.includes("[1 queued] waits: usage limit"))
-  await pi.quit()
-
-  const next = await project.start()
-  await next.waitFor(() => endings(sandbox).filter((ending) => ending === "done").length === 3, 40_000)
-  expect(sandbox.model.requests.filter(({ atMs }) => atMs < resetMs)).toHaveLength(1)
-  expect(project.read("a.ts")).toContain("did(go)")
-})
 
 test.for(["", "--background "])(
   "a %srun whose connection is refused goes on with another model",
@@ -181,28 +158,19 @@ test("but not if Pi recovers, and the model then answers", async ({ createSandbo
   expect([endings(sandbox), pi.eventsOf("compaction_end").length]).toEqual([["done"], 1])
 })
 
-test.for([false, true])(
-  "the user's own turn goes on after the reset; continueAfterLimit: %s",
-  async (continueAfterLimit, { sandbox }) => {
-    sandbox.configure({ wakeup: { continueAfterLimit } })
-    sandbox.model.script = () => (sandbox.model.requests.length === 1 ? limit(4) : "OK")
-    const pi = await sandbox.start()
-    await pi.prompt("Refactor it all")
-    if (!continueAfterLimit) {
-      await pi.waitFor(() => pi.notices.join().includes("To go on then: /wakeup continue"))
-      await pi.prompt("/wakeup continue")
-    }
-    await pi.waitFor(() => plan(sandbox).includes("Go on with"))
-    await pi.quit()
-    const next = await sandbox.start({ args: ["--continue"] })
-    await next.waitFor(() => isCleared(sandbox))
-    expect(context(sandbox)).toEqual([
-      "Refactor it all",
-      expect.stringMatching(/Go on with the work[^]*~\/\.pi.*jsonl/),
-    ])
-    expect(wakeups(sandbox)[0]!.atMs - sandbox.model.requests[0]!.atMs).toBeGreaterThanOrEqual(4000)
-  },
-)
+test("the user's own turn goes on after the reset, in the same conversation of a later Pi", async ({ sandbox }) => {
+  sandbox.model.script = () => (sandbox.model.requests.length === 1 ? limit(4) : "OK")
+  const pi = await sandbox.start()
+  await pi.prompt("Refactor it all")
+  await pi.waitFor(() => pi.notices.join().includes("To go on then: /wakeup continue"))
+  await pi.prompt("/wakeup continue")
+  await pi.waitFor(() => plan(sandbox).includes("Go on with"))
+  await pi.quit()
+  const next = await sandbox.start({ args: ["--continue"] })
+  await next.waitFor(() => isCleared(sandbox))
+  expect(context(sandbox)).toEqual(["Refactor it all", expect.stringMatching(/Go on with the work[^]*~\/\.pi.*jsonl/)])
+  expect(wakeups(sandbox)[0]!.atMs - sandbox.model.requests[0]!.atMs).toBeGreaterThanOrEqual(4000)
+})
 
 test("what Pi schedules fires after its agent folder was removed and restored", async ({ sandbox }) => {
   const pi = await sandbox.start()

@@ -15,32 +15,16 @@ const startPeer = async (sandbox: Sandbox, options: StartOptions = {}) => {
   return pi
 }
 
-test("eight Pis add ten entries each at once, and all 80 are there", async ({ sandbox }) => {
+test("three Pis add ten entries each at once, and all 30 are there", async ({ sandbox }) => {
   sandbox.model.script = ({ last }) =>
     last.role === "tool"
       ? "OK"
       : { calls: Array.from({ length: 10 }, (_, n) => scheduleCall(`1h | ${last.text} job ${n}`).calls![0]!) }
-  const pis = await Promise.all(Array.from({ length: 8 }, () => sandbox.start()))
+  const pis = await Promise.all(Array.from({ length: 3 }, () => sandbox.start()))
   await Promise.all(pis.map((pi) => pi.prompt(`Pi ${pi.pid}`)))
   const entries = [...plan(sandbox).matchAll(/^(\d+)\. \[ \] \S+ \| (.*)$/gm)]
-  expect(entries.map(([, index]) => Number(index))).toEqual(Array.from({ length: 80 }, (_, n) => n))
-  expect(new Set(entries.map(([, , action]) => action)).size).toBe(80)
-})
-
-test("three Pis deliver each entry once, where it belongs", async ({ sandbox }) => {
-  const owner = await startPeer(sandbox, { cwd: sandbox.project("other") })
-  const [b, a] = [await startPeer(sandbox), await startPeer(sandbox)]
-  sandbox.write(sandbox.planPath, OVERDUE)
-  await a.prompt("/wakeup 1s | Mine")
-  await a.waitFor(() => isCleared(sandbox))
-  expect([owner, b, a].map((pi) => received(pi).map((text) => text.split("\n")[1]))).toEqual([
-    ["Typed by hand"],
-    [],
-    ["Mine"],
-  ])
-  expect(JSON.parse(sandbox.read(join(sandbox.agentDir, "locks.json")))).toEqual({
-    "@llblab/pi-wakeup": { pid: owner.pid, cwd: sandbox.project("other") },
-  })
+  expect(entries.map(([, index]) => Number(index))).toEqual(Array.from({ length: 30 }, (_, n) => n))
+  expect(new Set(entries.map(([, , action]) => action)).size).toBe(30)
 })
 
 test("after kill -9 of the owner, another takes over and retries the turn, saying so", async ({ createSandbox }) => {

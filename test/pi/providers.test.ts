@@ -1,4 +1,4 @@
-// Each provider's way of naming a usage limit's reset, through Pi's own adapter for it, against a mock on loopback.
+// Real Pi hands on the reset of a usage limit from a stream and from a header. adapters.test.ts has each provider's way.
 import { expect } from "vitest"
 import { test } from "../support/fixture.ts"
 import { events, type HttpReply, serveProvider } from "./provider-rig.ts"
@@ -24,11 +24,6 @@ const codexError = (resetS: number) => ({
 
 const FORMS: ReadonlyArray<Form> = [
   {
-    name: "Codex over HTTP",
-    api: "openai-codex-responses",
-    refuse: (resetS) => ({ headers: { "x-codex-primary-reset-at": resetS }, body: codexError(resetS) }),
-  },
-  {
     name: "Codex in the stream",
     api: "openai-codex-responses",
     refuse: (resetS) => ({
@@ -40,48 +35,6 @@ const FORMS: ReadonlyArray<Form> = [
     name: "Anthropic by key",
     api: "anthropic-messages",
     refuse: () => ({ headers: { "retry-after": WAIT_S }, body: SLOW_DOWN }),
-  },
-  {
-    name: "Anthropic on a plan",
-    api: "anthropic-messages",
-    refuse: (resetS) => ({ headers: { "anthropic-ratelimit-unified-reset": resetS }, body: SLOW_DOWN }),
-  },
-  {
-    name: "Gemini by key",
-    api: "google-generative-ai",
-    refuse: () => ({
-      body: {
-        error: { code: 429, message: "Spent", status: "RESOURCE_EXHAUSTED", details: [{ retryDelay: `${WAIT_S}s` }] },
-      },
-    }),
-  },
-  {
-    name: "Google AI Ultra",
-    api: "google-interactions",
-    refuse: () => ({ headers: { "retry-after": WAIT_S }, body: { error: { message: "You reached today's limit." } } }),
-  },
-  {
-    name: "Copilot, in seconds",
-    api: "openai-completions",
-    refuse: () => ({ headers: { "Retry-After": WAIT_S }, body: SLOW_DOWN }),
-  },
-  {
-    name: "OpenAI, with a date",
-    api: "openai-responses",
-    refuse: (resetS) => ({ headers: { "retry-after": new Date(resetS * 1000).toUTCString() }, body: SLOW_DOWN }),
-  },
-  {
-    name: "OpenRouter",
-    api: "openai-completions",
-    refuse: (resetS) => ({
-      body: {
-        error: {
-          code: 429,
-          message: "free-models-per-day",
-          metadata: { headers: { "X-RateLimit-Reset": `${resetS * 1000}` } },
-        },
-      },
-    }),
   },
 ]
 

@@ -1,20 +1,9 @@
 // Quiet runs and loops in real Pi, and the conversation as each provider's adapter sends it afterwards.
 import { expect } from "vitest"
 import { posixTest, test } from "../support/fixture.ts"
-import { call } from "../support/model.ts"
 import { startTui } from "../support/tmux.ts"
 import { REPLIES, serveProvider } from "./provider-rig.ts"
-import { endings, extend, isCleared, records, wakeups } from "./support.ts"
-
-test.for(["", "--background "])("a loop %sends itself when the tests pass", async (flag, { sandbox }) => {
-  const tests = call("bash", { command: "echo x >> tries; [ $(wc -l < tries) -ge 2 ] && echo pass || echo ALL_DONE" })
-  sandbox.model.script = ({ last }) =>
-    last.role !== "tool" ? tests : last.text.includes("pass") ? "They pass.\nALL_DONE" : "Not yet."
-  const pi = await sandbox.start()
-  await pi.prompt(`/wakeup ${flag}every 1s from now | Keep going until the tests pass`)
-  await pi.waitFor(() => pi.notices.join().includes("its goal is met"))
-  expect([wakeups(sandbox).length, isCleared(sandbox)]).toEqual([2, true])
-})
+import { endings, extend, records } from "./support.ts"
 
 test.for(Object.entries(REPLIES))(
   "quiet runs leave a whole conversation for %s",

@@ -8,52 +8,50 @@ import { never, records } from "./support.ts"
 
 const LONG = Array.from({ length: 120 }, (_, n) => `old ${n}\n`).join("")
 
-for (const width of [40, 120]) {
-  test(`five tasks are queued, and decided with one key each, at ${width} columns`, async ({ sandbox }) => {
-    const repo = await Repo.create(sandbox, { "long.txt": LONG, "mine.txt": "mine\n" })
-    await repo.sh("git checkout -qb feature; echo wip >> mine.txt")
-    const tasks = {
-      Rename: ["sed -i s/old/new/ long.txt; git commit -qam all", say("## Summary\n\nRenamed 所有 of them.")],
-      Second: ["echo 2 > two.txt"],
-      Third: ["echo 3 > three.txt"],
-      Fourth: ["echo 4 > four.txt"],
-      Fifth: ["echo 5 > five.txt", say("Is five enough?\nNEEDS_YOU")],
-    }
-    sandbox.model.script = never
-    const evening = await startTui(sandbox, { width, ready: /wakeup/ })
-    for (const [index, task] of Object.keys(tasks).entries()) {
-      await evening.submit(`/wakeup --background now | ${task}`)
-      await evening.waitForText(`Scheduled #${index}`)
-    }
-    await repo.sh("echo more >> mine.txt; git checkout -qb hotfix")
-    const before = repo.fingerprint()
-    await evening.close()
-    sandbox.model.script = working({ ...tasks, "Make it six": ["echo 6 > five.txt"] })
-    await repo.runDue()
-    expect(repo.fingerprint()).toEqual(before)
+test("five tasks are queued, and decided with one key each, at 40 columns", async ({ sandbox }) => {
+  const repo = await Repo.create(sandbox, { "long.txt": LONG, "mine.txt": "mine\n" })
+  await repo.sh("git checkout -qb feature; echo wip >> mine.txt")
+  const tasks = {
+    Rename: ["sed -i s/old/new/ long.txt; git commit -qam all", say("## Summary\n\nRenamed 所有 of them.")],
+    Second: ["echo 2 > two.txt"],
+    Third: ["echo 3 > three.txt"],
+    Fourth: ["echo 4 > four.txt"],
+    Fifth: ["echo 5 > five.txt", say("Is five enough?\nNEEDS_YOU")],
+  }
+  sandbox.model.script = never
+  const evening = await startTui(sandbox, { width: 40, ready: /wakeup/ })
+  for (const [index, task] of Object.keys(tasks).entries()) {
+    await evening.submit(`/wakeup --background now | ${task}`)
+    await evening.waitForText(`Scheduled #${index}`)
+  }
+  await repo.sh("echo more >> mine.txt; git checkout -qb hotfix")
+  const before = repo.fingerprint()
+  await evening.close()
+  sandbox.model.script = working({ ...tasks, "Make it six": ["echo 6 > five.txt"] })
+  await repo.runDue()
+  expect(repo.fingerprint()).toEqual(before)
 
-    await repo.sh("git checkout -q feature")
-    const tui = await startTui(sandbox, { width, height: 24, ready: /While you were away/ })
-    await tui.submit("/wakeup inbox")
-    await tui.waitForText("k keep · b branch · d discard · r reply")
-    await tui.press("r")
-    await tui.waitForText("Reply to #4")
-    await tui.submit("Make it six")
-    await tui.waitForText("#4 goes on with your reply")
-    // Keys that come faster than the list is drawn again must not reach the editor.
-    await tui.press("d", "k", "k", "Enter")
-    expect(await tui.waitForText("tab files")).toContain("Renamed 所有 of them.")
-    await tui.press("Tab")
-    await tui.waitForText(/Rename\n long.txt \+120 -120/)
-    await waitFor(async () => (await tui.press("Right"), (await tui.screen()).includes("+120 new 119")))
-    expect(await tui.screen({ colours: true })).toMatch(/\[38;[\d;]+m\+120 new 119/)
-    await tui.press("k")
-    await tui.waitForText("Kept #0")
-    await tui.press("Escape")
-    await waitFor(() => records(sandbox, "finished").length === 6)
-    await repo.wakeup("keep 4")
-    expect(await repo.sh("git status -s; cat five.txt mine.txt")).toBe(
-      " M long.txt\n M mine.txt\n?? five.txt\n?? three.txt\n?? two.txt\n6\nmine\nwip\nmore\n",
-    )
-  })
-}
+  await repo.sh("git checkout -q feature")
+  const tui = await startTui(sandbox, { width: 40, height: 24, ready: /While you were away/ })
+  await tui.submit("/wakeup inbox")
+  await tui.waitForText("k keep · b branch · d discard · r reply")
+  await tui.press("r")
+  await tui.waitForText("Reply to #4")
+  await tui.submit("Make it six")
+  await tui.waitForText("#4 goes on with your reply")
+  // Keys that come faster than the list is drawn again must not reach the editor.
+  await tui.press("d", "k", "k", "Enter")
+  expect(await tui.waitForText("tab files")).toContain("Renamed 所有 of them.")
+  await tui.press("Tab")
+  await tui.waitForText(/Rename\n long.txt \+120 -120/)
+  await waitFor(async () => (await tui.press("Right"), (await tui.screen()).includes("+120 new 119")))
+  expect(await tui.screen({ colours: true })).toMatch(/\[38;[\d;]+m\+120 new 119/)
+  await tui.press("k")
+  await tui.waitForText("Kept #0")
+  await tui.press("Escape")
+  await waitFor(() => records(sandbox, "finished").length === 6)
+  await repo.wakeup("keep 4")
+  expect(await repo.sh("git status -s; cat five.txt mine.txt")).toBe(
+    " M long.txt\n M mine.txt\n?? five.txt\n?? three.txt\n?? two.txt\n6\nmine\nwip\nmore\n",
+  )
+})

@@ -11,7 +11,6 @@ const BLANKS = { index: 0, after: "", if: "", watch: "", times: 1, until: "", la
 
 test.for([
   ["openai-codex-responses", "nulls", { ...CALL, ...NULLS }],
-  ["openai-codex-responses", "blanks", { ...CALL, ...BLANKS }],
   ["anthropic-messages", "only what it means", CALL],
   ["google-generative-ai", "blanks", { ...CALL, ...BLANKS }],
 ] as const)("through %s, a call with %s adds an entry", async ([api, , args], { sandbox }) => {

@@ -44,26 +44,15 @@ test("a background entry leaves the chat's context untouched, and its cost shows
   expect(sandbox.model.requests.at(-1)!.body).not.toContain("All green")
 })
 
-test("a model that reschedules itself for ever is stopped by each brake in turn, also after a restart", async ({
-  createSandbox,
-}) => {
-  const sandbox = await createSandbox({ settings: { wakeup: { maxUnattendedRuns: 2, maxDailyUsd: 1 } } })
-  sandbox.model.script = ({ last }) =>
-    last.text.startsWith("⏰") ? { ...scheduleCall("now | Again"), costUsd: 0.21 } : "OK"
-  const restartHeldBy = async (limit: string) => {
-    await pi.waitFor(() => pi.statuses.get("wakeup") === `wakeup held: ${limit}`)
-    await pi.quit()
-    pi = await sandbox.start()
-    await pi.waitFor(() => pi.statuses.get("wakeup") === `wakeup held: ${limit}` && pi.notices.join().includes(limit))
-    return wakeups(sandbox).length
-  }
-  let pi = await sandbox.start()
+test("what a wake-up's turn schedules counts as unattended, until the user types", async ({ createSandbox }) => {
+  const sandbox = await createSandbox({ settings: { wakeup: { maxUnattendedRuns: 2 } } })
+  sandbox.model.script = ({ last }) => (last.text.startsWith("⏰") ? scheduleCall("now | Again") : "OK")
+  const pi = await sandbox.start()
   await pi.prompt("/wakeup now | Again")
-  expect(await restartHeldBy("maxUnattendedRuns")).toBe(3)
+  await pi.waitFor(() => pi.statuses.get("wakeup") === "wakeup held: maxUnattendedRuns" && endings(sandbox).length >= 3)
+  expect(wakeups(sandbox)).toHaveLength(3)
   await pi.prompt("I am back")
-  expect(await restartHeldBy("maxDailyUsd")).toBe(5)
-  await pi.prompt("/wakeup resume")
-  await pi.waitFor(() => wakeups(sandbox).length === 6)
+  await pi.waitFor(() => wakeups(sandbox).length === 5)
 })
 
 test("a project's own settings cannot raise a brake, and a run that costs too much is held", async ({

@@ -1,10 +1,10 @@
 // `after` and `watch` with real processes.
-import { chmodSync, globSync, statSync } from "node:fs"
-import { delimiter, join } from "node:path"
+import { globSync, statSync } from "node:fs"
+import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest as test } from "../support/fixture.ts"
 import type { Sandbox } from "../support/pi.ts"
-import { endings, extend, isCleared, obeying, useTool, wakeups } from "./support.ts"
+import { extend, isCleared, obeying, useTool, wakeups } from "./support.ts"
 
 const inProject = (sandbox: Sandbox, name: string) => sandbox.read(join(sandbox.project(), name))
 const isRunning = async (sandbox: Sandbox, pid: string) =>
@@ -88,42 +88,13 @@ test("a command that reads its input, leaves a child, prints garbage or looks fo
   expect(await isRunning(sandbox, inProject(sandbox, "child"))).toBe(false)
 })
 
-test("each review comment is answered once, through a failed run and a restart", async ({ createSandbox }) => {
-  const sandbox = await createSandbox({ script: obeying(() => ({ status: 400 })) })
-  chmodSync(sandbox.write("bin/gh", `#!/bin/sh\necho "Fetching at $(date +%N)" >&2\ncat comments\n`), 0o755)
-  const env = { PATH: join(sandbox.root, "bin") + delimiter + sandbox.env.PATH }
-  const comment = (text: string) =>
-    sandbox.project("app", { comments: `${inProject(sandbox, "comments")}author: ann\n--\n${text}\n--\n` })
-  comment("An old one")
-  const first = await sandbox.start({ env })
-  const call = {
-    action: "schedule",
-    input: "every 1s | Answer the new review comments",
-    watch: "gh pr view --comments",
-  }
-  expect(await useTool(first, "wakeup", call)).toContain("An old one")
-  comment("Rename this")
-  await first.waitFor(() => first.notices.join().includes("is tried again"))
-  first.kill()
-  await first.exited
-  comment("Add a test")
-
-  sandbox.model.script = () => "Answered."
-  const second = await sandbox.start({ env })
-  await second.prompt("/wakeup #0 now")
-  await second.waitFor(() => endings(sandbox).includes("done"))
-  comment("Thanks")
-  await second.waitFor(() => wakeups(sandbox).length === 3)
-  expect(
-    wakeups(sandbox).map(({ last }) => last.text.match(/An old one|Rename this|Add a test|Thanks|Fetching/g)),
-  ).toEqual([["Rename this"], ["Rename this", "Add a test"], ["Thanks"]])
-})
-
-test("a watch sees a change anywhere in a huge output", async ({ sandbox }) => {
+test("a watch sees a change anywhere in a huge output, and none in its standard error", async ({ sandbox }) => {
   const huge = (middle: string) => sandbox.project("app", { data: `${"x".repeat(1e6)}${middle}${"x".repeat(1e6)}` })
   huge("a")
   const pi = await sandbox.start()
-  await pi.prompt(`/wakeup --watch "cat data" now | Look`)
+  await pi.prompt(`/wakeup --watch 'echo "Fetching in $$" >&2; cat data' now | Look`)
   huge("b")
-  expect((await pi.waitFor(() => wakeups(sandbox)[0])).last.text).toMatch(/^[^]{1,600}the middle of 2000001 bytes/)
+  const { text } = (await pi.waitFor(() => wakeups(sandbox)[0])).last
+  expect(text).toMatch(/^[^]{1,600}the middle of 2000001 bytes/)
+  expect(text).not.toMatch(/Fetching in \d/)
 })

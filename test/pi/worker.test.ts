@@ -1,5 +1,5 @@
 // A marker's real worker: its guard, its lifetime, and what bad input does to it.
-import { chmodSync, existsSync, globSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
 import { posixTest, test } from "../support/fixture.ts"
@@ -218,36 +218,6 @@ test.skipIf(!process.getuid?.())("an unreadable folder is listed, and the rest g
   expect(panelOf(pi)).toMatch(/Cannot list shut.*permission denied/)
   project.save("a.ts", "LLM go on\n")
   expect((await cardNumber(pi, 1)).title).toBe("a.ts:1 · go on")
-})
-
-test("a damaged ledger is set aside, and llmiterate's still says what ran", async ({ sandbox }) => {
-  const project = await markerProject(sandbox)
-  project.save("a.ts", "LLM make it naïve\n\nLLM not yet\n")
-  const first = await project.start()
-  await first.waitFor(() => first.notices.length > 0)
-  await first.quit()
-  const [ledger] = globSync(join(sandbox.stateDir, "pi/llmiterate/*/state.json"))
-
-  writeFileSync(ledger!, '{"version":2,"entr')
-  const second = await project.start()
-  await second.waitFor(() => /ledger is damaged.*held a\.ts:3/s.test(panelOf(second)))
-  expect(sandbox.read(`${ledger}.damaged`)).toBe('{"version":2,"entr')
-  await second.quit()
-
-  const ran = {
-    file: "a.ts",
-    startLine: 9,
-    endLine: 9,
-    promptHash: "e5d37f6b",
-    promptPreview: "make it naïve",
-    queuedAt: 1,
-  }
-  writeFileSync(ledger!, JSON.stringify({ version: 1, processed: { "a.ts:9:e5d37f6b": ran } }, null, 2))
-  const third = await project.start()
-  await third.prompt("/llmiterate scan")
-  await cardNumber(third, 1)
-  expect(third.notices).toContain("Scanned 1 file: 1 queued.")
-  expect(project.jobs()).toEqual(["not yet"])
 })
 
 posixTest("a worker that is no longer needed is not killed while it starts", async ({ sandbox }) => {

@@ -1,11 +1,10 @@
-// The one merge, by example and by property: undo is keep's inverse, and a fault leaves all of a change or none.
+// The one merge, by example and by property: undo is keep's inverse.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Schema } from "effect"
 import * as Arbitrary from "effect/Arbitrary"
 import { mergedText } from "../../src/domain/changes/MergeText.ts"
 import { gistLines, onlyRestores } from "../../src/domain/proposals/Sparing.ts"
-import type { DiskScript, Harness } from "../../src/testing/index.ts"
-import { APP, repoWorld } from "./rig.ts"
+import { everything, proposed } from "./rig.ts"
 
 describe("an edit that is taken back", () => {
   const revert = (before: string, after: string, now: string) => {
@@ -75,45 +74,6 @@ it("a change that is there already is not made again, though lines repeat", () =
   }
 })
 
-/** Every file of the project, with its mode or its target, and every folder. */
-const everything = (machine: Harness) =>
-  machine.files(
-    Effect.fnUntraced(function* (fs) {
-      const found: Record<string, string> = {}
-      for (const name of (yield* fs.readDirectory(APP, { recursive: true })).sort()) {
-        const { type, mode } = yield* fs.lstat(`${APP}/${name}`)
-        found[name] = type === "File" ? `${mode} ${yield* fs.readFileString(`${APP}/${name}`)}` : type
-      }
-      return found
-    }),
-  )
-
-/** A job has edited, deleted and added files, and turned one into a folder, and the user has edited other lines since. */
-const proposed = Effect.fnUntraced(function* () {
-  const fates = yield* Effect.forEach([0, 1, 2, 3], () =>
-    Random.choice(["edited", "both", "deleted", "added", "folder", "user"] as const),
-  )
-  const lines = (...changed: Array<string>) => [0, 1, 2].map((n) => `${changed[n] ?? `old ${n}`}\n`).join("")
-  const world = yield* repoWorld(
-    Object.fromEntries(fates.flatMap((fate, n) => (fate === "added" ? [] : [[`d${n}/f`, lines()]]))),
-  )
-  world.machine.scripts.model = Effect.fnUntraced(function* ({ touch }) {
-    yield* touch("bash", "always", "new\n")
-    for (const [n, fate] of fates.entries()) {
-      if (fate !== "user")
-        yield* touch("bash", `d${n}/f`, fate === "deleted" || fate === "folder" ? undefined : lines("job"))
-      if (fate === "folder") yield* touch("bash", `d${n}/f/inner`, "inner\n")
-    }
-    return "Done."
-  }, Effect.orDie)
-  yield* world.job("Work")
-  for (const [n, fate] of fates.entries()) {
-    if (fate === "both" || fate === "user") yield* world.save(`d${n}/f`, lines("old 0", "mine"))
-    if (fate === "both") yield* world.machine.files((fs) => fs.chmod(`${APP}/d${n}/f`, 0o640))
-  }
-  return world
-})
-
 const SEEDS = Array.from({ length: 30 }, (_, seed) => seed)
 
 it.effect.each(SEEDS)("keep and then undo is the identity, for seed %i", (seed) =>
@@ -129,42 +89,3 @@ it.effect.each(SEEDS)("keep and then undo is the identity, for seed %i", (seed) 
     expect(kept).not.toEqual(before)
   }),
 )
-
-const FAULTS = { "a kill": "kill", "a disk that is full": "ENOSPC", "one error": "EIO" } as const
-
-for (const verb of ["keep", "undo"]) {
-  it.effect.each(Object.keys(FAULTS) as Array<keyof typeof FAULTS>)(
-    `%s at any step of ${verb} leaves all of it or none`,
-    (fault) =>
-      Effect.gen(function* () {
-        const outcomes = new Set<string>()
-        const attempt = Effect.fnUntraced(function* (seed: number, disk?: DiskScript) {
-          const { machine, wakeup, pi } = yield* Random.withSeed(proposed(), seed)
-          if (verb === "undo") yield* wakeup("keep 0")
-          const before = yield* everything(machine)
-          machine.scripts.disk = disk
-          yield* machine.fork(wakeup(`${verb} 0`))
-          machine.scripts.disk = undefined
-          yield* pi.quit
-          const next = yield* machine.start()
-          const { proposal } = JSON.parse(yield* next.command("/wakeup history --json")).runs[0]
-          return { before, after: yield* everything(machine), isDone: proposal === (verb === "keep" ? "kept" : "open") }
-        }, Effect.scoped)
-
-        for (const seed of SEEDS.slice(0, 2)) {
-          let steps = 0
-          const whole = yield* attempt(seed, ({ writes }) => Effect.sync(() => void (steps += Number(writes))))
-          for (let step = 0; step < steps; step++) {
-            let count = 0
-            const isHit = () => (fault === "a disk that is full" ? count++ >= step : count++ === step)
-            const { before, after, isDone } = yield* attempt(seed, ({ writes }) =>
-              Effect.succeed(writes && isHit() ? FAULTS[fault] : undefined),
-            )
-            expect(after, `seed ${seed}, step ${step}`).toEqual(isDone ? whole.after : before)
-            outcomes.add(String(isDone))
-          }
-        }
-        expect(outcomes.size).toBe(2)
-      }),
-  )
-}

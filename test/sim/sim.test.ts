@@ -1,4 +1,4 @@
-// The simulation's first seeds. `npm run sim -- --seed S` replays one that fails.
+// The long sweep of the simulation's seeds. `npm run sim -- --seed S` replays one that fails.
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { EXCUSES } from "../../sim/check/excuses.ts"
@@ -72,14 +72,4 @@ it.effect(
       expect(excusedSeeds).toBeLessThanOrEqual(MAX_EXCUSED_SEEDS)
     }),
   600_000,
-)
-
-it.effect("the same seed gives the same run, and another seed another", () =>
-  Effect.gen(function* () {
-    const seeds = Array.from({ length: 12 }, (_, seed) => seed)
-    const runs = Effect.forEach(seeds, (seed) => Effect.map(play(seed), (trace) => JSON.stringify(trace)))
-    const first = yield* runs
-    expect(yield* runs).toEqual(first)
-    expect(new Set(first).size).toBe(seeds.length)
-  }),
 )

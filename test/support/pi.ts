@@ -26,6 +26,8 @@ export interface SandboxOptions {
   /** Whether this checkout is installed as a package, which it is by default. It must have been built. */
   readonly loadPackage?: boolean
   readonly node?: string
+  /** For `node`, before Pi's own arguments. */
+  readonly nodeFlags?: ReadonlyArray<string>
   /** The program and arguments that start Pi, if not its npm command on `node`. */
   readonly pi?: ReadonlyArray<string>
   /** `TZ`, by default `UTC`. */
@@ -66,7 +68,7 @@ export class Sandbox {
   private constructor(model: Model, options: SandboxOptions) {
     this.model = model
     const node = options.node ?? process.execPath
-    this.#pi = options.pi ?? [node, join(PI_DIR, "dist/bundle/cli.js")]
+    this.#pi = options.pi ?? [node, ...(options.nodeFlags ?? []), join(PI_DIR, "dist/bundle/cli.js")]
     this.env = {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
       PATH: dirname(node) + delimiter + process.env.PATH,

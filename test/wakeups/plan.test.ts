@@ -14,6 +14,20 @@ const open = Effect.fnUntraced(function* (plan?: string | Uint8Array) {
   return { machine, pi, actions }
 })
 
+it.effect("a plan that pi-wakeup wrote works unchanged, and a hand edit takes effect", () =>
+  Effect.gen(function* () {
+    const finished = "0. [x] 2020-04-28T10:00:00Z | Finished"
+    const later = "2. [ ] 2099-04-28T12:00:00Z | Still to come"
+    const { machine, actions } = yield* open(planOf(3, finished, "1. [ ] 2020-04-28T11:00:00Z | Due", later))
+    yield* machine.advance("1 minute")
+    const stored = yield* machine.read(PLAN)
+    expect(stored).toBe(planOf(4, finished, "1. [x] 2020-04-28T11:00:00Z | Due", "   - id: 1.2", later, "   - id: 2.1"))
+    yield* machine.write(PLAN, stored.replace("2099", "2021"))
+    yield* machine.advance("1 minute")
+    expect(actions()).toEqual(["Due", "Still to come"])
+  }),
+)
+
 describe("hand edits", () => {
   it.effect("count from the save, and are stored once the file has been quiet for 5 s", () =>
     Effect.gen(function* () {

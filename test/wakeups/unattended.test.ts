@@ -169,7 +169,7 @@ describe("history", () => {
       yield* schedule(pi, "every 1h | Poll")
       machine.scripts.disk = ({ method, path }) =>
         Effect.succeed(method === "writeAll" && path === HISTORY ? "ENOSPC" : undefined)
-      yield* machine.advance("12 hours")
+      yield* machine.advance("2 hours")
       expect([machine.deliveries.length, notices(pi)]).toEqual([0, expect.stringContaining("no space left on device")])
       machine.scripts.disk = undefined
       yield* machine.advance("3 hours")
