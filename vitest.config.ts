@@ -6,16 +6,28 @@ const inPi = (...names: Array<string>): Array<string> => names.map((name) => `te
 
 const MOCKED = ["test/layers/no-addon.test.ts"]
 
-/** The same thing for hundreds of seeds, days or steps. */
-const SWEEPS = ["test/sim/{sim,cuts}.test.ts", "test/wakeups/years.test.ts", "test/proposals/faults.test.ts"]
+/** The same thing for hundreds of seeds, texts, days or steps. */
+const SWEEPS = [
+  "test/sim/{sim,cuts}.test.ts",
+  "test/wakeups/{years,properties,formatter}.test.ts",
+  "test/proposals/faults.test.ts",
+]
 
 const PACKAGING = inPi("install", "harness", "upgrade", "hosts", "bun", "demo")
 const GIT = inPi("repositories", "copies", "steps", "origins", "markers-git", "printed", "templates-in-workers")
 const TERMINALS_AND_EDITORS = inPi("screen", "cards", "review", "away", "markers-typed", "markers-vim")
-const SHELLS_AND_SERVERS = inPi("hosting", "timer", "timer-again", "models")
+const SHELLS_AND_SYSTEM = inPi("waits", "hosting", "timer", "timer-again", "templates", "zones")
+const SUBAGENTS_AND_SERVERS = inPi("children", "launch", "models")
 const HUGE_INPUTS = inPi("limits", "markers-scan")
 /** Real Pi among other programs. */
-const WORLD = [...PACKAGING, ...GIT, ...TERMINALS_AND_EDITORS, ...SHELLS_AND_SERVERS, ...HUGE_INPUTS]
+const WORLD = [
+  ...PACKAGING,
+  ...GIT,
+  ...TERMINALS_AND_EDITORS,
+  ...SHELLS_AND_SYSTEM,
+  ...SUBAGENTS_AND_SERVERS,
+  ...HUGE_INPUTS,
+]
 
 /** Node loads TypeScript by itself, which is faster than Vite's runner, and has no `vi.mock`. */
 const NATIVE = { experimental: { viteModuleRunner: false, nodeLoader: false } }

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { CutAfterBytes } from "../../src/layers/History.ts"
 import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { costing } from "../runs/support.ts"
 import { answerAfter, notices, refusal, schedule, times } from "./support.ts"
@@ -179,18 +178,20 @@ describe("history", () => {
 
   it.effect("stays within its bound without forgetting a brake or an index", () =>
     Effect.gen(function* () {
+      const bound = 500_000
       const machine = yield* makeHarness({
         model: (turn) => Effect.as(turn.spend(0.01), "x".repeat(20_000)),
-        settings: { wakeup: { maxUnattendedRuns: 600 } },
+        settings: { wakeup: { maxUnattendedRuns: 150 } },
+        cutHistoryAfter: bound,
       })
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background every 1m | Poll")
-      yield* machine.advance("20 hours")
-      expect((yield* machine.read(HISTORY)).length).toBeLessThan(CutAfterBytes.defaultValue())
+      yield* machine.advance("5 hours")
+      expect((yield* machine.read(HISTORY)).length).toBeLessThan(bound)
       yield* pi.quit
       const next = yield* machine.start()
-      expect([machine.deliveries.length, next.footer()]).toEqual([600, "wakeup held: maxUnattendedRuns"])
-      expect(yield* next.command("/wakeup")).toContain("$6.00 of $10.00")
+      expect([machine.deliveries.length, next.footer()]).toEqual([150, "wakeup held: maxUnattendedRuns"])
+      expect(yield* next.command("/wakeup")).toContain("$1.50 of $10.00")
     }),
   )
 
