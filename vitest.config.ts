@@ -45,7 +45,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     chaiConfig: { truncateThreshold: 0 },
     expect: { poll: { timeout: 30_000 } },
-    // They start in the order of their names, which puts the longest files of each command first.
+    // They start in the order of their names, so real Pi and the 400 seeds are not left for last.
     projects: [
       { extends: true, test: { name: "mocked", include: MOCKED, isolate: true } },
       { extends: true, test: { ...NATIVE, name: "pi", include: ["test/pi/**/*.test.ts"], exclude: WORLD } },

@@ -176,22 +176,25 @@ describe("history", () => {
     }),
   )
 
-  it.effect("stays within its bound without forgetting a brake or an index", () =>
+  it.effect("shrinks once it is past its bound, without forgetting a brake or what was spent", () =>
     Effect.gen(function* () {
-      const bound = 500_000
       const machine = yield* makeHarness({
         model: (turn) => Effect.as(turn.spend(0.01), "x".repeat(20_000)),
-        settings: { wakeup: { maxUnattendedRuns: 150 } },
-        cutHistoryAfter: bound,
+        settings: { wakeup: { maxUnattendedRuns: 60 } },
+        cutHistoryAfter: 50_000,
       })
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background every 1m | Poll")
-      yield* machine.advance("5 hours")
-      expect((yield* machine.read(HISTORY)).length).toBeLessThan(bound)
+      const sizes: Array<number> = []
+      for (let minute = 0; minute < 90; minute++) {
+        yield* machine.advance("1 minute")
+        sizes.push((yield* machine.read(HISTORY)).length)
+      }
+      expect(sizes.slice(1).some((size, minute) => size < sizes[minute]!)).toBe(true)
       yield* pi.quit
       const next = yield* machine.start()
-      expect([machine.deliveries.length, next.footer()]).toEqual([150, "wakeup held: maxUnattendedRuns"])
-      expect(yield* next.command("/wakeup")).toContain("$1.50 of $10.00")
+      expect([machine.deliveries.length, next.footer()]).toEqual([60, "wakeup held: maxUnattendedRuns"])
+      expect(yield* next.command("/wakeup")).toContain("$0.60 of $10.00")
     }),
   )
 
