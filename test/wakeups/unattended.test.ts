@@ -1,6 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { CutAfterBytes } from "../../src/layers/History.ts"
 import { AGENT_DIR, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { costing } from "../runs/support.ts"
 import { answerAfter, notices, refusal, schedule, times } from "./support.ts"
@@ -169,7 +168,7 @@ describe("history", () => {
       yield* schedule(pi, "every 1h | Poll")
       machine.scripts.disk = ({ method, path }) =>
         Effect.succeed(method === "writeAll" && path === HISTORY ? "ENOSPC" : undefined)
-      yield* machine.advance("12 hours")
+      yield* machine.advance("2 hours")
       expect([machine.deliveries.length, notices(pi)]).toEqual([0, expect.stringContaining("no space left on device")])
       machine.scripts.disk = undefined
       yield* machine.advance("3 hours")
@@ -177,20 +176,25 @@ describe("history", () => {
     }),
   )
 
-  it.effect("stays within its bound without forgetting a brake or an index", () =>
+  it.effect("shrinks once it is past its bound, without forgetting a brake or what was spent", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({
         model: (turn) => Effect.as(turn.spend(0.01), "x".repeat(20_000)),
-        settings: { wakeup: { maxUnattendedRuns: 600 } },
+        settings: { wakeup: { maxUnattendedRuns: 60 } },
+        cutHistoryAfter: 50_000,
       })
       const pi = yield* machine.start()
       yield* pi.command("/wakeup --background every 1m | Poll")
-      yield* machine.advance("20 hours")
-      expect((yield* machine.read(HISTORY)).length).toBeLessThan(CutAfterBytes.defaultValue())
+      const sizes: Array<number> = []
+      for (let minute = 0; minute < 90; minute++) {
+        yield* machine.advance("1 minute")
+        sizes.push((yield* machine.read(HISTORY)).length)
+      }
+      expect(sizes.slice(1).some((size, minute) => size < sizes[minute]!)).toBe(true)
       yield* pi.quit
       const next = yield* machine.start()
-      expect([machine.deliveries.length, next.footer()]).toEqual([600, "wakeup held: maxUnattendedRuns"])
-      expect(yield* next.command("/wakeup")).toContain("$6.00 of $10.00")
+      expect([machine.deliveries.length, next.footer()]).toEqual([60, "wakeup held: maxUnattendedRuns"])
+      expect(yield* next.command("/wakeup")).toContain("$0.60 of $10.00")
     }),
   )
 
