@@ -236,3 +236,18 @@ it.effect("a note waits until a job has removed it", () =>
     expect(pi.screen.cards.map(({ facts }) => facts.includes("Notes: n.ts:1"))).toEqual([false, true, false])
   }),
 )
+
+it.effect("a forced undo that a save gets in the way of leaves nothing to redo", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", "// LLM! go\n")
+    yield* world.type("a.ts", "did(mine)\n")
+    world.scripts.disk = ({ path }) => {
+      if (!path.endsWith(".rouse-tmp/.gitignore")) return Effect.undefined
+      return Effect.as(world.save("a.ts", "did(mine)\nmore()\n"), undefined)
+    }
+    expect(yield* pi.command("/llmiterate undo --force")).toContain("was saved just now")
+    expect(yield* pi.command("/llmiterate redo")).toBe("There is nothing to redo.")
+  }),
+)

@@ -63,10 +63,11 @@ const make = Effect.gen(function* () {
 
   const tryUndo = Effect.fnUntraced(function* (job: Journalled, how: AtOverlap): Effect.fn.Return<Tried, Error> {
     const { edits, redo } = yield* journal.editsOf(job)
-    // The user's lines go only once the journal has them.
+    // The user's lines go only once the journal has them. If they stay after all, it forgets them again.
     const keep = (going: ReadonlyArray<FileEdit>): Effect.Effect<void, Error> =>
       how === "change" ? journal.write(job, edits, [...backwards(going), ...redo]) : Effect.void
     const { made, obstacles, isOverlap } = yield* land(backwards(edits), how, "undo", keep)
+    if (obstacles.length > 0 && how === "change") yield* journal.write(job, edits, redo)
     const cause = `later changes overlap the job at ${fileAndLine(job)}, in ${obstacles.join("; ")}`
     if (obstacles.length > 0) return { answer: `Nothing was undone: ${cause}.`, ...(isOverlap && { overlap: cause }) }
     // Its edits are still on its own branch, where it can be undone later.
