@@ -400,3 +400,13 @@ describe("in the checkout", () => {
     }),
   )
 })
+
+it.effect("the inbox lists a proposal before a newer report", () =>
+  Effect.gen(function* () {
+    const { job, machine, runs } = yield* repoWorld()
+    yield* job("a.txt: > one")
+    yield* machine.advance("1 minute")
+    yield* job("All is well.")
+    expect((yield* runs()).map(({ index }: { index: number }) => index)).toEqual([0, 1])
+  }),
+)

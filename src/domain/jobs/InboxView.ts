@@ -14,9 +14,14 @@ import { jobLabel, notedJobRow } from "./JobViews.ts"
 
 const MAX_ROWS = 200
 
-export const rank = ({ last, result }: Job): number => (last?.needsYou ? 0 : result === "done" ? 2 : 1)
+/** What needs the user comes first, then what went wrong, then proposals, and then plain reports. */
+export const rank = ({ last, result, proposal }: Job): number => {
+  if (last?.needsYou) return 0
+  if (result !== "done") return 1
+  return proposal ? 2 : 3
+}
 
-/** What needs the user comes first, then what went wrong, and of each the newest. */
+/** Of one rank, the newest comes first. */
 const byUrgency = (jobs: Iterable<Job>): Array<Job> =>
   [...new Set(jobs)].sort((a, b) => rank(a) - rank(b) || (b.last?.atMs ?? 0) - (a.last?.atMs ?? 0) || b.order - a.order)
 
@@ -62,7 +67,7 @@ export const inboxSheet = (snapshot: Snapshot, decided: ReadonlyArray<string> = 
   const { history } = snapshot
   const jobs = inboxJobs(history, decided)
   const rows = jobs.slice(0, MAX_ROWS).map((job) => inboxRow(job, snapshot))
-  if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier runs.")))
+  if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier jobs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))
   const { needsYou, others } = unseenCounts(history)
   const open = openProposals(history).length

@@ -184,7 +184,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     return yield* choose(
       pastJobCard(asWhole(job, snapshot.history.jobs), texts, snapshot, diff),
       [
-        ["Discuss it here", Effect.as(discuss, "The model gets this run with your next message.")],
+        ["Discuss it here", Effect.as(discuss, "The model gets this job with your next message.")],
         canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
         again,
       ],

@@ -126,7 +126,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       case "reply":
         return yield* review.sendReply(command.index, command.text)
       case "clear":
-        return yield* Effect.as(inbox.markSeen(), "All runs are marked as seen.")
+        return yield* Effect.as(inbox.markSeen(), "All jobs are marked as seen.")
       case "json":
         return yield* asJson(command, session)
       case "help":

@@ -60,7 +60,7 @@ export const isOpenToRuns = (command: WakeupCommand): boolean => {
 
 export const WAKEUP_VERBS = {
   check: "List what is open, or one entry in full",
-  inbox: "The runs that you have not seen; inbox clear marks them as seen",
+  inbox: "The jobs that you have not seen; inbox clear marks them as seen",
   diff: "What a job has changed",
   keep: "Merge proposals into your files: keep 3 4, or keep 3 --branch [name]",
   discard: "Close proposals: discard 3 4",
@@ -75,7 +75,7 @@ export const WAKEUP_VERBS = {
   resume: "Let entries run again; alone, lift a brake",
   run: "Deliver an entry here and now",
   continue: "Go on with this conversation when the usage limit resets",
-  history: "Past runs, with their cost",
+  history: "Past jobs, with their cost",
   preview: "What will fire in the next 7d",
   edit: "Open the plan in your editor",
   timer: "Whether routines run while Pi is closed; timer on, timer off",
