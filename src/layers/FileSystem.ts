@@ -66,7 +66,8 @@ const namesIn: NativeFiles["namesIn"] = (root, folders, type) =>
     folders.forEach((folder, at) =>
       Fs.readdir(`${root}/${folder}`, WITH_TYPES, (error, entries) => {
         listed[at] = error ? undefined : entries.filter(IS_OF_TYPE[type]).map(nameOf)
-        if (--left === 0) resume(Effect.succeed(listed))
+        left--
+        if (left === 0) resume(Effect.succeed(listed))
       }),
     )
   })

@@ -12,7 +12,7 @@ import { UNDER_WAY } from "../domain/copies/Checkout.ts"
 import { brief } from "../domain/Text.ts"
 import { Git, GitError } from "../services/Git.ts"
 import { bornMs, modifiedMs, orMissing } from "./Files.ts"
-import { fields, makeGitProgram, TOGETHER } from "./git/program.ts"
+import { fields, makeGitProgram, OFFLINE, TOGETHER } from "./git/program.ts"
 import { timeLimit } from "./internal/timeLimit.ts"
 
 const TIMEOUT = "30 seconds"
@@ -46,9 +46,6 @@ export const ignoredByFiles = (
     },
     (read, folder) => Effect.mapError(read, (cause) => new GitError({ folder, cause })),
   )
-
-/** A partial clone fetches any object that it is asked for and lacks, and so does LFS. Old gits heed only the second. */
-const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none", GIT_LFS_SKIP_SMUDGE: "1" }
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -136,7 +133,8 @@ const make = Effect.gen(function* () {
 
   const provenance = Effect.fn("Git.provenance")(
     function* (path: string, baseCommit: string | undefined) {
-      const [folder, name] = [dirname(path), basename(path)]
+      const folder = dirname(path)
+      const name = basename(path)
       const gitDir = (yield* git(folder, ["rev-parse", "--absolute-git-dir"]))?.trimEnd()
       if (gitDir === undefined) return { base: undefined, versions: [], merging: false }
       // A checkout writes the files before the index, so wait until it has let go of the index.
@@ -154,6 +152,7 @@ const make = Effect.gen(function* () {
       const out = yield* git(folder, ["cat-file", "--batch-check=%(objectname)"], `${objects.join("\n")}\n`)
       const ids = (out ?? "").split("\n").map((line) => (/^[0-9a-f]+$/.test(line) ? line : undefined))
       const [atStart, committed, staged, startId, ...stored] = ids
+      // By id, so that a version which several trees share is read once.
       const texts = new Map<string | undefined, string | undefined>()
       for (const [at, tree] of trees.entries()) {
         if (ids[at] && !texts.has(ids[at]))

@@ -131,8 +131,7 @@ const make = Effect.gen(function* () {
         return Effect.undefined
       })
     const answer = job.isLong ? yield* readOwn(ANSWER) : undefined
-    // What an earlier release stored has no folder.
-    // A job that has a change set is shown by that.
+    // A job with `work` is shown by its change set, and one from an earlier release has no folder.
     const hasChanges = job.hasActed && job.files?.length && !job.work
     const lines = (hasChanges ? yield* readOwn(CHANGES) : undefined)?.split("\n").filter(Boolean) ?? []
     const changes = lines.flatMap((line) => Option.toArray(Schema.decodeOption(ChangeLine)(line)))
@@ -144,7 +143,7 @@ const make = Effect.gen(function* () {
     return { text: isAnswerWhole ? answer : job.detail, diff, problem, activity: yield* activityOf(job) }
   })
 
-  /** History knows nothing of a folder once its file was deleted, so those go by their own age. */
+  /** The old folders that history does not know of, as after the user has deleted its file. */
   const strayFolders = Effect.fnUntraced(function* (history: HistoryIndex, nowMs: number) {
     const known = new Set(allJobs(history.jobs).map(({ id }) => safeName(id)))
     const names = (yield* orMissing(fs.readDirectory(root))) ?? []

@@ -31,16 +31,23 @@ const make = Effect.gen(function* () {
    * `read` fails until all that was appended is in the file.
    */
   const sendWhenRecorded = (alert: Alert): Effect.Effect<void> =>
-    alerts.fork(
-      Effect.andThen(Effect.orDie(Effect.retry(historyFile.read, Schedule.spaced("5 seconds"))), alerts.send(alert)),
+    historyFile.read.pipe(
+      Effect.retry(Schedule.spaced("5 seconds")),
+      Effect.orDie,
+      Effect.andThen(alerts.send(alert)),
+      alerts.fork,
     )
+
+  const wholeAnswer = (job: Job): Effect.Effect<string | undefined> =>
+    job.isLong ? Effect.map(folders.read(job), ({ text }) => text) : Effect.succeed(job.detail)
 
   const tell = Effect.fnUntraced(function* (id: string, given: JobReport) {
     const history = yield* historyFile.known
     const job = jobById(history.jobs, id)
     if (!job) return
-    const report = { ...given, text: given.text ?? (job.isLong ? (yield* folders.read(job)).text : job.detail) }
-    const [card, alert] = [jobCard(job, report, history), endedAlert(job, report, history)]
+    const report = { ...given, text: given.text ?? (yield* wholeAnswer(job)) }
+    const card = jobCard(job, report, history)
+    const alert = endedAlert(job, report, history)
     yield* PubSub.publish(finished, job)
     if (card) yield* ui.card(card)
     if (alert) yield* sendWhenRecorded(alert)

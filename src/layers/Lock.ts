@@ -56,21 +56,21 @@ export const LockLive: Layer.Layer<Lock> = Layer.effect(
   Effect.gen(function* () {
     const addon = yield* Effect.cached(loadAddon)
 
-    const lockerFor = (path: string) =>
-      Effect.mapBoth(addon, {
-        onFailure: (why) =>
-          new LockError({ path, reason: `file locks are not available on this system, because ${why}` }),
-        onSuccess:
-          ({ tryLock }) =>
-          (fd: number, shared: boolean) =>
-            // Windows reports a lock that is taken as EBUSY.
-            attempt(
-              path,
-              () => tryLock(fd, { shared }),
-              "EBUSY",
-              () => false,
-            ),
-      })
+    /** Gives a function that tries once for the lock on an open file. */
+    const lockerFor = Effect.fnUntraced(function* (path: string) {
+      const { tryLock } = yield* Effect.mapError(
+        addon,
+        (why) => new LockError({ path, reason: `file locks are not available on this system, because ${why}` }),
+      )
+      // Windows reports a lock that is taken as EBUSY.
+      return (fd: number, shared: boolean) =>
+        attempt(
+          path,
+          () => tryLock(fd, { shared }),
+          "EBUSY",
+          () => false,
+        )
+    })
 
     const acquire = Effect.fnUntraced(function* (path: string) {
       const tryLock = yield* lockerFor(path)
@@ -88,7 +88,8 @@ export const LockLive: Layer.Layer<Lock> = Layer.effect(
     return Lock.of({
       acquire,
       isLocked: Effect.fnUntraced(function* (path) {
-        return !(yield* (yield* probe(path)).isFree)
+        const { isFree } = yield* probe(path)
+        return !(yield* isFree)
       }, Effect.scoped),
       awaitFree: Effect.fnUntraced(function* (path) {
         const { isFree } = yield* probe(path)

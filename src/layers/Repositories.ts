@@ -12,8 +12,9 @@ import { makeCapturing } from "./git/capturing.ts"
 import { makeFilling } from "./git/filling.ts"
 import { makeGlancing } from "./git/glancing.ts"
 import { makeHanding } from "./git/handing.ts"
+import { makeMarking } from "./git/marking.ts"
 import { HEADS } from "./git/startPoint.ts"
-import { makeStores, Stores } from "./git/stores.ts"
+import { Stores } from "./git/stores.ts"
 
 const asRepositoryError = (cause: Error): RepositoryError =>
   cause instanceof RepositoryError ? cause : new RepositoryError({ cause })
@@ -32,17 +33,20 @@ const make = Effect.gen(function* () {
   const filling = yield* makeFilling
   const capturing = yield* makeCapturing
   const handing = yield* makeHanding
-
+  const marking = yield* makeMarking
   const { repositoryAbove, glance, hasCommit } = yield* makeGlancing
 
   const find = Effect.fnUntraced(function* (folder: string) {
     // A folder with no `.git` above it needs no git.
     const repository = (yield* repositoryAbove(folder)) ? yield* stores.locate(folder) : undefined
     if (!repository || isInside(home, repository.root)) return undefined
-    const isIgnored = stores.succeeds({ root: repository.root }, ["check-ignore", "--quiet", "--", folder], {
-      env: { GIT_LITERAL_PATHSPECS: undefined },
+    if (folder === repository.root) return repository
+    // `check-ignore` refuses to run with literal pathspecs.
+    const env = { GIT_LITERAL_PATHSPECS: undefined }
+    const isIgnored = yield* stores.succeeds({ root: repository.root }, ["check-ignore", "--quiet", "--", folder], {
+      env,
     })
-    return folder !== repository.root && (yield* isIgnored) ? undefined : repository
+    return isIgnored ? undefined : repository
   })
 
   const hasBranch = ({ root }: Repository, name: string) =>
@@ -76,8 +80,8 @@ const make = Effect.gen(function* () {
     capture: failing(capturing.capture),
     unseen: failing(capturing.unseen),
     shrink: failing(capturing.shrink),
-    mark: failing(capturing.mark),
-    between: failing(capturing.between),
+    mark: failing(marking.mark),
+    between: failing(marking.between),
     makeBranch: failing(handing.makeBranch),
     patch: (...args) =>
       Stream.unwrap(Effect.map(handing.writePatch(...args), (path) => fs.stream(path))).pipe(
@@ -86,4 +90,4 @@ const make = Effect.gen(function* () {
   })
 })
 
-export const RepositoriesLive = Layer.effect(Repositories, make).pipe(Layer.provide(Layer.effect(Stores, makeStores)))
+export const RepositoriesLive = Layer.effect(Repositories, make).pipe(Layer.provide(Layer.effect(Stores, Stores.make)))

@@ -70,13 +70,17 @@ const make = Effect.gen(function* () {
     return { folder, isForeign: isTimer || !isAt({ cwd: here.folder, project: here.project }, root) }
   })
 
-  const setupAt = Effect.fnUntraced(function* ({ folder, isForeign }: Destination): Effect.fn.Return<Setup, Obstacle> {
+  /** With this Pi's own environment. */
+  const setupIn = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<Setup> {
     const { shellPath, shellCommandPrefix } = yield* settings.piIn(folder)
-    return { folder, shellPath, shellCommandPrefix, variables: isForeign ? yield* login.variables : undefined }
+    return { folder, shellPath, shellCommandPrefix }
   })
 
-  const of = (terms: SetupTerms): Effect.Effect<Setup, Obstructed> =>
-    Effect.mapError(Effect.flatMap(destinationOf(terms), setupAt), obstructed)
+  const of = Effect.fnUntraced(function* (terms: SetupTerms) {
+    const { folder, isForeign } = yield* destinationOf(terms)
+    const setup = yield* setupIn(folder)
+    return { ...setup, variables: isForeign ? yield* login.variables : undefined }
+  }, Effect.mapError(obstructed))
 
   const ofWorker = Effect.fnUntraced(function* (terms: SetupTerms) {
     if (!(yield* workers.canStart)) return yield* obstructed({ _tag: "PiGone" })
@@ -84,9 +88,9 @@ const make = Effect.gen(function* () {
     return { setup, model: terms.model ?? (yield* startModels.find(setup)) }
   })
 
-  /** The timer has next to no environment, but an event about a broken profile must still go out. */
+  /** The timer's Pi takes the login shell's environment. If that fails it does without, so that it can still tell of it. */
   const own = Effect.fnUntraced(function* (folder: string) {
-    const setup = yield* Effect.orDie(setupAt({ folder, isForeign: false }))
+    const setup = yield* setupIn(folder)
     if ((yield* host.session)?.delivers !== "background") return setup
     return { ...setup, variables: yield* Effect.orElseSucceed(login.variables, () => undefined) }
   })

@@ -46,14 +46,18 @@ const make = Effect.gen(function* () {
 
   const read = (path: string) => Effect.map(orMissing(fs.readFileString(path)), (text) => text ?? "")
   const isOn = fs.exists(script)
-  /** A line that the user has put in their own scheduler leaves this too. */
+  /** Any `--wakeup-run-due` leaves the stamp, also one that the user's own scheduler starts. */
   const lastRanMs = Effect.map(read(stamp), (text) => Number(text) || undefined)
 
+  /** Only one of the open Pis speaks for the timer. */
+  const isOwner = Effect.map(peers.known, (known) => ownerOf(known)?.id === peers.id)
   /** launchd starts no second Pi while the first is at work. */
   const isAtWork = Effect.map(peers.refresh, (all) => all.some(({ delivers }) => delivers === "background"))
   const isRunning = Effect.gen(function* () {
-    const sinceMs = (yield* Clock.currentTimeMillis) - ((yield* lastRanMs) ?? -Infinity)
-    return Math.abs(sinceMs) < SILENT_MS || (yield* isAtWork)
+    const nowMs = yield* Clock.currentTimeMillis
+    const atMs = yield* lastRanMs
+    const hasJustRun = atMs !== undefined && Math.abs(nowMs - atMs) < SILENT_MS
+    return hasJustRun || (yield* isAtWork)
   })
 
   const lastRanText = Effect.gen(function* () {
@@ -73,7 +77,8 @@ const make = Effect.gen(function* () {
   })
 
   const status = Effect.gen(function* () {
-    const [isInstalled, hasRun] = [yield* isOn, yield* isRunning]
+    const isInstalled = yield* isOn
+    const hasRun = yield* isRunning
     if (isInstalled && !hasRun) return yield* stoppedText
     if (isInstalled)
       return `The timer is on, so routines run while Pi is closed. It ${yield* lastRanText}, and its log is ${shortenHome(log, home)}.`
@@ -88,7 +93,7 @@ const make = Effect.gen(function* () {
       const beforeMs = (yield* lastRanMs) ?? 0
       yield* whileAwake(SILENT_MS)
       const hasStopped = (yield* isOn) && ((yield* lastRanMs) ?? 0) === beforeMs && !(yield* isAtWork)
-      if (!hasStopped || toldMs === beforeMs || ownerOf(yield* peers.known)?.id !== peers.id) continue
+      if (!hasStopped || toldMs === beforeMs || !(yield* isOwner)) continue
       toldMs = beforeMs
       yield* ui.notify(yield* stoppedText, "warning")
       // The log may end with what a command printed, which no event holds.
@@ -100,10 +105,8 @@ const make = Effect.gen(function* () {
   const ask = Effect.fnUntraced(function* ({ pi, what }: TimerOffer) {
     const terms = `It installs ${what}\n\nEvery minute, that runs ${pi.join(" ")} -p --wakeup-run-due. Your background entries then run, and cost money, while Pi is closed.`
     const isAllowed = yield* ui.confirm("Turn the timer on?", terms, "No")
-    return (
-      isAllowed ??
-      (yield* new Refused({ message: `${terms}\nNobody can be asked here, so say: /wakeup timer on --yes` }))
-    )
+    if (isAllowed !== undefined) return isAllowed
+    return yield* new Refused({ message: `${terms}\nNobody can be asked here, so say: /wakeup timer on --yes` })
   })
 
   const tryOut = Effect.gen(function* () {
@@ -127,10 +130,11 @@ const make = Effect.gen(function* () {
     yield* Effect.onError(tryOut, () => bestEffort(fs.writeFileString(script, before)))
   })
 
-  /** A version manager keeps each Node, and the Pi that is installed on it, in a folder of its own. */
+  /** Points a stopped timer at this Pi, if the script names another. Pi's path changes with each Node of a version manager. */
   const followMove = Effect.gen(function* () {
-    if (!(yield* isOn) || (yield* isRunning) || ownerOf(yield* peers.known)?.id !== peers.id) return
-    const [{ pi }, before] = [yield* system.offer, yield* read(script)]
+    if (!(yield* isOn) || (yield* isRunning) || !(yield* isOwner)) return
+    const { pi } = yield* system.offer
+    const before = yield* read(script)
     if (pi.every((word) => before.includes(shellWord(word)))) return
     yield* writeScript(pi)
     yield* ui.notify(`The timer had stopped, and now starts Pi with ${shortenHome(pi[0] ?? "", home)}.`)
@@ -142,6 +146,8 @@ const make = Effect.gen(function* () {
   )
   yield* startWatching
 
+  const removeFiles = Effect.forEach([script, stamp], (path) => fs.remove(path, { force: true }))
+
   const turnOn = Effect.fn("Timer.turnOn")(function* (isSure: boolean) {
     const offer = yield* system.offer
     if (offer.what === undefined)
@@ -150,20 +156,18 @@ const make = Effect.gen(function* () {
     const wasOn = yield* isOn
     yield* writeScript(offer.pi).pipe(
       Effect.andThen(system.install(script)),
-      Effect.onError(() => (wasOn ? Effect.void : bestEffort(forget))),
+      Effect.onError(() => (wasOn ? Effect.void : bestEffort(removeFiles))),
       Effect.mapError((error) => new Refused({ message: `The timer was not installed. ${explain(error)}` })),
     )
     yield* startWatching
     return `The timer is on, and a trial of it worked. Its log is ${shortenHome(log, home)}.`
   })
 
-  const forget = Effect.forEach([script, stamp], (path) => fs.remove(path, { force: true }))
-
   const turnOff = Effect.gen(function* () {
     const wasOn = yield* isOn
     yield* system.remove(script)
     if (!wasOn) return yield* status
-    yield* forget
+    yield* removeFiles
     return "The timer is removed. Routines now run only while a Pi is open."
   })
 

@@ -42,12 +42,12 @@ const make = Effect.gen(function* () {
   const ui = yield* Ui
   const store = yield* makeWaitStore
   const checks = yield* makeChecks(store)
-  const after = yield* makeAfter(store)
+  const after = yield* makeAfter
   const fibers = yield* FiberMap.make<string>()
   // As an answer, a fault also sets the exit code of a print run.
   const supervisor = makeSupervisor((problem) => ui.answer(problem, "error"))
   const begun = new Map<string, Begun>()
-  /** An entry has one at most. */
+  /** The same tasks by their entry's number. An entry has one at most. */
   let byIndex = new Map<number, Begun>()
 
   /** Returns when a command that begins now must end. The entry's `until` may change while it runs. */
@@ -62,6 +62,7 @@ const make = Effect.gen(function* () {
     yield* Effect.repeat(isReached, { until: (isOver) => isOver })
   })
 
+  /** Tells the scheduler that this task no longer keeps the timer's Pi from exiting. */
   const rest = Effect.fnUntraced(function* (mine: Begun) {
     if (!mine.isBusy) return
     mine.isBusy = false
@@ -92,7 +93,8 @@ const make = Effect.gen(function* () {
     const { task } = mine
     // The scheduler's next pass finds the obstacle too, and tells the user.
     yield* Effect.catchTag(perform(mine), "Obstructed", () => Effect.sleep(OBSTRUCTED_PAUSE_MS))
-    // History has what came of these. If they are wanted again, as when another Pi's command dies, they begin again.
+    // A baseline or a verdict stays in `begun`, so that it is not repeated. Any other result is in history, so the task
+    // may begin again, as when another Pi's command dies.
     if (task.work !== "baseline" && !mine.verdict) begun.delete(key)
     mine.isBusy = false
     yield* announceWrite

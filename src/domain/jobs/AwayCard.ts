@@ -5,8 +5,8 @@ import { shortenHome } from "../Peer.ts"
 import { workNotes } from "../proposals/Wording.ts"
 import { runKey } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"
-import { type Card, type Line, toned } from "../View.ts"
-import { openProposals, rank, unseenJobs } from "./InboxView.ts"
+import { type Card, type Line, type Span, toned } from "../View.ts"
+import { openProposals, rank, unseenJobs, URGENCY } from "./InboxView.ts"
 import { costOf, folderOf, type Job } from "./Job.ts"
 import { askedOf, changedFiles, gistOf, wantedOf } from "./JobCard.ts"
 import { jobLabel, type JobView } from "./JobViews.ts"
@@ -14,7 +14,7 @@ import { jobLabel, type JobView } from "./JobViews.ts"
 /** So that the top of the card, which has what needs the user, is in sight on a screen of 24 rows. */
 const MAX_LINES = 12
 
-/** One job, or the jobs of one entry that went alike, so that a busy repeat cannot hide the rest of the night. */
+/** Similar jobs of one entry share a line, so that a busy repeat cannot hide the rest of the night. */
 type Group = readonly [latest: Job, ...earlier: Array<Job>]
 
 interface Part {
@@ -38,57 +38,56 @@ const factsOf = (group: Group, { home }: JobView): Array<string> => {
   return [place.filter(Boolean).join(" "), group.length > 1 ? plural(group.length, "run") : "", totalCost(group)]
 }
 
-const muted = (facts: ReadonlyArray<string | undefined>, start = " · ") =>
-  toned("muted", start + facts.filter(Boolean).join(" · "))
+const muted = (facts: ReadonlyArray<string>): Span => toned("muted", ` · ${facts.filter(Boolean).join(" · ")}`)
 
 const saidBy = (job: Job, wraps: boolean): Array<Part> => {
   const said = gistOf(job)
   return said ? [{ line: [`  ${said}`], wraps }] : []
 }
 
-/** From the fullest to the shortest. A line is cut at the terminal's edge, so what matters most comes first in it. */
-const LAYOUTS: ReadonlyArray<(group: Group, view: JobView) => Array<Part>> = [
-  (group, view) => [
-    {
-      line: [jobLabel(group[0], view), ` · ${askedOf(group[0], view.history)}`, muted(factsOf(group, view))],
-      wraps: true,
-    },
-    ...saidBy(group[0], true),
-    ...[...changedFiles(filesOf(group)), ...new Set(group.flatMap(workNotes)), ...wantedOf(group[0])].map((text) => ({
-      line: [toned("dim", `  ${text}`)],
-    })),
-  ],
-  (group, view) => {
-    const facts = [...changedFiles(filesOf(group), 1), ...new Set(group.flatMap(workNotes)), ...factsOf(group, view)]
-    return [
-      { line: [jobLabel(group[0], view), ` · ${askedOf(group[0], view.history)}`, muted(facts)] },
-      ...saidBy(group[0], group[0].last?.needsYou === true),
-    ]
-  },
-  (group, view) => {
-    const [latest] = group
-    const words = [brief(latest.subject.title, 30), brief(gistOf(latest), 60)].filter(Boolean).join(": ")
-    return [
-      {
-        line: [
-          jobLabel(latest, view),
-          ` · ${words}`,
-          muted([...changedFiles(filesOf(group), 1), ...factsOf(group, view)]),
-        ],
-      },
-    ]
-  },
+/** A line is cut at the terminal's edge, so what matters most comes first in it. */
+type Layout = (group: Group, view: JobView) => Array<Part>
+
+const heading = (job: Job, view: JobView, facts: ReadonlyArray<string>): Line => [
+  jobLabel(job, view),
+  ` · ${askedOf(job, view.history)}`,
+  muted(facts),
 ]
+
+const notesOf = (group: Group): Array<string> => [...new Set(group.flatMap(workNotes))]
+
+const inFull: Layout = (group, view) => {
+  const [latest] = group
+  const details = [...changedFiles(filesOf(group)), ...notesOf(group), ...wantedOf(latest)]
+  return [
+    { line: heading(latest, view, factsOf(group, view)), wraps: true },
+    ...saidBy(latest, true),
+    ...details.map((text) => ({ line: [toned("dim", `  ${text}`)] })),
+  ]
+}
+
+const inTwoLines: Layout = (group, view) => {
+  const [latest] = group
+  const facts = [...changedFiles(filesOf(group), 1), ...notesOf(group), ...factsOf(group, view)]
+  return [{ line: heading(latest, view, facts) }, ...saidBy(latest, latest.last?.needsYou === true)]
+}
+
+const inOneLine: Layout = (group, view) => {
+  const [latest] = group
+  const words = [brief(latest.subject.title, 30), brief(gistOf(latest), 60)].filter(Boolean).join(": ")
+  const facts = [...changedFiles(filesOf(group), 1), ...factsOf(group, view)]
+  return [{ line: [jobLabel(latest, view), ` · ${words}`, muted(facts)] }]
+}
 
 const lineCount = (parts: ReadonlyArray<ReadonlyArray<Part>>): number => parts.flat().length
 
 /** Shortens the least urgent first, until all fit. A question is never shortened to one line. */
 const fitted = (groups: ReadonlyArray<Group>, view: JobView): Array<Array<Part>> => {
-  const parts: Array<Array<Part>> = []
-  for (const [level, layOut] of LAYOUTS.entries()) {
+  const parts = groups.map((group) => inFull(group, view))
+  for (const layOut of [inTwoLines, inOneLine]) {
     for (const [at, group] of [...groups.entries()].reverse()) {
-      if (level > 0 && lineCount(parts) <= MAX_LINES) return parts
-      if (level < LAYOUTS.length - 1 || !group[0].last?.needsYou) parts[at] = layOut(group, view)
+      if (lineCount(parts) <= MAX_LINES) return parts
+      if (layOut === inTwoLines || !group[0].last?.needsYou) parts[at] = layOut(group, view)
     }
   }
   return parts.filter((_, at) => lineCount(parts.slice(0, at + 1)) <= MAX_LINES)
@@ -111,7 +110,7 @@ export const awayCard = (
   const next = open > 0 ? `${open} not in your files yet, to keep or discard in /wakeup inbox` : "/wakeup inbox"
   const card: Card = {
     title: "While you were away",
-    tone: all.some((job) => rank(job) < 2) ? "warning" : "accent",
+    tone: all.some((job) => rank(job) !== URGENCY.done) ? "warning" : "accent",
     lines: parts.map(({ line }) => line),
     wrapping: parts.flatMap(({ wraps }, at) => (wraps ? [at] : [])),
     facts: [`${plural(all.length, "job")}${rest} · ${totalCost(all)} · ${next}`],

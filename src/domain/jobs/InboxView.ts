@@ -14,7 +14,12 @@ import { jobLabel, notedJobRow } from "./JobViews.ts"
 
 const MAX_ROWS = 200
 
-export const rank = ({ last, result }: Job): number => (last?.needsYou ? 0 : result === "done" ? 2 : 1)
+export const URGENCY = { needsYou: 0, wentWrong: 1, done: 2 }
+
+export const rank = ({ last, result }: Job): number => {
+  if (last?.needsYou) return URGENCY.needsYou
+  return result === "done" ? URGENCY.done : URGENCY.wentWrong
+}
 
 /** What needs the user comes first, then what went wrong, and of each the newest. */
 const byUrgency = (jobs: Iterable<Job>): Array<Job> =>

@@ -81,7 +81,7 @@ export const Job = Schema.Struct({
 })
 export type Job = typeof Job.Type
 
-/** To a billionth, so that a sum of prices has no binary dust. */
+/** Rounded to a billionth, so that 0.1 + 0.2 is 0.3. */
 export const costOf = ({ usd, run }: Job): number => Math.round((usd + (run?.usd ?? 0)) * 1e9) / 1e9
 
 export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
@@ -120,7 +120,7 @@ export const afterWork = (job: Job, worked: Worked): Job => ({
   files: worked.files ? withFiles(job.files, worked.files) : job.files,
 })
 
-/** Of a copy the true changes are known, so of the files that tools named only those outside it stay. */
+/** For a copy, git's list of files replaces those that tools named, apart from the ones outside the copy. */
 export const afterChange = (job: Job, { work, files: changed, atMs }: Changed): Job => {
   if (!changed) return { ...job, work }
   const hasActed = job.hasActed || hasEffect(work) || undefined
@@ -159,11 +159,10 @@ export const afterEnd = (job: Job, end: RunEnded): Job => {
 }
 
 export const afterFinish = (job: Job, finished: Finished): Job => {
-  const all = finished.files ?? job.files
   return {
     ...job,
     ...(finished.detail !== undefined && { detail: finished.detail, isLong: finished.isLong }),
-    files: all,
+    files: finished.files ?? job.files,
     lines: finished.lines,
     diff: finished.diff ?? job.diff,
     result: finished.ending,

@@ -95,8 +95,10 @@ export const jobCard = (job: Job, report: JobReport, history: HistoryIndex): Car
   const { text = job.detail, changes, isAmiss, isByHand, hints = [] } = report
   const isShown = !report.isDropped && (isByHand || (job.hasBegun && !last?.quiet))
   if (!isShown || (subject.kind === "wakeup" && subject.worker === undefined)) return undefined
-  const [name, status] = [runName(subject), endingName(job)]
-  const tone = hasFailed(job) ? "error" : status === "done" && !isAmiss ? "success" : "warning"
+  const name = runName(subject)
+  const status = endingName(job)
+  const toneIfEnded = status === "done" && !isAmiss ? "success" : "warning"
+  const tone = hasFailed(job) ? "error" : toneIfEnded
   if (subject.kind === "marker") {
     const title = `${name}${status === "done" ? "" : ` ${status}`} · ${subject.title}`
     return { title, tone, text, diff: changes?.diff, facts: [costText(job), ...hints] }

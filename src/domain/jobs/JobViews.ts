@@ -54,7 +54,8 @@ export const jobLabel = (job: Job, view: JobView): Span => {
   const hasDoneNothing = ending === "done" && job.subject.kind === "marker" && !job.files?.length
   const [tone, sign] = (hasDoneNothing ? undefined : SIGNS[ending]) ?? ["muted", "–"]
   // What has become of its proposal says more than that it is done.
-  const state = (ending === "done" && proposalName(job)) || [ending, proposalName(job)].filter(Boolean).join(", ")
+  const proposal = proposalName(job)
+  const state = ending === "done" && proposal ? proposal : [ending, proposal].filter(Boolean).join(", ")
   const over = !job.run && endsRepeat(job) ? `, ${REPEAT_OVER}` : ""
   return toned(isOpen(job) && ending === "done" ? "accent" : tone, `${sign} ${runName(job.subject)} ${state}${over}`)
 }
@@ -114,7 +115,7 @@ export const pastJobCard = (
 ): Card => ({
   title: `${flatten([jobLabel(job, view)])} · ${job.subject.title}`,
   tone: SIGNS[endingOf(job, view)]?.[0] ?? "muted",
-  // While a try is under way, that text is the one before's.
+  // While a try is under way, the text is that of the try before.
   text: job.run ? undefined : text,
   diff,
   facts: [

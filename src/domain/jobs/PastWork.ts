@@ -17,10 +17,9 @@ export const actionOf = (
   { revisions, jobs }: HistoryIndex,
 ): string | undefined => {
   if (hashOf(title) === mark) return title
-  const recorded = jobsOfEntry(jobs, index).flatMap(
-    ({ subject }) => (subject.kind === "wakeup" && subject.mark === mark && subject.action) || [],
-  )
-  return actionMarked(revisions, index, mark) ?? recorded[0]
+  const subjects = jobsOfEntry(jobs, index).flatMap(({ subject }) => (subject.kind === "wakeup" ? [subject] : []))
+  const recorded = subjects.find((subject) => subject.mark === mark && subject.action)
+  return actionMarked(revisions, index, mark) ?? recorded?.action
 }
 
 const lastText = (subject: Subject, { revisions }: HistoryIndex): EntryText | undefined => {

@@ -1,7 +1,7 @@
 // The output that a `watch` compares its checks with.
 import * as Schema from "effect/Schema"
 
-/** An output of which `lostSize` characters went, perhaps only for as long as an error page stood in for it. */
+/** An older output, which then lost `lostSize` characters. They may come back, as after a server's error page. */
 const Earlier = Schema.Struct({ text: Schema.String, lostSize: Schema.Int })
 type Earlier = typeof Earlier.Type
 

@@ -14,6 +14,7 @@ export const NEW = -1
 
 /** A line's second copy needs a second copy to match. */
 const inAnyOrder = (before: Lines, after: Lines): Origins => {
+  // The places of each line form a chain: `first` has the earliest that is not matched yet, and `next` the one after.
   const first = new Map<string, number>()
   const next = new Int32Array(before.length)
   for (let at = before.length - 1; at >= 0; at--) {
@@ -46,8 +47,10 @@ function* inOrder(before: Lines, after: Lines): Steps<Origins | undefined> {
   if (comparisons > MAX_COMPARISONS) return undefined
   let at = 0
   for (const { _tag, items } of edits) {
-    if (_tag === "Insert") at += items.length
-    if (_tag === "Equal") for (const origin of items) origins[news[at++] ?? 0] = origin
+    if (_tag === "Equal") {
+      for (const [offset, origin] of items.entries()) origins[news[at + offset] ?? 0] = origin
+    }
+    if (_tag !== "Delete") at += items.length
   }
   return origins
 }
@@ -58,7 +61,8 @@ function* inOrder(before: Lines, after: Lines): Steps<Origins | undefined> {
  */
 export function* originsOf(before: Lines, after: Lines): Steps<Origins | undefined> {
   const [start, end] = yield* step(() => commonEnds(before, after))
-  const [olds, news] = [before.slice(start, before.length - end), after.slice(start, after.length - end)]
+  const olds = before.slice(start, before.length - end)
+  const news = after.slice(start, after.length - end)
   const middle = isList(olds) && isList(news) ? yield* step(() => inAnyOrder(olds, news)) : yield* inOrder(olds, news)
   if (!middle) return undefined
   return new Int32Array(after.length).map((_, at) => {
@@ -85,7 +89,8 @@ const overlap = (upper: Lines, lower: Lines): number => {
  * lines the two have in common. An overlap of no more than half of those is chance.
  */
 export const scrolledIn = (before: Lines, after: Lines, kept: number): Lines | undefined => {
-  const [up, down] = [overlap(before, after), overlap(after, before)]
+  const up = overlap(before, after)
+  const down = overlap(after, before)
   if (2 * Math.max(up, down) <= kept) return undefined
   return up >= down ? after.slice(up) : after.slice(0, -down)
 }

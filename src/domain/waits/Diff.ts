@@ -24,9 +24,12 @@ export const rowsOf = (before: Lines, after: Lines, origins: Origins, isBack: (a
   addGone(0)
   after.forEach((text, at) => {
     const origin = origins[at] ?? NEW
-    if (origin === NEW) return void rows.push({ sign: isBack(at) ? "=" : "+", text })
-    rows.push({ sign: " ", text })
-    addGone(origin + 1)
+    if (origin === NEW) {
+      rows.push({ sign: isBack(at) ? "=" : "+", text })
+    } else {
+      rows.push({ sign: " ", text })
+      addGone(origin + 1)
+    }
   })
   return rows
 }
@@ -54,7 +57,8 @@ const runsOf = (rows: ReadonlyArray<Row>): Array<Run> => {
 /** Parts of one line are joined again, with "…" where the line goes on. */
 const shown = ({ sign, texts, isWithin }: Run, from: number, to: number): Array<string> => {
   const lines: Array<string> = []
-  let line = (from === 0 ? isWithin : texts[from - 1]?.endsWith(GOES_ON)) ? "…" : ""
+  const startsWithin = from === 0 ? isWithin : texts[from - 1]?.endsWith(GOES_ON)
+  let line = startsWithin ? "…" : ""
   texts.slice(from, to).forEach((text, at, all) => {
     const goesOn = text.endsWith(GOES_ON)
     line += goesOn ? text.slice(0, -1) : text

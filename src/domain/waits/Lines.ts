@@ -26,7 +26,10 @@ export const inParts = (lines: Lines): Lines => {
   const parts: Array<string> = []
   const cut = (text: string, level: number, end: string): void => {
     const pattern = text.length > LONG_LINE ? PARTS[level] : undefined
-    if (!pattern) return void parts.push(text + end)
+    if (!pattern) {
+      parts.push(text + end)
+      return
+    }
     const pieces = text.match(pattern) ?? []
     pieces.forEach((piece, at) => cut(piece, level + 1, at < pieces.length - 1 ? GOES_ON : end))
   }
@@ -37,7 +40,8 @@ export const inParts = (lines: Lines): Lines => {
 /** How many lines the two have in common at their start, and then at their end. */
 export const commonEnds = (before: Lines, after: Lines): readonly [start: number, end: number] => {
   const most = Math.min(before.length, after.length)
-  let [start, end] = [0, 0]
+  let start = 0
+  let end = 0
   while (start < most && before[start] === after[start]) start++
   while (start + end < most && before.at(-1 - end) === after.at(-1 - end)) end++
   return [start, end]

@@ -28,10 +28,9 @@ export const isWaiting = (entry: Entry, history: HistoryIndex): boolean => {
 /** As `expiry`. Once an `after` has started, `until` only ends it, and `late` counts from its end. */
 export const expiryAfterWait = (entry: Entry, { launched, waited }: WaitState, nowMs: number): string | undefined => {
   if (!launched) return expiry(entry, nowMs)
-  return (
-    waited &&
-    expiry({ ...entry, slotMs: Math.max(waited.atMs, entry.slotMs), rule: undefined, untilMs: undefined }, nowMs)
-  )
+  if (!waited) return undefined
+  const slotMs = Math.max(waited.atMs, entry.slotMs)
+  return expiry({ ...entry, slotMs, rule: undefined, untilMs: undefined }, nowMs)
 }
 
 export const MAX_WAIT_MS = DAY_MS

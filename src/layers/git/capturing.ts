@@ -1,18 +1,11 @@
-// Stores a copy's files with its job, and says what the job has changed. The same for a job's commands in the checkout.
+// Stores a copy's files with its job, and says what the job has changed.
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import { named } from "../../domain/copies/Checkout.ts"
 import { explain } from "../../domain/Text.ts"
-import {
-  type Captured,
-  type Mark,
-  type Repository,
-  RepositoryError,
-  type Sides,
-  type Site,
-} from "../../services/Repositories.ts"
+import { type Captured, RepositoryError, type Site } from "../../services/Repositories.ts"
 import { orMissing } from "../Files.ts"
 import { makeCommits } from "./commits.ts"
 import { fields, TOGETHER } from "./program.ts"
@@ -32,7 +25,7 @@ export const makeCapturing = Effect.gen(function* () {
 
   const snapshot = Effect.fnUntraced(function* ({ clone, store }: Folders) {
     yield* fs.remove(`${store.index}.lock`, { force: true })
-    // A file that the worker has added to git is no longer ignored. If its git folder is wrecked, there is none.
+    // An ignored file that the worker has added to git counts too. A wrecked git folder lists none, which is no failure.
     const [{ changed, gone, untracked, foreign }, { out }] = yield* Effect.all(
       [trees.scan(store), stores.attempt(clone, ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"])],
       TOGETHER,
@@ -44,13 +37,11 @@ export const makeCapturing = Effect.gen(function* () {
   const markStart = Effect.fnUntraced(function* (site: Site) {
     const state = yield* states.load(site.stored)
     if (!state) return
-    const parts = yield* Effect.forEach(state.parts, (part) =>
-      Effect.map(snapshot(states.foldersOf(site, part.prefix)), ({ tree }) => ({
-        ...part,
-        start: tree,
-        end: tree,
-      })),
-    )
+    const marked = Effect.fnUntraced(function* (part: Part) {
+      const { tree } = yield* snapshot(states.foldersOf(site, part.prefix))
+      return { ...part, start: tree, end: tree }
+    })
+    const parts = yield* Effect.forEach(state.parts, marked)
     yield* states.save(site.stored, { ...state, parts })
   })
 
@@ -120,12 +111,9 @@ export const makeCapturing = Effect.gen(function* () {
   const readFrom = (site: Site, commit: string): Captured["readReached"] =>
     Effect.fnUntraced(
       function* (files) {
-        return (yield* trees.writeOut(
-          states.foldersOf(site, "").store,
-          commit,
-          files,
-          yield* stores.scratchIn(site.stored),
-        )).root
+        const folder = yield* stores.scratchIn(site.stored)
+        yield* trees.writeOut(states.foldersOf(site, "").store, commit, files, folder)
+        return folder
       },
       Effect.mapError((cause) => new RepositoryError({ cause })),
     )
@@ -166,10 +154,13 @@ export const makeCapturing = Effect.gen(function* () {
   })
 
   const unseen = Effect.fnUntraced(function* (site: Site, files: ReadonlyArray<string>) {
+    if (files.length === 0) return []
+    const state = yield* states.load(site.stored)
     const seen = new Set<string>()
-    for (const { prefix } of (files.length > 0 && (yield* states.load(site.stored))?.parts) || []) {
+    for (const { prefix } of state?.parts ?? []) {
       const inside = files.filter((file) => file.startsWith(prefix)).map((file) => file.slice(prefix.length))
-      for (const file of yield* trees.indexed(states.foldersOf(site, prefix).store, inside)) seen.add(prefix + file)
+      const indexed = yield* trees.indexed(states.foldersOf(site, prefix).store, inside)
+      for (const file of indexed) seen.add(prefix + file)
     }
     return files.filter((file) => !seen.has(file))
   })
@@ -177,35 +168,9 @@ export const makeCapturing = Effect.gen(function* () {
   /** An index has a line for every file of the repository, and is all that is large here. */
   const shrink = Effect.fnUntraced(function* (stored: string) {
     const names = (yield* orMissing(fs.readDirectory(stored))) ?? []
-    for (const name of names.filter((one) => !one.includes(".")))
-      yield* fs.remove(join(stored, name, "index"), { force: true })
+    const gitFolders = names.filter((name) => !name.includes("."))
+    for (const name of gitFolders) yield* fs.remove(join(stored, name, "index"), { force: true })
   })
 
-  const watchStore = ({ root }: Repository, stored: string): Store => ({ gitDir: join(stored, "watch"), root })
-
-  const mark = Effect.fn("Repositories.mark")(function* (repository: Repository, stored: string) {
-    const store = watchStore(repository, stored)
-    if (!(yield* fs.exists(join(store.gitDir, "index")))) {
-      if (!(yield* fs.exists(store.gitDir)))
-        yield* stores.create(store.gitDir, { ...(yield* stores.borrow(repository, repository.root)), refs: new Map() })
-      yield* stores.borrowIndex(repository, store)
-    }
-    yield* fs.remove(join(store.gitDir, "index.lock"), { force: true })
-    const [scan, commit] = yield* Effect.all(
-      [trees.scan(store), stores.commitAt({ root: repository.root }, "HEAD")],
-      TOGETHER,
-    )
-    const { files } = yield* trees.takenOf(repository.root, scan)
-    return { tree: yield* trees.treeWith(store, [...scan.changed, ...files], scan.gone), commit } satisfies Mark
-  })
-
-  const between = Effect.fnUntraced(function* (repository: Repository, stored: string, from: Mark, to: Mark) {
-    const store = watchStore(repository, stored)
-    const { files } = yield* trees.differing(store, from.tree, to.tree)
-    const before = yield* stores.scratchIn(stored)
-    if (files.length > 0) yield* trees.writeOut(store, from.tree, files, before)
-    return { files, before, after: repository.root } satisfies Sides
-  })
-
-  return { markStart, capture, unseen, shrink, mark, between }
+  return { markStart, capture, unseen, shrink }
 })

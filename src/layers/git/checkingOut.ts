@@ -27,20 +27,25 @@ export const makeCheckOut = Effect.gen(function* () {
     for (const link of links) {
       const path = join(folders.store.root, link)
       // Where the system has no links, git has written a plain file.
-      const target = (yield* orMissing(fs.lstat(path)))?.type === "SymbolicLink" ? yield* fs.readLink(path) : ""
-      if (isInside(target, root)) moved.push(link)
-      if (isInside(target, root) || !isInside(target, repository.root)) continue
-      yield* fs.remove(path)
-      yield* fs.symlink(root + target.slice(repository.root.length), path)
-      moved.push(link)
+      if ((yield* orMissing(fs.lstat(path)))?.type !== "SymbolicLink") continue
+      const target = yield* fs.readLink(path)
+      if (isInside(target, root)) {
+        // It was moved for an earlier job.
+        moved.push(link)
+      } else if (isInside(target, repository.root)) {
+        yield* fs.remove(path)
+        yield* fs.symlink(root + target.slice(repository.root.length), path)
+        moved.push(link)
+      }
     }
-    for (const one of moved.length > 0 ? [folders.store, folders.clone] : [])
-      yield* git(one, ["update-index", "--assume-unchanged", "-z", "--stdin"], {
-        input: asInput(yield* trees.indexed(one, moved)),
-      })
+    if (moved.length === 0) return
+    for (const one of [folders.store, folders.clone]) {
+      const input = asInput(yield* trees.indexed(one, moved))
+      yield* git(one, ["update-index", "--assume-unchanged", "-z", "--stdin"], { input })
+    }
   })
 
-  /** The worker's index has its HEAD. Made from ours, it knows which files are unchanged without reading them. */
+  /** Gives the worker an index of its HEAD. It is made from ours, so git knows the unchanged files without reading them. */
   const giveIndex = Effect.fnUntraced(function* ({ clone, store }: Folders) {
     const index = join(clone.gitDir, "index")
     if (yield* fs.exists(index)) return

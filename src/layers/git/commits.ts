@@ -28,6 +28,7 @@ const NOBODY = {
 export interface Commits {
   /** The tree from which the job's own changes count. */
   readonly base: string
+  /** The commit of others that it has pulled, pushed or checked out its way to. */
   readonly reached: string | undefined
   readonly pushes: ReadonlyArray<string>
   readonly branches: ReadonlyArray<string>
@@ -41,10 +42,10 @@ export const makeCommits = Effect.gen(function* () {
   const { join } = yield* Path.Path
   const { attempt, commitAt, git, one, refsOf, scratchIn, succeeds } = yield* Stores
 
-  const commitOf = (store: Store, tree: string, parents: ReadonlyArray<string | undefined>) =>
-    one(store, ["commit-tree", "-m", "step", ...parents.flatMap((parent) => (parent ? ["-p", parent] : [])), tree], {
-      env: NOBODY,
-    })
+  const commitOf = (store: Store, tree: string, parents: ReadonlyArray<string | undefined>) => {
+    const parentFlags = parents.flatMap((parent) => (parent ? ["-p", parent] : []))
+    return one(store, ["commit-tree", "-m", "step", ...parentFlags, tree], { env: NOBODY })
+  }
 
   /** Merges two commits. A file in which they overlap is as the second has it. */
   const mergedTree = Effect.fnUntraced(function* (store: Store, first: string, second: string) {
@@ -62,7 +63,7 @@ export const makeCommits = Effect.gen(function* () {
     return yield* one(scratch, ["write-tree"])
   }, Effect.scoped)
 
-  /** The commits from `tip` back that are the job's own, and those of others that they rest on. */
+  /** Whether `tip` has commits that none of `others` has, and the commits of others that it rests on. */
   const ownCommits = Effect.fnUntraced(function* (store: Store, tip: string, others: ReadonlyArray<string>) {
     const input = [tip, ...others.map((id) => `^${id}`)].map((line) => `${line}\n`).join("")
     const listed = lines(yield* git(store, ["rev-list", "--boundary", "--ignore-missing", "--stdin"], { input }))
@@ -70,7 +71,10 @@ export const makeCommits = Effect.gen(function* () {
     return { hasOwn: listed.length > 0, restsOn: listed.length > 0 ? below : [tip] }
   })
 
-  /** What the job started with, moved onto the commits of others that its HEAD has come to rest on. */
+  /**
+   * What the job pulled or checked out is no change of its own. So the `base` of its changes is the tree that it
+   * started with, merged with the commits of others that its HEAD now rests on.
+   */
   const baseFor = Effect.fnUntraced(function* (
     store: Store,
     { commit, start }: Part,
@@ -81,10 +85,15 @@ export const makeCommits = Effect.gen(function* () {
       restsOn.length > 1 ? lines(yield* git(store, ["merge-base", "--independent", ...restsOn])) : restsOn
     if (first === undefined || (first === commit && more.length === 0)) return { base: start, reached: undefined }
     let others = first
-    for (const next of more) others = yield* commitOf(store, yield* mergedTree(store, others, next), [others, next])
-    // Its own branch keeps the user's commits, also when they are rebased. On another it has left them behind.
+    for (const next of more) {
+      const tree = yield* mergedTree(store, others, next)
+      others = yield* commitOf(store, tree, [others, next])
+    }
+    // On its own branch the job still has the user's commits, even if rebased, so those are merged in. On another it has
+    // left them behind, so that branch's tree is made a child of the start, and replaces them.
     const theirs = isOnItsBranch ? others : yield* commitOf(store, `${others}^{tree}`, [commit])
-    const base = yield* mergedTree(store, yield* commitOf(store, start, [commit]), theirs)
+    const started = yield* commitOf(store, start, [commit])
+    const base = yield* mergedTree(store, started, theirs)
     const hasItsStart = commit === undefined || (yield* succeeds(store, ["merge-base", "--is-ancestor", commit, first]))
     return { base, reached: more.length === 0 && (hasItsStart || !isOnItsBranch) ? first : undefined }
   })
@@ -103,7 +112,6 @@ export const makeCommits = Effect.gen(function* () {
     const published = [...idsIn(now, REMOTES), ...Arr.fromNullishOr(part.commit)]
     const others = [...new Set([...published, ...idsIn(then, HEADS)])]
     const endBranch = /^ref: refs\/heads\/(.+)/.exec(headName)?.[1]
-    const isOnItsBranch = endBranch === branch
     const moved = [...now].filter(([name, id]) => then.get(name) !== id)
     const pushed = yield* Effect.filter(moved, ([name]) =>
       name.startsWith(REMOTES) ? logHas(clone, name, PUSHING) : Effect.succeed(false),
@@ -112,12 +120,12 @@ export const makeCommits = Effect.gen(function* () {
       moved.filter(([name]) => name.startsWith(HEADS) && name !== HEADS + branch),
       ([, id]) => Effect.map(ownCommits(store, id, others), ({ hasOwn }) => hasOwn),
     )
+    const isOnItsBranch = branch !== undefined && endBranch === branch
     // To merge a branch of the user's into its own is a change of the job's. To check one out is not.
-    const isUnmoved = head === undefined || head === part.commit
-    const { restsOn } = isUnmoved
-      ? { restsOn: [] }
-      : yield* ownCommits(store, head, isOnItsBranch && branch ? published : others)
-    const { base, reached } = yield* baseFor(store, part, restsOn, isOnItsBranch && branch !== undefined)
+    const notItsOwn = isOnItsBranch ? published : others
+    const hasMoved = head !== undefined && head !== part.commit
+    const restsOn = hasMoved ? (yield* ownCommits(store, head, notItsOwn)).restsOn : []
+    const { base, reached } = yield* baseFor(store, part, restsOn, isOnItsBranch)
     return {
       base,
       reached,

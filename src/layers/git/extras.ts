@@ -10,7 +10,7 @@ import { isInside } from "../../domain/Peer.ts"
 import { Environment } from "../../services/Environment.ts"
 import type { Repository, Site } from "../../services/Repositories.ts"
 import { SIDE_BY_SIDE } from "../changes/versions.ts"
-import { modifiedMs, orMissing, pathFrom } from "../Files.ts"
+import { modifiedMs, orMissing, pathFrom, readDecoded } from "../Files.ts"
 import { foldersAbove } from "../Git.ts"
 import { fields } from "./program.ts"
 import { type Lent, Stores } from "./stores.ts"
@@ -20,7 +20,7 @@ const INCLUDE_FILE = ".worktreeinclude"
 const MAX_MISSING = 200
 const Copied = Schema.fromJsonString(Schema.Array(Schema.String))
 
-const isPis = (path: string): boolean =>
+const isReadByPi = (path: string): boolean =>
   /(^|\/)\.(pi|agents)\//.test(path) || CONTEXT_FILES.includes(path.slice(path.lastIndexOf("/") + 1))
 
 /** A line of an ignore file that matches just this path. */
@@ -55,7 +55,8 @@ export const makeExtras = Effect.gen(function* () {
     const isLink = (yield* orMissing(fs.lstat(from)))?.type === "SymbolicLink"
     const target = isLink ? yield* fs.readLink(from) : undefined
     const staysLink = target !== undefined && !isAbsolute(target) && isInside(resolve(dirname(from), target), fromRoot)
-    const [source, present] = [yield* orMissing(fs.stat(from)), yield* orMissing(fs.lstat(to))]
+    const source = yield* orMissing(fs.stat(from))
+    const present = yield* orMissing(fs.lstat(to))
     const isSame =
       source && present && source.size === present.size && Math.abs(modifiedMs(source) - modifiedMs(present)) <= 1
     if (isSame && present.type === "File") return
@@ -82,6 +83,7 @@ export const makeExtras = Effect.gen(function* () {
     yield* texts.length > 0 ? put(path, texts.join("\n\n")) : fs.remove(path, { force: true })
   })
 
+  /** The ignored files that `.worktreeinclude` lists, each with the ignored file or folder that holds it. */
   const listed = Effect.fnUntraced(function* ({ root }: Repository, ignored: ReadonlySet<string>) {
     if (!(yield* fs.exists(join(root, INCLUDE_FILE)))) return []
     const matching = fields(
@@ -104,15 +106,14 @@ export const makeExtras = Effect.gen(function* () {
     const hooksPath = settingOf(settings, "core.hookspath")
     const hooks = hooksPath === undefined ? undefined : `${pathFrom(paths, root, resolve(root, hooksPath))}/`
     const isHook = (path: string): boolean => hooks !== undefined && path.startsWith(hooks)
-    const always = [...ignored.filter((path) => isPis(path) || isHook(path)), ...left.filter(isPis)]
+    const always = [...ignored.filter((path) => isReadByPi(path) || isHook(path)), ...left.filter(isReadByPi)]
     const wanted = [...always.map((path) => ({ path, entry: path })), ...(yield* listed(repository, new Set(ignored)))]
-    const files = new Set((yield* Effect.forEach(wanted, ({ path }) => filesBelow(repository.root, path))).flat())
+    const below = yield* Effect.forEach(wanted, ({ path }) => filesBelow(repository.root, path))
+    const files = new Set(below.flat())
 
+    // What was brought for an earlier job, and is not wanted now, is removed.
     const record = join(state, "copied.json")
-    const before = Option.getOrElse(
-      Schema.decodeUnknownOption(Copied)(yield* orMissing(fs.readFileString(record))),
-      () => [],
-    )
+    const before = (yield* readDecoded(fs, Copied, record)) ?? []
     for (const file of before.filter((one) => !files.has(one)))
       yield* fs.remove(join(root, file), { recursive: true, force: true })
     yield* put(record, JSON.stringify([...files]))
@@ -125,7 +126,7 @@ export const makeExtras = Effect.gen(function* () {
     return [...new Set(wanted.map(({ entry }) => patternFor(entry)))]
   })
 
-  /** Folders come first, since those are what a build needs. */
+  /** What git ignores in the checkout and the copy lacks, from the top down. Folders come first, since a build needs those. */
   const missing = ({ root }: Site, ignored: ReadonlyArray<string>): Effect.Effect<Array<string>, PlatformError> => {
     const depth = (path: string): number => foldersAbove(path).length + (path.endsWith("/") ? 0 : 0.5)
     const nearest = ignored.toSorted((a, b) => depth(a) - depth(b)).slice(0, MAX_MISSING)

@@ -83,13 +83,17 @@ export const makeFilling = Effect.gen(function* () {
     put(join(gitDir, "config"), configText(withoutPushing(settings)))
 
   const ignoreAlso = Effect.fnUntraced(function* ({ clone, store }: Folders, patterns: ReadonlyArray<string>) {
-    for (const { gitDir } of patterns.length > 0 ? [clone, store] : []) {
+    if (patterns.length === 0) return
+    for (const { gitDir } of [clone, store]) {
       yield* fs.makeDirectory(join(gitDir, "info"), { recursive: true })
       yield* fs.writeFileString(join(gitDir, "info", "exclude"), `\n${patterns.join("\n")}\n`, { flag: "a" })
     }
   })
 
-  /** Gives back an earlier job's other branches and, if its own branch is still where it began, its commits there. */
+  /**
+   * Gives a reply the earlier job's other branches and, if its own branch is still where it began, its commits there.
+   * Says whether those may hold uncommitted work of the user's.
+   */
   const takeOver = Effect.fnUntraced(function* (site: Site, from: string, { refs }: Lent, point: StartPoint) {
     const earlier = yield* states.load(from)
     if (!earlier) return false
@@ -104,17 +108,11 @@ export const makeFilling = Effect.gen(function* () {
     const present = yield* Effect.filter(names, (name) =>
       Effect.map(stores.commitAt(old, HEADS + name), Predicate.isString),
     )
-    if (present.length > 0)
-      yield* git(clone, [
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--update-head-ok",
-        "--no-recurse-submodules",
-        old.gitDir,
-        ...present.map((name) => `+${HEADS}${name}:${HEADS}${name}`),
-      ])
-    return earlier.hasWork && present.length > 0
+    if (present.length === 0) return false
+    const flags = ["--quiet", "--no-tags", "--update-head-ok", "--no-recurse-submodules"]
+    const refspecs = present.map((name) => `+${HEADS}${name}:${HEADS}${name}`)
+    yield* git(clone, ["fetch", ...flags, old.gitDir, ...refspecs])
+    return earlier.hasWork
   })
 
   /** Each submodule is a small copy of its own, at the commit that its parent names. */
@@ -163,7 +161,9 @@ export const makeFilling = Effect.gen(function* () {
     yield* setHead(folders.clone, point)
     const hasOldWork = start.continues !== undefined && (yield* takeOver(site, start.continues, lent, point))
 
-    yield* ignoreAlso(folders, yield* extras.bring(site, lent, scan.ignored, gained(taken.files, scan.untracked)))
+    const notTaken = gained(taken.files, scan.untracked)
+    const patterns = yield* extras.bring(site, lent, scan.ignored, notTaken)
+    yield* ignoreAlso(folders, patterns)
     yield* checkOut(site, folders, part.work)
     const below = yield* fillSubmodules(site, "", withWork)
     const parts = [{ prefix: "", ...part }, ...below.parts] as const
@@ -171,12 +171,8 @@ export const makeFilling = Effect.gen(function* () {
     if (hasWork) yield* refusePushing(folders.clone, lent)
     yield* states.save(site.stored, { version: 1, branch: point.branch, hasWork, branches: [], parts })
     const caveats = [...point.caveats, ...taken.caveats, ...below.caveats]
-    return {
-      branch: point.branch,
-      hasWork,
-      missing: yield* extras.missing(site, scan.ignored),
-      caveats,
-    } satisfies Filled
+    const missing = yield* extras.missing(site, scan.ignored)
+    return { branch: point.branch, hasWork, missing, caveats } satisfies Filled
   })
 
   const refill = Effect.fn("Repositories.refill")(function* (site: Site) {

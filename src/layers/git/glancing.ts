@@ -7,14 +7,12 @@ import { markOf } from "../../domain/setup/RepositoryMark.ts"
 import { Environment } from "../../services/Environment.ts"
 import type { Repository } from "../../services/Repositories.ts"
 import { orMissing } from "../Files.ts"
-import { TOGETHER } from "./program.ts"
+import { OFFLINE, TOGETHER } from "./program.ts"
 import { HEADS } from "./startPoint.ts"
 import { Stores } from "./stores.ts"
 
 const COMMIT = /^[\da-f]{40,64}/
 const ORIGIN = /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*(.*?)\s*$/im
-/** A partial clone would otherwise fetch a commit that it lacks. */
-const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" }
 
 export const makeGlancing = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -37,17 +35,19 @@ export const makeGlancing = Effect.gen(function* () {
     return undefined
   })
 
-  /** Git is asked only where the branch has no file of its own. */
-  const commitOf = Effect.fnUntraced(function* ({ root, gitDir, commonDir }: Repository, branch: string | undefined) {
-    const stored = yield* branch === undefined ? read(gitDir, "HEAD") : read(commonDir, HEADS, branch)
-    return COMMIT.exec(stored)?.[0] ?? (yield* packedCommit({ root, gitDir, commonDir }, branch))
-  })
-
+  /** Git is asked only where the refs are in a reftable, which is no text. */
   const packedCommit = Effect.fnUntraced(function* (repository: Repository, branch: string | undefined) {
     if (yield* fs.exists(join(repository.commonDir, "reftable"))) return yield* stores.commitAt(repository, "HEAD")
     const packed = yield* read(repository.commonDir, "packed-refs")
     const end = packed.indexOf(` ${HEADS}${branch}\n`)
     return end < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", end) + 1, end)
+  })
+
+  const commitOf = Effect.fnUntraced(function* (repository: Repository, branch: string | undefined) {
+    const stored = yield* branch === undefined
+      ? read(repository.gitDir, "HEAD")
+      : read(repository.commonDir, HEADS, branch)
+    return COMMIT.exec(stored)?.[0] ?? (yield* packedCommit(repository, branch))
   })
 
   const glance = Effect.fnUntraced(function* (folder: string) {

@@ -19,10 +19,17 @@ import { makeTrees } from "./trees.ts"
 /** Where a store has the commits that the user's repository is about to fetch. */
 const OUT = "refs/rouse/"
 /** It adds the branches, all or none, and does nothing else that a fetch might. */
-const FETCH =
-  "fetch --quiet --atomic --update-shallow --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune".split(
-    " ",
-  )
+const FETCH = [
+  "fetch",
+  "--quiet",
+  "--atomic",
+  "--update-shallow",
+  "--no-tags",
+  "--no-write-fetch-head",
+  "--no-recurse-submodules",
+  "--no-auto-gc",
+  "--no-prune",
+]
 const WORK_MESSAGE = "Uncommitted work that the next commit builds on"
 
 export const makeHanding = Effect.gen(function* () {
@@ -57,7 +64,7 @@ export const makeHanding = Effect.gen(function* () {
     }
   })
 
-  /** Commits the change on the job's own commit or, if it does not fit there, after a commit with what it needs. */
+  /** Commits the change on `base`. If it does not fit there, a commit with the work that it builds on comes first. */
   const commitChange = Effect.fnUntraced(function* (
     store: Store,
     part: Part | undefined,
@@ -73,21 +80,25 @@ export const makeHanding = Effect.gen(function* () {
       const scratch = yield* folderWith(tree)
       return (yield* merge(scratch.root)) ? yield* trees.treeWithFiles(scratch, files) : undefined
     })
-    const afterFirst = Effect.fnUntraced(function* (first: string, second: string) {
-      return { tip: yield* commit(second, yield* commit(first, base, WORK_MESSAGE), message), hasWork: true }
+    const inTwoCommits = Effect.fnUntraced(function* (workTree: string, tree: string) {
+      const work = yield* commit(workTree, base, WORK_MESSAGE)
+      return { tip: yield* commit(tree, work, message), hasWork: true }
     })
 
     const committed = yield* trees.treeOf(store, base)
     const direct = yield* mergedInto(committed)
     if (direct !== undefined) return { tip: yield* commit(direct, base, message), hasWork: false }
+    // The user's uncommitted work belongs on the job's first commit, and not on one that it has reached since.
     const own = part?.reached === undefined ? part : undefined
     const withWork = own && (yield* mergedInto(own.work))
-    if (own && withWork !== undefined) return yield* afterFirst(own.work, withWork)
+    if (own && withWork !== undefined) return yield* inTwoCommits(own.work, withWork)
     // It builds on more than that, so its files go in just as it found them and left them.
     const scratch = yield* folderWith(own?.start ?? committed)
     const treeOfSide = (side: "before" | "after") =>
       Effect.andThen(place(scratch.root, side), trees.treeWithFiles(scratch, files))
-    return yield* afterFirst(yield* treeOfSide("before"), yield* treeOfSide("after"))
+    const before = yield* treeOfSide("before")
+    const after = yield* treeOfSide("after")
+    return yield* inTwoCommits(before, after)
   }, Effect.scoped)
 
   /** The other branches on which the steps left commits, by name. It lets the store read those. */
@@ -117,26 +128,20 @@ export const makeHanding = Effect.gen(function* () {
     const { store } = states.foldersOf({ root: repository.root, state: stored, stored }, "")
     // A job in the checkout has no commit of its own to start from.
     if (!part) yield* stores.create(store.gitDir, lent)
-    const others = Array.from(yield* otherBranches(store, request), ([own, tip]) => ({
+    const tips = yield* otherBranches(store, request)
+    const others = Array.from(tips, ([own, tip]) => ({
       as: own === name || isTaken(own, lent.refs) ? `${name}-${own}` : own,
       tip,
     }))
     yield* Effect.forEach(others, ({ as }) => requireFree(as, lent))
-    const { tip, hasWork } = yield* commitChange(
-      store,
-      part,
-      part ? (part.reached ?? part.commit) : lent.commit,
-      request,
-    )
+    const base = part ? (part.reached ?? part.commit) : lent.commit
+    const { tip, hasWork } = yield* commitChange(store, part, base, request)
 
     const all = [{ as: name, tip }, ...others]
     yield* Effect.forEach(all, (branch, at) => stores.put(join(store.gitDir, OUT, String(at)), `${branch.tip}\n`))
     yield* bringLargeFiles(store.gitDir, repository)
-    yield* git({ root: repository.root }, [
-      ...FETCH,
-      store.gitDir,
-      ...all.map(({ as }, at) => `${OUT}${at}:${HEADS}${as}`),
-    ])
+    const refspecs = all.map(({ as }, at) => `${OUT}${at}:${HEADS}${as}`)
+    yield* git({ root: repository.root }, [...FETCH, store.gitDir, ...refspecs])
     return { hasWork, others: others.map(({ as }) => as) } satisfies MadeBranch
   })
 
@@ -153,15 +158,8 @@ export const makeHanding = Effect.gen(function* () {
     if (lent?.commit) yield* git({ gitDir, root: before }, ["read-tree", lent.commit])
     const from = yield* trees.treeWithFiles({ gitDir, root: before }, files)
     const to = yield* trees.treeWithFiles({ gitDir, root: after }, files)
-    yield* git({ gitDir, root: after }, [
-      "diff-tree",
-      "--patch",
-      "--binary",
-      "--find-renames",
-      `--output=${path}`,
-      from,
-      to,
-    ])
+    const flags = ["--patch", "--binary", "--find-renames", `--output=${path}`]
+    yield* git({ gitDir, root: after }, ["diff-tree", ...flags, from, to])
     return path
   })
 

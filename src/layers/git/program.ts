@@ -16,6 +16,9 @@ export const TOGETHER = { concurrency: "unbounded" } as const
 /** A worker can write files that look like a bare repository, and its `config` could name a filter for git to run. */
 const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
 
+/** A partial clone fetches any object that it is asked for and lacks, and so does LFS. Old gits heed only the second. */
+export const OFFLINE = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none", GIT_LFS_SKIP_SMUDGE: "1" }
+
 /** The parts of an output that git has ended with NUL. */
 export const fields = (out: string | undefined): Array<string> => out?.split("\0").filter(Boolean) ?? []
 
@@ -34,7 +37,7 @@ export interface GitCall {
   readonly env?: Readonly<Record<string, string | undefined>> | undefined
 }
 
-/** In place of this Pi's own. Git runs a repository's filters and fetches with them. */
+/** The job's environment, where that is not this Pi's. Git needs it for a repository's filters and for fetching. */
 export const GitVariables = Context.Reference<Variables | undefined>("pi-rouse/layers/GitVariables", {
   defaultValue: () => undefined,
 })
@@ -49,11 +52,13 @@ export const makeGitProgram = Effect.gen(function* () {
   /** A stub in git's place, as macOS has without its developer tools, exits 1, which is also git's "none". */
   const search = Effect.gen(function* () {
     const path = Option.getOrUndefined(yield* Effect.findFirst(gitCandidates(paths, process.env.PATH), isProgram))
-    const said = path === undefined ? "" : yield* spawner.string(ChildProcess.make(path, ["--version"]))
+    if (path === undefined) return Option.none()
+    const said = yield* spawner.string(ChildProcess.make(path, ["--version"]))
     const version = /^git version (\S+)/.exec(said)?.[1]
-    return Option.fromNullishOr(path === undefined || version === undefined ? undefined : { path, version })
+    return version === undefined ? Option.none() : Option.some({ path, version })
   })
-  let found: Effect.Success<typeof search> | undefined
+  /** `undefined` until git has been searched for. */
+  let found: Option.Option<{ readonly path: string; readonly version: string }> | undefined
   const program = Effect.gen(function* () {
     found ??= yield* search
     return Option.getOrUndefined(found)

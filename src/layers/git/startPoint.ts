@@ -18,8 +18,8 @@ export interface StartPoint {
 const defaultBranch = ({ refs, pointers, settings }: Lent): Pick<StartPoint, "branch" | "commit"> | undefined => {
   const remote = pointers.get("refs/remotes/origin/HEAD")
   const ofRemote = remote?.replace("refs/remotes/origin/", "")
-  const local = [ofRemote, settingOf(settings, "init.defaultbranch"), "main", "master"].find((name) =>
-    refs.has(HEADS + name),
+  const local = [ofRemote, settingOf(settings, "init.defaultbranch"), "main", "master"].find(
+    (name) => name !== undefined && refs.has(HEADS + name),
   )
   if (ofRemote !== undefined && local !== ofRemote) return { branch: ofRemote, commit: refs.get(remote ?? "") }
   return local === undefined ? undefined : { branch: local, commit: refs.get(HEADS + local) }
@@ -41,7 +41,7 @@ export const startPointOf = (lent: Lent, head: Head, wanted: string | undefined)
 export const makeUpstream = Effect.gen(function* () {
   const { attempt, commitAt, succeeds } = yield* Stores
 
-  /** The user's own repository does not hear of a job's push, so the remote is asked. */
+  /** Moves the start up to the branch's upstream. The remote is asked, since the user's repository may be behind it. */
   return Effect.fnUntraced(function* (clone: Store, { settings, refs }: Lent, point: StartPoint) {
     const { branch, commit } = point
     const remote =

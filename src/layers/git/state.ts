@@ -14,13 +14,17 @@ import type { Store } from "./stores.ts"
 const Part = Schema.Struct({
   /** Empty for the repository itself. A submodule's ends in `/`. */
   prefix: Schema.String,
-  /** The commit that the job started from, and the one that it has pulled or pushed its way to, if that is another. */
+  /** The commit that the job started from. */
   commit: optional(Schema.String),
+  /** The commit that it has pulled or pushed its way to, if that is another. */
   reached: optional(Schema.String),
-  /** Trees: that commit's, with the user's uncommitted work, with the proposals that it builds on, and as the job left it. */
+  /** The tree of `commit`. */
   committed: Schema.String,
+  /** That tree with the user's uncommitted work. */
   work: Schema.String,
+  /** That tree with the proposals that the job builds on. */
   start: Schema.String,
+  /** The tree as the job left it. */
   end: Schema.String,
 })
 export type Part = typeof Part.Type
@@ -33,9 +37,9 @@ const State = Schema.Struct({
   branches: Schema.Array(Schema.String),
   parts: Schema.NonEmptyArray(Part),
 })
-export type State = typeof State.Type
+type State = typeof State.Type
 
-/** The two git folders of a part. The worker has the `clone`. Our books are in the `store`, where it cannot upset them. */
+/** The two git folders of a part. The worker has the `clone`. Our trees are in the `store`, where it cannot upset them. */
 export interface Folders {
   readonly clone: Store
   readonly store: Store

@@ -39,7 +39,7 @@ const ENV = {
   GIT_TERMINAL_PROMPT: "0",
   GIT_LITERAL_PATHSPECS: "1",
 }
-/** What we do for our own books runs no hook, and leaves submodules to us. */
+/** Our own use of git runs no hook, and leaves submodules to us. */
 const PLAINLY = ["-c", `core.hooksPath=${devNull}`, "-c", "submodule.recurse=false", "-c", "core.safecrlf=false"]
 const LENT_FILES = ["shallow", "info/exclude", "info/attributes"]
 const SAID_CHARS = 400
@@ -47,7 +47,7 @@ const SAID_CHARS = 400
 export const lines = (out: string): Array<string> => out.split("\n").filter(Boolean)
 export const asInput = (paths: ReadonlyArray<string>): string => paths.map((path) => `${path}\0`).join("")
 
-export const makeStores = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, isAbsolute, join, relative, resolve } = yield* Path.Path
   const { program, run } = yield* makeGitProgram
@@ -66,9 +66,9 @@ export const makeStores = Effect.gen(function* () {
 
   const git = Effect.fnUntraced(function* (...call: Call) {
     const { code, out, said } = yield* attempt(...call)
-    return code === 0
-      ? out
-      : yield* new RepositoryError({ cause: withStderr(`git ${call[1][0]} failed`, said, SAID_CHARS) })
+    if (code === 0) return out
+    const [, [command]] = call
+    return yield* new RepositoryError({ cause: withStderr(`git ${command} failed`, said, SAID_CHARS) })
   })
   /** For a command that prints one name or id. */
   const one = (...call: Call) => Effect.map(git(...call), (out) => out.trim())
@@ -81,15 +81,10 @@ export const makeStores = Effect.gen(function* () {
     )
 
   const refsOf = Effect.fnUntraced(function* (store: Call[0]) {
-    const out = yield* git(store, [
-      "for-each-ref",
-      "--format=%(refname) %(objectname) %(symref)",
-      "refs/heads",
-      "refs/remotes",
-      "refs/tags",
-      "refs/stash",
-    ])
-    const [refs, pointers] = [new Map<string, string>(), new Map<string, string>()]
+    const kinds = ["refs/heads", "refs/remotes", "refs/tags", "refs/stash"]
+    const out = yield* git(store, ["for-each-ref", "--format=%(refname) %(objectname) %(symref)", ...kinds])
+    const refs = new Map<string, string>()
+    const pointers = new Map<string, string>()
     for (const line of lines(out)) {
       const [name = "", id = "", target] = line.split(" ")
       if (target) pointers.set(name, target)
@@ -98,7 +93,7 @@ export const makeStores = Effect.gen(function* () {
     return { refs, pointers }
   })
 
-  /** Global settings apply in our folders too, unless they come from an include that goes by the repository's path. */
+  /** The settings that git has in this repository and not elsewhere: its own, and those of an `includeIf` for its path. */
   const settingsOf = Effect.fnUntraced(function* ({ root }: Repository) {
     const list = (store: Call[0]) => Effect.map(git(store, ["config", "--list", "-z"]), fields)
     const [everywhere, here] = yield* Effect.all([list({ root, gitDir: devNull }), list({ root })], TOGETHER)
@@ -135,24 +130,24 @@ export const makeStores = Effect.gen(function* () {
   const create = Effect.fnUntraced(function* (gitDir: string, lent: Lent | undefined, alsoFrom?: string) {
     yield* fs.remove(gitDir, { recursive: true, force: true })
     yield* fs.makeDirectory(join(gitDir, "refs"), { recursive: true, mode: 0o700 })
-    yield* lend(
-      gitDir,
-      [lent?.repository.commonDir, alsoFrom].filter((folder) => folder !== undefined),
-    )
+    const lenders = [lent?.repository.commonDir, alsoFrom].filter((folder) => folder !== undefined)
+    yield* lend(gitDir, lenders)
     const files = new Map([
       ["HEAD", `${lent?.commit ?? "ref: refs/heads/none"}\n`],
       ["config", configText(lent?.settings ?? [])],
       ["packed-refs", Array.from(lent?.refs ?? [], ([name, id]) => `${id} ${name}\n`).join("")],
       ...Array.from(lent?.pointers ?? [], ([name, target]) => [name, `ref: ${target}\n`] as const),
     ])
-    for (const name of lent ? LENT_FILES : []) {
-      const text = yield* orMissing(fs.readFileString(join(lent?.repository.commonDir ?? "", name)))
-      if (text !== undefined) files.set(name, text)
+    if (lent) {
+      for (const name of LENT_FILES) {
+        const text = yield* orMissing(fs.readFileString(join(lent.repository.commonDir, name)))
+        if (text !== undefined) files.set(name, text)
+      }
     }
     yield* Effect.forEach(files, ([name, text]) => put(join(gitDir, name), text), TOGETHER)
   })
 
-  /** It keeps its time, by which git knows the files that may have changed in the instant that it was written. */
+  /** An index must keep its time: git reads again every file that is not older than the index. */
   const copyWithTime = Effect.fnUntraced(function* (from: string, to: string) {
     const time = new Date(modifiedMs(yield* fs.stat(from)))
     yield* fs.copyFile(from, to)
@@ -174,12 +169,8 @@ export const makeStores = Effect.gen(function* () {
   })
 
   const locate = Effect.fnUntraced(function* (folder: string) {
-    const { code, out, said } = yield* attempt({ root: folder }, [
-      "rev-parse",
-      "--show-toplevel",
-      "--absolute-git-dir",
-      "--git-common-dir",
-    ])
+    const flags = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir"]
+    const { code, out, said } = yield* attempt({ root: folder }, ["rev-parse", ...flags])
     if (code !== 0 && /not a git repository|must be run in a work tree/.test(said)) return undefined
     if (code !== 0) return yield* new RepositoryError({ cause: withStderr("git rev-parse failed", said, SAID_CHARS) })
     const [root = "", gitDir = "", commonDir = ""] = yield* Effect.forEach(lines(out), (path) =>
@@ -222,4 +213,4 @@ export const makeStores = Effect.gen(function* () {
   }
 })
 
-export class Stores extends Context.Service<Stores>()("pi-rouse/layers/git/Stores", { make: makeStores }) {}
+export class Stores extends Context.Service<Stores>()("pi-rouse/layers/git/Stores", { make }) {}

@@ -34,7 +34,9 @@ export const makeStrays = Effect.gen(function* () {
   /** They are known by a variable that only a worker in this copy passes on. Windows does not show those. */
   return Effect.fnUntraced(function* (root: string) {
     if (process.platform === "win32") return
-    const pids = yield* (process.platform === "linux" ? inProc : byPs)(`${COPY_VARIABLE}=${root}`)
+    const mark = `${COPY_VARIABLE}=${root}`
+    const pids = yield* process.platform === "linux" ? inProc(mark) : byPs(mark)
+    // One that cannot be killed has ended meanwhile.
     for (const pid of pids.map(Number).filter((one) => one > 1 && one !== ownPid))
       yield* bestEffort(Effect.try(() => process.kill(pid, "SIGKILL")))
   }, Effect.catch(Effect.logWarning))

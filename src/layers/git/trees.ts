@@ -14,6 +14,7 @@ import { fields } from "./program.ts"
 import { asInput, type Store, Stores } from "./stores.ts"
 
 const SUBMODULE = "160000"
+/** A link in what `ls-files --stage -z` prints. */
 const LINK_ENTRY = /(?<![^\0])120000 \w+ 0\t([^\0]+)/g
 /** What a name that is not UTF-8 is read as. */
 const GARBLED = "\ufffd"
@@ -26,6 +27,18 @@ export interface Scan {
   readonly ignored: ReadonlyArray<string>
   /** Repositories inside it that are no submodules, and names that are not UTF-8. */
   readonly foreign: ReadonlyArray<string>
+}
+
+/** Reads the two letters that `git status` gives a path. Nothing for a file that is as the index has it. */
+const kindOf = (inIndex: string, onDisk: string, path: string): keyof Scan | undefined => {
+  if (onDisk === " ") return undefined
+  if (onDisk === "!") return "ignored"
+  if (path.includes(GARBLED)) return "foreign"
+  // Among the states of a conflict, a `D` says nothing of the file on disk.
+  const isConflict = inIndex === "U" || inIndex === "D"
+  if (onDisk === "D" && !isConflict) return "gone"
+  if (path.endsWith("/")) return "foreign"
+  return onDisk === "?" ? "untracked" : "changed"
 }
 
 export const makeTrees = Effect.gen(function* () {
@@ -58,13 +71,10 @@ export const makeTrees = Effect.gen(function* () {
       ? `${agentDir.slice(store.root.length + 1).replaceAll("\\", "/")}/`
       : undefined
     for (const entry of fields(yield* git(store, ["status", ...flags], { env }))) {
-      const [state, path] = [entry.charAt(1), entry.slice(3)]
-      if (state === " " || (agentFolder !== undefined && path.startsWith(agentFolder))) continue
-      if (state === "!") found.ignored.push(path)
-      // Among the states of a conflict, a `D` says nothing of the file on disk.
-      else if (state === "D" && !"UD".includes(entry.charAt(0)) && !path.includes(GARBLED)) found.gone.push(path)
-      else if (path.endsWith("/") || path.includes(GARBLED)) found.foreign.push(path)
-      else found[state === "?" ? "untracked" : "changed"].push(path)
+      const path = entry.slice(3)
+      const isInAgentFolder = agentFolder !== undefined && path.startsWith(agentFolder)
+      const kind = isInAgentFolder ? undefined : kindOf(entry.charAt(0), entry.charAt(1), path)
+      if (kind) found[kind].push(path)
     }
     return found satisfies Scan
   })

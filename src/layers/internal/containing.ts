@@ -10,7 +10,9 @@ const BUFFER_BYTES = 64 * 1024
 /** Opening a named pipe would otherwise wait for a writer. */
 const FLAGS = Fs.constants.O_RDONLY | Fs.constants.O_NONBLOCK | Fs.constants.O_NOFOLLOW
 
-const [open, read, close] = [promisify(Fs.open), promisify(Fs.read), promisify(Fs.close)]
+const open = promisify(Fs.open)
+const read = promisify(Fs.read)
+const close = promisify(Fs.close)
 
 const isKept = (buffer: Buffer, bytesRead: number, test: Test): boolean =>
   bytesRead === buffer.length || test(buffer.subarray(0, bytesRead))

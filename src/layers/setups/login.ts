@@ -22,7 +22,7 @@ export const makeLogin = Effect.gen(function* () {
   })
   const variables = Cache.get(cache, undefined)
 
-  /** It does not wait for the shell, which is tried again meanwhile. */
+  /** Fails with the shell's last fault, and tries the shell again in the background. It never waits for the shell. */
   const requireNoFault = Effect.gen(function* (): Effect.gen.Return<void, Obstacle> {
     const known = fault
     if (!known) return

@@ -12,18 +12,19 @@ import { Peers } from "../../services/Peers.ts"
 import { Shell } from "../../services/Shell.ts"
 import { Vigil } from "../../services/Vigil.ts"
 import type { Supervisor } from "../internal/supervisor.ts"
-import type { WaitStore } from "./store.ts"
+import { makeWaitLogs } from "./logs.ts"
 
-export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
+export const makeAfter = Effect.gen(function* () {
   const historyFile = yield* History
   const peers = yield* Peers
   const shell = yield* Shell
   const vigil = yield* Vigil
+  const logs = yield* makeWaitLogs
 
   const launch = Effect.fnUntraced(function* (entry: WaitingEntry) {
     const { index, slotMs } = entry
     const atMs = yield* Clock.currentTimeMillis
-    const log = store.logPath(index, atMs)
+    const log = logs.pathFor(index, atMs)
     yield* historyFile.append([
       { v: 1, type: "launched", atMs, index, slotMs, wait: waitMark(entry.wait), by: peers.id, log },
     ])
@@ -38,7 +39,7 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     limit: Effect.Effect<void>,
   ) {
     yield* vigil.keep
-    const log = yield* store.openLog(launched.log)
+    const log = yield* logs.open(launched.log)
     const exitCode = yield* shell.run(entry.wait.command, setup, { isMerged: true, onOutput: log.write }).pipe(
       Effect.map((result) => result.exitCode),
       Effect.catchTag("ShellError", ({ message }) => Effect.as(log.write(Buffer.from(message)), COULD_NOT_RUN)),
@@ -63,15 +64,17 @@ export const makeAfter = Effect.fnUntraced(function* (store: WaitStore) {
     // This fails until our launch is in the file, where a later Pi will find it.
     const { launched, waited } = yield* retry(stateOf(entry))
     if (!launched || waited) return
-    const isOurs = launched.by === peers.id
-    if (!isOurs && (!before.launched || live.some(({ id }) => id === launched.by))) return
+    // Another Pi sees its own launch through, if that came just before ours or if it is still alive.
+    const isAtWork = !before.launched || live.some(({ id }) => id === launched.by)
+    if (launched.by !== peers.id && isAtWork) return
     const record = (result: WaitResult): Effect.Effect<void> =>
       Effect.flatMap(Clock.currentTimeMillis, (atMs) => historyFile.append([waitedRecord(entry, atMs, result)]))
-    const recordLost = Effect.flatMap(store.readLogEnd(launched.log), (end) =>
+    const recordLost = Effect.flatMap(logs.readEnd(launched.log), (end) =>
       record({ result: "lost", output: plainEnd(end, PROMPT_BYTES), log: launched.log }),
     )
     if (before.launched) return yield* recordLost
-    // If the entry is moved away and back, other Pis would otherwise wait for a command that has been ended.
-    yield* record(yield* Effect.onInterrupt(runToEnd(entry, setup, launched, limit), () => recordLost))
+    // An interrupted command is recorded as lost, so that no Pi waits for it if its entry comes back.
+    const result = yield* Effect.onInterrupt(runToEnd(entry, setup, launched, limit), () => recordLost)
+    yield* record(result)
   })
 })

@@ -28,7 +28,7 @@ import {
   TRIAL_MS,
 } from "../../domain/waits/Check.ts"
 import type { CheckVerdict, WaitingEntry } from "../../domain/waits/Tasks.ts"
-import type { CheckKind, Steps } from "../../domain/waits/WaitKind.ts"
+import type { CheckKind } from "../../domain/waits/WaitKind.ts"
 import { giveUpMs, isWaiting, PROMPT_BYTES, waitedRecord } from "../../domain/waits/WaitState.ts"
 import { Alarm } from "../../services/Alarm.ts"
 import { Alerts } from "../../services/Alerts.ts"
@@ -37,14 +37,17 @@ import { History } from "../../services/History.ts"
 import { Obstructed } from "../../services/Setups.ts"
 import { Shell, ShellError } from "../../services/Shell.ts"
 import { Ui } from "../../services/Ui.ts"
+import { inPieces } from "../internal/inPieces.ts"
 import type { Supervisor } from "../internal/supervisor.ts"
 import { timeLimit } from "../internal/timeLimit.ts"
+import { makeWaitLogs } from "./logs.ts"
 import type { WaitStore } from "./store.ts"
 
 const MAX_AT_ONCE = 8
 const MAX_PAUSE_MS = 30 * SECOND_MS
 const PAUSE_GROWTH = 1.5
 
+/** A check that was just made, or a trial that was read from its file, which has no `stdout`. */
 type Look = LastCheck & Partial<Check>
 
 /** In place of a result: lines have gone, and that may pass. */
@@ -58,15 +61,6 @@ interface Pacing {
   readonly retry: Supervisor["retry"]
 }
 
-/** Lets Pi have the thread after each step. */
-const inTurns = Effect.fnUntraced(function* <A>(steps: Steps<A>) {
-  for (;;) {
-    const step = steps.next()
-    yield* Effect.yieldNow
-    if (step.done) return step.value
-  }
-})
-
 export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const { home } = yield* Environment
   const alarm = yield* Alarm
@@ -74,6 +68,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
   const historyFile = yield* History
   const shell = yield* Shell
   const ui = yield* Ui
+  const logs = yield* makeWaitLogs
   const permits = yield* Semaphore.make(MAX_AT_ONCE)
 
   const runFor = Effect.fn("Waits.check")(function* (limitMs: number, wait: Wait, setup: Setup, faults?: number) {
@@ -98,19 +93,23 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
 
   const baseline = Effect.fnUntraced(function* (entry: WaitingEntry, setup: Setup) {
     const { index, wait } = entry
-    if (!(yield* store.readBaseline(index, wait)))
-      yield* store.writeBaseline(index, firstBaseline(yield* makeCheck(entry, setup, undefined)))
+    if (yield* store.readBaseline(index, wait)) return
+    const first = yield* makeCheck(entry, setup, undefined)
+    yield* store.writeBaseline(index, firstBaseline(first))
   })
 
   const findNews = Effect.fnUntraced(function* (entry: WaitingEntry, kind: CheckKind, made: Check, isSure: boolean) {
     const { index, wait } = entry
     const kept = yield* store.readBaseline(index, wait)
-    if (!kept) return yield* Effect.as(store.writeBaseline(index, firstBaseline(made)), undefined)
+    if (!kept) {
+      yield* store.writeBaseline(index, firstBaseline(made))
+      return undefined
+    }
     const { history } = yield* historyFile.read
     // Another Pi may have found the news meanwhile, and what it has kept belongs to the result that counts.
     if (!isWaiting(entry, history)) return undefined
     const known = knownFrom(kept, answeredMs(history.waits, index))
-    const news = made.faults === 0 ? yield* inTurns(kind.find(made, known)) : undefined
+    const news = made.faults === 0 ? yield* inPieces(kind.find(made, known)) : undefined
     if (!news) {
       // History names only the last wait that was answered, so answered news must be in this file before the next.
       const next = known.text === undefined ? firstBaseline(made) : { wait: kept.wait, ...known }
@@ -121,18 +120,18 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     const next = { atMs: made.atMs, text: made.stdout, lostSize: news.lostSize }
     yield* store.writeBaseline(index, { wait: kept.wait, ...known, next })
     const bytes = Buffer.from(news.text)
-    const log = bytes.length > PROMPT_BYTES ? yield* store.openLog(store.logPath(index, made.atMs)) : undefined
+    const log = bytes.length > PROMPT_BYTES ? yield* logs.open(logs.pathFor(index, made.atMs)) : undefined
     if (log) yield* log.write(bytes)
     return { result: news.result, output: lastLines(news.text, PROMPT_BYTES), log: log?.path() }
   }, Effect.scoped)
 
-  /** What this check lets its entry fire with, if anything. A kept trial has no `stdout`, and no news either. */
+  /** What this check lets its entry fire with, if anything. A stored trial brings a watch no news. */
   const findingOf = Effect.fnUntraced(function* (entry: WaitingEntry, check: Look, isSure: boolean) {
     const { stdout } = check
     const kind = checkKindOf(entry.wait)
     if (kind?.hasBaseline)
       return stdout === undefined ? undefined : yield* findNews(entry, kind, { ...check, stdout }, isSure)
-    const found = kind && (yield* inTurns(kind.find({ ...check, stdout: stdout ?? "" }, NOTHING_KNOWN)))
+    const found = kind && (yield* inPieces(kind.find({ ...check, stdout: stdout ?? "" }, NOTHING_KNOWN)))
     return found && { result: found.result, output: found.text }
   })
 
@@ -150,7 +149,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
     return result
   }, Effect.scoped)
 
-  /** The look that counts, and its result. The task stays busy meanwhile, so the timer's Pi stays for it. */
+  /** Checks again while the result is in doubt, and gives the check that counts. The timer's Pi stays for all of that. */
   const settle = Effect.fnUntraced(function* (
     entry: WaitingEntry,
     first: Look,
@@ -194,7 +193,7 @@ export const makeChecks = Effect.fnUntraced(function* (store: WaitStore) {
         if (cannotRun(check)) return { _tag: "Broken", reason: cannotRunReason(entry.index, check) }
         if (result) return undefined
         if (entry.rule) return { _tag: "Pass", atMs }
-        // The timer leaves at the pause. After a mere trial, no such run would ever make a check.
+        // The timer's Pi exits at `onPause`, so that must follow a real check and not a stored trial.
         if (check !== last) yield* onPause
         yield* Effect.timeoutOption(alarm.until(giveUpMs(entry)), pauseMs)
         yield* beforeNext
