@@ -14,11 +14,12 @@ import { jobLabel, notedJobRow } from "./JobViews.ts"
 
 const MAX_ROWS = 200
 
-/** What needs the user comes first, then what went wrong, then proposals, and then plain reports. */
+export const URGENCY = { needsYou: 0, wentWrong: 1, proposal: 2, report: 3 }
+
 export const rank = ({ last, result, proposal }: Job): number => {
-  if (last?.needsYou) return 0
-  if (result !== "done") return 1
-  return proposal ? 2 : 3
+  if (last?.needsYou) return URGENCY.needsYou
+  if (result !== "done") return URGENCY.wentWrong
+  return proposal ? URGENCY.proposal : URGENCY.report
 }
 
 /** Of one rank, the newest comes first. */
