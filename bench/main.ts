@@ -1,4 +1,4 @@
-// `npm run bench [weight] [wakeups] [waits] [away] [copies] [markers] [job] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+// `npm run bench [weight] [wakeups] [waits] [warming] [quiet] [away] [copies] [markers] [job] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
@@ -9,9 +9,11 @@ import { measureYear } from "./harness.ts"
 import { measureMarkerJob } from "./markerJob.ts"
 import { type MarkerFigures, measureMarkers, measureScans, undoMs } from "./markers.ts"
 import { median } from "./probe.ts"
+import { quietRunCpuMs } from "./quiet.ts"
 import { fillHistory } from "./stored.ts"
 import * as Waits from "./waits.ts"
 import * as Wakeups from "./wakeups.ts"
+import { SCENES, sceneUsd } from "./warming.ts"
 
 const { BARE, ROUSE } = Wakeups
 const PEERS = ["pi-schedule-prompt@0.4.1", "@aliou/pi-processes@0.12.0", "@bugabinga/pi-ext-llmiterate@0.1.0"]
@@ -94,6 +96,24 @@ async function waits(packages: string): Promise<void> {
   for (const count of [200, 2000])
     row(`Longest stall with ${count} checks due`, "", ms(await Waits.checksStallMs(count)))
   for (const runs of [50, 500]) row(`Input tokens of ${runs} quiet runs`, "", String(await Waits.quietTokens(runs)))
+}
+
+async function warming(): Promise<void> {
+  head("Cost with the cache kept warm, against a cold one", "150,000 tokens", "1,500,000")
+  for (const [name, scene] of Object.entries(SCENES)) {
+    const cell = async (tokens: number): Promise<string> => {
+      const [warm, cold] = await Promise.all([sceneUsd(scene, tokens, "idle"), sceneUsd(scene, tokens, "off")])
+      return `$${warm.toFixed(2)} against $${cold.toFixed(2)} (${(warm / cold).toFixed(2)}×)`
+    }
+    row(name, ...(await each([150_000, 1_500_000], cell)))
+  }
+}
+
+async function quiet(): Promise<void> {
+  head("Processor time in one chat", "At first", "After 200 quiet runs", "After 2,000")
+  const all = await each([0, 200, 2000], quietRunCpuMs)
+  row("A quiet run", ...all.map(({ runMs }) => against(runMs, all[0]!.runMs)))
+  row("A typed turn there, in bare Pi", ...all.map(({ bareMs }) => against(bareMs, all[0]!.bareMs)))
 }
 
 async function away(): Promise<void> {
@@ -184,7 +204,8 @@ try {
   console.log(
     `${process.platform} ${process.arch}, ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
   )
-  for (const [name, part] of Object.entries({ weight, wakeups, waits, away, copies, markers, job, scans, harness })) {
+  const parts = { weight, wakeups, waits, warming, quiet, away, copies, markers, job, scans, harness }
+  for (const [name, part] of Object.entries(parts)) {
     if (asked.length === 0 || asked.includes(name)) await part(packages)
   }
 } finally {

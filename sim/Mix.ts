@@ -8,6 +8,8 @@ export interface Mix {
   readonly hasOutages: boolean
   /** The projects are repositories, so background jobs leave proposals. */
   readonly hasCopies: boolean
+  /** The provider has a prompt cache, which Pi offers to refresh. */
+  readonly hasCache: boolean
   /** No file event ever comes. */
   readonly isMuted: boolean
   /** History is cut each time that it has grown by this many bytes. */
@@ -34,6 +36,7 @@ export const makeMix = (dice: Dice): Mix => {
     steps: dice.between(15, 45),
     hasMarkers: dice.chance(0.25),
     hasOutages: dice.chance(0.4),
+    hasCache: dice.chance(0.4),
     isMuted: dice.chance(0.2),
     cutHistoryAfter: dice.pick([3000, 20_000, undefined]),
     limits: {

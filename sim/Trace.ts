@@ -43,6 +43,7 @@ export interface Logged {
   readonly markers?: boolean
   readonly title?: string
   readonly atMs: number
+  readonly usd?: number
   readonly resetMs?: number
   readonly needsYou?: boolean
   readonly quiet?: boolean
@@ -119,8 +120,12 @@ interface Facts {
     jobs: ReadonlyArray<{ readonly files: ReadonlyArray<string>; readonly proposal?: string; readonly ending: string }>
     undone: string
   }
-  /** A model's response, or what one of its tools reported. */
-  spent: { id: number; pid: number; usd: number; by: "model" | "tool" }
+  /** A model's response, what one of its tools reported, or a refresh of the cache in its turn. */
+  spent: { id: number; pid: number; usd: number; by: "model" | "tool" | "refresh" }
+  /** Pi is about to ask whether to refresh an idle chat's cache. */
+  cooling: { pid: number }
+  /** It has done so. That `isOurs` if pi-rouse asked for it. */
+  refreshed: { pid: number; usd: number; isOurs: boolean }
   /** `unavailable` is an outage or a usage limit, and `failed` any other error. */
   ended: {
     id: number

@@ -44,6 +44,8 @@ const labelsOf = (event: Event): ReadonlyArray<string | false> => {
       return [`events (${event.kind})`]
     case "spent":
       return [`spending by a ${event.by}`]
+    case "refreshed":
+      return [event.isOurs ? "refreshes for a wake-up" : "refreshes of Pi's own"]
     case "ended":
       return [`turns ${event.outcome}`]
     case "asked":

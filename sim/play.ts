@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { PLAN, SETTINGS } from "../src/testing/index.ts"
+import { cacheOf } from "./act/cache.ts"
 import { diskOf } from "./act/disk.ts"
 import { editPlan, FIRST_PLAN, openPlan } from "./act/handEdits.ts"
 import * as Markers from "./act/markers.ts"
@@ -146,6 +147,7 @@ export const play = Effect.fnUntraced(function* (seed: number): Effect.fn.Return
   const world = yield* makeWorld(seed)
   const { harness, mix } = world
   Object.assign(harness.scripts, { model: modelOf(world), shell: shellOf(world), disk: diskOf(world) })
+  if (mix.hasCache) harness.scripts.cache = cacheOf(world)
   yield* harness.muteEvents(mix.isMuted)
   if (mix.isMuted) world.note({ type: "muted" })
   yield* setLimits(world, mix.limits)

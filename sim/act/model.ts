@@ -6,6 +6,7 @@ import * as Predicate from "effect/Predicate"
 import type { ModelFailure, ModelScript, Turn } from "../../src/testing/index.ts"
 import { MINUTE, SECOND } from "../Trace.ts"
 import { type Action, windowOf, type World } from "../World.ts"
+import { REFRESH_USD } from "./cache.ts"
 import { newMarker, sourceIn } from "./markers.ts"
 import { changeCopy } from "./proposals.ts"
 import { ask, scheduleIn } from "./requests.ts"
@@ -84,6 +85,8 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
       yield* turn.spend(usd, by)
       world.note({ type: "spent", id, pid, usd, by })
     }
+    if (mix.hasCache && dice.chance(0.3) && (yield* turn.refresh(REFRESH_USD)))
+      world.note({ type: "spent", id, pid, usd: REFRESH_USD, by: "refresh" })
     if (kind !== "marker" && dice.chance(0.4)) {
       const tool = dice.pick(["read", "edit"])
       yield* turn.use(tool, `file${id}`)

@@ -15,6 +15,7 @@ import { breach, type Finding, type Rule, tell } from "./Story.ts"
 import { checkedAtItsTurn, neverEarly } from "./timing.ts"
 import { cancelledStaysSo, neverTwice } from "./twice.ts"
 import { afterRunsOnce, goalEndsRepeat, newsComesOnce } from "./waits.ts"
+import { refreshesAreCounted, refreshesHaveAWakeup, refreshesStopAtTheBrake } from "./warming.ts"
 
 const RULES: ReadonlyArray<Rule> = [
   nothingLost,
@@ -37,6 +38,9 @@ const RULES: ReadonlyArray<Rule> = [
   onlyTheUserLifts,
   runsAreLimited,
   spendingIsLimited,
+  refreshesHaveAWakeup,
+  refreshesStopAtTheBrake,
+  refreshesAreCounted,
   eachRunIsLimited,
   workersAreLimited,
   markersRunOnce,

@@ -47,7 +47,7 @@ export const budgetsHold: Rule = function* (story) {
     // What a Pi had not recorded when it was killed is not known to the next.
     const counted = tries.filter((one) => one === turn || (!isAllowedMore && one.recorded?.pid === one.pid))
     const own = spending.filter(({ id }) => counted.some((one) => one.id === id))
-    const last = own.findLast(({ id, by }) => id === turn.id && by === "model")
+    const last = own.findLast(({ id, by }) => id === turn.id && by !== "tool")
     const usd = own.reduce((sum, spent) => (spent.at < (last?.at ?? 0) ? sum + spent.usd : sum), 0)
     if (last && usd >= budgetUsd)
       yield breach("job budget", last, `${turn.name} called the model after $${usd}, and its budget is $${budgetUsd}`)

@@ -5,10 +5,10 @@ import { breach, requestsFor, type Rule, type Run, type Story } from "./Story.ts
 type Spent = EventOf<"spent">
 
 /** Limits are only ever raised, so the latest are the loosest that a Pi can have read. */
-const limitsAt = ({ trace }: Story, at: number): Limits => only(trace.slice(0, at), "limits").at(-1)!
+export const limitsAt = ({ trace }: Story, at: number): Limits => only(trace.slice(0, at), "limits").at(-1)!
 
 /** Where history last said that a count begins afresh, which is when the other Pis can know of it. */
-const lastReset = (
+export const lastReset = (
   { trace }: Story,
   at: number,
   type: "attended" | "lifted",
@@ -20,11 +20,24 @@ const lastReset = (
   )?.at ?? 0
 
 /** Whether no clock can make a day of the time between two events. */
-const isWithinADay = ({ trace }: Story, from: Event, to: Event): boolean =>
+export const isWithinADay = ({ trace }: Story, from: Event, to: Event): boolean =>
   only(trace.slice(from.at, to.at), "jumped").reduce((ms, { byMs }) => ms + Math.abs(byMs), to.upMs - from.upMs) <
   DAY - MINUTE
 
-const total = (some: ReadonlyArray<Spent>): number => some.reduce((sum, { usd }) => sum + usd, 0)
+export const total = (some: ReadonlyArray<{ readonly usd: number }>): number =>
+  some.reduce((sum, { usd }) => sum + usd, 0)
+
+/** The refreshes between runs that history had by some point. Each Pi records its own in order. */
+export const refreshesOnRecord = ({ trace }: Story, at: number): Array<EventOf<"refreshed">> => {
+  const before = trace.slice(0, at)
+  const unrecorded = only(before, "refreshed").filter(({ isOurs }) => isOurs)
+  return only(before, "logged").flatMap(({ pid, records }) =>
+    records.flatMap(({ type }) => {
+      const place = type === "warmed" ? unrecorded.findIndex((refresh) => refresh.pid === pid) : -1
+      return place < 0 ? [] : unrecorded.splice(place, 1)
+    }),
+  )
+}
 
 export const onlyTheUserLifts: Rule = function* ({ trace, requests }) {
   const typings = new Set(only(trace, "typed"))
@@ -73,7 +86,7 @@ export const spendingIsLimited: Rule = function* (story) {
 
   for (const run of runs) {
     const own = spending.filter(({ id }) => id === run.id)
-    const requests = [run, ...own.filter(({ by }) => by === "model").slice(1)]
+    const requests = [run, ...own.filter(({ by }) => by !== "tool").slice(1)]
     for (const request of requests) {
       // Its Pi read the budget at some point after this.
       const checkedAt = request === run ? (run.start ?? run).at : own.findLast(({ at }) => at < request.at)!.at
@@ -93,7 +106,11 @@ export const spendingIsLimited: Rule = function* (story) {
         run.isAsked
           ? spent.id === run.id
           : spent.at > since && !isUnderWay(spent) && isWithinADay(story, spent, request)
-      const [usd, limit] = [total(earlier.filter(counts)), limitsAt(story, request.at).maxDailyUsd]
+      const refreshes = (run.isAsked ? [] : refreshesOnRecord(story, checkedAt)).filter(
+        (refresh) => refresh.at > since && isWithinADay(story, refresh, request),
+      )
+      const usd = total(earlier.filter(counts)) + total(refreshes)
+      const limit = limitsAt(story, request.at).maxDailyUsd
       if (usd >= limit)
         yield breach("budget", request, `${run.name} called the model after $${usd}, and the limit is $${limit}`)
     }

@@ -16,6 +16,7 @@ import { ProvidersLive } from "./Providers.ts"
 import { RequestsLive } from "./Requests.ts"
 import { RunDueLive } from "./RunDue.ts"
 import { RunnerLive } from "./Runner.ts"
+import { WarmingLive } from "./runs/warming.ts"
 import { SchedulerLive } from "./Scheduler.ts"
 import { SettingsLive } from "./Settings.ts"
 import { SetupsLive } from "./Setups.ts"
@@ -29,7 +30,7 @@ import { WorkplacesLive } from "./Workplaces.ts"
 /** Layers close from the top down, so a run records its end before this Pi's presence goes. */
 export const AppLive = afterYield(Layer.merge(CommandsLive, RunDueLive)).pipe(
   Layer.provideMerge(afterYield(Layer.merge(RequestsLive, MarkersLive))),
-  Layer.provide(Layer.mergeAll(SchedulerLive, OwnerMirrorLive, TimerLive)),
+  Layer.provide(Layer.mergeAll(SchedulerLive, OwnerMirrorLive, TimerLive, WarmingLive)),
   Layer.provide(afterYield(Layer.mergeAll(WakeupsLive, WaitsLive, WorkplacesLive))),
   Layer.provideMerge(afterYield(Layer.merge(RunnerLive, JobsLive))),
   Layer.provide(ChangeSetsLive),

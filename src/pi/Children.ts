@@ -11,6 +11,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
+import { Flag } from "../domain/history/Slice.ts"
 import { type ChildCall, Children, ChildrenError } from "../services/Children.ts"
 import { Tokens } from "./workerRecords.ts"
 
@@ -18,7 +19,8 @@ const decodeEvent = Schema.decodeOption(
   Schema.fromJsonString(
     Schema.Union([
       Schema.TaggedStruct("Request", {}),
-      Schema.TaggedStruct("Usage", { usage: Tokens, isChilds: Schema.optional(Schema.Boolean) }),
+      Schema.TaggedStruct("Refresh", {}),
+      Schema.TaggedStruct("Usage", { usage: Tokens, isChilds: Flag, isRefresh: Flag }),
     ]),
   ),
 )

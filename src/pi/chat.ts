@@ -9,6 +9,7 @@ import type { Prompt } from "../domain/runs/Lane.ts"
 import { isError, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { responseEvent } from "../domain/runs/ProviderError.ts"
 import type { OwnResponse } from "../services/PiHost.ts"
+import { makeChatCache } from "./chatCache.ts"
 import { CALM_MS, type ChatTurn, listenForTurn } from "./chatTurn.ts"
 import { CurrentSession, type OpenSession, PiModules } from "./CurrentSession.ts"
 import { gateRequests, RUN_VARIABLE, trackReplies, WAKEUP_MESSAGE } from "./protocol.ts"
@@ -43,9 +44,9 @@ export const makeChat = Effect.gen(function* () {
   const settled = yield* Latch.make()
   const uptimeMs = (): number => Number(clock.monotonicTimeNanosUnsafe() / 1_000_000n)
   let busyUntilMs = 0
-  let isLastTurnOurs = false
   /** Set while a run has the chat. */
   let run: ChatTurn | undefined
+  const cache = yield* makeChatCache(() => (run?.isJoined() ? undefined : run))
   const refusal = makeRefusal(
     () => current()?.ctx,
     (key) => tui.matchesKey(key, "enter"),
@@ -82,9 +83,7 @@ export const makeChat = Effect.gen(function* () {
     refusal.end()
     pi.on("input", ({ source }) => {
       busyFor(INPUT_MS)
-      if (source === "extension") return
-      isLastTurnOurs = false
-      refusal.end()
+      if (source !== "extension") refusal.end()
     })
     pi.on("session_before_switch", () => busyFor(CALM_MS))
     pi.on("session_before_fork", () => busyFor(CALM_MS))
@@ -92,9 +91,11 @@ export const makeChat = Effect.gen(function* () {
       busyFor(aborted ? CALM_MS : 0)
       settled.openUnsafe()
     })
-    // Keeping the cache warm after a wake-up would cost money that no run accounts for.
-    pi.on("cache_warming_decision", () => (isLastTurnOurs ? { action: "stop" } : undefined))
-    gateRequests(pi, async (signal) => !refusal.refuses() && (run?.mayRequest(signal) ?? true))
+    gateRequests(pi, async (signal) => {
+      if (refusal.refuses()) return false
+      cache.onRequest()
+      return run?.mayRequest(signal) ?? true
+    })
   })
 
   const isTyping = (): boolean => sinceKeyMs() < TYPING_MS && Boolean(current()?.ctx.ui.getEditorText())
@@ -121,7 +122,6 @@ export const makeChat = Effect.gen(function* () {
     if (!open.ctx.model) return { ...turn, next: Effect.succeed(noModel) }
     yield* handDown(runAddress)
     run = listening
-    isLastTurnOurs = true
     refusal.end()
     open.pi.sendMessage(
       { customType: WAKEUP_MESSAGE, content: prompt.text, display: true, details: prompt.card },
@@ -131,5 +131,11 @@ export const makeChat = Effect.gen(function* () {
     return turn
   })
 
-  return { isIdle: Effect.sync(isIdle), awaitIdle, send, ownResponses: Stream.fromPubSub(ownResponses) }
+  return {
+    isIdle: Effect.sync(isIdle),
+    awaitIdle,
+    send,
+    ownResponses: Stream.fromPubSub(ownResponses),
+    nextCacheEvent: cache.next,
+  }
 })

@@ -6,11 +6,13 @@ import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import { isQuietRun } from "../domain/runs/LastWords.ts"
-import { ABORTED, afterEvent, NO_PROGRESS, type TurnEvent } from "../domain/runs/Outcome.ts"
+import { ABORTED, afterEvent, NO_PROGRESS, type TokenUsage, type TurnEvent } from "../domain/runs/Outcome.ts"
 import type { Turn } from "../services/PiHost.ts"
 import type { OpenSession } from "./CurrentSession.ts"
+import { followEntries } from "./entries.ts"
 import { readsOnly, unlessAborted, WAKEUP_MESSAGE } from "./protocol.ts"
 import { withoutRun } from "./quiet.ts"
+import { isRefresh } from "./refreshCost.ts"
 import type { Refusal } from "./refusal.ts"
 import { trackTools } from "./toolEvents.ts"
 
@@ -60,16 +62,16 @@ export const listenForTurn = Effect.fnUntraced(function* (
   let phase: Phase = "sent"
   let isUnavailable = false
   let hasTyped = false
-  let entriesOffered = live()?.sessionManager.getEntries().length ?? 0
+  const session = live()?.sessionManager
+  const addedEntries = session && followEntries(session)
   let answer: ((isAllowed: boolean) => void) | undefined
+  let answerRefresh: typeof answer
 
   /** Compactions and extensions report their cost as entries of the session, some with no event. */
   const offerEntries = (): void => {
-    const entries = live()?.sessionManager.getEntries().slice(entriesOffered) ?? []
-    entriesOffered += entries.length
-    for (const entry of entries) {
-      const isWorkers = entry.type === "usage" && entry.note === WORKER_USAGE.note
-      if ("usage" in entry && entry.usage && !isWorkers) offer({ _tag: "Usage", usage: entry.usage })
+    for (const entry of addedEntries?.() ?? []) {
+      const isChargedApart = isRefresh(entry) || (entry.type === "usage" && entry.note === WORKER_USAGE.note)
+      if ("usage" in entry && entry.usage && !isChargedApart) offer({ _tag: "Usage", usage: entry.usage })
     }
   }
   const resume = (): void => {
@@ -129,10 +131,16 @@ export const listenForTurn = Effect.fnUntraced(function* (
     report({ _tag: "Request" })
     return unlessAborted(new Promise((resolve) => (answer = resolve)), signal, false)
   }
+  const mayRefresh = (): Promise<boolean> => {
+    report({ _tag: "Refresh" })
+    return new Promise((resolve) => (answerRefresh = resolve))
+  }
+  const onRefreshed = (usage: TokenUsage): void => offer({ _tag: "Usage", usage, isRefresh: true })
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {
       handlers.forEach((unsubscribe) => unsubscribe())
       answer?.(!refusal.isOn())
+      answerRefresh?.(false)
     }),
   )
   const onClose = (): TurnEvent => {
@@ -161,6 +169,7 @@ export const listenForTurn = Effect.fnUntraced(function* (
         if (!isAllowed) refusal.begin()
         answer?.(isAllowed)
       }),
+    allowRefresh: (isAllowed) => Effect.sync(() => answerRefresh?.(isAllowed)),
     abort: Effect.sync(() => {
       refusal.begin()
       live()?.abort()
@@ -169,5 +178,5 @@ export const listenForTurn = Effect.fnUntraced(function* (
   const sent = (): void => {
     phase = live()?.isIdle() ? "deferred" : "sent"
   }
-  return { turn, onResponse, mayRequest, sent }
+  return { turn, onResponse, mayRequest, mayRefresh, onRefreshed, sent, isJoined: () => progress.isJoined }
 })

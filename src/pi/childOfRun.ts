@@ -5,6 +5,7 @@ import { createInterface } from "node:readline"
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent"
 import type { ChildCall } from "../services/Children.ts"
 import { gateRequests, unlessAborted, workerKind } from "./protocol.ts"
+import { trackRefreshCosts } from "./refreshCost.ts"
 
 const STOPPED = "pi-rouse has stopped this Pi with the run that started it."
 
@@ -73,7 +74,16 @@ export const joinRun = (pi: ExtensionAPI, address: string): ((ctx: ExtensionCont
   pi.on("session_compact", async ({ compactionEntry: { usage } }, ctx) => {
     if (usage) await charge(ctx, { _tag: "Usage", usage, isChilds: true })
   })
-  pi.on("cache_warming_decision", async (_, ctx) => ((await lineOf(ctx)) ? { action: "stop" } : undefined))
+  const chargeRefresh = trackRefreshCosts(pi)
+  pi.on("cache_warming_decision", async ({ action }, ctx) => {
+    const { sessionManager } = ctx
+    const isWanted = action === "warm" && !ctx.isIdle()
+    const run = await lineOf(ctx)
+    if (!run) return undefined
+    if (!isWanted || !(await run.tell({ _tag: "Refresh" }))) return { action: "stop" }
+    chargeRefresh(sessionManager, (usage) => void run.tell({ _tag: "Usage", usage, isChilds: true, isRefresh: true }))
+    return undefined
+  })
   // A window that a run has opened is the user's once the run is over and they type in it.
   pi.on("input", async ({ source }, ctx) => {
     const isUsers = ctx.mode === "tui" && source === "interactive" && (await lineOf(ctx))?.isOpen() === false

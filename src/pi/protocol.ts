@@ -21,6 +21,9 @@ export const WAKEUP_MESSAGE = "wakeup"
 /** An entry that names a run which was quiet. */
 export const QUIET_ENTRY = "rouse-quiet"
 
+/** The kind of the entry in which Pi notes what a refresh of the prompt cache has cost. */
+export const REFRESH_USAGE = "cache_warm"
+
 export const RUN_DUE_FLAG = "wakeup-run-due"
 
 /** Tells what a run starts where to find that run. */
@@ -47,6 +50,7 @@ export type GuardQuestion =
   /** A marker's last change says what the job has done. It is not answered. */
   | { readonly type: "done"; readonly text: string }
   | { readonly type: "request" }
+  | { readonly type: "refresh" }
   | { readonly type: "call"; readonly call: PlannedCall }
   | { readonly type: "called"; readonly callId: string }
   | FileQuestion

@@ -1,6 +1,7 @@
 // Takes a quiet run out of the model's context. It stays in the session, and the requests before it still match a cache.
 import type { BoundaryResult, BoundaryState, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent"
 import * as Predicate from "effect/Predicate"
+import { newestFirst } from "./entries.ts"
 import { QUIET_ENTRY, WAKEUP_MESSAGE } from "./protocol.ts"
 
 const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined)
@@ -8,7 +9,7 @@ const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "mes
 /** The entries from the latest wake-up on, the wake-up last. */
 const latestRun = ({ sessionManager }: ExtensionContext): Array<SessionEntry> => {
   const entries: Array<SessionEntry> = []
-  for (let entry = sessionManager.getLeafEntry(); entry; entry = sessionManager.getEntry(entry.parentId ?? "")) {
+  for (const entry of newestFirst(sessionManager)) {
     entries.push(entry)
     if (entry.type === "custom_message" && entry.customType === WAKEUP_MESSAGE) return entries
   }

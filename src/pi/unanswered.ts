@@ -9,11 +9,12 @@ import type {
   SessionEntry,
 } from "@earendil-works/pi-coding-agent"
 import { isError } from "../domain/runs/Outcome.ts"
+import { newestFirst } from "./entries.ts"
 import { WAKEUP_MESSAGE } from "./protocol.ts"
 
 /** The conversation from its end back to the model's last response, which may be one that the user aborted halfway. */
 function* sinceLastResponse({ sessionManager }: ExtensionContext): Generator<SessionEntry> {
-  for (let entry = sessionManager.getLeafEntry(); entry; entry = sessionManager.getEntry(entry.parentId ?? "")) {
+  for (const entry of newestFirst(sessionManager)) {
     const message = entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined
     if (message && message.stopReason !== "error" && (!isError(message) || message.content.length > 0)) return
     yield entry

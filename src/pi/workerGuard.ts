@@ -78,7 +78,10 @@ export default function guard(pi: ExtensionAPI): void {
     if (readsOnly(pi, tool)) tell({ type: "readsOnly", tool })
   })
   pi.on("context", ({ messages }) => ({ messages: withoutUnanswered(messages) }))
-  pi.on("cache_warming_decision", () => ({ action: "stop" }))
+  pi.on("cache_warming_decision", async ({ action }, ctx) => {
+    const isAllowed = action === "warm" && !ctx.isIdle() && (await ask({ type: "refresh" })).refused === undefined
+    return isAllowed ? undefined : { action: "stop" }
+  })
   gateRequests(pi, async (signal) => {
     const reply = await ask({ type: "request" }, signal)
     return reply.refused === undefined

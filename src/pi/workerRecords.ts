@@ -28,6 +28,7 @@ const Question = Schema.Union([
   typed("readsOnly", { id, tool: Schema.String }),
   typed("done", { id, text: Schema.String }),
   typed("request", { id }),
+  typed("refresh", { id }),
   typed("call", {
     id,
     call: Schema.Struct({
@@ -74,7 +75,7 @@ const RpcRecord = Schema.Union([
   typed("tool_execution_start", { toolCallId: Schema.String, toolName: Schema.String, args: Schema.Unknown }),
   typed("tool_execution_end", { toolCallId: Schema.String, isError: Schema.Boolean, result: Schema.Unknown }),
   typed("compaction_end", { result: HasUsage }),
-  typed("entry_appended", { entry: HasUsage }),
+  typed("entry_appended", { entry: Schema.Struct({ usage: Tokens, kind: text }) }),
   typed("extension_ui_request", {
     method: Schema.Literal("setStatus"),
     statusKey: Schema.Literal(GUARD),

@@ -5,7 +5,7 @@ import type { TurnEvent } from "../domain/runs/Outcome.ts"
 import { type KnownErrors, type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
 import type { Turn } from "../services/PiHost.ts"
 import { type FileGuard, type Guards, WorkerError } from "../services/Worker.ts"
-import { type FileQuestion, GUARD, type GuardReply } from "./protocol.ts"
+import { type FileQuestion, GUARD, type GuardReply, REFRESH_USAGE } from "./protocol.ts"
 import { trackTools } from "./toolEvents.ts"
 import type { Question, RpcRecord } from "./workerRecords.ts"
 
@@ -61,6 +61,9 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
         lastWords = undefined
         requestId = question.id
         return { _tag: "Request" }
+      case "refresh":
+        requestId = question.id
+        return { _tag: "Refresh" }
       case "failed":
         lastReply = question
         return undefined
@@ -89,7 +92,7 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
       case "compaction_end":
         return { _tag: "Usage", usage: record.result.usage }
       case "entry_appended":
-        return { _tag: "Usage", usage: record.entry.usage }
+        return { _tag: "Usage", usage: record.entry.usage, isRefresh: record.entry.kind === REFRESH_USAGE }
       case "agent_settled":
         if (record.aborted) return yield* new WorkerError({ fault: "Exited", cause: "its turn was aborted" })
         if (lastWords === undefined) return { _tag: "Settled" }
@@ -110,11 +113,13 @@ export const turnIn = ({ write, read }: Child, { files, calls }: Guards, errors:
     }
   })
 
+  const allow: Turn["allow"] = (isAllowed) => reply(requestId, isAllowed ? { paths: [] } : AT_LIMIT)
   return {
     next: Effect.catchTag(next, "WorkerError", ({ message }) =>
       Effect.succeed<TurnEvent>({ _tag: "CutOff", outcome: { _tag: "Failed", reason: message } }),
     ),
-    allow: (isAllowed) => reply(requestId, isAllowed ? { paths: [] } : AT_LIMIT),
+    allow,
+    allowRefresh: allow,
     abort: write({ type: "abort" }),
   }
 }

@@ -13,7 +13,7 @@ export class ChildrenError extends Schema.TaggedError<ChildrenError>()("Children
 }
 
 export interface ChildCall {
-  readonly event: Extract<TurnEvent, { readonly _tag: "Request" | "Usage" }>
+  readonly event: Extract<TurnEvent, { readonly _tag: "Request" | "Refresh" | "Usage" }>
   /** The child waits for this. */
   readonly answer: (isAllowed: boolean) => Effect.Effect<void>
 }

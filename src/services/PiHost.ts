@@ -10,6 +10,7 @@ import { Peer } from "../domain/Peer.ts"
 import type { Alert } from "../domain/runs/Alert.ts"
 import type { Prompt } from "../domain/runs/Lane.ts"
 import type { ModelResponse, TokenUsage, TurnEvent } from "../domain/runs/Outcome.ts"
+import type { Refresh, RefreshVerdict } from "../domain/runs/Warming.ts"
 import { explain } from "../domain/Text.ts"
 import type { Resource } from "../domain/wakeups/Templates.ts"
 
@@ -40,6 +41,17 @@ export interface OwnResponse {
   readonly isAborted: boolean
 }
 
+/** About the chat's prompt cache, between turns. */
+export type CacheEvent =
+  /** Pi waits for the answer. */
+  | {
+      readonly _tag: "Due"
+      readonly refresh: Refresh
+      readonly answer: (verdict: RefreshVerdict) => Effect.Effect<void>
+    }
+  /** What a refresh that we asked for has cost. */
+  | { readonly _tag: "Paid"; readonly usd: number }
+
 export class ResourceError extends Schema.TaggedError<ResourceError>()("ResourceError", {
   resource: Schema.String,
   cause: Schema.Defect(),
@@ -57,6 +69,8 @@ export interface Turn {
   readonly next: Effect.Effect<TurnEvent>
   /** Answers the last `Request`. A refusal ends the turn. */
   readonly allow: (isAllowed: boolean) => Effect.Effect<void>
+  /** Answers the last `Refresh`. The turn goes on either way. */
+  readonly allowRefresh: (isAllowed: boolean) => Effect.Effect<void>
   /** Ends the turn. `next` then gives what it had cost until then. */
   readonly abort: Effect.Effect<void>
 }
@@ -80,6 +94,7 @@ export class PiHost extends Context.Service<
     /** Whether the open conversation's last request to the model failed. */
     readonly endsInError: Effect.Effect<boolean>
     readonly ownResponses: Stream.Stream<OwnResponse>
+    readonly nextCacheEvent: Effect.Effect<CacheEvent>
     /** The latest session's model, as `provider/id`. */
     readonly model: Effect.Effect<string | undefined>
     /** The same with its thinking level, if it has any. */

@@ -119,6 +119,7 @@ export const makeHarness = Effect.fnUntraced(function* (
     model: options.model ?? (() => Effect.succeed("Done.")),
     shell: options.shell ?? (() => Effect.succeed({ exitCode: 0, output: "" })),
     disk: options.disk,
+    cache: options.cache,
   }
   const git: GitState = { committed: new Map(), merging: false, repositories: new Map() }
   const machine: Machine = {

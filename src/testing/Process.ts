@@ -27,6 +27,7 @@ import type { Disk } from "./Disk.ts"
 import { diskError } from "./DiskGate.ts"
 import type { Pi, PiOptions } from "./Pi.ts"
 import { type Delivery, type ModelScript, playTurn, type Scripts } from "./Script.ts"
+import { makeScriptedCache } from "./ScriptedCache.ts"
 import { type GitState, scriptedGit } from "./ScriptedGit.ts"
 import { makeScriptedHost, MODELS } from "./ScriptedHost.ts"
 import { scriptedRepositories } from "./ScriptedRepositories.ts"
@@ -139,6 +140,7 @@ export const startPi = Effect.fnUntraced(function* (
     model: options.model ?? MODELS[0],
     findResource,
     awake: whileAlive,
+    cache: yield* Scope.provide(makeScriptedCache(scripts, pid, whileAlive), scope),
     failedSessions: machine.failedSessions,
     play: (kind, text, { id, cwd }) =>
       play(

@@ -10,6 +10,7 @@ import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { type ModelResponse, type PlannedCall, toolActs, type TurnEvent } from "../domain/runs/Outcome.ts"
 import { type ProviderReply, responseEvent } from "../domain/runs/ProviderError.ts"
+import type { Refresh } from "../domain/runs/Warming.ts"
 import type { Setup } from "../domain/setup/Setup.ts"
 import { explain } from "../domain/Text.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
@@ -38,6 +39,8 @@ export interface Delivery {
 export interface ScriptedTurn extends Delivery {
   /** One model response that costs this much, or what a `tool` reports. It never returns if a limit refuses the request. */
   readonly spend: (usd: number, by?: "model" | "tool") => Effect.Effect<void>
+  /** Pi wants to refresh the prompt cache at this cost, as it does during a slow tool. Gives whether it did. */
+  readonly refresh: (usd: number) => Effect.Effect<boolean>
   /** A call of one of Pi's other tools, such as `read` or `edit`, that ends well. Nothing is really read or written. */
   readonly use: (tool: string, path?: string, diff?: string) => Effect.Effect<void>
   /** Calls `read`, `edit`, `write` or `bash` for a file, past the job's guard. All but `read` give it this text, or remove it. */
@@ -74,17 +77,28 @@ export type ShellScript = (
 /** Runs before each file operation of a Pi. It may take time, and may fail the operation or kill that Pi. */
 export type DiskScript = (operation: FileOperation, pid: number) => Effect.Effect<ErrorCode | "kill" | undefined>
 
+/** The prompt cache of every chat. A turn's own refreshes are up to its script. */
+export interface CacheScript extends Pick<Refresh, "lifetimeMs" | "warmUsd" | "missUsd"> {
+  /** Whether Pi keeps an idle chat warm by itself, as it does a very long one. */
+  readonly isPisChoice?: boolean | undefined
+  /** Pi is about to ask whether to refresh it. */
+  readonly onDue?: (pid: number) => void
+  /** A refresh between turns reaches the provider. Gives its real cost. It `isOurs` if pi-rouse asked for it. */
+  readonly send: (refresh: { readonly pid: number; readonly isOurs: boolean }) => number
+}
+
 /** A test may replace any of them at any time. */
 export interface Scripts {
   model: ModelScript
   shell: ShellScript
   disk: DiskScript | undefined
+  cache: CacheScript | undefined
 }
 
 /** Starts a script as a turn. Its answer is the text of its last response, and so needs no request of its own. */
 export const playTurn = Effect.fnUntraced(function* (
   script: ModelScript,
-  given: Omit<ScriptedTurn, "spend" | "use" | "touch" | "ask">,
+  given: Omit<ScriptedTurn, "spend" | "refresh" | "use" | "touch" | "ask">,
   {
     calls,
     put,
@@ -113,6 +127,13 @@ export const playTurn = Effect.fnUntraced(function* (
     yield* Queue.offer(events, { _tag: "Request" })
     if (!(yield* Queue.take(answers))) return yield* Effect.never
     yield* respond({ stopReason: "toolUse", content: [{ type: "toolCall" }], usage: { cost: { total: usd } } })
+  })
+
+  const refresh: ScriptedTurn["refresh"] = Effect.fnUntraced(function* (usd) {
+    yield* Queue.offer(events, { _tag: "Refresh" })
+    const isAllowed = yield* Queue.take(answers)
+    if (isAllowed) yield* Queue.offer(events, { _tag: "Usage", usage: { cost: { total: usd } }, isRefresh: true })
+    return isAllowed
   })
 
   const use: ScriptedTurn["use"] = (name, path, diff) =>
@@ -146,7 +167,7 @@ export const playTurn = Effect.fnUntraced(function* (
     yield* Queue.offer(events, { _tag: "Dialog", question: undefined })
   })
 
-  const playing = yield* Effect.suspend(() => script({ ...given, spend, use, touch, ask, tool })).pipe(
+  const playing = yield* Effect.suspend(() => script({ ...given, spend, refresh, use, touch, ask, tool })).pipe(
     Effect.matchCauseEffect({
       onSuccess: (text) => respond({ stopReason: "stop", content: [{ type: "text", text }], usage: {} }),
       onFailure: (cause) => fail(Option.getOrElse(Cause.findErrorOption(cause), () => explain(Cause.squash(cause)))),
@@ -154,9 +175,11 @@ export const playTurn = Effect.fnUntraced(function* (
     Effect.andThen(Queue.offer(events, { _tag: "Settled" })),
     Effect.forkScoped({ startImmediately: true }),
   )
+  const allow: Turn["allow"] = (isAllowed) => Effect.asVoid(Queue.offer(answers, isAllowed))
   return {
     next: Queue.take(events),
-    allow: (isAllowed) => Effect.asVoid(Queue.offer(answers, isAllowed)),
+    allow,
+    allowRefresh: allow,
     abort: Effect.asVoid(
       Effect.andThen(Fiber.interrupt(playing), Queue.offer(events, { _tag: "CutOff", outcome: { _tag: "Aborted" } })),
     ),

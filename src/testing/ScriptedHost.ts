@@ -17,6 +17,7 @@ import {
 } from "../services/PiHost.ts"
 import { Ui } from "../services/Ui.ts"
 import type { Screen } from "./Pi.ts"
+import type { ScriptedCache } from "./ScriptedCache.ts"
 
 export const MODELS = ["scripted/main", "scripted/cheap", "other/main"] as const
 
@@ -26,6 +27,7 @@ export interface HostOptions {
   readonly findResource: FindResource
   /** Waits while the process is suspended, and for ever once it is dead. */
   readonly awake: Effect.Effect<void>
+  readonly cache: ScriptedCache
   readonly failedSessions: ReadonlySet<string | undefined>
   readonly play: (kind: "chat" | "user", text: string, session: Session) => Effect.Effect<Turn, never, Scope.Scope>
 }
@@ -63,6 +65,9 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       update(() => (turn = { abort: Effect.void })),
       () => update(() => (turn = undefined)),
     )
+    yield* Effect.acquireRelease(options.cache.stop, () =>
+      session === within ? options.cache.start(kind === "chat") : Effect.void,
+    )
     const playing = yield* options.play(kind, text, within)
     turn = playing
     return playing
@@ -88,6 +93,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       ),
     endsInError: Effect.sync(() => session !== undefined && options.failedSessions.has(session.id)),
     ownResponses: Stream.fromPubSub(ownResponses),
+    nextCacheEvent: options.cache.next,
     model: Effect.succeed(options.model),
     modelInUse: Effect.succeed(options.model),
     models: Effect.succeed(MODELS),
@@ -128,7 +134,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
     /** Aborts the turn, and closes the session. */
     close: Effect.andThen(
       update(() => (session = undefined)),
-      abort,
+      Effect.andThen(options.cache.stop, abort),
     ),
     open: (next: Session) =>
       Effect.andThen(
@@ -140,7 +146,7 @@ export const makeScriptedHost = Effect.fnUntraced(function* (options: HostOption
       while (!idle.isOpen()) yield* idle.await
       const { next, allow } = yield* takeTurn("user", text, within)
       for (let event = yield* next; event._tag !== "Settled" && event._tag !== "CutOff"; event = yield* next) {
-        if (event._tag === "Request") yield* allow(true)
+        if (event._tag === "Request" || event._tag === "Refresh") yield* allow(true)
         if (event._tag === "Response")
           yield* PubSub.publish(ownResponses, {
             session: within,

@@ -9,6 +9,7 @@ export type { ScriptedRepository } from "./ScriptedRepositories.ts"
 export type { Pi, PiOptions, Screen } from "./Pi.ts"
 export { AGENT_DIR, HOME } from "./Process.ts"
 export type {
+  CacheScript,
   Delivery,
   DiskScript,
   ModelFailure,

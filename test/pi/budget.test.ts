@@ -173,22 +173,6 @@ test("a worker's cost joins Pi's totals during a turn in the chat, and is counte
   expect([await spent(pi), (await pi.send({ type: "get_session_stats" })).cost]).toEqual(["4.00", 4])
 })
 
-test("Pi warms the cache after the user's turn, and not after a wake-up's", async ({ createSandbox }) => {
-  const traits = { promptCache: { short: 10.3 }, cost: { input: 5, output: 1, cacheRead: 0.5, cacheWrite: 0 } }
-  const sandbox = await createSandbox({ traits, script: () => ({ text: "OK", inputTokens: 300_000 }) })
-  extend(sandbox, `pi.on("cache_warming_decision", ({ action }, ctx) => ctx.ui.notify("Pi would " + action))`)
-  const pi = await sandbox.start()
-  await pi.prompt("/wakeup now | Look")
-  await pi.waitFor(() => pi.notices.includes("Pi would warm"))
-  await pi.prompt("Typed")
-  await pi.waitFor(() => sandbox.model.requests.length >= 3)
-  expect(sandbox.model.requests.slice(0, 3).map(({ last }) => last.text.slice(0, 5))).toEqual([
-    "⏰ Wak",
-    "Typed",
-    "Typed",
-  ])
-})
-
 const thenNext = async (sandbox: Sandbox, lane: string) => {
   const pi = await sandbox.start()
   for (const action of ["Loop", "Next"]) await pi.prompt(`/wakeup ${lane}now | ${action}`)

@@ -47,6 +47,8 @@ export interface Reply {
   readonly costUsd?: number
   /** By default a quarter of the request's bytes. */
   readonly inputTokens?: number
+  /** How many of those came from the prompt cache, and went into it. */
+  readonly cache?: { readonly read: number; readonly write: number }
 }
 
 /** A string is a text reply. A promise holds the turn open. */
@@ -109,6 +111,7 @@ function respond(response: ServerResponse, id: string, request: ModelRequest, re
   const finish = reply.isCutOff ? "length" : calls?.length ? "tool_calls" : "stop"
   const usage = {
     prompt_tokens: reply.inputTokens ?? Math.ceil(request.body.length / 4),
+    prompt_tokens_details: reply.cache && { cached_tokens: reply.cache.read, cache_write_tokens: reply.cache.write },
     completion_tokens: Math.round((reply.costUsd ?? USD_PER_TOKEN) / USD_PER_TOKEN),
   }
   const chunks = [

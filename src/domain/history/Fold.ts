@@ -81,6 +81,8 @@ export const fold = (history: HistoryIndex, news: News): HistoryIndex => {
       return isRepeated(jobs, news) ? history : afterStart(history, news)
     case "spent":
       return { ...history, jobs: foldJobs(jobs, news), usage: foldUsage(usage, news) }
+    case "warmed":
+      return { ...history, usage: foldUsage(usage, news) }
     case "worked":
     case "changed":
       return { ...history, jobs: foldJobs(jobs, news) }

@@ -11,7 +11,7 @@ import { ProviderBack, ProviderFailed } from "./Outages.ts"
 import { Deleted, type Inherited, Revised } from "./Revisions.ts"
 import { Booked } from "./Tallies.ts"
 import { TellsOf } from "./Told.ts"
-import { Attended, Lifted } from "./Usage.ts"
+import { Attended, Lifted, Warmed } from "./Usage.ts"
 import { Launched, Waited } from "./Waits.ts"
 
 export const HISTORY_FILE = "wakeup-history.jsonl"
@@ -22,6 +22,7 @@ const HistoryRecord = Schema.Union([
   Booked,
   ...RunStarted.members,
   Spent,
+  Warmed,
   Worked,
   Changed,
   Decided,

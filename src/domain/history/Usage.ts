@@ -10,6 +10,9 @@ export type Attended = typeof Attended.Type
 /** The user lifted the brake on spending. */
 export const Lifted = record("lifted", {})
 export type Lifted = typeof Lifted.Type
+/** A refresh of a chat's prompt cache between runs has cost this much. `limitUsd` is what `maxDailyUsd` was. */
+export const Warmed = record("warmed", { usd: Schema.Finite, limitUsd: Schema.Finite })
+export type Warmed = typeof Warmed.Type
 
 /** One of the counts that `maxUnattendedRuns` limits. */
 const RunCount = Schema.Struct({ of: Schema.Literals(["wake-ups", "markers"]), project: Schema.String })
@@ -70,10 +73,7 @@ export const hasOpenRuns = ({ runs }: Usage): boolean => runs.size > 0
 export const openWorkers = ({ runs }: Usage): Array<{ readonly run: string; readonly folder: string }> =>
   [...runs].flatMap(([run, { worker }]) => (worker === undefined ? [] : [{ run, folder: worker }]))
 
-/** Takes a run's cost so far, and adds to the day what is new in it. */
-const charged = (usage: Usage, { run, atMs, usd = 0 }: Spent | RunEnded): Usage => {
-  const open = usage.runs.get(run ?? "") ?? { usd: 0 }
-  if (run === undefined || usd <= open.usd) return usage
+const withSpending = (usage: Usage, atMs: number, usd: number, limitUsd: number | undefined): Usage => {
   const [lastMs = NaN, lastUsd = 0] = usage.spending.at(-1) ?? []
   // What was spent under a clock that was ahead counts from now, and not until that time comes.
   const earlier = usage.spending
@@ -81,11 +81,19 @@ const charged = (usage: Usage, { run, atMs, usd = 0 }: Spent | RunEnded): Usage 
     .map(([earlierMs, earlierUsd]) => [Math.min(earlierMs, atMs), earlierUsd] as const)
   const spending: Usage["spending"] =
     Math.floor(lastMs / MINUTE_MS) === Math.floor(atMs / MINUTE_MS)
-      ? usage.spending.with(-1, [atMs, usd - open.usd + lastUsd])
-      : [...earlier, [atMs, usd - open.usd]]
-  const next = { ...usage, spending, runs: withKey(usage.runs, run, { ...open, usd }) }
+      ? usage.spending.with(-1, [atMs, usd + lastUsd])
+      : [...earlier, [atMs, usd]]
+  const next = { ...usage, spending }
   const dayUsd = spentUsd(next, atMs)
-  return open.limitUsd && reaches(dayUsd, open.limitUsd) ? { ...next, peakUsd: Math.max(usage.peakUsd, dayUsd) } : next
+  return limitUsd && reaches(dayUsd, limitUsd) ? { ...next, peakUsd: Math.max(usage.peakUsd, dayUsd) } : next
+}
+
+/** Takes a run's cost so far, and adds to the day what is new in it. */
+const charged = (usage: Usage, { run, atMs, usd = 0 }: Spent | RunEnded): Usage => {
+  const open = usage.runs.get(run ?? "") ?? { usd: 0 }
+  if (run === undefined || usd <= open.usd) return usage
+  const runs = withKey(usage.runs, run, { ...open, usd })
+  return withSpending({ ...usage, runs }, atMs, usd - open.usd, open.limitUsd)
 }
 
 const afterStart = (usage: Usage, start: RunStarted): Usage => {
@@ -125,12 +133,14 @@ const afterAttended = (usage: Usage, { project, markers }: Attended): Usage => {
     : { ...usage, runs, unattended: withoutKey(usage.unattended, project) }
 }
 
-export const foldUsage = (usage: Usage, news: RunStarted | Spent | RunEnded | Attended | Lifted): Usage => {
+export const foldUsage = (usage: Usage, news: RunStarted | Spent | Warmed | RunEnded | Attended | Lifted): Usage => {
   switch (news.type) {
     case "started":
       return afterStart(usage, news)
     case "spent":
       return charged(usage, news)
+    case "warmed":
+      return withSpending(usage, news.atMs, news.usd, news.limitUsd)
     case "ended":
       return afterEnd(charged(usage, news), news)
     case "attended":

@@ -67,14 +67,22 @@ const READING_TOOLS = ["bash", "powershell", "read", "grep", "find", "ls"]
 export const toolActs = (name: string, action?: unknown): boolean =>
   name === "wakeup" ? action !== "check" && action !== "done" : !READING_TOOLS.includes(name)
 
+/** From a tool, an extension, a compaction or a refresh of the cache, or a response in a Pi that the run has started. */
+interface OtherUsage {
+  readonly usage: TokenUsage
+  readonly isChilds?: boolean | undefined
+  readonly isRefresh?: boolean | undefined
+}
+
 export type TurnEvent =
   /** Pi is about to call the model, and waits to hear whether it may. */
   | { readonly _tag: "Request" }
+  /** Pi is about to refresh the prompt cache, and waits in the same way. */
+  | { readonly _tag: "Refresh" }
   | ({ readonly _tag: "Response" } & ModelResponse)
   /** A call of a tool has begun. Once it has ended well, it comes again with `isDone`. */
   | ({ readonly _tag: "Tool" } & ToolUse)
-  /** From a tool, an extension or a compaction, or a response in a Pi that the run has started. */
-  | { readonly _tag: "Usage"; readonly usage: TokenUsage; readonly isChilds?: boolean | undefined }
+  | ({ readonly _tag: "Usage" } & OtherUsage)
   /** A dialog has opened with this question or, with none, has closed. */
   | { readonly _tag: "Dialog"; readonly question: string | undefined }
   /** A message of the user's has entered the turn. */
@@ -125,16 +133,19 @@ export const NO_PROGRESS: Progress = {
   latest: { _tag: "Failed", reason: "Pi ended the turn without an answer" },
 }
 
-/** A turn that the user has joined is theirs, so it costs the run nothing more. */
-const withCost = (progress: Progress, { cost }: TokenUsage): Progress => {
+export const costOf = ({ cost }: TokenUsage): number => {
   const usd = cost?.total ?? 0
-  return !progress.isJoined && Number.isFinite(usd) && usd > 0 ? { ...progress, usd: progress.usd + usd } : progress
+  return Number.isFinite(usd) && usd > 0 ? usd : 0
 }
 
-const withUsage = (progress: Progress, usage: TokenUsage, isChilds = false): Progress => {
+/** A turn that the user has joined is theirs, so it costs the run nothing more. */
+const withCost = (progress: Progress, usage: TokenUsage): Progress =>
+  progress.isJoined ? progress : { ...progress, usd: progress.usd + costOf(usage) }
+
+const withUsage = (progress: Progress, { usage, isChilds, isRefresh }: OtherUsage): Progress => {
   const addedUsd = withCost(progress, usage).usd - progress.usd
   if (isChilds) return { ...progress, usd: progress.usd + addedUsd, childrenUsd: progress.childrenUsd + addedUsd }
-  const knownUsd = Math.min(addedUsd, progress.childrenUsd)
+  const knownUsd = isRefresh ? 0 : Math.min(addedUsd, progress.childrenUsd)
   return { ...progress, usd: progress.usd + addedUsd - knownUsd, childrenUsd: progress.childrenUsd - knownUsd }
 }
 
@@ -162,7 +173,7 @@ const withResponse = (progress: Progress, response: ModelResponse): Progress => 
   const latest = outcomeOf(response, lastText, callsTool || progress.advanced)
   const isFinal = latest._tag === "Answered" && (progress.isJoined || !callsTool)
   const responded = progress.responded || !isError(response) || response.content.length > 0
-  const isPriced = progress.isPriced || (response.usage.cost?.total ?? 0) > 0
+  const isPriced = progress.isPriced || costOf(response.usage) > 0
   return {
     ...progress,
     childrenUsd: 0,
@@ -181,10 +192,11 @@ export const afterEvent = (progress: Progress, event: TurnEvent): Progress => {
     case "Response":
       return withResponse(withCost(progress, event.usage), event)
     case "Usage":
-      return withUsage(progress, event.usage, event.isChilds)
+      return withUsage(progress, event)
     case "Tool":
       // An outage can only meet the next request, and by then this call has finished, well or not.
       return { ...progress, advanced: true, hasActed: progress.hasActed || event.acts }
+    case "Refresh":
     case "Dialog":
       return progress
     case "Joined":

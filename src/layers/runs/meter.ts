@@ -87,6 +87,10 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     Effect.catchTag("HistoryError", ({ message }) => Effect.succeed<Outcome>({ _tag: "Braked", reason: message })),
   )
 
+  /** A refresh of the cache is of use only if the run's next request would be allowed. */
+  const mayRefresh = (run: Run): Effect.Effect<boolean> =>
+    Effect.map(limitAtRequest(run, run.progress ?? NO_PROGRESS), (limit) => limit === undefined)
+
   const noteTool = Effect.fnUntraced(function* (
     { claim, start, worker, workplace }: Run,
     use: ToolUse,
@@ -127,7 +131,8 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
     run.progress = progress
     yield* Effect.uninterruptible(record(run, event, before, progress))
-    const isResponse = event._tag === "Response" || event._tag === "Usage"
+    // A refresh is no sign of life: Pi goes on making them while a tool hangs.
+    const isResponse = event._tag === "Response" || (event._tag === "Usage" && !event.isRefresh)
     if (isResponse && isRuledByBudget(yield* budgetOf(run), progress)) yield* responses.release
     return limit
   })
@@ -138,6 +143,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
       const event = yield* turn.next
       const limit = yield* take(run, event, responses)
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
+      if (event._tag === "Refresh") yield* turn.allowRefresh(yield* mayRefresh(run))
       if (limit !== undefined || endsTurn(event, run.progress ?? NO_PROGRESS)) return
     }
   })
@@ -147,7 +153,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     while (true) {
       const { event, answer } = yield* run.line?.next ?? Effect.never
       const limit = yield* take(run, event, responses)
-      yield* answer(limit === undefined)
+      yield* answer(event._tag === "Refresh" ? yield* mayRefresh(run) : limit === undefined)
       if (limit) return limit
     }
   })
