@@ -47,7 +47,7 @@ function withCopies(session: string, copies: number): string {
 }
 
 /** Stores what this many quiet runs leave, and gives the file of their session. */
-export async function fillChat(sandbox: Sandbox, runs: number): Promise<string> {
+async function fillChat(sandbox: Sandbox, runs: number): Promise<string> {
   const { plan, history } = await Effect.runPromise(storedAfter(runs))
   sandbox.write(sandbox.planPath, plan)
   sandbox.write(join(sandbox.agentDir, "wakeup-history.jsonl"), history.replaceAll(HOME, sandbox.home))

@@ -141,7 +141,7 @@ const make = Effect.gen(function* () {
     const workplace = enter && (yield* enter)
     if (enter && !workplace) return
     run.workplace = workplace
-    const isOver = (): boolean => (run.progress ? run.progress.answered !== undefined : false)
+    const isOver = (): boolean => run.progress?.answered !== undefined
     yield* Effect.addFinalizer(() => workplace?.leave(isOver()) ?? Effect.void)
     yield* deliver(run, lane, startWorker)
   }, Effect.scoped)

@@ -90,13 +90,9 @@ const make = Effect.gen(function* () {
         }),
     )
 
+  const mayExist = (path: string): Effect.Effect<boolean> => Effect.orElseSucceed(fs.exists(path), () => true)
   /** An upgrade may remove the files of a program that is still running. */
-  const isInstalled = Effect.map(
-    Effect.filter([process.execPath, agent.getPackageDir()], (path) =>
-      Effect.orElseSucceed(fs.exists(path), () => true),
-    ),
-    (found) => found.length === 2,
-  )
+  const isInstalled = Effect.zipWith(mayExist(process.execPath), mayExist(agent.getPackageDir()), (a, b) => a && b)
 
   let skillFiles: ReadonlyArray<string> = []
   /** Between two sessions, those of the last. */

@@ -108,8 +108,8 @@ const make = Effect.gen(function* () {
       const open = current()
       typeAhead.take()
       if (open?.session.delivers !== "all") return Effect.undefined
-      const answer = Effect.promise((signal) => show(open.ctx, signal))
-      return Effect.raceFirst(answer, Effect.as(Deferred.await(open.closed), undefined))
+      const shown = Effect.promise((signal) => show(open.ctx, signal))
+      return Effect.raceFirst(shown, Effect.as(Deferred.await(open.closed), undefined))
     })
 
   return Ui.of({

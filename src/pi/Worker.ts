@@ -89,12 +89,8 @@ const make = Effect.gen(function* () {
 
   const start = Effect.fn("Worker.start")(
     function* (lane: WorkerStart): Effect.fn.Return<StartedWorker, WorkerError | PlatformError, Scope.Scope> {
-      const {
-        conversation,
-        model: wanted,
-        inCopy,
-        setup: { folder, variables: login } = { folder: lane.project },
-      } = lane
+      const { conversation, model: wanted, inCopy, setup } = lane
+      const folder = setup?.folder ?? lane.project
       if (wanted === undefined) return yield* new WorkerError({ fault: "NoModel" })
       if (!(yield* launch.isInstalled)) return yield* new WorkerError({ fault: "PiGone" })
       const jobFolder = paths.dirname(conversation)
@@ -104,7 +100,7 @@ const make = Effect.gen(function* () {
       // Pi's trust goes by path, so a copy is given that of its project.
       const isTrusted = yield* inCopy ? host.trusts(folder) : launch.trustInThisPi(folder)
       const args = yield* launch.workerArgs(lane, isTrusted)
-      const variables = variablesFor(login, wanted)
+      const variables = variablesFor(setup?.variables, wanted)
       const delimiter = paths.sep === "\\" ? ";" : ":"
       const child = yield* spawn(
         [...args, "--session", conversation, "--session-dir", jobFolder],

@@ -118,9 +118,7 @@ export const makeEditGuard = Effect.gen(function* () {
 
   const judgePlan = Effect.fnUntraced(function* (before: string, after: string) {
     const moment = { nowMs: yield* Clock.currentTimeMillis, zone }
-    if (gainsPrivilege(before, after, moment)) {
-      return EDIT_REFUSAL
-    }
+    if (gainsPrivilege(before, after, moment)) return EDIT_REFUSAL
     const changed = entriesChanged(before, after, moment)
     const invocations = changed.flatMap(({ action }) => invocationIn(action) ?? [])
     if (invocations.some(isSkill)) return "An entry that calls for a skill must be scheduled with the wakeup tool."
@@ -133,9 +131,11 @@ export const makeEditGuard = Effect.gen(function* () {
   const judgeSettings = Effect.fnUntraced(function* (sections: ReadonlyArray<Section>, before: string, after: string) {
     const parse = (text: string): Effect.Effect<Option.Option<JsonObject | undefined>> =>
       Effect.option(parseJson(SETTINGS_FILE, text))
-    const files = [yield* parse(before), yield* parse(after)]
+    const versions = [yield* parse(before), yield* parse(after)]
     for (const section of sections) {
-      const [was, wanted] = files.map(Option.match({ onSome: (json) => json?.[section] ?? {}, onNone: () => "broken" }))
+      const [was, wanted] = versions.map(
+        Option.match({ onSome: (json) => json?.[section] ?? {}, onNone: () => "broken" }),
+      )
       if (Equal.equals(was, wanted)) continue
       const change = `From: ${differing(was, wanted)}\nTo: ${differing(wanted, was)}`
       if (!(yield* ui.confirm(`Let the agent change the ${SECTIONS[section].name} settings?`, change)))
@@ -184,9 +184,9 @@ export const makeEditGuard = Effect.gen(function* () {
 
   const guardWrite = Effect.fnUntraced(function* (call: Call, pi: ExtensionAPI, cwd: string) {
     const named = PATH_KEYS.map((key) => call.input[key]).find(Predicate.isString)
-    const {
-      path = (yield* dryRun({ ...call, toolName: "write", input: { path: named, content: "" } }, cwd, "")).path,
-    } = yield* dryRun(call, cwd, "")
+    // Pi's tool may reject the arguments before it names the file, which a plain write of that path then does.
+    const plainWrite = { ...call, toolName: "write", input: { path: named, content: "" } }
+    const path = (yield* dryRun(call, cwd, "")).path ?? (yield* dryRun(plainWrite, cwd, "")).path
     if (path === undefined) return undefined
     const result = Effect.flatMap(orMissing(fs.readFileString(path)), (before = "") => dryRun(call, cwd, before))
     const reason = yield* objection(call.toolCallId, path, cwd, result)

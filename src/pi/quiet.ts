@@ -1,8 +1,9 @@
 // Takes a quiet run out of the model's context. It stays in the session, and the requests before it still match a cache.
 import type { BoundaryResult, BoundaryState, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent"
 import * as Predicate from "effect/Predicate"
+import { isWakeup, withRemovals } from "./contextEdits.ts"
 import { newestFirst } from "./entries.ts"
-import { QUIET_ENTRY, WAKEUP_MESSAGE } from "./protocol.ts"
+import { QUIET_ENTRY } from "./protocol.ts"
 
 const roleOf = (entry: SessionEntry): string | undefined => (entry.type === "message" ? entry.message.role : undefined)
 
@@ -11,7 +12,7 @@ const latestRun = ({ sessionManager }: ExtensionContext): Array<SessionEntry> =>
   const entries: Array<SessionEntry> = []
   for (const entry of newestFirst(sessionManager)) {
     entries.push(entry)
-    if (entry.type === "custom_message" && entry.customType === WAKEUP_MESSAGE) return entries
+    if (isWakeup(entry)) return entries
   }
   return []
 }
@@ -29,11 +30,5 @@ export const withoutRun = (
   const own = entries.filter((entry) => entry === wakeup || ["assistant", "toolResult"].includes(roleOf(entry) ?? ""))
   const run = Predicate.hasProperty(wakeup.details, "run") ? String(wakeup.details.run) : ""
   quietCards.add(run)
-  return {
-    entries: [
-      ...state.entries,
-      ...own.map(({ id }) => ({ type: "context_edit" as const, targetId: id, replacement: null })),
-      { type: "custom", customType: QUIET_ENTRY, data: run },
-    ],
-  }
+  return { entries: [...withRemovals(state, own), { type: "custom", customType: QUIET_ENTRY, data: run }] }
 }

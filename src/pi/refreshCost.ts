@@ -11,7 +11,7 @@ const GIVE_UP_MS = 120_000
 export const isRefresh = (entry: SessionEntry): boolean => entry.type === "usage" && entry.kind === REFRESH_USAGE
 
 /** Hands `charge` the cost of the refresh that Pi is about to make, once that is known. */
-export type ChargeRefresh = (session: Entries, charge: (usage: TokenUsage) => void) => void
+type ChargeRefresh = (session: Entries, charge: (usage: TokenUsage) => void) => void
 
 /** Call this before adding a handler of `cache_warming_decision`, which then knows what the last refresh cost. */
 export const trackRefreshCosts = (pi: ExtensionAPI): ChargeRefresh => {

@@ -16,6 +16,9 @@ interface Folding extends KeybindingHints {
   readonly expanded: boolean
 }
 
+const expandHint = (text: string, width: number, folding: Folding, theme: Theme): string =>
+  truncateToWidth(theme.fg("dim", `… ${text} (${folding.keyText("app.tools.expand")})`), width, "")
+
 /** Text that shows its first `rows` on screen until the user expands it. */
 const folded = (content: string | Component, rows: number, folding: Folding, theme: Theme): Component => {
   const whole = typeof content === "string" ? new Text(content, 0, 0) : content
@@ -23,8 +26,7 @@ const folded = (content: string | Component, rows: number, folding: Folding, the
     render: (width) => {
       const lines = whole.render(width)
       if (folding.expanded || lines.length <= rows + 1) return lines
-      const hint = theme.fg("dim", `… ${lines.length - rows} more lines (${folding.keyText("app.tools.expand")})`)
-      return [...lines.slice(0, rows), truncateToWidth(hint, width, "")]
+      return [...lines.slice(0, rows), expandHint(`${lines.length - rows} more lines`, width, folding, theme)]
     },
     invalidate: () => whole.invalidate(),
   }
@@ -51,8 +53,7 @@ const behindGist = (whole: Component, gist: string, folding: Folding, theme: The
   render: (width) => {
     const lines = whole.render(width)
     if (folding.expanded || lines.length <= SHORT_ROWS) return lines
-    const hint = theme.fg("dim", `… ${lines.length} lines in all (${folding.keyText("app.tools.expand")})`)
-    return [...new Text(gist, 0, 0).render(width), truncateToWidth(hint, width, "")]
+    return [...new Text(gist, 0, 0).render(width), expandHint(`${lines.length} lines in all`, width, folding, theme)]
   },
   invalidate: () => whole.invalidate(),
 })

@@ -6,7 +6,7 @@ import { orMissing } from "../layers/Files.ts"
 import { type FindResource, ResourceError } from "../services/PiHost.ts"
 import { PiModules } from "./CurrentSession.ts"
 
-export interface ListedCommand {
+interface ListedCommand {
   readonly name: string
   readonly source: string
   readonly sourceInfo: { readonly path: string }

@@ -23,12 +23,12 @@ const traitsOf = ({ rows }: Sheet): Record<"canPick" | "hasPane" | "hasKeys", bo
 })
 
 /** What outlasts one sheet. */
-export interface SheetMemory {
+interface SheetMemory {
   /** What was typed, for when the user comes back to the list. */
   query: string
 }
 
-export interface SheetHooks {
+interface SheetHooks {
   /** Keys that were pressed before the sheet opened. */
   readonly ahead: ReadonlyArray<string>
   /** Hears that a row or a key was picked, and gets those of `ahead` that are left. */
@@ -55,12 +55,12 @@ export const showSheet = (
     const { agent, tui } = modules
     const border = new agent.DynamicBorder((text) => theme.fg("border", text))
     const body = sheet.card && makeBody(sheet.card, sheet.diff, modules, theme)
-    let { canPick, hasPane, hasKeys } = traitsOf(sheet)
+    let traits = traitsOf(sheet)
     const filter =
-      sheet.filters && canPick
+      sheet.filters && traits.canPick
         ? new tui.Input({
             prompt: " > ",
-            placeholder: hasKeys ? "/ to filter" : "type to filter",
+            placeholder: traits.hasKeys ? "/ to filter" : "type to filter",
             placeholderStyle: (text) => theme.fg("dim", text),
           })
         : undefined
@@ -68,14 +68,17 @@ export const showSheet = (
     let lines: ReadonlyArray<{ readonly line: Line; readonly row: Row }> = []
     /** Where each row that can be picked begins. */
     let stops: Array<number> = []
-    let [cursor, top, bodyTop] = [0, 0, 0]
+    let cursor = 0
+    /** The first row on screen, of the list and of the body. */
+    let top = 0
+    let bodyTop = 0
     /** Where letters are keys, they go to the filter only after a `/`. */
-    let isFiltering = filter !== undefined && !hasKeys
+    let isFiltering = filter !== undefined && !traits.hasKeys
     /** The rows that the notice and wrapped hints took when they were last drawn. */
     let extraRows = 0
 
     const room = (): number => Math.max(MIN_ROWS, screen.terminal.rows - CHROME_ROWS - extraRows - (filter ? 1 : 0))
-    const paneRows = (): number => (hasPane && room() >= 2 * PANE_ROWS ? PANE_ROWS : 0)
+    const paneRows = (): number => (traits.hasPane && room() >= 2 * PANE_ROWS ? PANE_ROWS : 0)
     const bodyRows = (): number => (body ? Math.max(1, room() - lines.length) : 0)
     const height = (): number => room() - bodyRows() - (paneRows() && paneRows() + 1)
     const picked = (): Row | undefined => lines[stops[cursor] ?? -1]?.row
@@ -83,14 +86,12 @@ export const showSheet = (
     const move = (by: number): void => {
       const to = clamp(cursor + by, stops.length - 1)
       const at = stops[to] ?? 0
+      const leastTop = at + 1 + (lines[at]?.row.more?.length ?? 0) - height()
+      const mostTop = to === 0 && at < height() ? 0 : at
       // Past the first or last row that can be picked, the rest scrolls into view.
-      if (to === cursor && by !== 0) top += by
-      else
-        top = Math.min(
-          Math.max(top, at + 1 + (lines[at]?.row.more?.length ?? 0) - height()),
-          to === 0 && at < height() ? 0 : at,
-        )
-      ;[cursor, top] = [to, clamp(top, lines.length - height())]
+      const wanted = to === cursor && by !== 0 ? top + by : Math.min(Math.max(top, leastTop), mostTop)
+      cursor = to
+      top = clamp(wanted, lines.length - height())
     }
 
     const layOut = (): void => {
@@ -100,33 +101,30 @@ export const showSheet = (
         return [row.line, ...(row.more ?? []), ...notes].map((line) => ({ line, row }))
       })
       stops = lines.flatMap(({ line, row }, at) => (row.value !== undefined && line === row.line ? [at] : []))
-      ;[cursor, top] = [
-        Math.max(
-          0,
-          stops.findIndex((at) => lines[at]?.row.value === sheet.startAt),
-        ),
-        0,
-      ]
+      const start = stops.findIndex((at) => lines[at]?.row.value === sheet.startAt)
+      cursor = Math.max(0, start)
+      top = 0
       move(0)
     }
     layOut()
 
     /** The cursor stays on its row. Letters that went to the filter go on doing so, or a word would become decisions. */
     hooks.onOpen((next) => {
-      const [value, was] = [picked()?.value, { cursor, top }]
+      const value = picked()?.value
+      const was = { cursor, top }
       sheet = { ...next, notice: first.notice, startAt: value }
-      ;({ canPick, hasPane, hasKeys } = traitsOf(sheet))
+      traits = traitsOf(sheet)
       layOut()
       if (picked()?.value !== value) cursor = clamp(was.cursor, stops.length - 1)
       top = was.top
-      if (canPick) move(0)
+      if (traits.canPick) move(0)
       screen.requestRender()
     })
 
     const drawList = (width: number): Array<string> =>
       lines.slice(top, top + height()).map(({ line }, at) => {
         const text = paint(line, theme)
-        if (top + at !== stops[cursor]) return `${canPick ? "  " : " "}${text}`
+        if (top + at !== stops[cursor]) return `${traits.canPick ? "  " : " "}${text}`
         return theme.bg("selectedBg", tui.truncateToWidth(`${theme.fg("accent", "→")} ${text}`, width, "…", true))
       })
 
@@ -168,6 +166,15 @@ export const showSheet = (
       }
     }
 
+    const leaveFilter = (): void => {
+      isFiltering = false
+      if (lines.length === 0) {
+        filter?.setValue("")
+        layOut()
+      }
+      screen.requestRender()
+    }
+
     const component = {
       get focused(): boolean {
         return filter?.focused ?? false
@@ -190,9 +197,9 @@ export const showSheet = (
           total > bodyRows() && agent.rawKeyHint("←→", `${Math.min(total, bodyTop + bodyRows())}/${total} lines`),
           total > bodyRows() && Boolean(sheet.diff?.files.length) && agent.rawKeyHint("tab", "files"),
           (lines.length > height() || stops.length > 1) &&
-            agent.rawKeyHint("↑↓", canPick ? `${cursor + 1}/${stops.length}` : "scroll"),
+            agent.rawKeyHint("↑↓", traits.canPick ? `${cursor + 1}/${stops.length}` : "scroll"),
           stops.length > 0 && agent.rawKeyHint("enter", "pick"),
-          agent.rawKeyHint("esc", hasKeys && isFiltering ? "back to the keys" : "close"),
+          agent.rawKeyHint("esc", traits.hasKeys && isFiltering ? "back to the keys" : "close"),
         ]
         const rows = [
           ` ${paint([{ text: sheet.title, tone: sheet.card?.tone ?? "text", bold: true }], theme)}`,
@@ -213,15 +220,11 @@ export const showSheet = (
       handleInput: (data: string) => {
         const page = keys.matches(data, "tui.select.pageUp") ? -1 : keys.matches(data, "tui.select.pageDown") ? 1 : 0
         const bodyPage = page || (tui.matchesKey(data, "left") ? -1 : tui.matchesKey(data, "right") ? 1 : 0)
-        const leavesFilter = hasKeys && isFiltering && keys.matches(data, "tui.select.cancel")
-        if (leavesFilter) {
-          isFiltering = false
-          if (lines.length === 0) filter?.setValue("")
-          if (lines.length === 0) layOut()
-          return screen.requestRender()
-        }
+        const leavesFilter = traits.hasKeys && isFiltering && keys.matches(data, "tui.select.cancel")
+        if (leavesFilter) return leaveFilter()
         if (keys.matches(data, "tui.select.cancel")) return done(undefined)
-        if (keys.matches(data, "tui.select.confirm")) return canPick && !picked() ? undefined : done(picked()?.value)
+        if (keys.matches(data, "tui.select.confirm"))
+          return traits.canPick && !picked() ? undefined : done(picked()?.value)
         if (keys.matches(data, "tui.select.up")) move(-1)
         else if (keys.matches(data, "tui.select.down")) move(1)
         else if (body && bodyPage) bodyTop = Math.max(0, bodyTop + bodyPage * Math.max(1, bodyRows() - 1))

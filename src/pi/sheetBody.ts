@@ -12,7 +12,7 @@ const LINES_IN_PART = 100
 /** The facts, the answer and a marker's diff come before the files. */
 const CARD_SECTIONS = 3
 
-export interface Body {
+interface Body {
   /** At least the first `rows` on screen, and about how many there are in all. */
   readonly render: (width: number, rows: number) => { readonly lines: ReadonlyArray<string>; readonly total: number }
   /** The row below this one at which the list of files, or a file's diff, begins. */

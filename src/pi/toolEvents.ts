@@ -9,7 +9,10 @@ type ToolNews = { readonly toolCallId: string } & (
 
 const fieldOf = (value: unknown, name: string): unknown =>
   Predicate.hasProperty(value, name) ? value[name] : undefined
-const textAt = (value: unknown, name: string): string | undefined => [fieldOf(value, name)].find(Predicate.isString)
+const textAt = (value: unknown, name: string): string | undefined => {
+  const field = fieldOf(value, name)
+  return Predicate.isString(field) ? field : undefined
+}
 
 export const trackTools = (readsOnly: (tool: string) => boolean): ((news: ToolNews) => TurnEvent | undefined) => {
   const begun = new Map<string, ToolUse>()

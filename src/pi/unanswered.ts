@@ -1,14 +1,8 @@
 // Takes a wake-up that failed with no response out of the model's context. Left in, it would be obeyed with the user's
 // next message, even if it has been cancelled since, and every retry would add a copy.
-import type {
-  BoundaryResult,
-  BoundaryState,
-  CustomMessageEntry,
-  ExtensionAPI,
-  ExtensionContext,
-  SessionEntry,
-} from "@earendil-works/pi-coding-agent"
+import type { CustomMessageEntry, ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent"
 import { isError } from "../domain/runs/Outcome.ts"
+import { isWakeup, withRemovals } from "./contextEdits.ts"
 import { newestFirst } from "./entries.ts"
 import { WAKEUP_MESSAGE } from "./protocol.ts"
 
@@ -34,37 +28,32 @@ const unanswered = (ctx: ExtensionContext): Array<CustomMessageEntry> => {
   for (const entry of sinceLastResponse(ctx)) {
     hasFailed ||= isFailedRequest(entry)
     if (entry.type === "context_edit") edited.add(entry.targetId)
-    const isWakeup = entry.type === "custom_message" && entry.customType === WAKEUP_MESSAGE
-    if (isWakeup && hasFailed && !edited.has(entry.id)) found.push(entry)
+    if (isWakeup(entry) && hasFailed && !edited.has(entry.id)) found.push(entry)
   }
   return found
 }
 
-const withRemovals = ({ entries }: BoundaryState, wakeups: ReadonlyArray<CustomMessageEntry>): BoundaryResult => ({
-  entries: [
-    ...entries,
-    ...wakeups.map(({ id }) => ({ type: "context_edit" as const, targetId: id, replacement: null })),
-  ],
-})
-
 /**
  * Gives a test of whether the latest wake-up has been taken out. Pi rebuilds the whole context for each hook that takes
- * edits, so those are added only when they are needed.
+ * edits, and then stops warming the cache, so those are there only while they are needed.
  */
 export const dropUnanswered = (pi: ExtensionAPI): (() => boolean) => {
   let isDropped = false
-  let isHooked = false
+  let unhookSettling: (() => void) | undefined
 
   pi.on("message_end", ({ message }) => {
     if (message.role === "custom" && message.customType === WAKEUP_MESSAGE) isDropped = false
-    if (isHooked || message.role !== "assistant" || message.stopReason !== "error") return
-    isHooked = true
-    pi.on("agent_before_settle", (event, ctx) => {
+    if (message.role !== "assistant" || message.stopReason !== "error") return
+    unhookSettling ??= pi.on("agent_before_settle", (event, ctx) => {
       // A message that waits in Pi's queue gives the wake-up one more chance.
       const wakeups = event.context.pendingMessages.length === 0 ? unanswered(ctx) : []
       isDropped ||= wakeups.length > 0
-      return withRemovals(event, wakeups)
+      return { entries: withRemovals(event, wakeups) }
     })
+  })
+  pi.on("agent_settled", () => {
+    unhookSettling?.()
+    unhookSettling = undefined
   })
 
   // A turn that is aborted, or dies with its Pi, takes no edit. So the next hides what it left, until it can take one.
@@ -78,7 +67,7 @@ export const dropUnanswered = (pi: ExtensionAPI): (() => boolean) => {
       })),
       pi.on("turn_end", (event) => {
         unhook()
-        return withRemovals(event, left)
+        return { entries: withRemovals(event, left) }
       }),
       pi.on("agent_settled", () => unhook()),
     ]

@@ -52,6 +52,15 @@ test("Pi's own warming follows the user's turn, and not the last wake-up's", asy
   expect([refreshes(sandbox)[0]!.last.text, records(sandbox, "warmed")]).toEqual(["Typed", []])
 })
 
+test("Pi goes on warming after a run, also in a chat in which a request once failed", async ({ createSandbox }) => {
+  const sandbox = await createSandbox(cached(({ last }) => (last.text === "Fail" ? { status: 400 } : { text: "OK" })))
+  const pi = await sandbox.start()
+  await pi.prompt("Fail")
+  await pi.prompt("/wakeup every 2m from now | Look")
+  await pi.waitFor(() => refreshes(sandbox).length > 0)
+  expect(refreshes(sandbox)[0]!.last.text).toContain("Look")
+})
+
 test.for([
   { why: "after a quiet run", text: "NO_REPLY", cacheWarming: "idle" },
   { why: 'with cacheWarming "streaming"', text: "OK", cacheWarming: "streaming" },

@@ -61,7 +61,10 @@ export const startOf = (state: Jobs, run: string | undefined): RunStarted | unde
 
 /** The latest of an entry's jobs that passes the test. */
 export const lastJobOf = (state: Jobs, index: number, test: (job: Job) => boolean = wasRun): Job | undefined => {
-  const passes = (id: string): boolean => jobsWith(state, [id]).some(test)
+  const passes = (id: string): boolean => {
+    const job = jobById(state, id)
+    return job !== undefined && test(job)
+  }
   return jobById(state, lookUp(state.byEntry, index)?.findLast(passes))
 }
 

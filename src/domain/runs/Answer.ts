@@ -58,7 +58,8 @@ const wordIn = (line: string, form: RegExp, allowed: ReadonlyArray<Word>): Found
   const match = /REPLY|YOU|DONE/.test(line) ? form.exec(line) : null
   const word = allowed.find((one) => one === match?.[1]?.replace(/\\_| /, "_"))
   if (!match || !word) return undefined
-  const [before, after] = [line.slice(0, match.index), line.slice(match.index + match[0].length)]
+  const before = line.slice(0, match.index)
+  const after = line.slice(match.index + match[0].length)
   // Even in code, a call for the user is safer heard than missed.
   const isInCode = before.split("`").length % 2 === 0 || (word !== "NEEDS_YOU" && match[0].includes("`"))
   return isInCode || OPEN_TASK.test(match[0]) ? undefined : { word, rest: (before + after).trim(), after }
@@ -117,7 +118,8 @@ export const readAnswer = (answer: string): Answer => {
   for (const at of own) takeOut(at, wordIn(lines[at] ?? "", AS_LABEL, ["NEEDS_YOU"]))
   if (found.length === 0) return { text: answer, word: undefined }
 
-  const [word, rest] = [meant(found), lines.join("\n")]
+  const word = meant(found)
+  const rest = lines.join("\n")
   const onItsLine = found.find((one) => one.word === word && isText(one.after))?.after
   const text = (answer.slice(0, answer.length - said.length) + rest).trim()
   return { text, word, after: onItsLine ?? (isAtEnd ? undefined : rest.trim()) }

@@ -23,7 +23,7 @@ import {
   type ToolUse,
   type TurnEvent,
 } from "../../domain/runs/Outcome.ts"
-import { type RunStarted } from "../../domain/runs/RunRecords.ts"
+import type { RunStarted } from "../../domain/runs/RunRecords.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
 import { Alerts } from "../../services/Alerts.ts"
 import type { RunLine } from "../../services/Children.ts"
@@ -59,6 +59,8 @@ export interface Run {
   session?: Session | undefined
 }
 
+const progressOf = ({ progress = NO_PROGRESS }: Run): Progress => progress
+
 const endsTurn = ({ _tag }: TurnEvent, { isJoined, answered }: Progress): boolean =>
   _tag === "Settled" || _tag === "Closed" || _tag === "CutOff" || (isJoined && answered !== undefined)
 
@@ -73,7 +75,8 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
 
   /** Why the run must end in place of its next request, if it must. */
   const limitAtRequest = Effect.fn("Runner.limitAtRequest")(
-    function* (run: Run, progress: Progress) {
+    function* (run: Run) {
+      const progress = progressOf(run)
       if (progress.end || progress.isJoined) return progress.end
       const budget = yield* budgetOf(run)
       // The brakes allowed its first request when it was admitted, but earlier tries may have used its budget up.
@@ -89,7 +92,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
 
   /** A refresh of the cache is of use only if the run's next request would be allowed. */
   const mayRefresh = (run: Run): Effect.Effect<boolean> =>
-    Effect.map(limitAtRequest(run, run.progress ?? NO_PROGRESS), (limit) => limit === undefined)
+    Effect.map(limitAtRequest(run), (limit) => limit === undefined)
 
   const noteTool = Effect.fnUntraced(function* (
     { claim, start, worker, workplace }: Run,
@@ -126,8 +129,8 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
 
   /** Folds one event into the run. For a request that must be refused, it gives the limit. `responses` hears of each cost. */
   const take = Effect.fnUntraced(function* (run: Run, event: TurnEvent, responses: Latch.Latch) {
-    const limit = event._tag === "Request" ? yield* limitAtRequest(run, run.progress ?? NO_PROGRESS) : undefined
-    const before = run.progress ?? NO_PROGRESS
+    const limit = event._tag === "Request" ? yield* limitAtRequest(run) : undefined
+    const before = progressOf(run)
     const progress = afterEvent(before, limit ? { _tag: "CutOff", outcome: limit } : event)
     run.progress = progress
     yield* Effect.uninterruptible(record(run, event, before, progress))
@@ -144,7 +147,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
       const limit = yield* take(run, event, responses)
       if (event._tag === "Request") yield* turn.allow(limit === undefined)
       if (event._tag === "Refresh") yield* turn.allowRefresh(yield* mayRefresh(run))
-      if (limit !== undefined || endsTurn(event, run.progress ?? NO_PROGRESS)) return
+      if (limit !== undefined || endsTurn(event, progressOf(run))) return
     }
   })
 
@@ -173,7 +176,7 @@ export const makeMeter = Effect.fnUntraced(function* (budgetInput: Effect.Effect
     if (run.worker) yield* folders.setActivity(run.start.job, THINKING)
     /** Aborts the turn, and meters on for a moment: a response that is cut off has a cost too. */
     const cutOff = Effect.fnUntraced(function* (event: TurnEvent) {
-      run.progress = afterEvent(run.progress ?? NO_PROGRESS, event)
+      run.progress = afterEvent(progressOf(run), event)
       if (run.progress.isJoined) return
       yield* turn.abort
       yield* Effect.timeoutOption(meter(run, turn, responses), ABORT_GRACE_MS)
