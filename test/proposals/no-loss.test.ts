@@ -97,3 +97,21 @@ it.effect("a job keeps its changes when its copy is made afresh, and that try th
     expect([faults, yield* read("a.txt")]).toEqual([[], "one\n"])
   }),
 )
+
+it.effect("a keep that a kill cut off is taken back, even if a Pi starts first while the project's drive is away", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read } = yield* repoWorld({ "a.txt": "a\n", "b.txt": "b\n" })
+    yield* job("a.txt: a > A; b.txt: b > B")
+    machine.scripts.disk = ({ method, path }) =>
+      Effect.succeed(method === "swap" && path === `${APP}/b.txt` ? "kill" : undefined)
+    yield* machine.fork(wakeup("keep 0"))
+    yield* machine.advance("1 second")
+    machine.scripts.disk = undefined
+    expect(yield* read("a.txt")).toBe("A\n")
+    yield* machine.files((fs) => fs.rename(APP, `${APP}-away`))
+    yield* (yield* machine.start({ cwd: `${APP}-away` })).quit
+    yield* machine.files((fs) => fs.rename(`${APP}-away`, APP))
+    yield* machine.start()
+    expect(yield* read("a.txt")).toBe("a\n")
+  }),
+)

@@ -251,7 +251,8 @@ export const makeLanding = Effect.gen(function* () {
     for (const name of names.filter((one) => !one.includes("."))) {
       if (yield* lock.isLocked(join(pointers, `${name}.lock`))) continue
       const root = yield* orMissing(fs.readFileString(join(pointers, name)))
-      if (root !== undefined) yield* Effect.scoped(open(root))
+      // A folder on a drive that is away keeps its pointer until it is back.
+      if (root !== undefined && (yield* fs.exists(root))) yield* Effect.scoped(open(root))
     }
   }).pipe(Effect.catch((error) => problems.show(`Cannot mend a change that was cut off: ${explain(error)}`)))
 

@@ -2,7 +2,6 @@
 import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Option from "effect/Option"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import { type Marker, type NearMiss, parseMarkers } from "../../domain/markers/Marker.ts"
@@ -10,7 +9,6 @@ import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { explain } from "../../domain/Text.ts"
 import { Files } from "../../services/Files.ts"
 import { modifiedMs, RETRY_TWICE } from "../Files.ts"
-import { bestEffort } from "../internal/bestEffort.ts"
 
 export interface Source {
   /** With its BOM. Absent when the file is missing, or is not one to read. */
@@ -65,14 +63,9 @@ export const makeSources = Effect.gen(function* () {
       yield* fs.makeDirectory(dirname(path), { recursive: true })
       return yield* Effect.as(fs.writeFileString(path, text, { flag: "wx" }), true)
     }
-    const old = yield* fs.stat(path)
     // Replacing a file ignores its read-only mode, so that is checked first.
     yield* fs.access(path, { writable: true })
-    if (!(yield* files.replaceIfUnchanged(path, Buffer.from(expected), Buffer.from(text)))) return false
-    // It also hands the file to whoever runs Pi, which in a container is often root. Nobody else may hand it back.
-    const owner = Option.all([old.uid, old.gid])
-    if (Option.isSome(owner)) yield* bestEffort(fs.chown(path, ...owner.value))
-    return true
+    return yield* files.replaceIfUnchanged(path, Buffer.from(expected), Buffer.from(text))
   })
 
   return { read, replace }
