@@ -1,6 +1,7 @@
 // Keeping the prompt cache warm: in a run, and between runs until the chat's next wake-up.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { afterEvent, NO_PROGRESS } from "../../src/domain/runs/Outcome.ts"
 import { type HarnessOptions, makeHarness, PLAN, type Request } from "../../src/testing/index.ts"
 import { costing, KINDS, launch, worldWith } from "../runs/support.ts"
 import { fillHistory, schedule } from "./support.ts"
@@ -187,6 +188,11 @@ describe("in a run", () => {
         expect(yield* pi.command("/wakeup history")).toMatch(/done.*\$2\.00/)
       }),
   )
+
+  it("a refresh while a child Pi works is not taken for a second report of that child's cost", () => {
+    const withChild = afterEvent(NO_PROGRESS, { _tag: "Usage", usage: { cost: { total: 2 } }, isChilds: true })
+    expect(afterEvent(withChild, { _tag: "Usage", usage: { cost: { total: 1 } }, isRefresh: true }).usd).toBe(3)
+  })
 
   it.effect("refreshes stop at the entry's own budget", () =>
     Effect.gen(function* () {
