@@ -115,3 +115,20 @@ it.effect("a keep that a kill cut off is taken back, even if a Pi starts first w
     expect(yield* read("a.txt")).toBe("a\n")
   }),
 )
+
+it.effect("keep first stores what the last try could not, and the proposal then stays kept", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, runs } = yield* repoWorld()
+    yield* job("a.txt: > one; fail")
+    machine.scripts.model = Effect.fnUntraced(function* (turn) {
+      yield* Effect.orDie(turn.touch("bash", "b.txt", "two\n"))
+      machine.scripts.disk = ({ path }) => Effect.succeed(path.includes("/git/") ? "EIO" : undefined)
+      return "Done."
+    })
+    yield* machine.advance("70 seconds")
+    machine.scripts.disk = undefined
+    expect(yield* wakeup("keep 0")).toContain("Kept #0")
+    yield* machine.advance("1 hour")
+    expect([yield* read("b.txt"), yield* runs("history")]).toMatchObject(["two\n", [{ proposal: "kept" }]])
+  }),
+)

@@ -7,6 +7,7 @@ import { explain } from "../../domain/Text.ts"
 import type { ReviewVerb } from "../../domain/View.ts"
 import { Ui } from "../../services/Ui.ts"
 import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
+import { Workplaces } from "../../services/Workplaces.ts"
 import { makeKeeping } from "../proposals/keeping.ts"
 import { makeRejecting } from "../proposals/rejecting.ts"
 import { makeShowing } from "../proposals/showing.ts"
@@ -14,6 +15,7 @@ import { makeShowing } from "../proposals/showing.ts"
 export const makeReview = Effect.gen(function* () {
   const ui = yield* Ui
   const wakeups = yield* Wakeups
+  const workplaces = yield* Workplaces
   const deciding = { ...(yield* makeKeeping), ...(yield* makeRejecting) }
   const showing = yield* makeShowing
 
@@ -29,16 +31,22 @@ export const makeReview = Effect.gen(function* () {
     return text?.trim() ? yield* sendReply(task, text) : undefined
   })
 
-  const perform = (verb: ReviewVerb, index: number, name?: string): Effect.Effect<string | undefined, Error> => {
+  const perform = Effect.fnUntraced(function* (
+    verb: ReviewVerb,
+    index: number,
+    name?: string,
+  ): Effect.fn.Return<string | undefined, Error> {
+    // Changes that a job still has in its copy belong to its proposal. Stored later, they would reopen it.
+    yield* workplaces.sweep
     switch (verb) {
       case "branch":
-        return deciding.keepAsBranch(index, name)
+        return yield* deciding.keepAsBranch(index, name)
       case "reply":
-        return askForReply(index)
+        return yield* askForReply(index)
       default:
-        return deciding[verb](index)
+        return yield* deciding[verb](index)
     }
-  }
+  })
 
   /** A fault of the disk does not say which proposal it met. */
   const decide: typeof perform = (verb, index, name) =>
