@@ -1,4 +1,5 @@
 // `npm run bench [weight] [wakeups] [waits] [warming] [quiet] [away] [copies] [markers] [job] [commands] [scans] [harness]`: pi-rouse beside its peers, as a table of medians and ratios.
+import { writeFileSync } from "node:fs"
 import { availableParallelism, cpus } from "node:os"
 import { join } from "node:path"
 import { install, installFromTarball, installPackages } from "../test/support/install.ts"
@@ -44,8 +45,11 @@ async function weight(packages: string): Promise<void> {
   row("Bytes added to the 1st and 2nd request", "", ...added)
   const [strictBare, ...strict] = await each(all, Wakeups.strictBytes)
   row("The same, under strict sampling", "", ...strict.map((size) => String(size - strictBare!)))
-  const starts = await Wakeups.startUpMs(all)
+  const empty = join(packages, "empty.ts")
+  writeFileSync(empty, "export default (): void => {}\n")
+  const [emptyMs, ...starts] = await Wakeups.startUpMs([{ ...BARE, extensions: [empty] }, ...all])
   row("Start-up, warm", ...starts.map((took, at) => (at === 0 ? ms(took) : against(took, starts[0]!))))
+  row("The same, with an extension that does nothing", against(emptyMs!, starts[0]!), "", "", "")
   const rests = await Wakeups.atRest(all)
   row("Longest stall afterwards", ...rests.map(({ stallMs }) => ms(stallMs)))
   row("Memory", ...rests.map(({ mb }, at) => (at === 0 ? `${mb.toFixed(0)} MB` : extraMb(mb - rests[0]!.mb))))

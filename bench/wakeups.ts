@@ -8,7 +8,7 @@ import type { Pi } from "../test/support/rpc.ts"
 import { median, PROBE, probe } from "./probe.ts"
 import { adopt, typePlan } from "./stored.ts"
 
-const STARTS = 21
+const STARTS = 41
 const RESTS = 7
 const CALLS = 51
 const FIRINGS = 21
