@@ -21,13 +21,13 @@ export const trackRefreshCosts = (pi: ExtensionAPI): ChargeRefresh => {
     timers.forEach(clearTimeout)
     look = undefined
   }
-  const lookOnceMore = (): void => {
+  pi.on("turn_start", () => look?.())
+  pi.on("cache_warming_decision", () => {
     look?.()
     forget()
-  }
-  pi.on("turn_start", () => look?.())
-  pi.on("cache_warming_decision", lookOnceMore)
-  pi.on("session_shutdown", lookOnceMore)
+  })
+  // A refresh goes on through a reload, so the search does too.
+  pi.on("session_shutdown", () => look?.())
 
   return (session, charge) => {
     const added = followEntries(session)

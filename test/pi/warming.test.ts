@@ -99,3 +99,22 @@ posixTest.for([
     { ending: "stopped", usd: expect.closeTo(0.2 * (requests + 2)) },
   ])
 })
+
+test("a refresh that is under way at a reload is counted", async ({ createSandbox }) => {
+  const sandbox = await createSandbox(cached(() => ({ text: "OK" })))
+  extend(sandbox, `pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() })`)
+  const reloaded = Promise.withResolvers<void>()
+  const { script } = sandbox.model
+  sandbox.model.script = async (request) => {
+    if (isRefresh(request)) await reloaded.promise
+    return script(request)
+  }
+  const pi = await sandbox.start()
+  await pi.prompt("/wakeup in 2m | Look")
+  await pi.prompt("Typed")
+  await pi.waitFor(() => refreshes(sandbox).length > 0)
+  await pi.prompt("/again")
+  reloaded.resolve()
+  await pi.waitFor(() => records(sandbox, "warmed").length > 0)
+  expect([refreshes(sandbox).length, records(sandbox, "warmed")]).toMatchObject([1, [{ usd: expect.closeTo(0.2) }]])
+})
