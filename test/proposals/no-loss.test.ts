@@ -3,7 +3,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { versionOf } from "../../src/domain/changes/ChangeSet.ts"
 import { mergedText } from "../../src/domain/changes/MergeText.ts"
-import { AGENT_DIR } from "../../src/testing/index.ts"
+import { AGENT_DIR, HISTORY } from "../../src/testing/index.ts"
 import { APP, repoWorld } from "./rig.ts"
 
 describe("lines that both sides add at the end overlap", () => {
@@ -95,5 +95,27 @@ it.effect("a job keeps its changes when its copy is made afresh, and that try th
     yield* machine.advance("10 minutes")
     yield* wakeup("keep 0")
     expect([faults, yield* read("a.txt")]).toEqual([[], "one\n"])
+  }),
+)
+
+it.effect("a keep that was merged out of a saved file is not later taken for one that landed", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save } = yield* repoWorld({ "a.txt": "a\n-\n" })
+    yield* job("a.txt: a > A")
+    let isFull = false
+    machine.scripts.disk = ({ method, path }) => {
+      if (isFull) return Effect.succeed(path.endsWith("/manifest") && method === "remove" ? "EIO" : undefined)
+      if (path !== HISTORY || !/append|open|write/i.test(method)) return Effect.undefined
+      return Effect.flatMap(Effect.orDie(machine.fs.readFileString(`${APP}/a.txt`)), (text) => {
+        isFull = text.startsWith("A")
+        return isFull ? Effect.as(save("a.txt", "A\n-\nmine\n"), "ENOSPC" as const) : Effect.undefined
+      })
+    }
+    yield* wakeup("keep 0")
+    expect(yield* read("a.txt")).toBe("a\n-\nmine\n")
+    machine.scripts.disk = undefined
+    yield* machine.start()
+    expect(yield* wakeup("keep 0")).toContain("Kept #0")
+    expect(yield* read("a.txt")).toBe("A\n-\nmine\n")
   }),
 )

@@ -169,7 +169,10 @@ export const makeLanding = Effect.gen(function* () {
     if (!landed || !displaced || !present) return false
     const merged = mergedText(landed.toString(AS_IS), displaced.toString(AS_IS), present.toString(AS_IS), "stay")
     if (merged.overlaps.length > 0) return false
-    return yield* files.replaceIfUnchanged(path, present, Buffer.from(merged.text, AS_IS))
+    const isBack = yield* files.replaceIfUnchanged(path, present, Buffer.from(merged.text, AS_IS))
+    // A slot that holds the new version is how `recover` knows that a step has not landed.
+    if (isBack) yield* fs.rename(spare, slot)
+    return isBack
   })
 
   const takeAllBack = Effect.fnUntraced(function* (root: string, sites: ReadonlyArray<Site>) {
