@@ -122,9 +122,11 @@ const make = Effect.gen(function* () {
     if (!self) return yield* nudge.await
     // Between two sessions, and after a reload that has disabled us, nothing new starts.
     if (!(yield* host.session)) {
-      const underWay = waitTasks(snapshot, statuses(snapshot), () => false)
-      yield* waits.follow(underWay, plan)
-      yield* keepOffering([], plan, supervisor)
+      // A stale save is not mended until the next session, and must end nothing meanwhile.
+      const mended = { ...snapshot, plan: (yield* inPieces(reconcile(snapshot)))?.plan ?? plan }
+      const underWay = waitTasks(mended, statuses(mended), () => false)
+      yield* waits.follow(underWay, mended.plan)
+      yield* keepOffering([], mended.plan, supervisor)
       return yield* Effect.raceFirst(nudge.await, host.awaitIdle)
     }
     const abandoned = abandonedJobs(snapshot.history, snapshot.peers, snapshot.me)

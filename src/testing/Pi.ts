@@ -39,6 +39,8 @@ export interface PiOptions {
   readonly model?: string
   /** Whether Pi trusts its projects, which it does by default. */
   readonly isTrusted?: boolean
+  /** Whether a run has started it, so that its commands come from a model. */
+  readonly isInRun?: boolean
 }
 
 export interface Pi {
@@ -61,6 +63,8 @@ export interface Pi {
   readonly abort: Effect.Effect<void>
   /** `/new` or, with an id, `/resume`. Its own id makes it `/reload`. */
   readonly openSession: (options?: Pick<PiOptions, "cwd" | "session">) => Effect.Effect<void>
+  /** The first half of that: Pi is between two sessions until `openSession`. */
+  readonly closeSession: Effect.Effect<void>
   /** `SIGSTOP`: it keeps its locks, and does nothing until `thaw`. */
   readonly freeze: Effect.Effect<void>
   readonly thaw: Effect.Effect<void>

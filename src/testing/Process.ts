@@ -63,6 +63,7 @@ export const startPi = Effect.fnUntraced(function* (
 ) {
   const { time, scripts } = machine
   const { step } = time
+  const { isInRun } = options
   const outer = yield* Effect.scope
   const scope = yield* Scope.fork(outer)
   /** Calls that are under way. A Pi that quits ends them, and waits for any write that they have begun. */
@@ -208,9 +209,9 @@ export const startPi = Effect.fnUntraced(function* (
   yield* host.open(session)
 
   const tool = (request: ToolRequest): Effect.Effect<string, RequestError> =>
-    Effect.suspend(() => requests.answer(request, { session, by: "model", allowCommand: () => Effect.void })).pipe(
-      Effect.map(({ text }) => text),
-    )
+    Effect.suspend(() =>
+      requests.answer(request, { session, isInRun, by: "model", allowCommand: () => Effect.void }),
+    ).pipe(Effect.map(({ text }) => text))
 
   const command = Effect.fnUntraced(function* (line: string) {
     const { notices, dialogs } = host.screen
@@ -218,7 +219,7 @@ export const startPi = Effect.fnUntraced(function* (
     const [, typed, args = ""] = /^\/(\S+)\s*(.*)$/s.exec(line) ?? []
     const name = COMMAND_NAMES.find((known) => known === typed)
     if (!name) return yield* Effect.die(new Error(`pi-rouse has no command for ${line}`))
-    yield* commands.run(name, args, { session, openConversation: (file) => openSession({ session: file }) })
+    yield* commands.run(name, args, { session, isInRun, openConversation: (file) => openSession({ session: file }) })
     return [...dialogs.slice(dialogsBefore), ...notices.slice(noticesBefore)].join("\n")
   })
 
@@ -254,6 +255,7 @@ export const startPi = Effect.fnUntraced(function* (
     write: (path, text) => step(write(expandHome(path, HOME), text)),
     abort: step(host.abort),
     openSession,
+    closeSession: step(host.close),
     freeze: step(Effect.asVoid(awake.close)),
     thaw: step(Effect.asVoid(awake.open)),
     quit: step(

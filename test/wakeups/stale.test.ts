@@ -258,3 +258,21 @@ it.effect.each([
     expect(actions(machine)).toEqual(["Review"])
   }),
 )
+
+it.effect("a stale save between two sessions ends neither a worker nor a command", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const pi = yield* machine.start()
+    let builds = 0
+    machine.scripts.model = answerAfter(60)
+    machine.scripts.shell = () => Effect.as(Effect.sleep(60_000 * ++builds), { exitCode: 0, output: "" })
+    yield* pi.command("/wakeup --background now | Work")
+    yield* pi.command("/wakeup --after build now | Look")
+    yield* pi.closeSession
+    yield* machine.write(PLAN, planOf(0))
+    yield* machine.advance("5 seconds")
+    yield* pi.openSession()
+    yield* machine.advance("10 minutes")
+    expect([actions(machine), builds]).toEqual([["Work", "Look"], 1])
+  }),
+)
