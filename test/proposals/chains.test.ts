@@ -146,3 +146,20 @@ it.effect.each([
     expect([text.includes("It follows #0"), text.includes("Parser and lexer")]).toEqual([isGiven, isGiven])
   }),
 )
+
+it.effect.each([
+  { line: "--background --after #0 now | Test it", needs: "The parser is new." },
+  { line: "reply 0 Test it", needs: "whose task and answer follow" },
+])("a try after an outage is told all that the first was, which the model never saw: $line", ({ line, needs }) =>
+  Effect.gen(function* () {
+    const { job, wakeup, machine } = yield* repoWorld()
+    yield* job("a.txt: > parser; The parser is new.")
+    const { lane } = machine.deliveries[0]!
+    yield* machine.files((fs) => fs.remove(lane!.conversation))
+    machine.scripts.model = () =>
+      machine.deliveries.length > 2 ? Effect.succeed("Done.") : Effect.fail("503 Overloaded")
+    yield* wakeup(line)
+    yield* machine.advance("1 hour")
+    expect(machine.deliveries.slice(1).map(({ text }) => text.includes(needs))).toEqual([true, true])
+  }),
+)

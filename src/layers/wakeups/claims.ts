@@ -72,11 +72,11 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
   })
 
   /** A reply begins in a copy of its job's conversation. If that is gone, this gives what stands in for it. */
-  const takeUp = Effect.fnUntraced(function* (answered: Job, conversation: string) {
+  const takeUp = Effect.fnUntraced(function* (answered: Job, conversation: string, isNew: boolean) {
     const { subject, conversation: from } = answered
     const isCopied = Effect.gen(function* () {
       if (from === undefined || !(yield* folders.isConversation(from))) return false
-      yield* folders.copyConversation(from, conversation)
+      if (isNew) yield* folders.copyConversation(from, conversation)
       return true
     })
     if (yield* Effect.catch(isCopied, (error) => Effect.as(problems.show(error), false))) return undefined
@@ -161,8 +161,7 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
       const workplace = yield* workplaces.enter(yield* orderOf(claimed, job, lane))
       recalled = { ...recalled, notes: workplace.notes, checkout: yield* checkoutOf(claimed) }
       if (conversation === undefined) return workplace
-      if (answered && earlier === undefined)
-        recalled = { ...recalled, lostConversation: yield* takeUp(answered, conversation) }
+      if (answered) recalled = { ...recalled, lostConversation: yield* takeUp(answered, conversation, !earlier) }
       yield* folders.moveConversation(conversation, workplace.cwd)
       return workplace
     })
