@@ -410,3 +410,15 @@ it.effect("the inbox lists a proposal before a newer report", () =>
     expect((yield* runs()).map(({ index }: { index: number }) => index)).toEqual([0, 1])
   }),
 )
+
+it.effect("the card of a reply that changes nothing says that the proposal is still open", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, pi } = yield* repoWorld()
+    yield* job("a.txt: > one")
+    yield* wakeup("reply 0 Why?")
+    yield* wakeup("keep 0")
+    yield* wakeup("reply 0 And why that?")
+    const hints = pi.screen.cards.map(({ facts }) => facts.some((fact) => fact.startsWith("Not in your files")))
+    expect(hints).toEqual([true, true, false])
+  }),
+)

@@ -110,6 +110,13 @@ export const jobCard = (job: Job, report: JobReport, history: HistoryIndex): Car
     tone,
     text,
     gist: gistOf(job),
-    facts: [...changedFiles(job), ...workNotes(job), cost, ...commandHints(job), ...wantedOf(job), ...hints],
+    facts: [
+      ...changedFiles(job),
+      ...workNotes(job),
+      cost,
+      ...commandHints(job, history.jobs),
+      ...wantedOf(job),
+      ...hints,
+    ],
   }
 }

@@ -1,11 +1,12 @@
 // What the user and the worker are told of a job's copy and of its proposal.
 import { named } from "../copies/Checkout.ts"
 import type { Copy } from "../copies/Isolation.ts"
+import type { Jobs } from "../history/Jobs.ts"
 import { Job } from "../jobs/Job.ts"
 import { Proposal } from "../jobs/Work.ts"
 import { taskOf, workerOf } from "../runs/RunRecords.ts"
 import { brief, firstFew, gained } from "../Text.ts"
-import { isInFiles, isOpen } from "./Steps.ts"
+import { isInFiles, isOpen, openSteps } from "./Steps.ts"
 
 const listed = (names: ReadonlyArray<string> | undefined, sentence: (list: string) => string): Array<string> =>
   names?.length ? [sentence(named(names))] : []
@@ -32,11 +33,13 @@ export const placeText = ({ work }: Job): string | undefined =>
   work?.isCopy ? `in a copy of ${work.branch ?? "a detached HEAD"}` : undefined
 
 /** The commands that the user may want next. */
-export const commandHints = (job: Job): Array<string> => {
+export const commandHints = (job: Job, jobs: Jobs): Array<string> => {
   const { subject, work } = job
   const task = workerOf(subject) === undefined ? undefined : taskOf(subject)
   if (task === undefined) return []
-  if (isOpen(job)) return [`Not in your files yet: /wakeup diff ${task}, keep ${task} or discard ${task}`]
+  // A reply that changes nothing leaves the earlier steps open.
+  if (isOpen(job) || openSteps(jobs, task).length > 0)
+    return [`Not in your files yet: /wakeup diff ${task}, keep ${task} or discard ${task}`]
   return work?.count && !job.proposal ? [`/wakeup diff ${task} shows that, and undo ${task} takes it back`] : []
 }
 
