@@ -52,9 +52,9 @@ export const makeInbox = Effect.gen(function* () {
     if (ids.length > 0) yield* markSeen(ids)
   })
 
-  const events = yield* host.subscribe
+  const firstEvent = Effect.scoped(Effect.flatMap(host.subscribe, PubSub.take))
   const greet = Effect.gen(function* () {
-    const event = yield* PubSub.take(events)
+    const event = yield* firstEvent
     if (event._tag !== "Opened" || event.session.delivers !== "all") return
     const history = yield* historyFile.known
     const away = awayCard(history, { history, home, zone, peers: [] })
@@ -62,7 +62,7 @@ export const makeInbox = Effect.gen(function* () {
     for (const id of away.jobs) shown.add(id)
     yield* ui.card(away.card)
   })
-  yield* Effect.forkScoped(greet)
+  yield* Effect.forkScoped(greet, { startImmediately: true })
   yield* Effect.forkScoped(Stream.runForEach(jobs.finished, noteShown), { startImmediately: true })
 
   /** Whoever opens the list, or one job, goes through them one by one, so their next message says nothing of the rest. */
