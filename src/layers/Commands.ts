@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Result from "effect/Result"
 import { unattendedRuns } from "../domain/history/Usage.ts"
-import { isOpenToRuns, parseWakeupCommand } from "../domain/wakeups/requests/Request.ts"
+import { isOpenToRuns, parseWakeupCommand, USERS_ONLY } from "../domain/wakeups/requests/Request.ts"
 import { type CommandCall, type CommandName, Commands } from "../services/Commands.ts"
 import { History } from "../services/History.ts"
 import { Markers } from "../services/Markers.ts"
@@ -16,8 +16,6 @@ import { orRefuse, Refused } from "../services/Wakeups.ts"
 import { makeWakeupCommands } from "./wakeups/commands.ts"
 import { makeInbox } from "./wakeups/inbox.ts"
 import { makeOwnTurns } from "./wakeups/ownTurns.ts"
-
-const USERS_ONLY = "Only the user can do that, and this Pi was started by a run."
 
 const make = Effect.gen(function* () {
   const scope = yield* Effect.scope

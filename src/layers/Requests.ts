@@ -15,7 +15,7 @@ import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
 import { Repositories } from "../services/Repositories.ts"
-import { type Caller, Requests } from "../services/Requests.ts"
+import { type Caller, isFromModel, Requests } from "../services/Requests.ts"
 import { Runner } from "../services/Runner.ts"
 import { Waits } from "../services/Waits.ts"
 import { orRefuse, Refused, Wakeups } from "../services/Wakeups.ts"
@@ -61,7 +61,7 @@ const make = Effect.gen(function* () {
     const { action, index, until } = request
     const origin = yield* originOf(caller.session)
     if (action === "check") return yield* report(index, origin, caller.by)
-    if (caller.by === "model" && index !== undefined)
+    if (isFromModel(caller) && index !== undefined)
       yield* orRefuse(Edits.withinReach(yield* wakeups.snapshot, index, origin))
 
     if (action === "schedule") return yield* schedule(request, origin, caller)

@@ -8,12 +8,14 @@ import type { Session } from "./PiHost.ts"
 import type { WaitFileError } from "./Waits.ts"
 import type { Refused, StoreError } from "./Wakeups.ts"
 
-/** In a Pi that a run has started, even a command comes from a model. */
 export type Caller = { readonly session: Session; readonly isInRun?: boolean | undefined } & (
   | { readonly by: "user" }
   /** `allowCommand` shows a command to the user's guards on `bash`, and fails unless they let it run. */
   | { readonly by: "model"; readonly allowCommand: (wait: Wait, folder: string) => Effect.Effect<void, Refused> }
 )
+
+/** In a Pi that a run has started, even a command comes from a model. */
+export const isFromModel = ({ by, isInRun }: Caller): boolean => by === "model" || isInRun === true
 
 export type RequestError = Refused | StoreError | WaitFileError
 

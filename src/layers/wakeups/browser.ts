@@ -15,7 +15,7 @@ import { asWhole, isOpen, shownWith, taskAt, withEarlierSteps } from "../../doma
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
 import { explain } from "../../domain/Text.ts"
 import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
-import { DEFAULT_SNOOZE } from "../../domain/wakeups/requests/Request.ts"
+import { DEFAULT_SNOOZE, USERS_ONLY } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
@@ -46,6 +46,10 @@ type Choice = readonly [label: string, act: Act]
 export type List = (snapshot: Snapshot, decided: ReadonlyArray<string>) => Effect.Effect<Sheet>
 
 const AGAIN = "Run it again"
+
+/** A Pi that a run has started may see a list, but what a row opens is full of the user's decisions. */
+const requireUser = ({ isInRun }: CommandCall): Effect.Effect<void, Refused> =>
+  isInRun ? Effect.fail(new Refused({ message: USERS_ONLY })) : Effect.void
 
 export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, review: Review, inbox: Inbox) {
   const fs = yield* FileSystem.FileSystem
@@ -193,6 +197,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
   })
 
   const openRow = Effect.fnUntraced(function* (opens: Opens, picked: string, row: Row, call: CommandCall) {
+    yield* requireUser(call)
     const snapshot = yield* wakeups.freshSnapshot
     if (opens._tag === "Entry") return yield* openEntry(opens.index, snapshot, call)
     const key = row.keys?.find(({ value }) => value === picked)
@@ -238,6 +243,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const task = taskAt(jobs, index)
     const steps = yield* orRefuse(proposalOf(jobs, task, "show"))
     if (call.session.delivers === "none") return yield* review.printPatch(steps)
+    yield* requireUser(call)
     const done = yield* openJob(steps.last.id, snapshot, call)
     return done?._tag === "Decision" && done.isRefused ? yield* new Refused({ message: done.text }) : done?.text
   })

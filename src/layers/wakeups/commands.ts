@@ -8,7 +8,7 @@ import { ownerOf, shortenHome } from "../../domain/Peer.ts"
 import { undoable } from "../../domain/proposals/Choices.ts"
 import { brief, firstFew, jsonText, plural } from "../../domain/Text.ts"
 import { wakeupCompletions } from "../../domain/wakeups/requests/Completions.ts"
-import { allFor, each, findOpen, liftBrakes } from "../../domain/wakeups/requests/Edits.ts"
+import { allFor, each, findOpen, liftBrakes, withinReach } from "../../domain/wakeups/requests/Edits.ts"
 import { WAKEUP_HELP, type WakeupCommand } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo } from "../../domain/wakeups/Routing.ts"
 import { problemLine } from "../../domain/wakeups/shown/Notices.ts"
@@ -54,10 +54,15 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
 
   const editEach = Effect.fnUntraced(function* (
     { verb, indexes, until }: Extract<WakeupCommand, { action: "each" }>,
-    session: Session,
+    { session, isInRun }: CommandCall,
   ) {
     const all = indexes === "all" ? allFor(verb, yield* wakeups.freshSnapshot, yield* requests.originOf(session)) : []
     const chosen = indexes === "all" ? all.map(({ index }) => index) : indexes
+    if (isInRun) {
+      const snapshot = yield* wakeups.snapshot
+      const origin = yield* requests.originOf(session)
+      for (const index of chosen) yield* orRefuse(withinReach(snapshot, index, origin))
+    }
     if (verb === "cancel" && all.length > 0) {
       const lines = all.map(({ index, action }) => `#${index} ${brief(action, 60)}`)
       const list = firstFew(lines, 8).join("\n")
@@ -142,7 +147,7 @@ export const makeWakeupCommands = Effect.fnUntraced(function* (
       case "skip":
         return yield* actions.skip(command.index)
       case "each":
-        return yield* editEach(command, session)
+        return yield* editEach(command, call)
       case "continue":
         return yield* goOn(session)
       case "timer":

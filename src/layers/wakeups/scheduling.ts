@@ -11,6 +11,7 @@ import { isModel } from "../../domain/runs/Lane.ts"
 import { termsOf } from "../../domain/setup/Setup.ts"
 import { brief } from "../../domain/Text.ts"
 import { cannotRun, type Check, trialText } from "../../domain/waits/Check.ts"
+import { withinReach } from "../../domain/wakeups/requests/Edits.ts"
 import {
   consentFor,
   type Granted,
@@ -35,7 +36,7 @@ import { invocationIn, isSkill } from "../../domain/wakeups/Templates.ts"
 import { Peers } from "../../services/Peers.ts"
 import { PiHost } from "../../services/PiHost.ts"
 import { Repositories } from "../../services/Repositories.ts"
-import type { Caller } from "../../services/Requests.ts"
+import { type Caller, isFromModel } from "../../services/Requests.ts"
 import { Runner } from "../../services/Runner.ts"
 import { Setups } from "../../services/Setups.ts"
 import { Timer } from "../../services/Timer.ts"
@@ -152,7 +153,7 @@ export const makeScheduling = Effect.gen(function* () {
       host.findResource(invocation.name),
       ({ message }) => new Refused({ message }),
     )
-    const isDenied = resource?.isHidden && (caller.by === "model" || caller.isInRun)
+    const isDenied = resource?.isHidden && isFromModel(caller)
     if (isSkill(invocation) && (!resource || isDenied))
       return yield* new Refused({
         message: resource ? `Only the user may call for ${name}.` : `There is no skill ${name}.`,
@@ -178,7 +179,10 @@ export const makeScheduling = Effect.gen(function* () {
     if (request.model && entry.model) yield* requireModel(entry.model)
     if (caller.by === "model" && entry.wait) yield* caller.allowCommand(entry.wait, folder)
     const old = entryAt(snapshot.plan, entry.index)
-    if (caller.by === "model" || caller.isInRun) yield* askConsent(inQuestion(entry, old), entry, snapshot)
+    // A follower is given its leader's report.
+    if (isFromModel(caller) && entry.follows !== undefined && entry.follows !== old?.follows)
+      yield* orRefuse(withinReach(snapshot, entry.follows, origin))
+    if (isFromModel(caller)) yield* askConsent(inQuestion(entry, old), entry, snapshot)
     const trial =
       entry.wait && needsTrial(entry, caller.by, askedMs, snapshot)
         ? yield* tryOut(entry, entry.wait, folder, askedMs)

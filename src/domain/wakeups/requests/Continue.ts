@@ -29,7 +29,12 @@ export const continueAt = (
   }
   const old = continuations(snapshot.plan, origin.session).find(({ status }) => status === "pending")
   const next = old ? { ...old, slotMs: entry.slotMs, paused: undefined } : entry
-  const change = storeEntry({ entry: next, isRetimed: true, zone: undefined }, origin, snapshot, false)
+  const change = storeEntry(
+    { entry: next, isRetimed: true, zone: undefined, askedMs: snapshot.nowMs },
+    origin,
+    snapshot,
+    false,
+  )
   const when = `${fromNow(next.slotMs, snapshot.nowMs)} (${formatLocal(next.slotMs, snapshot.zone())})`
   return { ...change, result: `Wake-up #${next.index} goes on ${when}. A message that you type here cancels it.` }
 }

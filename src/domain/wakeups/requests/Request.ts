@@ -51,6 +51,8 @@ export type WakeupCommand =
 const LOOKS: ReadonlyArray<WakeupCommand["action"]> = ["agenda", "help", "json", "preview", "check", "list", "diff"]
 const AS_THE_TOOL: ReadonlyArray<WakeupCommand["action"]> = ["schedule", "change", "done", "snooze"]
 
+export const USERS_ONLY = "Only the user can do that, and this Pi was started by a run."
+
 /** A Pi that a run has started may look, and do what the tool can. */
 export const isOpenToRuns = (command: WakeupCommand): boolean => {
   if (command.action === "each") return command.verb !== "resume" && command.until === undefined

@@ -25,6 +25,7 @@ export interface Scheduled extends Asked {
   readonly isRetimed: boolean
   /** The zone that the request named. */
   readonly zone: string | undefined
+  readonly askedMs: number
 }
 
 export const isNone = (value: string): boolean => /^(none|never)$/i.test(value.trim())
@@ -158,7 +159,7 @@ export const entryFor = (
     const tooEarly = untilFault(entry, askedMs)
     if (tooEarly !== undefined) return yield* Result.fail(`${tooEarly} ${present} Give a later one.`)
     const endsAfterLength = parseDuration(request.until?.replace(/^in /i, "") ?? "") !== undefined
-    return { entry, isRetimed, endsAfterLength, namesModel: Boolean(request.model), zone }
+    return { entry, isRetimed, endsAfterLength, namesModel: Boolean(request.model), zone, askedMs }
   })
 
 /** Where the entry's command would run as things stand. The plan may not name the origin's own project yet. */
@@ -189,9 +190,9 @@ export const storeEntry = (
   snapshot: Snapshot,
   isByRun: boolean,
 ): PlanChange<string> => {
-  const { entry, isRetimed, zone } = scheduled
+  const { entry, isRetimed, zone, askedMs } = scheduled
   const old = entryAt(snapshot.plan, entry.index)
   const twin = old ? undefined : twinOf(scheduled, snapshot, isByRun)
-  const result = scheduleReply({ entry, old, twin, zone }, origin, snapshot)
+  const result = scheduleReply({ entry, old, twin, zone, askedMs }, origin, snapshot)
   return twin ? { result } : { result, put: [entry], isRetimed, isBooked: isByRun }
 }

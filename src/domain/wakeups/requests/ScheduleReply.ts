@@ -6,7 +6,7 @@ import { pauseEndMs } from "../../plan/Pause.ts"
 import { brakeOn } from "../../runs/Budget.ts"
 import { outageText } from "../../runs/Outage.ts"
 import { brief, plural } from "../../Text.ts"
-import { formatBoth, formatLocal, fromNow } from "../../Time.ts"
+import { ceilToSecond, formatBoth, formatLocal, fromNow, SECOND_MS } from "../../Time.ts"
 import { waitState } from "../../waits/WaitState.ts"
 import { delivererOf, type Origin } from "../Routing.ts"
 import type { Snapshot } from "../Snapshot.ts"
@@ -14,6 +14,8 @@ import { countsOf, outageFor } from "../Status.ts"
 import { type Granted, limitsOf } from "./Privileges.ts"
 
 const CONSENT_LENGTH = 400
+/** A reply that comes this soon counts from the request, so that "in 1h" does not come back as "in 59m 59s". */
+const PROMPT_REPLY_MS = 15 * SECOND_MS
 
 interface StoredEntry {
   readonly entry: Entry
@@ -23,6 +25,7 @@ interface StoredEntry {
   readonly twin: Entry | undefined
   /** The zone that the request named. */
   readonly zone: string | undefined
+  readonly askedMs: number
 }
 
 const folderText = (entry: Entry): string | undefined => {
@@ -129,16 +132,24 @@ const endsItsCommand = (old: Entry, entry: Entry, { history }: Snapshot): boolea
   return old.status !== "done" && launched !== undefined && !waited && !waitState(entry, history).launched
 }
 
-export const scheduleReply = ({ entry, old, twin, zone }: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
-  const { nowMs } = snapshot
-  const { index, slotMs } = twin ?? entry
+const headline = ({ entry, old, twin, askedMs }: StoredEntry, zone: string, snapshot: Snapshot): string => {
+  const { index, slotMs, follows } = twin ?? entry
+  const nowMs = snapshot.nowMs - askedMs < PROMPT_REPLY_MS ? askedMs : snapshot.nowMs
+  const stored = old ? `Changed #${index}. It is` : `Scheduled #${index}`
+  const opening = twin ? `Already scheduled as #${index}` : stored
+  // A follower's time is only when it begins to wait.
+  if (follows !== undefined && slotMs <= ceilToSecond(nowMs)) return `${opening} to follow #${follows}.`
+  const local = snapshot.zone()
+  const here = zone === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
+  return `${opening} ${old ? "due at" : "for"} ${formatBoth(slotMs, zone)}${here}, ${fromNow(slotMs, nowMs)}.`
+}
+
+export const scheduleReply = (stored: StoredEntry, origin: Origin, snapshot: Snapshot): string => {
+  const { entry, old, twin, zone } = stored
   const local = snapshot.zone()
   const named = zone ?? entry.zone ?? local
-  const here = named === local ? "" : `, which is ${formatLocal(slotMs, local)} ${local}`
-  const stored = old ? `Changed #${index}. It is due at` : `Scheduled #${index} for`
-  const opening = twin ? `Already scheduled as #${index} for` : stored
   const lines = [
-    `${opening} ${formatBoth(slotMs, named)}${here}, ${fromNow(slotMs, nowMs)}.`,
+    headline(stored, named, snapshot),
     // Quote the old entry, so that a model which gave an index by mistake can put it back.
     old && old.action !== entry.action && `It was: ${formatLocal(old.slotMs, local)} | ${brief(old.action, 300)}`,
     old && endsItsCommand(old, entry, snapshot) && "Its command was running, and is ended.",
