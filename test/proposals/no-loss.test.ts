@@ -132,3 +132,26 @@ it.effect("keep first stores what the last try could not, and the proposal then 
     expect([yield* read("b.txt"), yield* runs("history")]).toMatchObject(["two\n", [{ proposal: "kept" }]])
   }),
 )
+import { AGENT_DIR, HISTORY } from "../../src/testing/index.ts"
+
+it.effect("a keep that was merged out of a saved file is not later taken for one that landed", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save } = yield* repoWorld({ "a.txt": "a\n-\n" })
+    yield* job("a.txt: a > A")
+    let isFull = false
+    machine.scripts.disk = ({ method, path }) => {
+      if (isFull) return Effect.succeed(path.endsWith("/manifest") && method === "remove" ? "EIO" : undefined)
+      if (path !== HISTORY || !/append|open|write/i.test(method)) return Effect.undefined
+      return Effect.flatMap(Effect.orDie(machine.fs.readFileString(`${APP}/a.txt`)), (text) => {
+        isFull = text.startsWith("A")
+        return isFull ? Effect.as(save("a.txt", "A\n-\nmine\n"), "ENOSPC" as const) : Effect.undefined
+      })
+    }
+    yield* wakeup("keep 0")
+    expect(yield* read("a.txt")).toBe("a\n-\nmine\n")
+    machine.scripts.disk = undefined
+    yield* machine.start()
+    expect(yield* wakeup("keep 0")).toContain("Kept #0")
+    expect(yield* read("a.txt")).toBe("A\n-\nmine\n")
+  }),
+)

@@ -38,6 +38,7 @@ export const makePauses = Effect.gen(function* () {
   return Effect.fnUntraced(function* (path: string, write: Effect.Effect<void, Error>) {
     yield* awaitPause(path)
     yield* write
-    writtenMs.set(path, yield* savedMs(path))
+    // The write is made, so this must not fail. Without the time, the next write only waits once more.
+    writtenMs.set(path, yield* Effect.orElseSucceed(savedMs(path), () => undefined))
   })
 })
