@@ -1,15 +1,12 @@
 // The folder of this name holds files as that release stored them. They are never rewritten, and must always open whole.
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import { stripVTControlCharacters } from "node:util"
-import { initTheme, type Theme } from "@earendil-works/pi-coding-agent"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import type { Card } from "../../src/domain/View.ts"
-import { drawCard } from "../../src/pi/render.ts"
 import { type Harness, HISTORY, HOME, makeHarness, PLAN } from "../../src/testing/index.ts"
 import { readPlan, times } from "../wakeups/support.ts"
-import { restore } from "./support.ts"
+import { drawn, restore } from "./support.ts"
 
 const SAMPLES = join(import.meta.dirname, "0.2.0")
 const SOURCES = { "a.ts": "did(open the window)\n", "b.ts": "LLM was here first\n", "c.ts": "did(close the door)\n" }
@@ -163,14 +160,11 @@ it.effect("a file that a failed run of 0.2.0 changed stays in the inbox, though 
 )
 
 it("the cards of 0.2.0 are drawn whole, and so is the path that those of 0.1.0 had", () => {
-  initTheme("dark")
-  const plain = (...args: Array<string>) => args.at(-1)!
-  const theme = { fg: plain, bg: plain, bold: plain } as unknown as Theme
   for (const line of readFileSync(join(SAMPLES, "cards.jsonl"), "utf8").trim().split("\n")) {
     const card: Card = { ...JSON.parse(line), sessionFile: "~/sessions/old.jsonl" }
-    const rows = drawCard(card, "markdown", { expanded: true, keyText: plain }, theme).render(120)
+    const rows = drawn(card, { expanded: true, width: 120 })
     for (const part of [card.title, card.text, card.diff, card.sessionFile, ...card.facts].join("\n").split("\n"))
-      expect(stripVTControlCharacters(rows.join("\n"))).toContain(part)
+      expect(rows).toContain(part)
   }
 })
 
