@@ -10,3 +10,7 @@ export const paint = (line: Line, theme: Theme): string =>
       return typeof span === "string" ? text : theme.fg(span.tone, span.bold ? theme.bold(text) : text)
     })
     .join("")
+
+/** Takes Pi's `renderDiff`. Given a removed line and an added one together, that moves the spaces in the removed one. */
+export const paintDiff = (lines: ReadonlyArray<string>, renderDiff: (diff: string) => string): string =>
+  lines.map((line) => renderDiff(printable(line))).join("\n")

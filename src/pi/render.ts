@@ -4,7 +4,7 @@ import { Box, type Component, Markdown, Text, truncateToWidth, wrapTextWithAnsi 
 import { brief, printable } from "../domain/Text.ts"
 import type { Card } from "../domain/View.ts"
 import type { ToolRequest } from "../domain/wakeups/requests/Request.ts"
-import { paint } from "./paint.ts"
+import { paint, paintDiff } from "./paint.ts"
 
 const CARD_ROWS = 16
 const RESULT_ROWS = 6
@@ -83,7 +83,7 @@ export const drawCard = (card: Card, as: "text" | "markdown", folding: Folding, 
     box.addChild(gist ? behindGist(body, gist, folding, theme) : folded(body, CARD_ROWS, folding, theme))
   }
   if (card.lines) box.addChild(drawLines(card, folding, theme))
-  if (card.diff) box.addChild(folded(renderDiff(printable(card.diff)), CARD_ROWS, folding, theme))
+  if (card.diff) box.addChild(folded(paintDiff(card.diff.split("\n"), renderDiff), CARD_ROWS, folding, theme))
   for (const fact of card.facts) box.addChild(new Text(theme.fg("dim", printable(fact)), 0, 0))
   if (card.sessionFile && folding.expanded) box.addChild(new Text(theme.fg("dim", printable(card.sessionFile)), 0, 0))
   return box

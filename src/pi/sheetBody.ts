@@ -6,7 +6,7 @@ import type { Diff } from "../domain/changes/DiffLines.ts"
 import { printable } from "../domain/Text.ts"
 import { type Card, fileList, heading, type Line, toned } from "../domain/View.ts"
 import { PiModules } from "./CurrentSession.ts"
-import { paint } from "./paint.ts"
+import { paint, paintDiff } from "./paint.ts"
 
 const LINES_IN_PART = 100
 /** The facts, the answer and a marker's diff come before the files. */
@@ -41,7 +41,7 @@ export const makeBody = (
   const painted = (lines: ReadonlyArray<Line>): Array<Part> =>
     inParts(lines, (some) => some.map((line) => paint(line, theme)).join("\n"))
   const changed = (lines: ReadonlyArray<string>): Array<Part> =>
-    inParts(lines, (some) => agent.renderDiff(printable(some.join("\n"))))
+    inParts(lines, (some) => paintDiff(some, agent.renderDiff))
   const { text } = card
   const files = diff?.files ?? []
   const sections: Array<Array<Part>> = [

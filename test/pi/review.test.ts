@@ -55,3 +55,33 @@ test("five tasks are queued, and decided with one key each, at 40 columns", asyn
     " M long.txt\n M mine.txt\n?? five.txt\n?? three.txt\n?? two.txt\n6\nmine\nwip\nmore\n",
   )
 })
+
+test("u takes back the keep before it, an answered question stays answered, and a removed line is shown as it was", async ({
+  sandbox,
+}) => {
+  const repo = await Repo.create(sandbox, { "a.ts": "sum(items) // in cents\n" })
+  sandbox.model.script = working({
+    Here: ["echo here > here.txt"],
+    Divide: ["echo 'sum(items) / 100' > a.ts"],
+    Ask: [say("Which one?\nNEEDS_YOU")],
+    Both: [say("Took both.")],
+  })
+  for (const task of ["--background now | Divide", "--here now | Here", "--background now | Ask"])
+    await repo.wakeup(task)
+  await repo.runDue()
+  const tui = await startTui(sandbox, { width: 80, height: 40, ready: /While you were away/ })
+  await tui.submit("/wakeup inbox")
+  await tui.waitForText("r reply")
+  await tui.press("r")
+  await tui.waitForText("Reply to #2")
+  await tui.submit("Both")
+  const list = await tui.waitForText(/Inbox[^]*#2 done/)
+  expect(list.slice(list.indexOf("Inbox"))).not.toContain("needs you")
+  await tui.press("Enter")
+  await tui.waitForText("-1 sum(items) // in cents")
+  await tui.press("k")
+  await tui.waitForText("Kept #0")
+  await tui.press("u")
+  await tui.waitForText("Undid #0")
+  expect(await repo.sh("git status -s")).toBe("?? here.txt\n")
+})

@@ -120,3 +120,13 @@ test("a follower starts from a step that was put on a branch, and a reply that p
   expect(await repo.wakeup("inbox")).not.toContain("to review")
   expect(await repo.sh("git pull -q; ls")).toBe("AGENTS.md\nlib.txt\nmore.txt\n")
 })
+
+test("the commit of a chain's branch names each task in it", async ({ sandbox }) => {
+  const repo = await Repo.create(sandbox, { "a.txt": "a\n" })
+  sandbox.model.script = working({ Parser: ["echo p > parser.txt"], Tests: ["echo t > tests.txt"] })
+  await repo.wakeup("--background now | Parser")
+  await repo.wakeup("--background --after #0 now | Tests")
+  await repo.runDue()
+  await repo.wakeup("keep 1 --branch both")
+  expect((await repo.sh("git log -1 --format=%B both")).trim()).toBe("Tests\n\nAlso: Parser")
+})

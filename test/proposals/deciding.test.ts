@@ -422,3 +422,12 @@ it.effect("the card of a reply that changes nothing says that the proposal is st
     expect(hints).toEqual([true, true, false])
   }),
 )
+
+it.effect("discarding the work of a paused one-off says that its entry is still there", () =>
+  Effect.gen(function* () {
+    const { job, machine, wakeup } = yield* repoWorld()
+    yield* job("a.txt: > one; fail")
+    yield* machine.advance("10 minutes")
+    expect(yield* wakeup("discard 0")).toContain("/wakeup cancel 0 ends that")
+  }),
+)

@@ -3,7 +3,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { versionOf } from "../../src/domain/changes/ChangeSet.ts"
 import { mergedText } from "../../src/domain/changes/MergeText.ts"
-import { AGENT_DIR } from "../../src/testing/index.ts"
+import { AGENT_DIR, HISTORY } from "../../src/testing/index.ts"
 import { APP, repoWorld } from "./rig.ts"
 
 describe("lines that both sides add at the end overlap", () => {
@@ -132,7 +132,6 @@ it.effect("keep first stores what the last try could not, and the proposal then 
     expect([yield* read("b.txt"), yield* runs("history")]).toMatchObject(["two\n", [{ proposal: "kept" }]])
   }),
 )
-import { AGENT_DIR, HISTORY } from "../../src/testing/index.ts"
 
 it.effect("a keep that was merged out of a saved file is not later taken for one that landed", () =>
   Effect.gen(function* () {

@@ -1,7 +1,7 @@
 // The jobs that the user has not seen: their order, and their list.
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { inboxCounts, isUnseen, unseenIds, withoutUnseen } from "../history/Inbox.ts"
-import { jobsWith, proposingJobs } from "../history/Jobs.ts"
+import { jobsOfTask, jobsWith, proposingJobs } from "../history/Jobs.ts"
 import { reviewKeys } from "../proposals/Keys.ts"
 import { asWhole, isOpen, lastOfEachTask } from "../proposals/Steps.ts"
 import { taskOf } from "../runs/RunRecords.ts"
@@ -63,10 +63,18 @@ const inboxRow = (job: Job, snapshot: Snapshot): Row => {
   return { ...whole, line: [jobLabel(job, snapshot), title, toned("muted", ` · ${costText(all)}`)], keys }
 }
 
+/** Whether it asked a question, and the reply to that has run. */
+const isAnswered = (job: Job, { jobs }: HistoryIndex): boolean =>
+  job.last?.needsYou === true && jobsOfTask(jobs, taskOf(job.subject) ?? -1).findLast(isFinished) !== job
+
 /** The jobs in `decided` stay in the list, so that a wrong key can be taken back. */
 export const inboxSheet = (snapshot: Snapshot, decided: ReadonlyArray<string> = []): Sheet => {
   const { history } = snapshot
-  const jobs = inboxJobs(history, decided)
+  const staying = jobsWith(history.jobs, decided).filter((job) => !isAnswered(job, history))
+  const jobs = inboxJobs(
+    history,
+    staying.map(({ id }) => id),
+  )
   const rows = jobs.slice(0, MAX_ROWS).map((job) => inboxRow(job, snapshot))
   if (jobs.length === 0) rows.push(row(toned("muted", "Nothing new. /wakeup history has earlier jobs.")))
   if (jobs.length > MAX_ROWS) rows.push(row(toned("muted", `and ${jobs.length - MAX_ROWS} more`)))

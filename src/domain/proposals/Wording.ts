@@ -51,9 +51,11 @@ export const branchNameFor = (task: number, action: string): string => {
   return `rouse/${Array.from(name).slice(0, 32).join("")}`
 }
 
-export const commitMessageFor = (action: string): string => {
+/** `others` are what the other tasks were asked, whose changes the commit has too. */
+export const commitMessageFor = (action: string, others: ReadonlyArray<string>): string => {
   const subject = brief(action, 72)
-  return subject === action ? subject : `${subject}\n\n${action}`
+  const also = others.map((other) => `Also: ${other}`)
+  return [subject, ...(subject === action ? [] : [action]), ...also].join("\n\n")
 }
 
 const MAX_NAMED = 8

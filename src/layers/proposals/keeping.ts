@@ -3,6 +3,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { filesOf, inverted } from "../../domain/changes/ChangeSet.ts"
 import { named } from "../../domain/copies/Checkout.ts"
+import type { Job } from "../../domain/jobs/Job.ts"
 import { actionOf, repositoryOf } from "../../domain/jobs/PastWork.ts"
 import { CHANGE_SETS } from "../../domain/jobs/Work.ts"
 import { isKeptInFiles, proposalOf, toKeep } from "../../domain/proposals/Choices.ts"
@@ -106,9 +107,13 @@ export const makeKeeping = Effect.gen(function* () {
       return yield* new Refused({ message: `#${task} is on the branch ${earlier} already.` })
     const all = yield* changesOf(steps)
     const changes = all.filter(({ outside }) => !outside)
-    const first = steps.all.find(({ subject }) => taskOf(subject) === task) ?? steps.last
     const { history } = yield* historyFile.read
-    const action = (first.subject.kind === "wakeup" && actionOf(first.subject, history)) || first.subject.title
+    const askedOf = ({ subject }: Job): string =>
+      (subject.kind === "wakeup" && actionOf(subject, history)) || subject.title
+    const firsts = Arr.dedupeWith(steps.all, (a, b) => taskOf(a.subject) === taskOf(b.subject))
+    const own = firsts.find(({ subject }) => taskOf(subject) === task) ?? steps.last
+    const action = askedOf(own)
+    const others = firsts.filter((job) => job !== own).map(askedOf)
     const name = given ?? branchNameFor(task, action)
     yield* lockUnchanged(steps.all, task)
     const merge = Effect.fnUntraced(function* (folder: string) {
@@ -126,7 +131,7 @@ export const makeKeeping = Effect.gen(function* () {
       stored: folders.gitFolderOf(steps.last.id),
       earlier: steps.all.slice(0, -1).map(({ id }) => folders.gitFolderOf(id)),
       name,
-      message: commitMessageFor(action),
+      message: commitMessageFor(action, others),
       files: filesOf(changes),
       merge,
       place,

@@ -3,13 +3,14 @@ import * as Effect from "effect/Effect"
 import { inverted } from "../../domain/changes/ChangeSet.ts"
 import { proposingJobs } from "../../domain/history/Jobs.ts"
 import { CHANGE_SETS } from "../../domain/jobs/Work.ts"
+import { openEntryAt } from "../../domain/plan/Plan.ts"
 import { toDiscard, toUndo } from "../../domain/proposals/Choices.ts"
 import { type Steps, stepsUnder, taskAt } from "../../domain/proposals/Steps.ts"
 import { runName } from "../../domain/runs/RunRecords.ts"
 import { ChangeSets, DamagedChanges } from "../../services/ChangeSets.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
-import { orRefuse, Refused } from "../../services/Wakeups.ts"
+import { orRefuse, Refused, Wakeups } from "../../services/Wakeups.ts"
 import { makeStepReader } from "../changes/steps.ts"
 import { along, filesText, makeDecisions, overlapsText } from "./decisions.ts"
 
@@ -17,6 +18,7 @@ export const makeRejecting = Effect.gen(function* () {
   const changeSets = yield* ChangeSets
   const folders = yield* JobFolders
   const historyFile = yield* History
+  const wakeups = yield* Wakeups
   const changesOf = yield* makeStepReader
   const { jobs, recordOf, requireRoot, requireYes, tellMarkers, lockUnchanged, settledTask } = yield* makeDecisions
 
@@ -31,7 +33,10 @@ export const makeRejecting = Effect.gen(function* () {
     yield* lockUnchanged(open, task)
     yield* historyFile.commit([yield* recordOf(open, { state: "discarded" })])
     const stillOpen = names ? `\nStill open, and built on it: ${names}.` : ""
-    return `Discarded #${task}. /wakeup keep ${task} still brings it back.${stillOpen}`
+    const entry = openEntryAt((yield* wakeups.snapshot).plan, task)
+    const stillPaused =
+      entry?.paused !== undefined && !entry.rule ? `\nIts entry is still paused. /wakeup cancel ${task} ends that.` : ""
+    return `Discarded #${task}. /wakeup keep ${task} still brings it back.${stillOpen}${stillPaused}`
   }, Effect.scoped)
 
   /** What `keep` did or, for a job in the checkout, what the job itself did. */

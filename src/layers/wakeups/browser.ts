@@ -14,7 +14,7 @@ import { reviewKeys } from "../../domain/proposals/Keys.ts"
 import { asWhole, isOpen, shownWith, taskAt, withEarlierSteps } from "../../domain/proposals/Steps.ts"
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
 import { explain } from "../../domain/Text.ts"
-import type { Card, Opens, ReviewKey, Row, Sheet } from "../../domain/View.ts"
+import type { Card, Opens, ReviewKey, ReviewVerb, Row, Sheet } from "../../domain/View.ts"
 import { DEFAULT_SNOOZE, USERS_ONLY } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
@@ -34,8 +34,8 @@ import type { Review } from "./review.ts"
 type Done =
   /** It closes the list. */
   | { readonly _tag: "Answer"; readonly text: string }
-  /** The list stays open, says this, and moves on unless the decision was refused. */
-  | { readonly _tag: "Decision"; readonly text: string; readonly isRefused: boolean }
+  /** The list stays open, and says this. */
+  | { readonly _tag: "Decision"; readonly verb: ReviewVerb; readonly text: string; readonly isRefused: boolean }
   | undefined
 
 /** Gives the answer for the user, or nothing to go back to the list. */
@@ -51,6 +51,8 @@ const AGAIN = "Run it again"
 const requireUser = ({ isInRun }: CommandCall): Effect.Effect<void, Refused> =>
   isInRun ? Effect.fail(new Refused({ message: USERS_ONLY })) : Effect.void
 
+const awaitsDecision = ({ keys = [] }: Row): boolean => keys.length > 0 && keys.every(({ verb }) => verb !== "undo")
+
 export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, review: Review, inbox: Inbox) {
   const fs = yield* FileSystem.FileSystem
   const folders = yield* JobFolders
@@ -62,8 +64,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
 
   const decide = ({ verb, task }: ReviewKey): Effect.Effect<Done> =>
     Effect.match(review.decide(verb, task), {
-      onSuccess: (text): Done => (text === undefined ? undefined : { _tag: "Decision", text, isRefused: false }),
-      onFailure: (error): Done => ({ _tag: "Decision", text: explain(error), isRefused: true }),
+      onSuccess: (text): Done => (text === undefined ? undefined : { _tag: "Decision", verb, text, isRefused: false }),
+      onFailure: (error): Done => ({ _tag: "Decision", verb, text: explain(error), isRefused: true }),
     })
 
   const choose = Effect.fnUntraced(function* (
@@ -231,7 +233,8 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
       if (isDecided) answers.push(done.text)
       if (done && row.opens._tag === "Job") decided.push(row.opens.id)
       notice = done && { text: done.text, tone: done.isRefused ? "warning" : "success" }
-      const next = isDecided ? rows[at + 1] : undefined
+      // The cursor never moves to a row where `u` works, since the next key may be meant to take this decision back.
+      const next = isDecided && done.verb !== "undo" ? rows.slice(at + 1).find(awaitsDecision) : undefined
       startAt = (next ?? row).value
     }
   })

@@ -48,7 +48,9 @@ export const makeTries = Effect.fnUntraced(function* (localState: (self: Peer) =
     if (end.ending === "interrupted" && !mine.cancel.isOpen()) {
       const plan = yield* store.last
       const isPaused = plan !== undefined && entryAt(plan, mine.offer.index)?.paused !== undefined
-      const next = isPaused ? "It goes on when you resume it." : "The next Pi goes on with it, and so does the timer."
+      const next = isPaused
+        ? "It goes on when you resume it."
+        : "The next Pi goes on with it, or the timer if that is on."
       yield* ui.farewell(`${name} has not finished. ${next}`)
     }
     // An outage is told once for all, but the user waits to hear of this one.
