@@ -1,5 +1,5 @@
-// `npm run soak`: four real Pis and an editor for two minutes, with outages, prices, `kill -9` and `SIGSTOP` at random.
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from "node:fs"
+// `npm run soak`: four real Pis and an editor for three minutes, with outages, prices, `kill -9` and `SIGSTOP` at random.
+import { appendFileSync, cpSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { parseArgs } from "node:util"
@@ -8,13 +8,16 @@ import { Sandbox } from "../test/support/pi.ts"
 import type { Pi } from "../test/support/rpc.ts"
 import { waitFor } from "../test/support/wait.ts"
 import { faultsIn, LIMIT_USD, type Log, RESPONSE_USD } from "./soak-check.ts"
+import { Proposals } from "./soak-proposals.ts"
 
 const SECONDS = Number(parseArgs({ options: { seconds: { type: "string", default: "120" } } }).values.seconds)
 const MIN_ENTRIES = SECONDS * (500 / 120)
-const PROJECTS = ["north", "north", "south", "south"]
+const REPOSITORY = "north"
+const PROJECTS = [REPOSITORY, REPOSITORY, "south", "south"]
 
 const between = (low: number, high: number): number => low + Math.random() * (high - low)
 const anySlot = (): number => Math.floor(between(0, PROJECTS.length))
+const slotInRepository = (): number => Math.floor(between(0, 2))
 
 const log: Log = { promised: new Map(), notes: [], news: [], markers: [], answered: [], unlifted: [], killsMs: [] }
 const counts = {
@@ -28,6 +31,7 @@ const counts = {
   background: 0,
   outages: 0,
   brakes: 0,
+  decisionsCutOff: 0,
 }
 const refusals = new Set<string>()
 let outage: { readonly untilMs: number; readonly reply: Reply } | undefined
@@ -39,7 +43,8 @@ async function respond(request: ModelRequest): Promise<Reply> {
   await sleep(between(0, 150))
   const marker = /mark-\d+/.exec(request.last.role === "user" ? request.last.text : "")?.[0]
   const edit = call("edit", { path: `${marker}.ts`, edits: [{ oldText: `// LLM! ${marker}`, newText: "done()" }] })
-  return { ...(marker ? edit : { text: "OK" }), costUsd: RESPONSE_USD }
+  const reply = marker ? edit : (proposals.callFor(request) ?? { text: "OK" })
+  return { ...reply, costUsd: RESPONSE_USD }
 }
 
 const sandbox = await Sandbox.create({ script: respond })
@@ -48,18 +53,26 @@ allow(LIMIT_USD)
 sandbox.configure({ llmiterate: { include: ["*.ts"], debounceMs: 200 } })
 const feed = sandbox.write("feed", "old\n")
 const ran = sandbox.write("ran", "")
+const proposals = await Proposals.create(sandbox, REPOSITORY)
 
 const start = (project: string): Promise<Pi> => sandbox.start({ cwd: sandbox.project(project) })
 const pis = await Promise.all(PROJECTS.map(start))
-/** A Pi that is killed meanwhile says nothing. */
-const type = (slot: number, line: string): Promise<string> =>
-  pis[slot]!.prompt(line).then(
-    (notices) => notices.join("\n"),
-    () => "",
-  )
+const lastReplies = new Map<Pi, Promise<string>>()
+/** One line at a time in each Pi, or their answers would mix. A Pi that is killed meanwhile says nothing. */
+function type(slot: number, line: string): Promise<string> {
+  const pi = pis[slot]!
+  const reply = Promise.resolve(lastReplies.get(pi))
+    .then(() => pi.prompt(line))
+    .then(
+      (notices) => notices.join("\n"),
+      () => "",
+    )
+  lastReplies.set(pi, reply)
+  return reply
+}
 await type(0, `/wakeup --watch "cat ${feed}" every 2s | Read the news`)
 
-const endMs = Date.now() + SECONDS * 1000
+let endMs = Date.now() + SECONDS * 1000
 const repeat = async (lowMs: number, highMs: number, act: () => unknown): Promise<void> => {
   while (Date.now() < endMs) await Promise.all([act(), sleep(between(lowMs, highMs))])
 }
@@ -83,21 +96,55 @@ async function schedule(slot: number): Promise<void> {
   counts[isPromised ? (kind ?? "plain") : "refused"]++
 }
 
+const scheduleChange = (): Promise<void> =>
+  proposals.schedule(async (change) => {
+    const job = `job-${jobs++}`
+    const reply = await type(slotInRepository(), `/wakeup --background now | ${job} ${change}`)
+    if (reply.includes("Scheduled #")) log.promised.set(job, { dueMs: 0, project: REPOSITORY })
+    return reply
+  })
+
+const killed = new Set<Pi>()
+
+async function killAndRestart(slot: number): Promise<void> {
+  const pi = pis[slot]!
+  if (killed.has(pi)) return
+  killed.add(pi)
+  log.killsMs.push(Date.now())
+  pi.kill("SIGKILL")
+  await pi.exited
+  pis[slot] = await start(PROJECTS[slot]!)
+}
+
 async function disturb(): Promise<void> {
   const slot = anySlot()
+  if (Math.random() < 0.5) return killAndRestart(slot)
   const pi = pis[slot]!
-  if (Math.random() < 0.5) {
-    log.killsMs.push(Date.now())
-    pi.kill("SIGKILL")
-    await pi.exited
-    pis[slot] = await start(PROJECTS[slot]!)
-  } else {
-    counts.stops++
-    pi.kill("SIGSTOP")
-    await sleep(between(200, 3000))
-    pi.kill("SIGCONT")
-  }
+  counts.stops++
+  pi.kill("SIGSTOP")
+  await sleep(between(200, 3000))
+  pi.kill("SIGCONT")
 }
+
+/** A decision is over too soon for a random kill to meet it, so some get a kill of their own. */
+const decide = (): Promise<void> =>
+  proposals.decide(async (line) => {
+    const slot = slotInRepository()
+    const reply = type(slot, line)
+    const isCutOff = Math.random() < 0.1 && (await Promise.race([reply, sleep(between(0, 100))])) === undefined
+    if (isCutOff) {
+      counts.decisionsCutOff++
+      await killAndRestart(slot)
+    }
+    return reply
+  })
+
+const workInRepository = (): Array<Promise<void>> => [
+  repeat(3000, 7000, scheduleChange),
+  repeat(100, 900, () => proposals.write()),
+  repeat(10_000, 30_000, () => proposals.commit()),
+  repeat(200, 1000, decide),
+]
 
 /** Loads the plan, types a note and an entry, and saves a while later over whatever the Pis wrote meanwhile. */
 async function edit(): Promise<void> {
@@ -140,7 +187,6 @@ async function liftBrake(): Promise<void> {
 
 /** An entry whose Pi was killed three times is paused, and waits for the user. */
 async function drain(): Promise<void> {
-  allow(1e6)
   const isDrained = async (): Promise<boolean> => {
     for (const slot of [0, 2]) for (const line of ["/wakeup resume", "/wakeup resume all"]) await type(slot, line)
     await sleep(2000)
@@ -148,6 +194,13 @@ async function drain(): Promise<void> {
     return hasLastNews && !/^(\d+\.|-) \[[ ~]\].*job-/m.test(sandbox.read(sandbox.planPath))
   }
   await waitFor(isDrained, { timeoutMs: 240_000, context: () => sandbox.read(sandbox.planPath) })
+}
+
+function keepEvidence(): void {
+  const folder = `${sandbox.root}-evidence`
+  cpSync(sandbox.home, folder, { recursive: true })
+  writeFileSync(join(folder, "soak.json"), JSON.stringify({ ...log, promised: [...log.promised] }))
+  console.log(`The Pis' home folder, and what the soak saw, are in ${folder}`)
 }
 
 try {
@@ -159,10 +212,16 @@ try {
     repeat(500, 3000, addNews),
     repeat(3000, 7000, saveMarker),
     repeat(0, 0, liftBrake),
+    ...workInRepository(),
   ])
+  // The brake has let few jobs finish, so the work in the repository and the kills go on without it.
+  allow(1e6)
+  endMs = Date.now() + (SECONDS / 2) * 1000
+  await Promise.all([repeat(1000, 4000, disturb), ...workInRepository()])
   await drain()
+  await proposals.review((line) => type(0, line))
 
-  const faults = faultsIn(log, sandbox.read(sandbox.planPath), sandbox.read(ran))
+  const faults = [...faultsIn(log, sandbox.read(sandbox.planPath), sandbox.read(ran)), ...proposals.faults]
   if (log.promised.size < MIN_ENTRIES) faults.push(`only ${log.promised.size} entries`)
   const prompts = (text: string): number =>
     log.answered.filter(({ last }) => last.role === "user" && last.text.includes(text)).length
@@ -175,9 +234,11 @@ try {
     news: log.news.length,
     markers: log.markers.length,
     markerRuns: prompts("mark-"),
+    proposals: proposals.counts,
     refusals,
     faults,
   })
+  if (faults.length > 0) keepEvidence()
   process.exitCode = faults.length > 0 ? 1 : 0
 } finally {
   await sandbox.dispose()
