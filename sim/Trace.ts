@@ -112,12 +112,15 @@ interface Facts {
   wrote: { project: string; line: string }
   /** A job made this file in its copy. */
   made: { id: number; project: string; file: string }
+  /** A job rewrote or removed these lines of the user's in its copy. */
+  dropped: { id: number; lines: ReadonlyArray<string> }
   decided: { pid: number; verb: "keep" | "discard" | "undo" }
-  /** What a project holds at the end: its files, its jobs, and its work once all that was kept has been undone. */
+  /** What a project holds at the end: its files, its jobs, and its work before and after all that was kept has been undone. */
   reviewed: {
     project: string
     files: ReadonlyArray<string>
     jobs: ReadonlyArray<{ readonly files: ReadonlyArray<string>; readonly proposal?: string; readonly ending: string }>
+    work: string
     undone: string
   }
   /** A model's response, what one of its tools reported, or a refresh of the cache in its turn. */

@@ -44,7 +44,9 @@ export const changeCopy = Effect.fnUntraced(function* (world: World, turn: Turn,
   const line = dice.some(text.match(/^mine.*\n/gm) ?? [])
   if (line === undefined) return
   const rewritten = text.replace(line, line.replace("mine", `redone${id}`))
-  yield* turn.touch("bash", WORK, dice.pick([rewritten, rewritten, text.replace(line, ""), COMMITTED]))
+  const changed = dice.pick([rewritten, rewritten, text.replace(line, ""), COMMITTED])
+  note({ type: "dropped", id, lines: text.split("\n").filter((one) => !changed.includes(one)) })
+  yield* turn.touch("bash", WORK, changed)
 })
 
 export const decide = inSomePi((world, { pi }) => {
@@ -72,6 +74,7 @@ export const review = Effect.fnUntraced(function* ({ harness, note }: World, pi:
   const kept = Effect.map(listed, (jobs) => jobs.filter(({ proposal }) => proposal === "kept"))
   const jobs = yield* listed
   const files = yield* Effect.forEach(PROJECTS, (project) => harness.files((fs) => fs.readDirectory(project)))
+  const works = yield* Effect.forEach(PROJECTS, (project) => harness.read(workIn(project)))
   note({ type: "decided", pid: pi.pid, verb: "undo" })
   // The user takes conflict marks where they have since written in the same place.
   pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
@@ -80,6 +83,7 @@ export const review = Effect.fnUntraced(function* ({ harness, note }: World, pi:
     for (const { index } of yield* kept) yield* pi.command(`/wakeup undo ${index}`)
   for (const [at, project] of PROJECTS.entries()) {
     const own = jobs.filter((job) => job.project === project)
-    note({ type: "reviewed", project, files: files[at] ?? [], jobs: own, undone: yield* harness.read(workIn(project)) })
+    const undone = yield* harness.read(workIn(project))
+    note({ type: "reviewed", project, files: files[at] ?? [], jobs: own, work: works[at] ?? "", undone })
   }
 })

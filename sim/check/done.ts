@@ -43,6 +43,12 @@ const mayClose = (story: Story, job: Job, line: Line, { at }: Revision): boolean
   )
 }
 
+/** A repeat that returns to an earlier slot, once the clock has been set back, skips nothing. */
+const followsClockBack = ({ trace }: Story, job: Job, from: Line, to: Line, { at }: Revision): boolean =>
+  job.periodMs !== undefined &&
+  to.slotMs < from.slotMs &&
+  only(trace.slice(0, at), "jumped").some(({ byMs }) => byMs < 0)
+
 export const doneMeansAnswered: Rule = function* (story) {
   for (const revision of story.revisions) {
     if (revision.pid === undefined) continue
@@ -50,6 +56,7 @@ export const doneMeansAnswered: Rule = function* (story) {
       const job = story.jobs.get(line.name)
       const now = lineOf(revision.plan, line.name)
       if (!job || (isOpen(now) && (now.slotMs === line.slotMs || Number.isNaN(line.slotMs)))) continue
+      if (isOpen(now) && followsClockBack(story, job, line, now, revision)) continue
       const isMoved = requestsFor(story, "move", line.name, revision.at).some(
         ({ wish }) => isOpen(now) && wish.verb === "move" && wish.slotMs === now.slotMs,
       )

@@ -8,13 +8,16 @@ export const wasDecided = (trace: Trace, job = ""): boolean =>
     records.some(({ type, jobs }) => type === "decided" && jobs?.includes(job)),
   )
 
-/** Each line that the user wrote is in their file, at the latest once what they kept has been undone. */
+/** Each line that the user wrote is in their file. One that a job changed is back once what they kept has been undone. */
 export const ownWorkStays: Rule = function* ({ trace }) {
-  for (const { project, undone } of only(trace, "reviewed")) {
+  const dropped = new Set(only(trace, "dropped").flatMap(({ lines }) => lines))
+  for (const { project, work, undone } of only(trace, "reviewed")) {
     const lines = undone.split("\n")
     for (const wrote of only(trace, "wrote").filter((one) => one.project === project)) {
       const count = lines.filter((line) => line === wrote.line).length
       if (count !== 1) yield breach("own work", wrote, `${wrote.line} is in ${project} ${count} times`)
+      else if (!dropped.has(wrote.line) && !work.includes(wrote.line))
+        yield breach("own work", wrote, `${wrote.line} was gone from ${project} until an undo, and no job changed it`)
     }
   }
 }
