@@ -9,6 +9,8 @@ const WORK = "work.txt"
 const MAX_CHANGES = 1000
 /** Each job has a line of its own to fill in, so no proposal has a reason to overlap. */
 const FIRST_TEXT = Array.from({ length: MAX_CHANGES }, (_, number) => `place-${number}.\n`).join("")
+/** Of each kind, or the soak has shown too little. */
+const MIN_DECISIONS = 5
 const CONFIRMATIONS = { keep: "Kept", undo: "Undid", discard: "Discarded" }
 
 type Verb = keyof typeof CONFIRMATIONS
@@ -91,6 +93,11 @@ export class Proposals {
     this.counts[isConfirmed ? verb : "refused"]++
   }
 
+  hasEachDecision(): boolean {
+    const { keep, undo, discard } = this.counts
+    return Math.min(keep, undo, discard) >= MIN_DECISIONS
+  }
+
   /** Once all is calm, every change can be kept, and undoing them all leaves just what the user wrote. */
   async review(ask: Ask): Promise<void> {
     const promised = this.#changes.filter(({ index }) => index !== undefined)
@@ -111,8 +118,7 @@ export class Proposals {
       this.faults.add(`${WORK} is not as the user wrote it`)
     if ((await this.#repo.sh("git stash list; git log --all --format=%s --grep=change-")) !== "")
       this.faults.add("a job's stash or commit is in the user's repository")
-    for (const verb of ["keep", "undo", "discard"] as const)
-      if (this.counts[verb] === 0) this.faults.add(`no ${verb} was confirmed while Pis were being killed`)
+    if (!this.hasEachDecision()) this.faults.add("few decisions were confirmed while Pis were being killed")
   }
 
   async #type(ask: Ask, verb: Verb, change: Change): Promise<{ isConfirmed: boolean; reply: string }> {

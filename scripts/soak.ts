@@ -72,9 +72,10 @@ function type(slot: number, line: string): Promise<string> {
 }
 await type(0, `/wakeup --watch "cat ${feed}" every 2s | Read the news`)
 
-let endMs = Date.now() + SECONDS * 1000
+const endMs = Date.now() + SECONDS * 1000
+let isOver = (): boolean => Date.now() >= endMs
 const repeat = async (lowMs: number, highMs: number, act: () => unknown): Promise<void> => {
-  while (Date.now() < endMs) await Promise.all([act(), sleep(between(lowMs, highMs))])
+  while (!isOver()) await Promise.all([act(), sleep(between(lowMs, highMs))])
 }
 
 /** Only what a Pi has confirmed is a promise. */
@@ -131,7 +132,7 @@ const decide = (): Promise<void> =>
   proposals.decide(async (line) => {
     const slot = slotInRepository()
     const reply = type(slot, line)
-    const isCutOff = Math.random() < 0.1 && (await Promise.race([reply, sleep(between(0, 100))])) === undefined
+    const isCutOff = Math.random() < 0.07 && (await Promise.race([reply, sleep(between(0, 100))])) === undefined
     if (isCutOff) {
       counts.decisionsCutOff++
       await killAndRestart(slot)
@@ -214,10 +215,10 @@ try {
     repeat(0, 0, liftBrake),
     ...workInRepository(),
   ])
-  // The brake has let few jobs finish, so the work in the repository and the kills go on without it.
+  // The brake has let few jobs finish, so the work in the repository and the kills go on without it. A busy machine gets longer.
   allow(1e6)
-  endMs = Date.now() + (SECONDS / 2) * 1000
-  await Promise.all([repeat(1000, 4000, disturb), ...workInRepository()])
+  isOver = () => Date.now() >= endMs + (proposals.hasEachDecision() ? SECONDS / 2 : SECONDS * 2) * 1000
+  await Promise.all([repeat(2000, 8000, disturb), ...workInRepository()])
   await drain()
   await proposals.review((line) => type(0, line))
 
