@@ -1,4 +1,4 @@
-// `npm run soak`: four real Pis and an editor for three minutes, with outages, prices, `kill -9` and `SIGSTOP` at random.
+// `npm run soak`: four real Pis and an editor for some minutes, with outages, prices, `kill -9` and `SIGSTOP` at random.
 import { appendFileSync, cpSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"

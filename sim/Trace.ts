@@ -115,6 +115,8 @@ interface Facts {
   /** A job rewrote or removed these lines of the user's in its copy. */
   dropped: { id: number; lines: ReadonlyArray<string> }
   decided: { pid: number; verb: "keep" | "discard" | "undo" }
+  /** The Pi has answered the decision that is at this place in the trace. */
+  settled: { decidedAt: number }
   /** What a project holds at the end: its files, its jobs, and its work before and after all that was kept has been undone. */
   reviewed: {
     project: string

@@ -56,8 +56,10 @@ export const decide = inSomePi((world, { pi }) => {
   if (index === undefined) return Effect.void
   const verb = dice.pick(["keep", "keep", "keep", "undo", "undo", "discard"] as const)
   world.note({ type: "typed", pid: pi.pid, project: world.windows.find((window) => window.pi === pi)?.project ?? "" })
+  const decidedAt = trace.length
   world.note({ type: "decided", pid: pi.pid, verb })
-  return world.harness.fork(pi.command(`/wakeup ${verb} ${index}`))
+  const settle = (): unknown => pi.isAlive() && world.note({ type: "settled", decidedAt })
+  return world.harness.fork(Effect.map(pi.command(`/wakeup ${verb} ${index}`), settle))
 })
 
 interface Listed {

@@ -1,5 +1,5 @@
 // Unattended work never costs the user their own, and what a job changed can be seen, kept and taken back.
-import { only, type Trace } from "../Trace.ts"
+import { type EventOf, only, type Trace } from "../Trace.ts"
 import { breach, type Rule } from "./Story.ts"
 
 /** Whether the user has kept or discarded the job's proposal, which shows that they have seen it, and ends it. */
@@ -22,11 +22,21 @@ export const ownWorkStays: Rule = function* ({ trace }) {
   }
 }
 
+/** Where a decision can change no more. After a kill or a disk error, any Pi may finish it later. */
+const endOf = (trace: Trace, { at, pid }: EventOf<"decided">): number => {
+  const settled = only(trace, "settled").find(({ decidedAt }) => decidedAt === at)
+  const isClean = settled && !only(trace.slice(at, settled.at), "fault").some((fault) => fault.pid === pid)
+  return isClean ? settled.at : Infinity
+}
+
+/** A Pi changes the user's file only in a `keep`, or in an `undo` after one. */
 export const onlyKeepReaches: Rule = function* ({ trace }) {
-  const first = only(trace, "decided").find(({ verb }) => verb === "keep")
+  const decisions = only(trace, "decided").filter(({ verb }) => verb !== "discard")
   for (const version of only(trace, "version")) {
-    if (version.path.endsWith("work.txt") && version.pid !== undefined && version.at < (first?.at ?? Infinity))
-      yield breach("unasked", version, `a Pi changed ${version.path} before anything was kept`)
+    if (!version.path.endsWith("work.txt") || version.pid === undefined) continue
+    const earlier = decisions.filter(({ at }) => at < version.at)
+    const isAsked = earlier.some(({ verb }) => verb === "keep") && earlier.some((one) => endOf(trace, one) > version.at)
+    if (!isAsked) yield breach("unasked", version, `a Pi changed ${version.path} outside any keep or undo`)
   }
 }
 
