@@ -47,6 +47,10 @@ const enderOf = (child: ChildProcess): (() => void) => {
   let isEnded = false
   // The watchdog is gone if the command has ended its own group, and then it needs no word from us.
   lifeline?.on("error", constVoid).on("data", () => (hasWatchdog = true))
+  const endUnwatched = (pid: number): void => {
+    // This fails only if the group has ended meanwhile.
+    if (!hasWatchdog) Result.try(() => process.kill(-pid, "SIGTERM"))
+  }
   return () => {
     const { pid, exitCode, signalCode } = child
     if (isEnded || pid === undefined) return
@@ -54,8 +58,8 @@ const enderOf = (child: ChildProcess): (() => void) => {
     const isOver = exitCode !== null || signalCode !== null
     lifeline?.end(isOver ? "\n" : "")
     if (IS_WINDOWS && !isOver) endTree(pid)
-    // This fails only if the group has ended meanwhile.
-    if (!IS_WINDOWS && !hasWatchdog) Result.try(() => process.kill(-pid, "SIGTERM"))
+    // The greeting may be in its pipe still, and is read within this turn of the event loop.
+    if (!IS_WINDOWS) setImmediate(endUnwatched, pid)
   }
 }
 

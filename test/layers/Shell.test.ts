@@ -1,4 +1,5 @@
 // Commands in real shells, by each way in which Pi hands one over, and their end on a system like macOS.
+import { spawnSync } from "node:child_process"
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber } from "effect"
 import type { Setup } from "../../src/domain/setup/Setup.ts"
@@ -54,7 +55,10 @@ describe.skipIf(process.platform === "win32")("a command", () => {
         const variables = { ...process.env, "BASH_FUNC_echo%%": '() { sleep 0.2; builtin echo "$@"; }' }
         const run = runIn({ shell, args: ["-c"] }, command, { folder, variables }, { onOutput })
         const running = yield* Effect.forkChild(run)
+        // A busy Pi finds the greeting and the command's output in their pipes together.
+        const busy = setInterval(() => spawnSync("sleep", ["0.05"]))
         const pid = yield* Deferred.await(printed)
+        clearInterval(busy)
         expect(isAlive(pid)).toBe(true)
         yield* Fiber.interrupt(running)
         yield* Effect.promise(() => expect.poll(() => isAlive(pid)).toBe(false))
