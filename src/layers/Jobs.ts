@@ -24,7 +24,7 @@ const make = Effect.gen(function* () {
   const historyFile = yield* History
   const ui = yield* Ui
   const countLines = yield* makeLineCounter
-  const finished = yield* PubSub.unbounded<Job>()
+  const shown = yield* PubSub.unbounded<Job>()
 
   /**
    * If this Pi goes before the disk takes its record, the next one finishes the job, and sends the event.
@@ -41,14 +41,19 @@ const make = Effect.gen(function* () {
   const wholeAnswer = (job: Job): Effect.Effect<string | undefined> =>
     job.isLong ? Effect.map(folders.read(job), ({ text }) => text) : Effect.succeed(job.detail)
 
-  const tell = Effect.fnUntraced(function* (id: string, given: JobReport) {
+  const tell = Effect.fnUntraced(function* (
+    id: string,
+    given: JobReport,
+    { hasRunHere }: { readonly hasRunHere: boolean },
+  ) {
     const history = yield* historyFile.known
     const job = jobById(history.jobs, id)
     if (!job) return
     const report = { ...given, text: given.text ?? (yield* wholeAnswer(job)) }
     const card = jobCard(job, report, history)
     const alert = endedAlert(job, report, history)
-    yield* PubSub.publish(finished, job)
+    // A job in the chat has no card, and was on the screen only where it ran.
+    if (card || hasRunHere) yield* PubSub.publish(shown, job)
     if (card) yield* ui.card(card)
     if (alert) yield* sendWhenRecorded(alert)
   })
@@ -65,15 +70,15 @@ const make = Effect.gen(function* () {
     const isSeen = report.isSeen && !report.isAmiss && record.ending === "done"
     const unseen = isSeen ? undefined : record.unseen
     yield* historyFile.append([{ ...record, ...said, unseen, files: changes?.files, lines }])
-    yield* tell(id, report)
+    yield* tell(id, report, { hasRunHere: true })
   }, Effect.uninterruptible)
 
   const finishAbandoned = Effect.fnUntraced(function* (job: Job) {
     yield* historyFile.commit(abandonmentRecords(job, yield* Clock.currentTimeMillis))
-    yield* tell(job.id, {})
+    yield* tell(job.id, {}, { hasRunHere: false })
   }, Effect.uninterruptible)
 
-  return Jobs.of({ finish, finishAbandoned, finished: Stream.fromPubSub(finished) })
+  return Jobs.of({ finish, finishAbandoned, shown: Stream.fromPubSub(shown) })
 })
 
 export const JobsLive = Layer.effect(Jobs, make)

@@ -13,7 +13,7 @@ export class Jobs extends Context.Service<
     readonly finish: (id: string, report: JobReport) => Effect.Effect<void>
     /** For a job that any Pi could finish, so the caller holds the plan's lock. It fails rather than record that late. */
     readonly finishAbandoned: (job: Job) => Effect.Effect<void, HistoryError>
-    /** The jobs that this Pi has finished. */
-    readonly finished: Stream.Stream<Job>
+    /** The jobs whose end has been on this Pi's screen. */
+    readonly shown: Stream.Stream<Job>
   }
 >()("pi-rouse/services/Jobs") {}

@@ -442,3 +442,26 @@ describe("--wakeup-run-due", () => {
     }),
   )
 })
+
+it.effect("a question whose Pi was killed is not answered by a message in the Pi that finishes its job", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness()
+    const [asking, other] = [yield* machine.start(), yield* machine.start()]
+    let writes = 0
+    machine.scripts.model = () =>
+      Effect.sync(() => {
+        // The first write is the run's end, and the second the job's.
+        machine.scripts.disk = ({ method, path }, pid) => {
+          const isRecord = pid === asking.pid && method === "writeAll" && path.endsWith("history.jsonl")
+          return Effect.succeed(isRecord && ++writes === 2 ? "kill" : undefined)
+        }
+        return "Which one?\nNEEDS_YOU"
+      })
+    yield* asking.command("/wakeup every 1d from in 1m | Ask")
+    yield* machine.advance("5 minutes")
+    machine.scripts.model = () => Effect.succeed("Hello.")
+    yield* other.type("Hello")
+    const { runs } = JSON.parse(yield* other.command("/wakeup inbox --json"))
+    expect([asking.isAlive(), runs]).toMatchObject([false, [{ needsYou: true }]])
+  }),
+)

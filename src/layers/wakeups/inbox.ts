@@ -63,7 +63,7 @@ export const makeInbox = Effect.gen(function* () {
     yield* ui.card(away.card)
   })
   yield* Effect.forkScoped(greet, { startImmediately: true })
-  yield* Effect.forkScoped(Stream.runForEach(jobs.finished, noteShown), { startImmediately: true })
+  yield* Effect.forkScoped(Stream.runForEach(jobs.shown, noteShown), { startImmediately: true })
 
   /** Whoever opens the list, or one job, goes through them one by one, so their next message says nothing of the rest. */
   const opened = Effect.sync(() => shown.clear())
