@@ -154,3 +154,21 @@ it.effect("a keep that was merged out of a saved file is not later taken for one
     expect(yield* read("a.txt")).toBe("A\n-\nmine\n")
   }),
 )
+
+it.effect("a keep can still be undone when the job's copy is stored only afterwards", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read } = yield* repoWorld({ "a.txt": "a\n" })
+    yield* job("a.txt: a > A; fail")
+    machine.scripts.model = () =>
+      Effect.sync(() => {
+        machine.scripts.disk = ({ path }) => Effect.succeed(path.includes("/git/") ? "EIO" : undefined)
+        return "Done."
+      })
+    yield* machine.advance("70 seconds")
+    expect(yield* wakeup("keep 0")).toContain("Kept #0")
+    machine.scripts.disk = undefined
+    yield* machine.advance("1 hour")
+    yield* wakeup("undo 0")
+    expect(yield* read("a.txt")).toBe("a\n")
+  }),
+)

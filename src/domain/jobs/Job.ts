@@ -126,7 +126,9 @@ export const afterChange = (job: Job, { work, files: changed, atMs }: Changed): 
   const hasActed = job.hasActed || hasEffect(work) || undefined
   if (!work.isCopy) return { ...job, work, hasActed, files: withFiles(job.files, changed) }
   const outside = job.files?.filter((file) => /^([a-z]:)?[\\/]/i.test(file))
-  const proposal = hasSomethingToKeep(work) ? ({ state: "open", sinceMs: atMs } as const) : undefined
+  const opened = hasSomethingToKeep(work) ? ({ state: "open", sinceMs: atMs } as const) : undefined
+  // A copy may be stored after the user has decided. That decision stands, and a keep can still be undone.
+  const proposal = job.proposal && job.proposal.state !== "open" ? job.proposal : opened
   return { ...job, work, hasActed, proposal, files: withFiles(outside, changed) }
 }
 
