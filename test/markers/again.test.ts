@@ -75,3 +75,13 @@ it.effect.each([
     expect(heldAsReturned(ledger, "a.ts", marker!, [])?.hold).toBe(hold)
   }),
 )
+
+it.effect("a marker that comes back on its line is held, although that line now has a copy and a new line above", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld()
+    yield* world.startPi()
+    yield* world.type("a.ts", "top()\nrun() // LLM! go\nend()\n")
+    yield* world.type("a.ts", "top()\nmine()\nrun() // LLM! go\nend()\nrun()\n")
+    expect(world.jobs()).toEqual(["go"])
+  }),
+)

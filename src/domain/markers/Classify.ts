@@ -209,7 +209,7 @@ export const predecessors = (ledger: Ledger, marker: Marker): Array<MarkerRecord
 /** An editor's undo puts a marker back where it was. Beside other code, one that ran has been typed anew. */
 const isRetyped = (earlier: MarkerRecord, marker: Marker): boolean => {
   const { beside, form, status, hold, anchor } = earlier
-  if (beside) return hasRun(earlier) && !isSameCode(beside, marker.beside)
+  if (beside) return hasRun(earlier) && !isSameCode(beside, marker)
   // A record of 0.1.0 or 0.2.0 knows only the two lines that touched the marker, and keeps the rule of its release.
   const isAmongOtherLines = anchor.split("\n").every((line, side) => line !== marker.anchor.split("\n")[side])
   return form !== undefined && (status === "done" || hold === "returned") && isAmongOtherLines

@@ -1,6 +1,6 @@
 // Finds the markers in a file's text, and the lines that nearly are.
 import { gained } from "../Text.ts"
-import { type Beside, besideIn } from "./Beside.ts"
+import { besideIn, type Neighbours } from "./Beside.ts"
 import { type Comment, type Layout, layoutOf } from "./Comments.ts"
 import { attemptsIn, IN_FENCE, type NearMiss, nearMissOf, NO_TEXT, whyNone } from "./NearMiss.ts"
 import { goesOnIn, isOpenSentence, isPlainText } from "./Prose.ts"
@@ -9,7 +9,7 @@ import { anyWord, isAiders, patternOf, squeeze } from "./Words.ts"
 
 export { type NearMiss, squeeze }
 
-export interface Marker {
+export interface Marker extends Neighbours {
   /** The request, with one line for each line of the marker. */
   readonly text: string
   readonly question: boolean
@@ -24,7 +24,6 @@ export interface Marker {
   readonly joined: ReadonlyArray<string>
   /** The start of the code around it, which tells markers with the same text apart. */
   readonly anchor: string
-  readonly beside: Beside
   /** A sentence of prose runs into it, or on from it. */
   readonly isInSentence: boolean
   /** Present if what it stands in may be no comment. */
@@ -198,7 +197,7 @@ export const parseMarkers = (
     else heads.set(row, head)
   }
 
-  const markers: Array<Omit<Marker, "beside">> = []
+  const markers: Array<Omit<Marker, keyof Neighbours>> = []
   const code = [...lines]
   let firstFree = 0
   /** Takes parts up to the first that is old or another marker's. An empty comment counts only between two others. */
@@ -247,7 +246,7 @@ export const parseMarkers = (
   }
   const besideAt = besideIn(markers.length > 0 ? code : [])
   return {
-    markers: markers.map((marker) => ({ ...marker, beside: besideAt(marker.line - 1) })),
+    markers: markers.map((marker) => ({ ...marker, ...besideAt(marker.line - 1) })),
     misses: misses.sort((a, b) => a.line - b.line),
   }
 }
