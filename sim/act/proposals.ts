@@ -70,19 +70,35 @@ interface Listed {
   readonly ending: string
 }
 
+/** `/wakeup history` has at most so many jobs, so with more it is asked for each entry. */
+const HISTORY_LISTS = 200
+
 /** Looks at what each project has, and then undoes all that was kept. */
-export const review = Effect.fnUntraced(function* ({ harness, note }: World, pi: Pi) {
-  const listed = Effect.map(pi.command("/wakeup history --json"), (json): Array<Listed> => JSON.parse(json).runs)
-  const kept = Effect.map(listed, (jobs) => jobs.filter(({ proposal }) => proposal === "kept"))
-  const jobs = yield* listed
+export const review = Effect.fnUntraced(function* ({ harness, names, note }: World, pi: Pi) {
+  const historyOf = (index: number | ""): Effect.Effect<Array<Listed>> =>
+    Effect.map(pi.command(`/wakeup history ${index} --json`), (json) => JSON.parse(json).runs)
+  const historyOfEach = (indexes: Iterable<number | undefined>): Effect.Effect<Array<Listed>> =>
+    Effect.map(
+      Effect.forEach(
+        [...new Set(indexes)].filter((index) => index !== undefined),
+        historyOf,
+      ),
+      (lists) => lists.flat(),
+    )
+  const isKept = ({ proposal }: Listed): boolean => proposal === "kept"
+  const latest = yield* historyOf("")
+  const jobs = latest.length < HISTORY_LISTS ? latest : yield* historyOfEach(names.keys())
   const files = yield* Effect.forEach(PROJECTS, (project) => harness.files((fs) => fs.readDirectory(project)))
   const works = yield* Effect.forEach(PROJECTS, (project) => harness.read(workIn(project)))
   note({ type: "decided", pid: pi.pid, verb: "undo" })
   // The user takes conflict marks where they have since written in the same place.
   pi.screen.answers.push(...Array.from({ length: 100 }, () => true))
   // One that a later keep stands in the way of can be undone in the next round.
-  for (let rounds = (yield* kept).length; rounds > 0; rounds--)
-    for (const { index } of yield* kept) yield* pi.command(`/wakeup undo ${index}`)
+  let kept = jobs.filter(isKept)
+  for (let rounds = kept.length; rounds > 0; rounds--) {
+    for (const { index } of kept) yield* pi.command(`/wakeup undo ${index}`)
+    kept = (yield* historyOfEach(kept.map(({ index }) => index))).filter(isKept)
+  }
   for (const [at, project] of PROJECTS.entries()) {
     const own = jobs.filter((job) => job.project === project)
     const undone = yield* harness.read(workIn(project))

@@ -89,11 +89,26 @@ export const editsStand: Rule = function* (story) {
 
 export const notesSurvive: Rule = function* ({ trace }) {
   for (const path of [PLAN, ...PROJECTS.map((project) => `${project}/main.ts`)]) {
-    let notes = ""
+    const all = only(trace, "version").filter((version) => version.path === path)
+    /** Whether that Pi's own swap had taken this note out of the file, so that it is right to put it back. */
+    const wasDisplaced = (
+      note: string,
+      { pid, at }: { readonly pid?: number | undefined; readonly at: number },
+    ): boolean =>
+      all.some(
+        (one, place) =>
+          one.at < at &&
+          one.pid === pid &&
+          !notesIn(one.text).includes(note) &&
+          notesIn(all[place - 1]?.text ?? "").includes(note),
+      )
+    let notes: ReadonlyArray<string> = []
     for (const version of lasting(trace, path)) {
-      const now = notesIn(version.text).join("\n")
+      const now = notesIn(version.text)
+      const isSame = (): boolean =>
+        now.filter((note) => notes.includes(note) || !wasDisplaced(note, version)).join() === notes.join()
       if (version.isCutOff) yield breach("notes", version, `a save of ${path} was lost`, EXCUSES.cutOff)
-      else if (version.pid !== undefined && now !== notes) {
+      else if (version.pid !== undefined && !isSame()) {
         yield breach("notes", version, `pid ${version.pid} changed the user's own lines in ${path}`)
       }
       notes = now
