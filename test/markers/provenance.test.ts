@@ -17,8 +17,8 @@ const RealGit = GitLive.pipe(
 
 const START = `git init -qb main; git config user.name Me; git config user.email me@example.com
 mkdir sub; seq 9 > sub/a.ts; git add .; git commit -qm Start`
-/** A file's times move in ticks of some milliseconds, so this waits for the next. */
-const TICK = "until touch ../tick; [ ../tick -nt sub/a.ts ]; do :; done"
+/** A file's times move in ticks of up to 10 ms, and are compared in whole milliseconds. This outlasts both. */
+const TICK = "sleep 0.02"
 const TYPE = `echo "LLM go" >> sub/a.ts; ${TICK}`
 const THEIRS = `git switch -qc theirs; ${TYPE}; git commit -qam Theirs; git switch -q main`
 const MINE = "{ echo 0; seq 9; } > sub/a.ts; git commit -qam Mine"
