@@ -12,7 +12,7 @@ import {
   type WakeupSubject,
   workerOf,
 } from "../runs/RunRecords.ts"
-import { afterEnd, costOf, type Finished, isFinished, type Job } from "./Job.ts"
+import { afterEnd, costOf, type Finished, isDecided, isFinished, type Job } from "./Job.ts"
 import { isLastStep, nextStep, type Step } from "./NextStep.ts"
 
 export const diedRecord = (start: Subject & { readonly run: string; readonly job: string }, atMs: number): RunEnded =>
@@ -38,8 +38,7 @@ export const jobToGoOn = ({ jobs }: HistoryIndex, next: WakeupSubject): Job | un
   const isMoved = next.isHere ? job.work?.isCopy : job.subject.isHere
   const isSameWork = job.subject.mark === next.mark && job.subject.worker === next.worker && !isMoved
   // A further try would change the very step that the user has decided about.
-  const isDecided = (job.proposal?.state ?? "open") !== "open"
-  return isSameWork && !job.closedAs && !isDecided && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
+  return isSameWork && !job.closedAs && !isDecided(job) && (wouldGoOn(job) || mayBeResumed(job)) ? job : undefined
 }
 
 export const isBetweenTries = (job: Job | undefined): boolean =>

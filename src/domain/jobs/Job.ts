@@ -86,6 +86,9 @@ export const costOf = ({ usd, run }: Job): number => Math.round((usd + (run?.usd
 
 export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
 
+/** Whether its proposal is kept or discarded. */
+export const isDecided = ({ proposal }: Job): boolean => proposal !== undefined && proposal.state !== "open"
+
 /** A skip, a cancel or a `done` is listed as a job too, though nothing ran. */
 export const wasRun = ({ run, last }: Job): boolean => run !== undefined || last?.run !== undefined
 
@@ -128,7 +131,7 @@ export const afterChange = (job: Job, { work, files: changed, atMs }: Changed): 
   const outside = job.files?.filter((file) => /^([a-z]:)?[\\/]/i.test(file))
   const opened = hasSomethingToKeep(work) ? ({ state: "open", sinceMs: atMs } as const) : undefined
   // A copy may be stored after the user has decided. That decision stands, and a keep can still be undone.
-  const proposal = job.proposal && job.proposal.state !== "open" ? job.proposal : opened
+  const proposal = isDecided(job) ? job.proposal : opened
   return { ...job, work, hasActed, proposal, files: withFiles(outside, changed) }
 }
 

@@ -7,7 +7,7 @@ import type { Entry } from "../plan/Entry.ts"
 import { entryOf, type EntryText } from "../plan/EntryText.ts"
 import { type Subject, type WakeupSubject, workerOf } from "../runs/RunRecords.ts"
 import { hashOf } from "../Text.ts"
-import { SECOND_MS } from "../Time.ts"
+import { floorToSecond } from "../Time.ts"
 import { freeIndex, type Snapshot } from "../wakeups/Snapshot.ts"
 import { Job } from "./Job.ts"
 
@@ -43,7 +43,7 @@ export const entryLike = ({ subject, model, work }: Job, action: string, snapsho
   const entry: Entry = {
     index: freeIndex(snapshot),
     status: "pending",
-    slotMs: nowMs - (nowMs % SECOND_MS),
+    slotMs: floorToSecond(nowMs),
     action,
     budgetUsd: past?.budgetUsd,
   }

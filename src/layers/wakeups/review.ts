@@ -36,7 +36,7 @@ export const makeReview = Effect.gen(function* () {
     index: number,
     name?: string,
   ): Effect.fn.Return<string | undefined, Error> {
-    // Changes that a job still has in its copy belong to its proposal. Stored later, they would reopen it.
+    // Changes that a job still has in its copy belong to its proposal. Stored later, they would miss this decision.
     yield* workplaces.sweep
     switch (verb) {
       case "branch":
