@@ -1,24 +1,6 @@
 // Where each live Pi is, what it publishes about itself, and which of them acts. Every Pi computes the same choice.
 import * as Schema from "effect/Schema"
-
-/** A folder, and the project that it is in. */
-export interface Place {
-  /** By real path. */
-  readonly folder: string
-  readonly project: string | undefined
-}
-
-const SEPARATOR = /[\\/]/
-
-/** Whether `path` is `folder` or lies below it. Both are real paths. */
-export const isInside = (path: string, folder: string): boolean =>
-  path.startsWith(folder) &&
-  (path.length === folder.length || SEPARATOR.test(folder.slice(-1) + path.charAt(folder.length)))
-
-export const shortenHome = (path: string, home: string): string =>
-  home.length > 1 && isInside(path, home) ? `~${path.slice(home.length)}` : path
-
-export const expandHome = (path: string, home: string): string => (isInside(path, "~") ? home + path.slice(1) : path)
+import type { Place } from "./Paths.ts"
 
 export const Peer = Schema.Struct({
   /** The form of the plan that it can read. */

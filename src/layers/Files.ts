@@ -6,7 +6,7 @@ import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { isInside } from "../domain/Peer.ts"
+import { isInside } from "../domain/Paths.ts"
 import { Files, JsonFileError, type JsonObject, type NativeFiles } from "../services/Files.ts"
 import { bestEffort } from "./internal/bestEffort.ts"
 

@@ -23,7 +23,7 @@ const make = Effect.gen(function* () {
     if (isNews) yield* ui.notify(text, "error")
   })
 
-  return Problems.of({ show })
+  return Problems.of({ show, showAndUse: (fallback) => (problem) => Effect.as(show(problem), fallback) })
 })
 
 export const ProblemsLive = Layer.effect(Problems, make)

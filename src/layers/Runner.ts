@@ -8,7 +8,7 @@ import * as FiberHandle from "effect/FiberHandle"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
-import { shortenHome } from "../domain/Peer.ts"
+import { shortenHome } from "../domain/Paths.ts"
 import { brakeAlert } from "../domain/runs/Alert.ts"
 import { brakeOn, countsFor, isAdmitted } from "../domain/runs/Budget.ts"
 import { type Lane, withoutThinking } from "../domain/runs/Lane.ts"
@@ -105,7 +105,7 @@ const make = Effect.gen(function* () {
       const hasProvider = isByHand || mayTry(input.history.outages, start, input.nowMs)
       return hasProvider && isAdmitted(input, yield* peers.known, start, isByHand)
     },
-    Effect.catchTag("HistoryError", (error) => Effect.as(problems.show(error), false)),
+    Effect.catchTag("HistoryError", problems.showAndUse(false)),
   )
 
   const deliver = Effect.fnUntraced(function* (run: Run, lane: Lane, startWorker: StartWorker) {
@@ -206,7 +206,7 @@ const make = Effect.gen(function* () {
       const unlessStopped = <A, X>(work: Effect.Effect<A, X>) =>
         Effect.exit(Effect.interruptible(Effect.raceFirst(Effect.as(stop, Option.none()), Effect.asSome(work))))
       yield* vigil.keep
-      const line = yield* Effect.catch(children.listen, (error) => Effect.as(problems.show(error), undefined))
+      const line = yield* Effect.catch(children.listen, problems.showAndUse(undefined))
       const dialog = yield* FiberHandle.make()
       const startWorker = yield* prepareWorker(lane, ahead?.conversation, line?.address)
       const waited = yield* unlessStopped(ahead?.ready ?? (lane._tag === "Chat" ? host.awaitIdle : Effect.void))

@@ -5,7 +5,8 @@ import * as FiberHandle from "effect/FiberHandle"
 import * as FileSystem from "effect/FileSystem"
 import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
-import { ownerOf, shortenHome } from "../domain/Peer.ts"
+import { shortenHome } from "../domain/Paths.ts"
+import { ownerOf } from "../domain/Peer.ts"
 import { brief, explain, shellWord } from "../domain/Text.ts"
 import { ago, MINUTE_MS } from "../domain/Time.ts"
 import { timerScript } from "../domain/timer/Installed.ts"
@@ -176,7 +177,7 @@ const make = Effect.gen(function* () {
     return (yield* isOn)
       ? "The timer has stopped, so this runs only while a Pi is open. See /wakeup timer."
       : "The timer is off. /wakeup timer on lets this run while Pi is closed."
-  }).pipe(Effect.catch((error) => Effect.as(problems.show(error), undefined)))
+  }).pipe(Effect.catch(problems.showAndUse(undefined)))
 
   return Timer.of({ status, turnOn, turnOff, advice })
 })

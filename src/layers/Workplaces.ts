@@ -47,10 +47,10 @@ const make = Effect.gen(function* () {
   const rescue = (job: Job): Effect.Effect<void> => {
     const folder = job.work?.root ?? folderOf(job)
     if (job.subject.kind === "marker" || folder === undefined) return Effect.void
-    return job.work?.isCopy ? copies.sweep : inPlace.rescue(job.id, folder)
+    return job.work?.isCopy ? copies.rescueAll : inPlace.rescue(job.id, folder)
   }
 
-  return Workplaces.of({ enter, rescue, sweep: copies.sweep })
+  return Workplaces.of({ enter, rescue, rescueCopies: copies.rescueAll, sweep: copies.sweep })
 })
 
 export const WorkplacesLive = Layer.effect(Workplaces, make)

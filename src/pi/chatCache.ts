@@ -53,7 +53,9 @@ export const makeChatCache = Effect.fnUntraced(function* (payingRun: () => ChatT
       const run = isIdle ? undefined : payingRun()
       const verdict = await (isIdle ? askBetweenTurns(event, ctx) : askInTurn(event, run))
       if (verdict === "warm") chargeRefresh(sessionManager, (usage) => charge(usage, run))
-      return verdict === "leave" ? undefined : { action: verdict }
+      // Pi takes the last answer. Where it would warm anyway we give none, so that another extension's `stop` stands.
+      const isPisOwn = verdict === "leave" || (verdict === "warm" && event.action === "warm")
+      return isPisOwn ? undefined : { action: verdict }
     })
   })
 

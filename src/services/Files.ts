@@ -5,7 +5,7 @@ import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
 import type * as Stream from "effect/Stream"
 import type { MarkerSettings } from "../domain/markers/Settings.ts"
-import type { Place } from "../domain/Peer.ts"
+import type { Place } from "../domain/Paths.ts"
 import { explain } from "../domain/Text.ts"
 
 export class JsonFileError extends Schema.TaggedError<JsonFileError>()("JsonFileError", {

@@ -7,5 +7,7 @@ export class Problems extends Context.Service<
   {
     /** Says nothing if the same words have been shown, or have come up, in the last few minutes. */
     readonly show: (problem: string | Error) => Effect.Effect<void>
+    /** A handler for `Effect.catch`, which shows the fault and goes on with `fallback`. */
+    readonly showAndUse: <const A>(fallback: A) => (problem: string | Error) => Effect.Effect<A>
   }
 >()("pi-rouse/services/Problems") {}

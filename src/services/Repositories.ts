@@ -101,6 +101,8 @@ export interface Captured {
 export interface Mark {
   readonly tree: string
   readonly commit?: string | undefined
+  /** Of the untracked files that not everybody may read, since a tree keeps no permissions. */
+  readonly modes?: Readonly<Record<string, number>> | undefined
 }
 
 export interface BranchRequest {

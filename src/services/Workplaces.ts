@@ -69,7 +69,9 @@ export class Workplaces extends Context.Service<
     readonly enter: (order: WorkOrder) => Effect.Effect<Workplace, WorkplaceError | Misfit, Scope.Scope>
     /** Stores what a job had changed when its Pi was killed. */
     readonly rescue: (job: Job) => Effect.Effect<void>
-    /** Rescues what any copy still holds, and removes those that have not been used for 14 days. */
+    /** Stores what any copy still holds of a job that has gone. */
+    readonly rescueCopies: Effect.Effect<void>
+    /** Does that, and removes the copies that have not been used for 14 days. */
     readonly sweep: Effect.Effect<void>
   }
 >()("pi-rouse/services/Workplaces") {}

@@ -219,6 +219,27 @@ it.effect("a rename and a deletion are listed before the diff, undone and redone
   }),
 )
 
+it.effect("a private file stays private through a rename, a deletion and their undo", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "old.ts": "old\n", "dead.ts": "dead\n" })
+    const modeOf = (file: string) => Effect.map(world.fs.stat(`${APP}/${file}`), ({ mode }) => mode & 0o777)
+    yield* world.fs.chmod(`${APP}/old.ts`, 0o600)
+    yield* world.fs.chmod(`${APP}/dead.ts`, 0o640)
+    world.scripts.model = Effect.fnUntraced(function* (turn) {
+      yield* turn.guard!.move(`${APP}/old.ts`, `${APP}/new.ts`)
+      yield* turn.guard!.move(`${APP}/dead.ts`, undefined)
+      return yield* world.oblige(turn)
+    })
+    const pi = yield* world.startPi()
+    yield* world.type("a.ts", "LLM tidy\n")
+    expect(yield* modeOf("new.ts")).toBe(0o600)
+    yield* pi.command("/llmiterate undo")
+    expect(yield* Effect.forEach(["old.ts", "dead.ts"], modeOf)).toEqual([0o600, 0o640])
+    yield* pi.command("/llmiterate redo")
+    expect(yield* modeOf("new.ts")).toBe(0o600)
+  }),
+)
+
 it.effect("a note waits until a job has removed it", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld()

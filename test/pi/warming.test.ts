@@ -52,6 +52,18 @@ test("Pi's own warming follows the user's turn, and not the last wake-up's", asy
   expect([refreshes(sandbox)[0]!.last.text, records(sandbox, "warmed")]).toEqual(["Typed", []])
 })
 
+test("another extension's stop stands, where Pi would warm by itself", async ({ createSandbox }) => {
+  const sandbox = await createSandbox(cached(() => ({ text: "OK" }), 500_000))
+  extend(sandbox, `${NOTE_DECISIONS}\npi.on("cache_warming_decision", () => ({ action: "stop" }))`)
+  const pi = await sandbox.start()
+  await pi.prompt("/wakeup in 2m | Look")
+  await pi.prompt("/wakeup now | First")
+  await pi.waitFor(() => pi.notices.includes("Pi would warm") && endings(sandbox).length > 0)
+  await pi.prompt("/wakeup now | Second")
+  await pi.waitFor(() => endings(sandbox).length > 1)
+  expect(refreshes(sandbox)).toEqual([])
+})
+
 test("Pi goes on warming after a run, also in a chat in which a request once failed", async ({ createSandbox }) => {
   const sandbox = await createSandbox(cached(({ last }) => (last.text === "Fail" ? { status: 400 } : { text: "OK" })))
   const pi = await sandbox.start()

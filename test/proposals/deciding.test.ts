@@ -220,7 +220,7 @@ describe("a reply", () => {
 
   it.effect("gets an overlap in conflict marks, and what it makes of that can be kept", () =>
     Effect.gen(function* () {
-      const { job, wakeup, read, save, machine, inCopy } = yield* repoWorld(ABC)
+      const { job, wakeup, read, save, machine, inCopy, runs } = yield* repoWorld(ABC)
       yield* job("a.txt: b > B; new.txt: > new")
       yield* save("a.txt", "a\nmine\nc\n")
       machine.scripts.model = Effect.fnUntraced(function* (turn) {
@@ -230,7 +230,7 @@ describe("a reply", () => {
       })
       yield* wakeup("reply 0 Resolve it")
       expect(machine.deliveries[1]!.text).toContain("conflict marks: a.txt:2")
-      expect(yield* wakeup("diff 0")).toContain("<<<<<<< the user's work\nmine\n=======\nB\n>>>>>>> the other version")
+      expect((yield* runs())[0].text).toContain("<<<<<<< the user's work\nmine\n=======\nB\n>>>>>>> the other version")
       yield* wakeup("keep 0")
       expect([yield* read("a.txt"), yield* read("new.txt")]).toEqual(["a\nmine and B\nc\n", "new\n"])
       expect(yield* wakeup("inbox")).toContain("Nothing new")
@@ -429,5 +429,40 @@ it.effect("discarding the work of a paused one-off says that its entry is still 
     yield* job("a.txt: > one; fail")
     yield* machine.advance("10 minutes")
     expect(yield* wakeup("discard 0")).toContain("/wakeup cancel 0 ends that")
+  }),
+)
+
+it.effect("a reply is named after its task", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, pi } = yield* repoWorld(ABC)
+    yield* job("a.txt: a > A")
+    yield* wakeup("reply 0 Shorter")
+    expect(pi.screen.cards.at(-1)?.title).toBe("⏰ #0 done · a.txt: a > A › Shorter")
+    expect(yield* wakeup("inbox")).toContain("done · a.txt: a > A › Shorter")
+  }),
+)
+
+it.effect("diff starts with the changes, and not with a long answer", () =>
+  Effect.gen(function* () {
+    const { job, wakeup, machine } = yield* repoWorld(ABC)
+    const answer = `The parser has its new name.\n\n${"- A long account\n".repeat(60)}`
+    machine.scripts.model = ({ touch }) => Effect.as(Effect.orDie(touch("bash", "a.txt", "A\n")), answer)
+    yield* job("Rename")
+    const shown = yield* wakeup("diff 0")
+    expect(shown).toMatch(/has its new name\.[^]*\+1 A/)
+    expect(shown).not.toContain("A long account")
+  }),
+)
+
+it.effect("a job's length leaves out the time between its tries", () =>
+  Effect.gen(function* () {
+    const { job, machine, pi } = yield* repoWorld()
+    machine.scripts.model = () =>
+      Effect.andThen(Effect.sleep("20 seconds"), () =>
+        machine.deliveries.length < 3 ? Effect.fail("400 Bad request") : Effect.succeed("Done."),
+      )
+    yield* job("Try")
+    yield* machine.advance("1 hour")
+    expect(pi.screen.cards.at(-1)?.facts).toContainEqual(expect.stringContaining("· 1m ·"))
   }),
 )

@@ -64,7 +64,7 @@ describe("maxDailyUsd", () => {
       world.scripts.model = () => Effect.succeed("Done.")
       yield* pi.command("/wakeup resume")
       expect(world.deliveries[1]).toMatchObject({ kind, text: expect.stringContaining("This is a retry") })
-      expect(yield* pi.command("/wakeup history")).toMatch(/done 3d \$12\.00/)
+      expect(yield* pi.command("/wakeup history")).toMatch(/done 4s \$12\.00/)
     }),
   )
 

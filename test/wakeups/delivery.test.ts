@@ -127,7 +127,7 @@ describe("a turn that goes wrong", () => {
       expect(times(machine)).toEqual(["2027-03-01T10:01:00Z", "2027-03-01T10:02:00Z", "2027-03-01T10:07:00Z"])
       expect(machine.deliveries.map(({ text }) => text.includes("This is a retry"))).toEqual([false, true, true])
       expect(yield* machine.read(PLAN)).toContain("   - paused: failed 3 times: 400 bad request")
-      expect(yield* pi.tool({ action: "check", index: 0 })).toMatch(/Last runs:\n- failed: .*6m.*400 bad request\n\n/)
+      expect(yield* pi.tool({ action: "check", index: 0 })).toMatch(/Last runs:\n- failed: .*0s.*400 bad request\n\n/)
 
       machine.scripts.model = () => Effect.succeed("Deployed.")
       yield* pi.tool({ action: "resume", index: 0 })

@@ -356,6 +356,19 @@ describe("an id", () => {
       }),
   )
 
+  it.effect.each(["0.1", "0.2", "0.40"])("of %s from another plan does not inherit a goal that was met here", (id) =>
+    Effect.gen(function* () {
+      const { machine, pi, edit, ran } = yield* started
+      machine.scripts.model = ({ text }) => Effect.succeed(text.includes("Mine") ? "ALL_DONE" : "Fine.")
+      yield* schedule(pi, "every 1m | Mine")
+      yield* machine.advance("5 minutes")
+      const pasted = `0. [ ] 2027-03-01T10:30:00Z | Theirs\n   - every: 1h\n   - id: ${id}\n`
+      yield* edit((text) => text + pasted)
+      yield* machine.advance("2 hours")
+      expect(ran()).toEqual(["0 Mine", "1 Theirs", "1 Theirs"])
+    }),
+  )
+
   it.effect.each(["  id: see the ticket", "ID: JIRA-12", "  It: was late", "Budget: ask Ann", "  - id like this"])(
     "is not what the note %j is taken for",
     (note) =>

@@ -1,14 +1,14 @@
 // Seeded properties of the parsers, on text made of the pieces that they give a meaning to.
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Random, Result } from "effect"
-import { printable } from "../../src/domain/Text.ts"
 import { type Entry, movedOn } from "../../src/domain/plan/Entry.ts"
 import { consistent, readFields, retimed } from "../../src/domain/plan/Fields.ts"
 import { entryAt, parsePlan, type Plan, printPlan } from "../../src/domain/plan/Plan.ts"
-import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
 import { nextIndex, withHeader } from "../../src/domain/plan/PlanEdit.ts"
 import { surplusItems, withoutItems } from "../../src/domain/plan/PlanEdit.ts"
 import { parseWhen } from "../../src/domain/plan/When.ts"
+import { printable } from "../../src/domain/Text.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Parse.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
 import { putEntries, planOf, schedule } from "./support.ts"
 

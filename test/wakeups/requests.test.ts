@@ -1,9 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Result } from "effect"
-import { wakeupCompletions } from "../../src/domain/wakeups/requests/Completions.ts"
 import { parsePlan } from "../../src/domain/plan/Plan.ts"
+import { wakeupCompletions } from "../../src/domain/wakeups/requests/Completions.ts"
+import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Parse.ts"
 import { gainsPrivilege } from "../../src/domain/wakeups/requests/Privileges.ts"
-import { parseWakeupCommand } from "../../src/domain/wakeups/requests/Request.ts"
 import { makeHarness, PLAN } from "../../src/testing/index.ts"
 import { answerAfter, got, planOf, refusal, schedule, times } from "./support.ts"
 

@@ -8,6 +8,8 @@ export const Identity = Schema.Struct({
   kind: Schema.Literals(["file", "executable", "link"]),
   hash: Schema.String.check(Schema.isPattern(/^[0-9a-f]{64}$/)),
   size: Schema.Int,
+  /** Its permissions when it was read. They are no change of their own, and count only where the file is made anew. */
+  mode: optional(Schema.Int),
 })
 export type Identity = typeof Identity.Type
 
@@ -52,7 +54,7 @@ export const versionOf = (bytes: Uint8Array, kind: Identity["kind"] = "file"): V
 })
 
 const identityOf = (version: Identity | undefined): Identity | undefined =>
-  version && { kind: version.kind, hash: version.hash, size: version.size }
+  version && { kind: version.kind, hash: version.hash, size: version.size, mode: version.mode }
 
 export const asStored = ({ file, before, after, outside, isUnsure }: StoredChange): StoredChange => ({
   file,

@@ -1,7 +1,7 @@
 // Keeps a worker in a copy from being led back into the user's checkout, by a variable or by a path.
 import * as Record from "effect/Record"
 import { escape } from "effect/RegExp"
-import { isInside } from "../Peer.ts"
+import { isInside } from "../Paths.ts"
 import type { Variables } from "../setup/Variables.ts"
 
 export interface Copy {

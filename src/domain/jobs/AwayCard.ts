@@ -1,7 +1,7 @@
 // The card that greets the user with the jobs that they have not seen: what was asked, what came of it, and what is wanted.
 import * as Arr from "effect/Array"
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
-import { shortenHome } from "../Peer.ts"
+import { shortenHome } from "../Paths.ts"
 import { workNotes } from "../proposals/Wording.ts"
 import { runKey } from "../runs/RunRecords.ts"
 import { brief, dollars, plural } from "../Text.ts"

@@ -1,6 +1,6 @@
 // What a job's edits changed, as its folder keeps that: one line for each edit.
 import * as Schema from "effect/Schema"
-import { isInside } from "../Peer.ts"
+import { isInside } from "../Paths.ts"
 import type { ToolUse } from "../runs/Outcome.ts"
 
 const MAX_DIFF_LENGTH = 8000

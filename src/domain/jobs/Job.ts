@@ -52,6 +52,8 @@ export const Job = Schema.Struct({
   /** As of its last try. */
   subject: Subject,
   startedMs: Ms,
+  /** The time between its tries. */
+  waitedMs: optional(Ms),
   model: optional(Schema.String),
   /** What the tries that have ended cost. */
   usd: Schema.Finite,
@@ -83,6 +85,10 @@ export type Job = typeof Job.Type
 
 /** Rounded to a billionth, so that 0.1 + 0.2 is 0.3. */
 export const costOf = ({ usd, run }: Job): number => Math.round((usd + (run?.usd ?? 0)) * 1e9) / 1e9
+
+/** How long the tries that have ended took. */
+export const workedMsOf = ({ last, startedMs, waitedMs = 0 }: Job): number =>
+  (last?.atMs ?? startedMs) - startedMs - waitedMs
 
 export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
 
@@ -146,8 +152,10 @@ export const afterEnd = (job: Job, end: RunEnded): Job => {
   const start = job.run?.start
   // A fresh conversation takes the place of the old one only once the model may have said something in it.
   const isInUse = job.conversation === undefined || end.responded !== false
+  const waitedMs = (job.waitedMs ?? 0) + (start ?? end).atMs - (job.last?.atMs ?? job.startedMs)
   return {
     ...job,
+    waitedMs: waitedMs > 0 ? waitedMs : undefined,
     subject: subjectIn(start ?? end),
     model: start?.model ?? job.model,
     usd: job.usd + Math.max(job.run?.usd ?? 0, end.usd ?? 0),

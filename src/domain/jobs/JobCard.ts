@@ -1,5 +1,7 @@
 // The one card that reports a job in a worker, whether a wake-up or a marker started it.
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
+import { lastJobOf } from "../history/Jobs.ts"
+import { replyTitle } from "../proposals/Steps.ts"
 import { commandHints, placeText, workNotes } from "../proposals/Wording.ts"
 import { firstSentence, questionIn } from "../runs/Gist.ts"
 import { type Ending, runName, taskOf, workerOf } from "../runs/RunRecords.ts"
@@ -7,7 +9,7 @@ import { brief, dollars } from "../Text.ts"
 import { formatDuration } from "../Time.ts"
 import type { Card } from "../View.ts"
 import { mayBeResumed } from "./GoingOn.ts"
-import { costOf, type Job, type LineCount, listedFiles } from "./Job.ts"
+import { costOf, type Job, type LineCount, listedFiles, workedMsOf } from "./Job.ts"
 import { usesSlot } from "./NextStep.ts"
 import { actionOf } from "./PastWork.ts"
 
@@ -58,9 +60,14 @@ export const changedFiles = (job: Pick<Job, "files" | "work" | "lines">, most = 
   return job.files?.length ? [`Changed ${listed.join(", ")}`] : []
 }
 
-/** Its action, at more length than its title has. */
-export const askedOf = ({ subject }: Job, history: HistoryIndex): string =>
-  brief((subject.kind === "wakeup" ? actionOf(subject, history) : undefined) ?? subject.title, MAX_ASKED_LENGTH)
+/** As its title, with more of its action. */
+export const askedOf = ({ subject }: Job, history: HistoryIndex): string => {
+  const action = subject.kind === "wakeup" ? actionOf(subject, history) : undefined
+  if (action === undefined) return brief(subject.title, MAX_ASKED_LENGTH)
+  const words = brief(action, MAX_ASKED_LENGTH)
+  const asked = subject.kind === "wakeup" && subject.replyTo !== undefined && lastJobOf(history.jobs, subject.replyTo)
+  return asked ? replyTitle(asked, words) : words
+}
 
 /** What a list shows of its answer. */
 export const gistOf = ({ last, detail, result }: Job): string => {
@@ -86,8 +93,7 @@ export const wantedOf = (job: Job): Array<string> => {
 
 export const statusOf = (job: Job): string => (endsRepeat(job) ? `${endingName(job)}, ${REPEAT_OVER}` : endingName(job))
 
-export const costText = (job: Job): string =>
-  `${dollars(costOf(job))} · ${formatDuration((job.last?.atMs ?? job.startedMs) - job.startedMs, 2)}`
+export const costText = (job: Job): string => `${dollars(costOf(job))} · ${formatDuration(workedMsOf(job), 2)}`
 
 /** A job in the chat has been on the screen already, and one that never reached the model has nothing to show. */
 export const jobCard = (job: Job, report: JobReport, history: HistoryIndex): Card | undefined => {

@@ -2,7 +2,8 @@
 import type { Diff } from "../changes/DiffLines.ts"
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { isUnseen } from "../history/Inbox.ts"
-import { expandHome, type Peer, peerRunning, shortenHome } from "../Peer.ts"
+import { expandHome, shortenHome } from "../Paths.ts"
+import { type Peer, peerRunning } from "../Peer.ts"
 import { isInFiles, isOpen } from "../proposals/Steps.ts"
 import { proposalName, workNotes } from "../proposals/Wording.ts"
 import { runKey, runName } from "../runs/RunRecords.ts"
@@ -10,7 +11,7 @@ import { codeBlock, dollars, shortened } from "../Text.ts"
 import { formatDay, formatDuration, formatParts, iso } from "../Time.ts"
 import { type Card, diffText, flatten, type Row, type Span, type Tone, toned } from "../View.ts"
 import { isBetweenTries } from "./GoingOn.ts"
-import { costOf, folderOf, type Job, type JobTexts, listedFiles, wasRun } from "./Job.ts"
+import { costOf, folderOf, type Job, type JobTexts, listedFiles, wasRun, workedMsOf } from "./Job.ts"
 import { askedOf, changedFiles, endingName, endsRepeat, gistOf, REPEAT_OVER } from "./JobCard.ts"
 
 const MAX_FOR_MODEL = 8000
@@ -60,9 +61,8 @@ export const jobLabel = (job: Job, view: JobView): Span => {
   return toned(isOpen(job) && ending === "done" ? "accent" : tone, `${sign} ${runName(job.subject)} ${state}${over}`)
 }
 
-/** From its first try to the end of its last. */
-export const lengthOf = ({ run, last, startedMs }: Job): string | undefined =>
-  last?.run !== undefined && !run ? formatDuration(last.atMs - startedMs, 2) : undefined
+export const lengthOf = (job: Job): string | undefined =>
+  job.last?.run !== undefined && !job.run ? formatDuration(workedMsOf(job), 2) : undefined
 
 const lengthAndCost = (job: Job): string =>
   [lengthOf(job), wasRun(job) && dollars(costOf(job))].filter(Boolean).join(" ")

@@ -2,7 +2,7 @@
 import type { HistoryIndex } from "../history/HistoryIndex.ts"
 import { jobsOfEntry } from "../history/Jobs.ts"
 import { actionMarked, knownEntry, latestOf } from "../history/Revisions.ts"
-import { shortenHome } from "../Peer.ts"
+import { shortenHome } from "../Paths.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { entryOf, type EntryText } from "../plan/EntryText.ts"
 import { type Subject, type WakeupSubject, workerOf } from "../runs/RunRecords.ts"

@@ -1,7 +1,7 @@
 // The edits of a marker's job, as its journal has them, and what later saves have made of them.
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
-import { type ChangeSet, versionOf } from "../changes/ChangeSet.ts"
+import { type ChangeSet, type Identity, versionOf } from "../changes/ChangeSet.ts"
 import { MAX_EDITS } from "../changes/MergeText.ts"
 import { gained } from "../Text.ts"
 import { type Marker, requestLines, splitLines, squeeze } from "./Marker.ts"
@@ -13,18 +13,24 @@ export const FileEdit = Schema.Struct({
   before: Schema.optional(Schema.String),
   /** Absent for a file that was deleted. */
   after: Schema.optional(Schema.String),
-  /** It matters only where the file has to be made again. */
+  /** These two matter only where the file has to be made again. */
   isExecutable: Schema.optional(Schema.Boolean),
+  mode: Schema.optional(Schema.Int),
 })
 export type FileEdit = typeof FileEdit.Type & {
   /** The file's texts between `before` and `after`, any of which an editor may have loaded. They are not stored. */
   readonly between?: ReadonlyArray<string | undefined>
 }
 
+export const permissionsOf = (version: Identity | undefined): Pick<FileEdit, "isExecutable" | "mode"> => ({
+  isExecutable: version?.kind === "executable" || undefined,
+  mode: version?.mode,
+})
+
 export const asChangeSet = (edits: ReadonlyArray<FileEdit>): ChangeSet =>
-  edits.map(({ file, before, after, isExecutable }) => {
+  edits.map(({ file, before, after, isExecutable, mode }) => {
     const version = (text: string | undefined) =>
-      text === undefined ? undefined : versionOf(Buffer.from(text), isExecutable ? "executable" : "file")
+      text === undefined ? undefined : { ...versionOf(Buffer.from(text), isExecutable ? "executable" : "file"), mode }
     return { file, before: version(before), after: version(after) }
   })
 

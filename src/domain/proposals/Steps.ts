@@ -52,11 +52,14 @@ export const taskAt = (jobs: Jobs, index: number): number => {
   return (job && taskOf(job.subject)) ?? index
 }
 
-/** A reply's job goes by its task's number, and its title says what was first asked. */
+/** A reply means little alone, so what was first asked stands before it. */
+export const replyTitle = (asked: Job, words: string): string => `${brief(asked.subject.title, 40)} › ${words}`
+
+/** A reply's job goes by its task's number. */
 export const asReply = ({ action }: Entry, answered: Job, jobs: Jobs): Pick<WakeupSubject, "replyTo" | "title"> => {
   const replyTo = taskOf(answered.subject)
   const asked = lastJobOf(jobs, replyTo ?? -1) ?? answered
-  return { replyTo, title: `${brief(asked.subject.title, 40)} › ${brief(action, 40)}` }
+  return { replyTo, title: replyTitle(asked, brief(action, 40)) }
 }
 
 export const openSteps = (jobs: Jobs, task: number): Array<Job> =>

@@ -1,6 +1,6 @@
 // The events that go to the terminal, to `notifyCommand` and to other extensions. Their fields are a public format.
 import { Proposal } from "../jobs/Work.ts"
-import { expandHome } from "../Peer.ts"
+import { expandHome } from "../Paths.ts"
 import type { Entry } from "../plan/Entry.ts"
 import { withoutStderr } from "../Stderr.ts"
 import { brief, printable, shortened } from "../Text.ts"

@@ -1,5 +1,6 @@
 // Where an entry belongs, and which Pi delivers it.
-import { choose, isInside, ownerOf, type Peer, type Place } from "../Peer.ts"
+import { isInside, type Place } from "../Paths.ts"
+import { choose, ownerOf, type Peer } from "../Peer.ts"
 import type { Entry } from "../plan/Entry.ts"
 import type { Snapshot } from "./Snapshot.ts"
 

@@ -26,6 +26,6 @@ export const makeLineCounter = Effect.gen(function* () {
       }
       return counts
     },
-    Effect.catch((error) => Effect.as(problems.show(error), undefined)),
+    Effect.catch(problems.showAndUse(undefined)),
   )
 })

@@ -18,6 +18,7 @@ import {
   StoredChange,
 } from "../../domain/changes/ChangeSet.ts"
 import { mergedText } from "../../domain/changes/MergeText.ts"
+import { modeOfNew, withExecutable, withModesOfOldNames } from "../../domain/changes/Modes.ts"
 import { type HistoryRecord, isRecord } from "../../domain/history/HistoryRecord.ts"
 import { explain, firstFew } from "../../domain/Text.ts"
 import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
@@ -50,10 +51,6 @@ interface Site extends StoredChange {
   readonly spare: string
 }
 
-/** As `chmod` would set it: whoever may read the file may run it, and its owner in any case. */
-const withExecutable = (mode: number, isExecutable: boolean): number =>
-  isExecutable ? mode | 0o100 | ((mode & 0o444) >> 2) : mode & ~0o111
-
 export const makeLanding = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join } = yield* Path.Path
@@ -80,12 +77,11 @@ export const makeLanding = Effect.gen(function* () {
     const old = before && before.kind !== "link" ? yield* fs.stat(path) : undefined
     if (old && !(old.mode & 0o200)) return yield* new InTheWay({ file, reason: "is read-only" })
     if (!after) return
-    const isExecutable = after.kind === "executable"
-    if (!old || after.kind === "link") return yield* create(after, slot, isExecutable ? 0o777 : 0o666)
-    yield* create(after, slot, 0o600)
+    if (!old || after.kind === "link") return yield* create(after, slot, modeOfNew(after))
     const text = yield* bytesOf(after)
+    yield* create(text ? { ...after, content: { _tag: "Bytes", bytes: text } } : after, slot, 0o600)
     if (text) yield* fs.writeFile(spare, text)
-    const mode = before?.kind === after.kind ? old.mode : withExecutable(old.mode, isExecutable)
+    const mode = before?.kind === after.kind ? old.mode : withExecutable(old.mode, after.kind === "executable")
     yield* keepOwner(fs, slot, old)
     yield* fs.chmod(slot, mode & 0o7777)
   })
@@ -229,7 +225,7 @@ export const makeLanding = Effect.gen(function* () {
     // Deletions come first, since a file may take the place of a folder.
     const deletions = steps.filter(({ after }) => !after)
     const others = steps.filter(({ after }) => after)
-    const sites = sitesIn(root, [...deletions, ...others])
+    const sites = sitesIn(root, withModesOfOldNames([...deletions, ...others]))
     // What cannot be cleared now does no harm, and is cleared by the next change or the next Pi.
     const tidy = bestEffort(clear(root))
     yield* Effect.tapError(stage(root, sites, records), () => tidy)

@@ -68,7 +68,7 @@ export const makeMerging = Effect.gen(function* () {
       return edited.length > 0 ? whole(placesIn(file, edited)) : { version: undefined }
     }
     const { text, overlaps } = mergedText(from.toString(AS_IS), to.toString(AS_IS), now.toString(AS_IS), how)
-    const version = versionOf(Buffer.from(text, AS_IS), kind)
+    const version = { ...versionOf(Buffer.from(text, AS_IS), kind), mode: present.mode }
     return overlaps.length > 0 ? { version, overlap: placesIn(file, overlaps) } : { version }
   })
 

@@ -37,7 +37,7 @@ export const makeVersions = Effect.gen(function* () {
     const hash = createHash("sha256")
     yield* Stream.runForEach(chunksAt(path, size), (chunk) => Effect.sync(() => hash.update(chunk)))
     const kind = info.mode & 0o100 ? "executable" : "file"
-    return { kind, hash: hash.digest("hex"), size, content: { _tag: "OnDisk", path } }
+    return { kind, hash: hash.digest("hex"), size, mode: info.mode & 0o777, content: { _tag: "OnDisk", path } }
   })
 
   /** The nearest folder above the file that is a link, if any is. */

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import { isInside } from "../../domain/Peer.ts"
+import { isInside } from "../../domain/Paths.ts"
 import type { Site } from "../../services/Repositories.ts"
 import { orMissing } from "../Files.ts"
 import { TOGETHER } from "./program.ts"

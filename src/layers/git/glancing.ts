@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
-import { isInside } from "../../domain/Peer.ts"
+import { isInside } from "../../domain/Paths.ts"
 import { markOf } from "../../domain/setup/RepositoryMark.ts"
 import { Environment } from "../../services/Environment.ts"
 import type { Repository } from "../../services/Repositories.ts"

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import { type Mark, type Repository, type Sides } from "../../services/Repositories.ts"
+import { orMissing } from "../Files.ts"
 import { TOGETHER } from "./program.ts"
 import { type Store, Stores } from "./stores.ts"
 import { makeTrees } from "./trees.ts"
@@ -27,9 +28,9 @@ export const makeMarking = Effect.gen(function* () {
       [trees.scan(store), stores.commitAt({ root: repository.root }, "HEAD")],
       TOGETHER,
     )
-    const { files } = yield* trees.takenOf(repository.root, scan)
+    const { files, modes } = yield* trees.takenOf(repository.root, scan)
     const tree = yield* trees.treeWith(store, [...scan.changed, ...files], scan.gone)
-    return { tree, commit } satisfies Mark
+    return { tree, commit, modes } satisfies Mark
   })
 
   const between = Effect.fnUntraced(function* (repository: Repository, stored: string, from: Mark, to: Mark) {
@@ -37,6 +38,9 @@ export const makeMarking = Effect.gen(function* () {
     const { files } = yield* trees.differing(store, from.tree, to.tree)
     const before = yield* stores.scratchIn(stored)
     if (files.length > 0) yield* trees.writeOut(store, from.tree, files, before)
+    const changed = new Set(files)
+    const closed = Object.entries(from.modes ?? {}).filter(([file]) => changed.has(file))
+    for (const [file, mode] of closed) yield* orMissing(fs.chmod(join(before, file), mode))
     return { files, before, after: repository.root } satisfies Sides
   })
 

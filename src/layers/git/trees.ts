@@ -5,9 +5,10 @@ import * as Iterable from "effect/Iterable"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import { MAX_UNTRACKED, named, tooManyUntracked, withinLimits } from "../../domain/copies/Checkout.ts"
-import { isInside } from "../../domain/Peer.ts"
+import { isInside } from "../../domain/Paths.ts"
 import { gained } from "../../domain/Text.ts"
 import { Environment } from "../../services/Environment.ts"
+import type { Mark } from "../../services/Repositories.ts"
 import { makeVersions, SIDE_BY_SIDE } from "../changes/versions.ts"
 import { orMissing } from "../Files.ts"
 import { fields } from "./program.ts"
@@ -18,6 +19,7 @@ const SUBMODULE = "160000"
 const LINK_ENTRY = /(?<![^\0])120000 \w+ 0\t([^\0]+)/g
 /** What a name that is not UTF-8 is read as. */
 const GARBLED = "\ufffd"
+const READ_BY_ALL = 0o444
 
 /** How a folder differs from its index. Folders end in `/`. */
 export interface Scan {
@@ -79,18 +81,20 @@ export const makeTrees = Effect.gen(function* () {
     return found satisfies Scan
   })
 
-  /** The untracked files of the user's that a copy takes, and what to say of the rest. */
+  /** The untracked files of the user's that a copy takes, what to say of the rest, and the modes of the private ones. */
   const takenOf = Effect.fnUntraced(function* (root: string, { untracked, foreign }: Scan) {
     const strange = foreign.length > 0 ? [`These cannot be copied, and are left out: ${named(foreign)}.`] : []
     if (untracked.length > MAX_UNTRACKED)
-      return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange] }
-    const sized = yield* Effect.forEach(
-      untracked,
-      (file) => Effect.map(orMissing(fs.lstat(join(root, file))), (info) => ({ file, size: Number(info?.size ?? 0) })),
-      SIDE_BY_SIDE,
-    )
-    const { files, caveats } = withinLimits(sized)
-    return { files, caveats: [...caveats, ...strange] }
+      return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange], modes: {} }
+    const lookAt = Effect.fnUntraced(function* (file: string) {
+      const info = yield* orMissing(fs.lstat(join(root, file)))
+      return { file, size: Number(info?.size ?? 0), mode: info?.mode ?? READ_BY_ALL }
+    })
+    const seen = yield* Effect.forEach(untracked, lookAt, SIDE_BY_SIDE)
+    const { files, caveats } = withinLimits(seen)
+    const closed = seen.filter(({ mode }) => (mode & READ_BY_ALL) !== READ_BY_ALL)
+    const modes: Mark["modes"] = Object.fromEntries(closed.map(({ file, mode }) => [file, mode & 0o777]))
+    return { files, caveats: [...caveats, ...strange], modes }
   })
 
   /** Brings the index up to date for these files, and gives its tree. A folder or a link may stand where one has gone. */

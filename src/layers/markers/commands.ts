@@ -25,7 +25,7 @@ import {
   withStatus,
 } from "../../domain/markers/Ledger.ts"
 import { select } from "../../domain/markers/Selection.ts"
-import { expandHome, isInside } from "../../domain/Peer.ts"
+import { expandHome, isInside } from "../../domain/Paths.ts"
 import { brief, firstFew, plural } from "../../domain/Text.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Git } from "../../services/Git.ts"

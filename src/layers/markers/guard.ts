@@ -4,10 +4,17 @@ import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import * as Schema from "effect/Schema"
 import { mergedText } from "../../domain/changes/MergeText.ts"
-import { afterVerify, asChangeSet, type FileEdit, lostPart, withWrite } from "../../domain/markers/Edits.ts"
+import {
+  afterVerify,
+  asChangeSet,
+  type FileEdit,
+  lostPart,
+  permissionsOf,
+  withWrite,
+} from "../../domain/markers/Edits.ts"
 import { inStyleOf } from "../../domain/markers/Job.ts"
 import { isSecret } from "../../domain/markers/Selection.ts"
-import { isInside } from "../../domain/Peer.ts"
+import { isInside } from "../../domain/Paths.ts"
 import { explain } from "../../domain/Text.ts"
 import { ChangeSets } from "../../services/ChangeSets.ts"
 import { Files } from "../../services/Files.ts"
@@ -133,9 +140,9 @@ export const makeGuards = Effect.gen(function* () {
       if (target?.text !== undefined) return yield* new Denied({ path: target.file, reason: "it exists" })
       if (!target && believed.has(file) && believed.get(file) !== text)
         return yield* new Denied({ path: file, reason: "the user saved it meanwhile" })
-      const isExecutable = (yield* changeSets.read(root, file))?.kind === "executable" || undefined
-      const arrival = target ? [{ file: target.file, after: text, isExecutable }] : []
-      const writes = [{ file, before: text, isExecutable }, ...arrival]
+      const permissions = permissionsOf(yield* changeSets.read(root, file))
+      const arrival = target ? [{ file: target.file, after: text, ...permissions }] : []
+      const writes = [{ file, before: text, ...permissions }, ...arrival]
       const folder = yield* changeSets.open(root)
       yield* commit(writes, folder.land(asChangeSet(writes)))
     }, Effect.scoped)

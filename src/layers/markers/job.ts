@@ -18,7 +18,7 @@ import {
 import { fixPrompt, markerPrompt, replyPrompt } from "../../domain/markers/JobPrompt.ts"
 import { fileAndLine, type MarkerRecord, recognise, withStatus } from "../../domain/markers/Ledger.ts"
 import { PRIVATE_KEY } from "../../domain/markers/Selection.ts"
-import { shortenHome } from "../../domain/Peer.ts"
+import { shortenHome } from "../../domain/Paths.ts"
 import { activityOf, THINKING } from "../../domain/runs/Activity.ts"
 import type { WorkerLane } from "../../domain/runs/Lane.ts"
 import type { ToolUse } from "../../domain/runs/Outcome.ts"

@@ -7,7 +7,7 @@ import type { PlatformError } from "effect/PlatformError"
 import type { FileChange, Version } from "../../domain/changes/ChangeSet.ts"
 import type { AtOverlap } from "../../domain/changes/MergeText.ts"
 import { stateAfterUndo } from "../../domain/markers/Classify.ts"
-import { asChangeSet, type FileEdit } from "../../domain/markers/Edits.ts"
+import { asChangeSet, type FileEdit, permissionsOf } from "../../domain/markers/Edits.ts"
 import { unrecorded, withFindings } from "../../domain/markers/Ledger.ts"
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { ChangeSets, InTheWay } from "../../services/ChangeSets.ts"
@@ -54,7 +54,7 @@ export const makeLanding = Effect.gen(function* () {
     Effect.map(Effect.all({ before: textOf(file, before), after: textOf(file, after) }), (texts) => ({
       file,
       ...texts,
-      isExecutable: (before ?? after)?.kind === "executable" || undefined,
+      ...permissionsOf(before ?? after),
     }))
 
   /** Records the markers that an undo has brought back. The user may have typed others meanwhile. */

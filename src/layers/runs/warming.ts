@@ -16,7 +16,7 @@ const make = Effect.gen(function* () {
   const settings = yield* Settings
   const wakeups = yield* Wakeups
 
-  const snapshot = Effect.catch(wakeups.snapshot, (error) => Effect.as(problems.show(error), undefined))
+  const snapshot = Effect.catch(wakeups.snapshot, problems.showAndUse(undefined))
 
   const charge = Effect.fnUntraced(function* (usd: number) {
     const { maxDailyUsd: limitUsd } = yield* settings.wakeup

@@ -16,15 +16,14 @@ export const makeCheckouts = Effect.gen(function* () {
   const glances = yield* Cache.make({
     capacity: 1000,
     timeToLive: GLANCE_TTL_MS,
-    lookup: (folder: string) =>
-      Effect.catch(repositories.glance(folder), (error) => Effect.as(problems.show(error), undefined)),
+    lookup: (folder: string) => Effect.catch(repositories.glance(folder), problems.showAndUse(undefined)),
   })
   /** This runs git. What is `found` there is part of the key, so that git is asked again when that changes. */
   const histories = yield* Cache.make({
     capacity: 10_000,
     timeToLive: HISTORY_TTL,
     lookup: ({ folder, commit }: { readonly folder: string; readonly commit: string; readonly found: string }) =>
-      Effect.catch(repositories.hasCommit(folder, commit), (error) => Effect.as(problems.show(error), false)),
+      Effect.catch(repositories.hasCommit(folder, commit), problems.showAndUse(false)),
   })
 
   /** `path` is the folder as the plan names it. */

@@ -17,7 +17,7 @@ export const makeStartModels = Effect.gen(function* () {
   const find = Effect.fnUntraced(function* (setup: Setup) {
     const named = namedModel(yield* settings.piIn(setup.folder))
     if (named !== undefined) return named
-    const model = yield* Effect.catch(workers.startModel(setup), (error) => Effect.as(problems.show(error), undefined))
+    const model = yield* Effect.catch(workers.startModel(setup), problems.showAndUse(undefined))
     chosen.set(setup.folder, model)
     return model
   })

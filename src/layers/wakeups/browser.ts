@@ -4,9 +4,10 @@ import * as FileSystem from "effect/FileSystem"
 import type { Diff } from "../../domain/changes/DiffLines.ts"
 import { jobById, lastJobOf } from "../../domain/history/Jobs.ts"
 import { folderOf, isFinished, type Job } from "../../domain/jobs/Job.ts"
+import { gistOf } from "../../domain/jobs/JobCard.ts"
 import { jobForModel, pastJobCard } from "../../domain/jobs/JobViews.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
-import { expandHome, shortenHome } from "../../domain/Peer.ts"
+import { expandHome, shortenHome } from "../../domain/Paths.ts"
 import type { Entry } from "../../domain/plan/Entry.ts"
 import { openEntryAt } from "../../domain/plan/Plan.ts"
 import { proposalOf } from "../../domain/proposals/Choices.ts"
@@ -15,7 +16,8 @@ import { asWhole, isOpen, shownWith, taskAt, withEarlierSteps } from "../../doma
 import { whereChangesAre } from "../../domain/proposals/Wording.ts"
 import { explain } from "../../domain/Text.ts"
 import type { Card, Opens, ReviewKey, ReviewVerb, Row, Sheet } from "../../domain/View.ts"
-import { DEFAULT_SNOOZE, USERS_ONLY } from "../../domain/wakeups/requests/Request.ts"
+import { DEFAULT_SNOOZE } from "../../domain/wakeups/requests/Parse.ts"
+import { USERS_ONLY } from "../../domain/wakeups/requests/Request.ts"
 import { belongsTo, type Origin } from "../../domain/wakeups/Routing.ts"
 import { entryCard } from "../../domain/wakeups/shown/Sheets.ts"
 import type { Snapshot } from "../../domain/wakeups/Snapshot.ts"
@@ -169,7 +171,13 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
       : Effect.undefined
   }
 
-  const openJob = Effect.fnUntraced(function* (id: string, snapshot: Snapshot, call: CommandCall) {
+  /** With `gist`, a long answer does not push the diff off the screen. */
+  const openJob = Effect.fnUntraced(function* (
+    id: string,
+    answer: "whole" | "gist",
+    snapshot: Snapshot,
+    call: CommandCall,
+  ) {
     const job = jobById(snapshot.history.jobs, id)
     if (!job) return undefined
     yield* inbox.opened
@@ -187,8 +195,9 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const texts = yield* folders.read(job)
     const diff = yield* diffFor(job, snapshot)
     const discuss = Effect.suspend(() => host.addContext(jobForModel(job, texts, diff, snapshot)))
+    const shown = answer === "gist" ? { ...texts, text: gistOf(job) } : texts
     return yield* choose(
-      pastJobCard(asWhole(job, snapshot.history.jobs), texts, snapshot, diff),
+      pastJobCard(asWhole(job, snapshot.history.jobs), shown, snapshot, diff),
       [
         ["Discuss it here", Effect.as(discuss, "The model gets this job with your next message.")],
         canOpen && ["Open its conversation", openConversation(file, job, origin, call)],
@@ -203,7 +212,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const snapshot = yield* wakeups.freshSnapshot
     if (opens._tag === "Entry") return yield* openEntry(opens.index, snapshot, call)
     const key = row.keys?.find(({ value }) => value === picked)
-    if (!key) return yield* openJob(opens.id, snapshot, call)
+    if (!key) return yield* openJob(opens.id, "whole", snapshot, call)
     const done = yield* decide(key)
     yield* inbox.markSeen([opens.id])
     return done
@@ -247,7 +256,7 @@ export const makeBrowser = Effect.fnUntraced(function* (actions: EntryActions, r
     const steps = yield* orRefuse(proposalOf(jobs, task, "show"))
     if (call.session.delivers === "none") return yield* review.printPatch(steps)
     yield* requireUser(call)
-    const done = yield* openJob(steps.last.id, snapshot, call)
+    const done = yield* openJob(steps.last.id, "gist", snapshot, call)
     return done?._tag === "Decision" && done.isRefused ? yield* new Refused({ message: done.text }) : done?.text
   })
 

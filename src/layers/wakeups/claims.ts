@@ -7,7 +7,8 @@ import type { Head } from "../../domain/copies/Checkout.ts"
 import { budgetFromUsd, needsFreshStart } from "../../domain/jobs/GoingOn.ts"
 import { costOf, type Job } from "../../domain/jobs/Job.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
-import { expandHome, type Peer } from "../../domain/Peer.ts"
+import { expandHome } from "../../domain/Paths.ts"
+import type { Peer } from "../../domain/Peer.ts"
 import { entryAt, openEntryAt } from "../../domain/plan/Plan.ts"
 import { taskAt } from "../../domain/proposals/Steps.ts"
 import type { JobBudget } from "../../domain/runs/Budget.ts"
@@ -79,7 +80,7 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
       if (isNew) yield* folders.copyConversation(from, conversation)
       return true
     })
-    if (yield* Effect.catch(isCopied, (error) => Effect.as(problems.show(error), false))) return undefined
+    if (yield* Effect.catch(isCopied, problems.showAndUse(false))) return undefined
     const action = subject.kind === "wakeup" ? actionOf(subject, yield* historyFile.known) : undefined
     return `${action ?? subject.title}\n\n${(yield* folders.read(answered)).text ?? ""}`
   })
@@ -108,7 +109,7 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
   const checkoutOf = ({ entry, subject }: WakeupClaim): Effect.Effect<Head | undefined> =>
     entry.branch === undefined || subject.project === undefined
       ? Effect.undefined
-      : Effect.catch(repositories.glance(subject.project), (error) => Effect.as(problems.show(error), undefined))
+      : Effect.catch(repositories.glance(subject.project), problems.showAndUse(undefined))
 
   const pause = (index: number, reason: string): Effect.Effect<void, StoreError> =>
     wakeups.change(({ plan }) => {
@@ -186,7 +187,7 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
       isByHand,
       startMs,
       budget: budgetOf(claimed, fromUsd),
-      prepare: Effect.catchTag(prepare, "PlanError", (error) => Effect.as(problems.show(error), undefined)),
+      prepare: Effect.catchTag(prepare, "PlanError", problems.showAndUse(undefined)),
     }
   })
 

@@ -80,7 +80,7 @@ export const makeOwnTurns = Effect.gen(function* () {
 
   const typed = Effect.fnUntraced(function* (session: Session) {
     inARow = 0
-    const plan = yield* Effect.catch(store.read, (error) => Effect.as(problems.show(error), undefined))
+    const plan = yield* Effect.catch(store.read, problems.showAndUse(undefined))
     if (!plan) return undefined
     yield* answerLoops(plan, session)
     const [entry] = continuations(plan, session.id)

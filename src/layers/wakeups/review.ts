@@ -37,7 +37,7 @@ export const makeReview = Effect.gen(function* () {
     name?: string,
   ): Effect.fn.Return<string | undefined, Error> {
     // Changes that a job still has in its copy belong to its proposal. Stored later, they would miss this decision.
-    yield* workplaces.sweep
+    yield* workplaces.rescueCopies
     switch (verb) {
       case "branch":
         return yield* deciding.keepAsBranch(index, name)

@@ -40,6 +40,10 @@ const Occupant = Schema.fromJsonString(
   }),
 )
 
+interface Clearing {
+  readonly removesUnused: boolean
+}
+
 export const makeCopies = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { basename, dirname, join } = yield* Path.Path
@@ -51,10 +55,12 @@ export const makeCopies = Effect.gen(function* () {
   const problems = yield* Problems
   const repositories = yield* Repositories
   const harvest = yield* makeHarvest
-  const { ignoredChanges, force } = yield* makeReplaying
+  const { storedChanges, force } = yield* makeReplaying
   const copiesFolder = Effect.map(files.realPathToBe(agentDir), (real) => join(real, "wakeup", "copies"))
 
   const occupantIn = (state: string): string => join(state, "occupant.json")
+  /** It names the last job that held the copy. */
+  const lastUseIn = (state: string): string => join(state, "used")
   /** The lock is beside the copy's folder, so that its holder can remove that folder. */
   const lockOf = (state: string): string => `${dirname(state)}.lock`
 
@@ -84,7 +90,7 @@ export const makeCopies = Effect.gen(function* () {
 
   /** The next job's checkout leaves ignored files alone, and must not inherit this job's changes to them. */
   const takeIgnoredOut = Effect.fnUntraced(function* ({ root }: Site, job: string) {
-    const ignored = yield* ignoredChanges(job)
+    const { ignored } = yield* storedChanges(job)
     yield* force(root, inverted(ignored), "change")
   }, Effect.catch(problems.show))
 
@@ -117,22 +123,30 @@ export const makeCopies = Effect.gen(function* () {
     yield* vacate({ repository, root, state, stored: folders.gitFolderOf(job) }, job, work)
   })
 
-  const hold = Effect.fnUntraced(function* ({ state }: Site) {
+  const hold = Effect.fnUntraced(function* (site: Site, job: string) {
+    const { state } = site
     if (yield* lock.isLocked(lockOf(state))) yield* lock.awaitFree(lockOf(state))
     yield* lock.acquire(lockOf(state))
     yield* evict(state)
+    // A job that failed or died as it came in was never the occupant, and may have brought ignored files by then.
+    const lastUser = yield* orMissing(fs.readFileString(lastUseIn(state)))
+    if (lastUser) yield* takeIgnoredOut(site, lastUser)
     yield* fs.makeDirectory(state, { recursive: true, mode: 0o700 })
-    yield* fs.writeFileString(join(state, "used"), "")
+    yield* fs.writeFileString(lastUseIn(state), job)
   })
 
   /** A job that is at its end keeps only what `keep --branch` and a reply need. */
   const shrink = (stored: string, work: Work) =>
     hasSomethingToKeep(work) ? repositories.shrink(stored) : fs.remove(stored, { recursive: true, force: true })
 
-  const sweepOne = Effect.fnUntraced(function* (folder: string) {
+  const isUnused = Effect.fnUntraced(function* (state: string) {
+    const used = yield* orMissing(fs.stat(lastUseIn(state)))
+    return !used || (yield* Clock.currentTimeMillis) - modifiedMs(used) > UNUSED_MS
+  })
+
+  const clearOne = Effect.fnUntraced(function* (folder: string, { removesUnused }: Clearing) {
     const state = join(folder, STATE)
-    const used = yield* orMissing(fs.stat(join(state, "used")))
-    const isOld = !used || (yield* Clock.currentTimeMillis) - modifiedMs(used) > UNUSED_MS
+    const isOld = removesUnused && (yield* isUnused(state))
     const needsClearing = isOld || (yield* fs.exists(occupantIn(state)))
     if (!needsClearing || (yield* lock.isLocked(lockOf(state)))) return
     if (Option.isNone(yield* Effect.timeoutOption(lock.acquire(lockOf(state)), "1 second"))) return
@@ -145,14 +159,19 @@ export const makeCopies = Effect.gen(function* () {
   const tryLater = (problem: string): Effect.Effect<void> =>
     Effect.andThen(problems.show(problem), Effect.asVoid(isOwed.open))
 
-  const sweep = Effect.gen(function* () {
-    const folder = yield* copiesFolder
-    const entries = (yield* orMissing(fs.readDirectoryEntries(folder))) ?? []
-    for (const { name } of entries.filter(({ type }) => type === "Directory"))
-      yield* Effect.catch(sweepOne(join(folder, name)), (error) =>
-        tryLater(`Cannot clear up ${join(folder, name)}: ${explain(error)}`),
-      )
-  }).pipe(Effect.catch((error) => tryLater(explain(error))))
+  const clearAll = Effect.fnUntraced(
+    function* (clearing: Clearing) {
+      const folder = yield* copiesFolder
+      const entries = (yield* orMissing(fs.readDirectoryEntries(folder))) ?? []
+      for (const { name } of entries.filter(({ type }) => type === "Directory"))
+        yield* Effect.catch(clearOne(join(folder, name), clearing), (error) =>
+          tryLater(`Cannot clear up ${join(folder, name)}: ${explain(error)}`),
+        )
+    },
+    Effect.catch((error) => tryLater(explain(error))),
+  )
+  const rescueAll = clearAll({ removesUnused: false })
+  const sweep = clearAll({ removesUnused: true })
 
   const sweepWhenOwed = Effect.gen(function* () {
     yield* isOwed.await
@@ -162,7 +181,7 @@ export const makeCopies = Effect.gen(function* () {
   })
   yield* Effect.forkScoped(Effect.forever(sweepWhenOwed))
 
-  return { siteOf, hold, occupy, vacate, shrink, sweep, tryLater }
+  return { siteOf, hold, occupy, vacate, shrink, rescueAll, sweep, tryLater }
 })
 
 export type Copies = Effect.Success<typeof makeCopies>

@@ -39,7 +39,7 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   const problems = yield* Problems
   const repositories = yield* Repositories
   const ui = yield* Ui
-  const { loadOrNone, ignoredChanges, force } = yield* makeReplaying
+  const { storedChanges, force } = yield* makeReplaying
   const { realPathOf, fileIn } = yield* makeToolPaths
   const guardFor = yield* makeCopyGuards
   const changesOf = yield* makeStepReader
@@ -90,10 +90,10 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
 
   /** If git cannot bring the copy back, the job's stored changes still can be. */
   const goOn = Effect.fnUntraced(function* (site: Site, order: WorkOrder, work: Work) {
-    const filled = yield* Effect.catch(repositories.refill(site), (error) => Effect.as(problems.show(error), undefined))
-    const own = yield* loadOrNone(order.job, CHANGE_SETS.own)
+    const filled = yield* Effect.catch(repositories.refill(site), problems.showAndUse(undefined))
+    const { own, ignored } = yield* storedChanges(order.job)
     if (filled) {
-      yield* force(site.root, yield* ignoredChanges(order.job), "change")
+      yield* force(site.root, ignored, "change")
       // Git lacks them if an earlier try began afresh, and was cut off before it was stored.
       yield* force(site.root, own, "marks")
       return { filled, work, notes: work.caveats ?? [] } satisfies Ready
@@ -112,7 +112,7 @@ export const makeInCopy = Effect.fnUntraced(function* (copies: Copies) {
   return Effect.fn("Workplaces.enterCopy")(function* (repository: Repository, order: WorkOrder) {
     const { job } = order
     const site = yield* copies.siteOf(repository, job)
-    yield* copies.hold(site)
+    yield* copies.hold(site, job)
     // Read only now, since its last try may just have been rescued.
     const earlier = jobById((yield* history.known).jobs, job)
     const stored = earlier?.hasBegun && earlier.work?.isCopy ? earlier.work : undefined

@@ -30,9 +30,7 @@ export const makeInPlace = Effect.gen(function* () {
 
   const open = Effect.fnUntraced(function* (job: string, folder: string) {
     // Without git the job's edits can still be recorded.
-    const repository = yield* Effect.catch(repositories.find(folder), (error) =>
-      Effect.as(problems.show(error), undefined),
-    )
+    const repository = yield* Effect.catch(repositories.find(folder), problems.showAndUse(undefined))
     const root = repository?.root ?? (yield* fs.realPath(folder))
     return { repository, root, recorder: yield* recorderFor(job, root, repository) }
   })

@@ -17,7 +17,12 @@ import { makeSidesReader } from "./sides.ts"
 
 /** The checkout as a command found it. It is on disk, so that a kill cannot hide what that command changed. */
 const Pending = Schema.fromJsonString(
-  Schema.Struct({ tree: Schema.String, commit: Schema.optional(Schema.String), atMs: Schema.Finite }),
+  Schema.Struct({
+    tree: Schema.String,
+    commit: Schema.optional(Schema.String),
+    modes: Schema.optional(Schema.Record(Schema.String, Schema.Int)),
+    atMs: Schema.Finite,
+  }),
 )
 /** Some file systems keep times no finer than this. */
 const TIME_GRAIN_MS = 2000

@@ -15,11 +15,11 @@ export const makeReplaying = Effect.gen(function* () {
   const loadOrNone = (job: string, name: string) =>
     Effect.map(changeSets.load(folders.folderOf(job), name), (changes) => changes ?? [])
 
-  /** The job's changes to ignored files, with those that earlier proposals brought. */
-  const ignoredChanges = Effect.fnUntraced(function* (job: string) {
+  /** The job's own changes, and all changes to ignored files: its own, and those that earlier proposals brought. */
+  const storedChanges = Effect.fnUntraced(function* (job: string) {
     const brought = yield* loadOrNone(job, CHANGE_SETS.brought)
     const own = yield* loadOrNone(job, CHANGE_SETS.own)
-    return [...brought, ...own].filter(({ outside }) => outside === "ignored")
+    return { own, ignored: [...brought, ...own].filter(({ outside }) => outside === "ignored") }
   })
 
   /** Makes changes in the copy, whatever is in their way. */
@@ -30,5 +30,5 @@ export const makeReplaying = Effect.gen(function* () {
     yield* folder.land(steps)
   }, Effect.scoped)
 
-  return { loadOrNone, ignoredChanges, force }
+  return { loadOrNone, storedChanges, force }
 })

@@ -1,7 +1,7 @@
 // Finds the file that a path in a tool's call means.
 import * as Effect from "effect/Effect"
 import * as Path from "effect/Path"
-import { expandHome, isInside } from "../../domain/Peer.ts"
+import { expandHome, isInside } from "../../domain/Paths.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { pathFrom } from "../Files.ts"

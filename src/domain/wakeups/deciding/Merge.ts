@@ -65,6 +65,16 @@ const isMangled = (
   return other?.isOpen === true && other.mark === mark && named?.mark !== mark
 }
 
+/** Whether the id names an entry that is over, with which the line shares neither an action nor its time. */
+const isForeign = (item: Item, { index, revision }: EntryId, { history, nowMs }: Snapshot): boolean => {
+  const known = knownEntry(history.revisions, index)
+  if (!known || known.isOpen || item.isDone) return false
+  const saved = lineText(item)
+  if (!saved || known.revisions.some(({ terms }) => terms["action"] === saved.terms["action"])) return false
+  const base = revision > (latestOf(known)?.revision ?? 0) ? undefined : baseOf(known, revision, saved, nowMs)
+  return base?.standing.time !== saved.standing.time
+}
+
 /** Takes the id off a line that has no right to it. Of two lines with one id the unchanged one keeps it, or else the first. */
 export const dropFalseIds: ReconcileStep = (snapshot) => {
   const { plan } = snapshot
@@ -74,7 +84,8 @@ export const dropFalseIds: ReconcileStep = (snapshot) => {
     const first = plan.numbered.get(item.id.index) ?? item
     if (first !== item && isUnchanged(item, snapshot) && !isUnchanged(first, snapshot))
       replaced.set(first, asTyped(first, plan))
-    if (isMangled(item, item.id, snapshot)) replaced.set(item, asTyped(item, plan))
+    if (isMangled(item, item.id, snapshot) || isForeign(item, item.id, snapshot))
+      replaced.set(item, asTyped(item, plan))
   }
   return { replaced }
 }

@@ -1,5 +1,5 @@
 // The address that a request gives an entry, by which `Routing` later finds its Pi and its folder.
-import { type Place, shortenHome } from "../../Peer.ts"
+import { type Place, shortenHome } from "../../Paths.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import type { Origin } from "../Routing.ts"
 import type { Snapshot } from "../Snapshot.ts"

@@ -5,7 +5,7 @@ import { taskOf } from "../../runs/RunRecords.ts"
 import { brief, printable } from "../../Text.ts"
 import { type Completion, matching } from "../../View.ts"
 import { bySoonest } from "../Status.ts"
-import { FLAGS, isReviewVerb, WAKEUP_VERBS } from "./Request.ts"
+import { FLAGS, isReviewVerb, WAKEUP_VERBS } from "./Help.ts"
 
 export const wakeupCompletions = (
   typed: string,

@@ -1,5 +1,5 @@
 // The entry that tells the model to go on with the user's own turn, after a usage limit or an outage has ended it.
-import { shortenHome } from "../../Peer.ts"
+import { shortenHome } from "../../Paths.ts"
 import type { Entry } from "../../plan/Entry.ts"
 import type { Plan } from "../../plan/Plan.ts"
 import { ceilToSecond, formatLocal, fromNow } from "../../Time.ts"

@@ -1,7 +1,7 @@
 // Turns a `schedule` or `change` request into an entry.
 import * as Equal from "effect/Equal"
 import * as Result from "effect/Result"
-import { shortenHome } from "../../Peer.ts"
+import { shortenHome } from "../../Paths.ts"
 import { dueMs, type Entry, released } from "../../plan/Entry.ts"
 import { consistent, type Field, readFields } from "../../plan/Fields.ts"
 import type { Moment } from "../../plan/Moment.ts"

@@ -3,7 +3,8 @@ import * as Record from "effect/Record"
 import * as Result from "effect/Result"
 import { TOOL_OPTIONS } from "../../plan/Options.ts"
 import { brief } from "../../Text.ts"
-import { NO_NUMBER, parseIndex, type ToolRequest } from "./Request.ts"
+import { parseIndex } from "./Parse.ts"
+import { NO_NUMBER, type ToolRequest } from "./Request.ts"
 import { isNone } from "./Schedule.ts"
 
 /** The options of each action that does not take them all. */
