@@ -22,11 +22,12 @@ import { brief, plural, printable } from "../domain/Text.ts"
 import { matching } from "../domain/View.ts"
 import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
-import { Markers } from "../services/Markers.ts"
+import { type FileWrite, Markers } from "../services/Markers.ts"
 import { PiHost, type Session } from "../services/PiHost.ts"
 import { type ProjectSettings, Settings } from "../services/Settings.ts"
 import { Ui } from "../services/Ui.ts"
 import { orRefuse } from "../services/Wakeups.ts"
+import { SIDE_BY_SIDE } from "./changes/versions.ts"
 import { makeSupervisor } from "./internal/supervisor.ts"
 import { EarlierLive } from "./markers/earlier.ts"
 import { LedgerFileLive } from "./markers/ledgerFile.ts"
@@ -216,6 +217,19 @@ const make = Effect.gen(function* () {
     return matching(args, [...verbs, ...places])
   })
 
+  /** A failure is only logged, because the model's edit must not fail on account of markers. */
+  const toolWrites = Effect.fnUntraced(function* (writes: ReadonlyArray<FileWrite>) {
+    const byRealPath = (write: FileWrite): Effect.Effect<Array<FileWrite>> =>
+      files.realPathToBe(write.path).pipe(
+        Effect.map((path) => [{ ...write, path }]),
+        // A file still stands in the place of one of its folders, so no watcher knows it.
+        Effect.catchReason("PlatformError", "BadResource", () => Effect.succeed([])),
+        Effect.catch((error) => Effect.as(Effect.logWarning(error), [])),
+      )
+    const real = yield* Effect.forEach(writes, byRealPath, SIDE_BY_SIDE)
+    yield* shared.noteWritten(real.flat())
+  }, Effect.catch(Effect.logWarning))
+
   const toolRuns = Effect.fnUntraced(
     function* (line: string, cwd: string) {
       const named = [cwd, ...pathsIn(line).map((path) => resolve(cwd, expandHome(path, home)))]
@@ -234,13 +248,7 @@ const make = Effect.gen(function* () {
     command,
     placeOf: (marker, title) => Effect.suspend(() => current?.open?.routing.placeOf(marker, title) ?? Effect.undefined),
     complete,
-    // A failure is only shown, because the model's edit must not fail on account of markers.
-    toolWrites: (path, rewrite) =>
-      Effect.flatMap(files.realPathToBe(path), (real) => shared.noteWritten(real, rewrite)).pipe(
-        // A file still stands in the place of one of its folders, so no watcher knows it.
-        Effect.catchReason("PlatformError", "BadResource", () => Effect.void),
-        Effect.catch(Effect.logWarning),
-      ),
+    toolWrites,
     toolRuns,
   })
 })

@@ -200,13 +200,10 @@ export const makeEditGuard = Effect.gen(function* () {
         .join("\n"),
     }
     const exact = Effect.map(result, ({ before, after }) => (after === undefined ? rough : { before, after }))
-    yield* toolWrites(
-      path,
-      Effect.orElseSucceed(exact, () => rough),
-    )
+    yield* toolWrites([{ path, rewrite: Effect.orElseSucceed(exact, () => rough) }])
     onEnd(pi, call.toolCallId, (isError) => {
       underWay.delete(call.toolCallId)
-      return isError ? Effect.void : toolWrites(path, Effect.succeed(rough))
+      return isError ? Effect.void : toolWrites([{ path, rewrite: Effect.succeed(rough) }])
     })
     return undefined
   })

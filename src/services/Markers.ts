@@ -8,6 +8,12 @@ export interface Rewrite {
   readonly after: string
 }
 
+export interface FileWrite {
+  readonly path: string
+  /** It runs only if some Pi watches the file. */
+  readonly rewrite: Effect.Effect<Rewrite>
+}
+
 export class Markers extends Context.Service<
   Markers,
   {
@@ -16,11 +22,8 @@ export class Markers extends Context.Service<
     /** Where the marker of a past job is now, if it is still in its file and can run. */
     readonly placeOf: (marker: string, title: string) => Effect.Effect<string | undefined>
     readonly complete: (args: string) => Effect.Effect<ReadonlyArray<Completion>>
-    /**
-     * Tells whichever Pi watches this file that the model's `edit` or `write` tool is writing it, so that the markers
-     * which the write brings are held. `rewrite` runs only if some Pi watches the file.
-     */
-    readonly toolWrites: (path: string, rewrite: Effect.Effect<Rewrite>) => Effect.Effect<void>
+    /** Tells whichever Pis watch these files that an agent is writing them, so that the markers which it brings are held. */
+    readonly toolWrites: (writes: ReadonlyArray<FileWrite>) => Effect.Effect<void>
     /** The same for a command that the model's shell tool is about to run. Gives how to tell that it has ended. */
     readonly toolRuns: (command: string, cwd: string) => Effect.Effect<{ readonly end: Effect.Effect<void> }>
   }

@@ -224,7 +224,7 @@ export const startPi = Effect.fnUntraced(function* (
   })
 
   const write = (path: string, text: string): Effect.Effect<void, PlatformError> => {
-    const note = markers.toolWrites(path, Effect.succeed({ before: "", after: text }))
+    const note = markers.toolWrites([{ path, rewrite: Effect.succeed({ before: "", after: text }) }])
     return note.pipe(Effect.andThen(fs.writeFileString(path, text)), Effect.andThen(note))
   }
 

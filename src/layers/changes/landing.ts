@@ -77,9 +77,9 @@ export const makeLanding = Effect.gen(function* () {
     const old = before && before.kind !== "link" ? yield* fs.stat(path) : undefined
     if (old && !(old.mode & 0o200)) return yield* new InTheWay({ file, reason: "is read-only" })
     if (!after) return
-    if (!old || after.kind === "link") return yield* create(after, slot, modeOfNew(after))
+    if (!old || after.kind === "link") return yield* create(after, slot, { mode: modeOfNew(after) })
     const text = yield* bytesOf(after)
-    yield* create(text ? { ...after, content: { _tag: "Bytes", bytes: text } } : after, slot, 0o600)
+    yield* create(text ? { ...after, content: { _tag: "Bytes", bytes: text } } : after, slot, { mode: 0o600 })
     if (text) yield* fs.writeFile(spare, text)
     const mode = before?.kind === after.kind ? old.mode : withExecutable(old.mode, after.kind === "executable")
     yield* keepOwner(fs, slot, old)
@@ -229,7 +229,10 @@ export const makeLanding = Effect.gen(function* () {
     // What cannot be cleared now does no harm, and is cleared by the next change or the next Pi.
     const tidy = bestEffort(clear(root))
     yield* Effect.tapError(stage(root, sites, records), () => tidy)
-    yield* Effect.forEach(sites, (site) => landOne(root, site)).pipe(
+    // After a failure no further step begins, and those under way are finished before any is taken back.
+    const landAll = (some: ReadonlyArray<Site>) => Effect.forEach(some, (site) => landOne(root, site), SIDE_BY_SIDE)
+    yield* landAll(sites.slice(0, deletions.length)).pipe(
+      Effect.andThen(landAll(sites.slice(deletions.length))),
       Effect.andThen(history.commit(records)),
       Effect.tapError(() => Effect.andThen(takeAllBack(root, sites), tidy)),
     )

@@ -1,5 +1,6 @@
 // Works out what a change set makes of a folder's files.
 import * as Effect from "effect/Effect"
+import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import {
   type ChangeSet,
@@ -43,6 +44,7 @@ const wholeVersion = (
 }
 
 export const makeMerging = Effect.gen(function* () {
+  const { join } = yield* Path.Path
   const versions = yield* makeVersions
 
   const mergeInto: Service["mergeInto"] = Effect.fnUntraced(function* (present, { file, before, after }, how) {
@@ -97,7 +99,7 @@ export const makeMerging = Effect.gen(function* () {
       // The changes may themselves put a folder in the place of that link.
       if (link !== undefined && all.get(link)?.at(-1)?.before?.kind !== "link")
         return { file, overlap: `${file}, which the link ${link} leads elsewhere` }
-      const before = yield* versions.read(root, file)
+      const before = link === undefined ? yield* versions.versionAt(join(root, file)) : undefined
       const { version: after, overlap } = yield* mergeAllInto(before, own, how)
       return { file, overlap, step: { file, before, after, outside: own[0]?.outside } }
     })

@@ -32,7 +32,7 @@ export const makeChangeStore = Effect.gen(function* () {
   /** Gives the hash of what it stored, which is another if the file has been saved since it was read. */
   const keepBytes = Effect.fnUntraced(function* (folder: string, version: Version) {
     const draft = join(folder, BYTES, `${version.hash}.draft`)
-    const hash = yield* Effect.tapError(write(version, draft, 0o600), () => bestEffort(fs.remove(draft)))
+    const hash = yield* Effect.tapError(write(version, draft, { mode: 0o600 }), () => bestEffort(fs.remove(draft)))
     yield* fs.rename(draft, join(folder, BYTES, hash))
     return hash
   })
@@ -93,7 +93,7 @@ export const makeChangeStore = Effect.gen(function* () {
       // A file may take the place of a folder, which is empty by now.
       yield* fs.remove(path, { recursive: true, force: true })
       yield* fs.makeDirectory(dirname(path), { recursive: true })
-      yield* create(after, path, mode)
+      yield* create(after, path, { mode, isScratch: true })
     })
 
     yield* fs.makeDirectory(folder, { recursive: true })

@@ -18,6 +18,12 @@ export const AS_IS = "latin1"
 /** How many files are read or written at once. */
 export const SIDE_BY_SIDE = { concurrency: 16 } as const
 
+interface NewFile {
+  readonly mode: number
+  /** It need not outlast a power cut, so it is not flushed. */
+  readonly isScratch?: boolean
+}
+
 export const makeVersions = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { dirname, join } = yield* Path.Path
@@ -67,8 +73,8 @@ export const makeVersions = Effect.gen(function* () {
     return bytes?.includes(0) ? undefined : bytes
   })
 
-  /** Writes the bytes to a new plain file, and flushes them. Gives the hash of what it wrote. */
-  const write = Effect.fnUntraced(function* ({ content, size }: Version, path: string, mode: number) {
+  /** Writes the bytes to a new plain file. Gives the hash of what it wrote. */
+  const write = Effect.fnUntraced(function* ({ content, size }: Version, path: string, { mode, isScratch }: NewFile) {
     const file = yield* fs.open(path, { flag: "wx", mode })
     const hash = createHash("sha256")
     const chunks = content._tag === "Bytes" ? Stream.make(content.bytes) : chunksAt(content.path, size)
@@ -76,12 +82,12 @@ export const makeVersions = Effect.gen(function* () {
       hash.update(chunk)
       return file.writeAll(chunk)
     })
-    yield* file.sync
+    if (!isScratch) yield* file.sync
     return hash.digest("hex")
   }, Effect.scoped)
 
   /** Makes a new file or link that is this very version. It fails if the bytes are no longer those that were recorded. */
-  const create = Effect.fnUntraced(function* (version: Version, path: string, mode: number) {
+  const create = Effect.fnUntraced(function* (version: Version, path: string, how: NewFile) {
     const { content } = version
     const damaged = () => new DamagedChanges({ path: content._tag === "OnDisk" ? content.path : path })
     if (version.kind === "link") {
@@ -89,7 +95,7 @@ export const makeVersions = Effect.gen(function* () {
       if (!isBytesOf(version, target)) return yield* damaged()
       return yield* fs.symlink(target.toString(), path)
     }
-    const hash = yield* write(version, path, mode)
+    const hash = yield* write(version, path, how)
     if (hash !== version.hash) return yield* damaged()
   })
 

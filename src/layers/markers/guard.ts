@@ -108,8 +108,7 @@ export const makeGuards = Effect.gen(function* () {
     /** The journal has the writes before `make` does them. */
     const commit = Effect.fnUntraced(function* (writes: ReadonlyArray<FileEdit>, make: Effect.Effect<unknown, Error>) {
       const next = writes.reduce(withWrite, edits)
-      for (const { file, before = "", after = "" } of writes)
-        yield* shared.noteWritten(paths.join(root, file), Effect.succeed({ before, after }))
+      yield* shared.noteEdits(root, writes)
       yield* record(next)
       yield* Effect.tapError(make, () => record(edits))
       edits = next

@@ -2,7 +2,6 @@
 import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
-import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import type { FileChange, Version } from "../../domain/changes/ChangeSet.ts"
 import type { AtOverlap } from "../../domain/changes/MergeText.ts"
@@ -31,7 +30,6 @@ type BeforeLanding = (made: ReadonlyArray<FileEdit>) => Effect.Effect<void, Erro
 
 export const makeLanding = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
-  const { join } = yield* Path.Path
   const changeSets = yield* ChangeSets
   const ledgerFile = yield* LedgerFile
   const overwrites = yield* Overwrites
@@ -70,16 +68,13 @@ export const makeLanding = Effect.gen(function* () {
     })
   })
 
-  const noteAsAgents = ({ file, before = "", after = "" }: FileEdit) =>
-    shared.noteWritten(join(root, file), Effect.succeed({ before, after }))
-
   return Effect.fnUntraced(
     function* (edits: ReadonlyArray<FileEdit>, how: AtOverlap, verb: "undo" | "redo", first?: BeforeLanding) {
       const folder = yield* changeSets.open(root)
       const { steps, overlaps } = yield* changeSets.merge(root, asChangeSet(edits), how)
       if (how === "stay" && overlaps.length > 0) return { made: [], obstacles: overlaps, isOverlap: true }
       const made = yield* Effect.forEach(steps, asEdit)
-      if (verb === "redo") yield* Effect.forEach(made, noteAsAgents)
+      if (verb === "redo") yield* shared.noteEdits(root, made)
       if (first) yield* first(made)
       yield* folder.land(steps)
       for (const edit of made) {

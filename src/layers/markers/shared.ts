@@ -8,16 +8,19 @@ import * as Layer from "effect/Layer"
 import * as Path from "effect/Path"
 import type { PlatformError } from "effect/PlatformError"
 import * as Schema from "effect/Schema"
+import { FileEdit } from "../../domain/markers/Edits.ts"
 import { emptyLedger, StoredLedger, upgradeLedger } from "../../domain/markers/Ledger.ts"
 import { linesBrought } from "../../domain/markers/Marker.ts"
 import { select } from "../../domain/markers/Selection.ts"
 import type { MarkerSettings } from "../../domain/markers/Settings.ts"
 import { LONGEST_CALL_MS, ShellCall } from "../../domain/markers/ShellCall.ts"
+import { isInside } from "../../domain/Paths.ts"
 import { MINUTE_MS } from "../../domain/Time.ts"
 import { Environment } from "../../services/Environment.ts"
 import { Files } from "../../services/Files.ts"
 import { Lock } from "../../services/Lock.ts"
-import type { Rewrite } from "../../services/Markers.ts"
+import type { FileWrite } from "../../services/Markers.ts"
+import { SIDE_BY_SIDE } from "../changes/versions.ts"
 import { orMissing, pathFrom, RETRY_TWICE } from "../Files.ts"
 import { projectState, type ProjectState } from "../internal/projectState.ts"
 
@@ -78,15 +81,28 @@ const make = Effect.gen(function* () {
     )
   })
 
-  /** Tells whoever watches a file what an agent is about to make of it, so that no marker in it passes for the user's. */
-  const noteWritten = Effect.fnUntraced(function* (real: string, rewrite: Effect.Effect<Rewrite>) {
-    for (const { root, markers } of yield* watchersFrom([paths.dirname(real)])) {
-      const { before, after } = yield* rewrite
-      const lines = linesBrought(real, before, after, markers)
-      const note = `\n${JSON.stringify({ path: real, lines })}`
-      if (lines.length > 0) yield* fs.writeFileString(pathsOf(root).written, note, { flag: "a", mode: 0o600 })
+  /** Tells whoever watches these real paths what an agent is about to make of them, so that no marker passes for the user's. */
+  const noteWritten = Effect.fnUntraced(function* (writes: ReadonlyArray<FileWrite>) {
+    for (const { root, markers } of yield* watchersFrom(writes.map(({ path }) => paths.dirname(path)))) {
+      const noteOf = Effect.fnUntraced(function* ({ path, rewrite }: FileWrite) {
+        const { before, after } = yield* rewrite
+        const lines = linesBrought(path, before, after, markers)
+        return lines.length > 0 ? `\n${JSON.stringify({ path, lines })}` : ""
+      })
+      const watched = writes.filter(({ path }) => isInside(path, root))
+      const notes = (yield* Effect.forEach(watched, noteOf, SIDE_BY_SIDE)).join("")
+      if (notes) yield* fs.writeFileString(pathsOf(root).written, notes, { flag: "a", mode: 0o600 })
     }
   })
+
+  /** The same for the edits of a marker's job. */
+  const noteEdits = (root: string, edits: ReadonlyArray<FileEdit>) =>
+    noteWritten(
+      edits.map(({ file, before = "", after = "" }) => ({
+        path: paths.join(root, file),
+        rewrite: Effect.succeed({ before, after }),
+      })),
+    )
 
   /** The trimmed lines that agents wrote to a file while it was watched. */
   const writtenLines = Effect.fnUntraced(function* (root: string, file: string) {
@@ -135,6 +151,7 @@ const make = Effect.gen(function* () {
     lockHolder,
     innerWatcher,
     noteWritten,
+    noteEdits,
     writtenLines,
     shellCalls,
     noteShellCall,

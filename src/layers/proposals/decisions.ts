@@ -18,7 +18,6 @@ import { History } from "../../services/History.ts"
 import { Markers } from "../../services/Markers.ts"
 import { Ui } from "../../services/Ui.ts"
 import { Refused, Wakeups } from "../../services/Wakeups.ts"
-import { SIDE_BY_SIDE } from "../changes/versions.ts"
 
 const MAX_NAMED = 8
 
@@ -60,11 +59,11 @@ export const makeDecisions = Effect.gen(function* () {
   const tellMarkers = (root: string, steps: ChangeSet): Effect.Effect<void> => {
     const textOf = (version: Version | undefined): Effect.Effect<string> =>
       Effect.match(changeSets.bytesOf(version), { onSuccess: (bytes) => bytes?.toString() ?? "", onFailure: () => "" })
-    return Effect.forEach(
-      steps,
-      ({ file, before, after }) =>
-        markers.toolWrites(join(root, file), Effect.all({ before: textOf(before), after: textOf(after) })),
-      { ...SIDE_BY_SIDE, discard: true },
+    return markers.toolWrites(
+      steps.map(({ file, before, after }) => ({
+        path: join(root, file),
+        rewrite: Effect.all({ before: textOf(before), after: textOf(after) }),
+      })),
     )
   }
 
