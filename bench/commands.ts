@@ -1,78 +1,17 @@
-// Measures the commands that no other part does, in real Pi. Each answer is checked, so that no refusal passes for speed.
+// Measures the commands that no other part does, in real Pi.
+import { chmodSync } from "node:fs"
+import { delimiter, dirname, join } from "node:path"
 import { cardNumber, markerProject, obliging } from "../test/pi/markers-rig.ts"
 import { working } from "../test/pi/repo-rig.ts"
-import { call } from "../test/support/model.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
-import type { Pi } from "../test/support/rpc.ts"
-import { cardCount, openPi, repoOf, runJob, timed } from "./copies.ts"
-import { median, probe } from "./probe.ts"
+import { cardCount, openPi, repoOf, runJob } from "./copies.ts"
+import { probe } from "./probe.ts"
+import { type Figures, mustMatch, STAMP, Stopwatch } from "./Stopwatch.ts"
 import { fillHistory } from "./stored.ts"
-import { callTool, inSandbox, ROUSE } from "./wakeups.ts"
+import { inSandbox, ROUSE } from "./wakeups.ts"
 
 const ROUNDS = 3
 const STALL = "Longest stall in all of that"
-
-/** The median of each row, in milliseconds. */
-type Figures = ReadonlyMap<string, number>
-
-function mustMatch(name: string, said: string, expected: RegExp): void {
-  if (!expected.test(said)) throw new Error(`${name} said: ${said.slice(0, 500)}`)
-}
-
-/** Times things in one Pi, each under the name of its row. */
-class Stopwatch {
-  readonly #times = new Map<string, Array<number>>()
-  readonly #sandbox: Sandbox
-  readonly #pi: Pi
-
-  constructor(sandbox: Sandbox, pi: Pi) {
-    this.#sandbox = sandbox
-    this.#pi = pi
-  }
-
-  add(name: string, tookMs: number): void {
-    this.#times.set(name, [...(this.#times.get(name) ?? []), tookMs])
-  }
-
-  /** From the command to its answer, which it gives. */
-  async command(name: string, line: string, expected: RegExp): Promise<string> {
-    let notices: Array<string> = []
-    this.add(name, await timed(async () => (notices = await this.#pi.prompt(line))))
-    // Other news may come meanwhile.
-    const said = notices.find((notice) => expected.test(notice)) ?? notices.join()
-    mustMatch(name, said, expected)
-    return said
-  }
-
-  /** From the act to the model's next request. */
-  async untilRequest(name: string, act: () => unknown): Promise<void> {
-    const { requests } = this.#sandbox.model
-    const [earlier, beganMs] = [requests.length, Date.now()]
-    await act()
-    const request = await this.#pi.waitFor(() => requests[earlier])
-    this.add(name, request.atMs - beganMs)
-  }
-
-  /** From the tool's start to its end. */
-  async tool(args: { action: string; index: number; input?: string }, expected: RegExp): Promise<void> {
-    const name = `The tool's ${args.action}`
-    await callTool(this.#sandbox, this.#pi, call("wakeup", args))
-    mustMatch(name, this.#sandbox.model.requests.at(-1)!.last.text, expected)
-    this.add(name, (await probe(this.#pi)).toolMs.at(-1)!)
-  }
-
-  /** From spawn to exit. */
-  async print(name: string, args: ReadonlyArray<string>, expected: RegExp): Promise<void> {
-    const command = this.#sandbox.piCommand({ args: ["-p", ...args] })
-    let said = ""
-    this.add(name, await timed(async () => (said = await this.#sandbox.exec(command))))
-    mustMatch(name, said, expected)
-  }
-
-  figures(): Figures {
-    return new Map([...this.#times].map(([name, times]) => [name, median(times)]))
-  }
-}
 
 const indexIn = (reply: string): number => Number(/#(\d+)/.exec(reply)![1])
 
@@ -137,6 +76,45 @@ const withEntries = (count: number): Promise<Figures> =>
     return watch.figures()
   })
 
+/** It keeps its table in a file, so that the machine's own is never touched. */
+const CRONTAB = `#!/bin/sh\nif [ "$1" = -l ]; then cat ~/table 2>/dev/null || true; else cat > ~/table; fi\n`
+
+/** What works while the user is away. The timer starts Pi by itself, so pi-rouse is loaded as a package. */
+async function whileAway(count: number): Promise<Figures> {
+  const sandbox = await Sandbox.create()
+  try {
+    await ROUSE.fill(sandbox, count)
+    const crontab = sandbox.write("bin/crontab", CRONTAB)
+    chmodSync(crontab, 0o755)
+    const notified = sandbox.write("notified", "")
+    sandbox.configure({ wakeup: { notifyCommand: `${STAMP} > ${notified}` } })
+    sandbox.write(join(sandbox.agentDir, "prompts", "review.md"), "Review $1 closely.\n".repeat(100))
+    const pi = await sandbox.start({ env: { PATH: dirname(crontab) + delimiter + sandbox.env.PATH } })
+    const watch = new Stopwatch(sandbox, pi)
+    await pi.prompt("Hello")
+    for (let round = 0; round < ROUNDS; round++) {
+      const index = indexIn((await pi.prompt(`/wakeup in 1h | /review part${round}`)).join())
+      await watch.untilRequest("run of a template, to the model's request", () => pi.prompt(`/wakeup run ${index}`))
+      mustMatch("The template", sandbox.model.requests.at(-1)!.last.text, /Review part\d closely/)
+      await watch.untilStamp("A job's last request to its notifyCommand", notified)
+    }
+    for (let round = 0; round < ROUNDS; round++) {
+      sandbox.model.script = () => ({ status: 429, headers: { "retry-after": "3600" } })
+      await pi.prompt("Go on")
+      await watch.command("continue", "/wakeup continue", /goes on/)
+    }
+    // On macOS the timer is an agent of launchd, which has no stand-in.
+    for (let round = 0; round < ROUNDS && process.platform === "linux"; round++) {
+      await watch.command("timer on, with its trial", "/wakeup timer on --yes", /^The timer is on/)
+      await watch.command("timer", "/wakeup timer", /^The timer is on/)
+      await watch.command("timer off", "/wakeup timer off", /^The timer is removed/)
+    }
+    return watch.figures()
+  } finally {
+    await sandbox.dispose()
+  }
+}
+
 /** The proposal changes this many files, of the project's 1,000. */
 const withProposal = (files: number): Promise<Figures> =>
   inSandbox(async (sandbox) => {
@@ -151,6 +129,8 @@ const withProposal = (files: number): Promise<Figures> =>
     await pi.waitFor(() => cardCount(pi) > cards)
     await watch.print("pi -p, diff as a patch", ["-e", CHECKOUT, `/wakeup diff ${index}`], /^diff --git/)
     await watch.command("discard", `/wakeup discard ${index}`, /^Discarded/)
+    await watch.command("keep", `/wakeup keep ${index}`, /^Kept/)
+    await watch.command("undo", `/wakeup undo ${index}`, /^Undid/)
     await watch.command("keep --branch", `/wakeup keep ${index} --branch`, /^Kept .* as the branch/)
 
     const here = await runJob(pi, sandbox, "--here", change)
@@ -187,11 +167,13 @@ async function withMarker(lines: number): Promise<Figures> {
   const sandbox = await Sandbox.create({ script: obliging })
   try {
     const code = Array.from({ length: lines }, (_, n) => `export const value${n} = ${n}\n`).join("")
-    const project = await markerProject(sandbox, { "a.ts": code })
+    const verified = sandbox.write("verified", "")
+    const project = await markerProject(sandbox, { "a.ts": code }, { verify: `${STAMP} > ${verified}` })
     const pi = await project.start()
     const watch = new Stopwatch(sandbox, pi)
     project.save("a.ts", `${code}LLM job now\n`)
     await cardNumber(pi, 1)
+    await watch.untilStamp("A job's last request to its verify, once", verified)
     for (let round = 0; round < ROUNDS; round++) {
       await pi.prompt("/llmiterate undo")
       await watch.command("why", "/llmiterate why a.ts", /job now/)
@@ -216,6 +198,7 @@ async function withMarker(lines: number): Promise<Figures> {
 /** Each is measured at its usual size, and at ten times that. */
 export const TABLES = [
   { title: "Changing entries", unit: "entries", usual: 500, measure: withEntries },
+  { title: "While the user is away", unit: "entries", usual: 500, measure: whileAway },
   { title: "Deciding about a proposal, once", unit: "files", usual: 100, measure: withProposal },
   { title: "A chain, once", unit: "jobs", usual: 2, measure: withChain },
   { title: "/llmiterate", unit: "lines", usual: 1000, measure: withMarker },
