@@ -21,6 +21,8 @@ export interface Mix {
   readonly waits: number
   /** The chance that a request has a `budget`. */
   readonly budgets: number
+  /** What a response may cost. A model with no price has only 0. */
+  readonly prices: readonly [number, ...Array<number>]
   /** The chance of each, at every file operation of a Pi that is at work on a change. */
   readonly disk: Readonly<Record<"delay" | "error" | "kill" | "freeze" | "save", number>>
   /** The chance of each, in every turn. */
@@ -31,6 +33,7 @@ export const makeMix = (dice: Dice): Mix => {
   const sometimes = (chance: number, ...rates: [number, ...Array<number>]): number =>
     dice.chance(chance) ? dice.pick(rates) : 0
   const hasCopies = dice.chance(0.25)
+  const hasBudgets = dice.chance(0.3)
   return {
     hasCopies,
     steps: dice.between(15, 45),
@@ -48,7 +51,8 @@ export const makeMix = (dice: Dice): Mix => {
     },
     background: hasCopies ? 0.8 : dice.pick([0.15, 0.15, 0.7]),
     waits: dice.pick([0.1, 0.2, 0.7]),
-    budgets: sometimes(0.3, 0.5),
+    budgets: hasBudgets ? 0.5 : 0,
+    prices: dice.chance(hasBudgets ? 0.25 : 0.05) ? [0] : [0, 0.125, 0.25, 0.5],
     disk: {
       delay: sometimes(0.7, 0.05, 0.2),
       error: sometimes(0.4, 0.005, 0.02),
@@ -58,8 +62,9 @@ export const makeMix = (dice: Dice): Mix => {
     },
     model: {
       slow: sometimes(0.8, 0.3, 0.8),
-      fail: sometimes(0.5, 0.2, 0.8),
-      spend: sometimes(0.6, 0.8),
+      // A budget is put to the test by tries that cost something and then fail.
+      fail: sometimes(hasBudgets ? 0.8 : 0.4, 0.2, 0.8),
+      spend: sometimes(hasBudgets ? 1 : 0.5, 0.8),
       chain: sometimes(0.3, 0.5),
     },
   }

@@ -81,7 +81,7 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
   if (turn.lane?.inCopy && dice.chance(0.7)) yield* changeCopy(world, turn, id)
   for (let rounds = 0; rounds < 5 && kind !== "user" && happens("spend"); rounds++) {
     for (const by of dice.chance(0.3) ? (["model", "tool"] as const) : (["model"] as const)) {
-      const usd = dice.pick([0, 0.125, 0.25, 0.5])
+      const usd = dice.pick(mix.prices)
       yield* turn.spend(usd, by)
       world.note({ type: "spent", id, pid, usd, by })
     }

@@ -4,7 +4,7 @@ import { doneMeansAnswered } from "./done.ts"
 import { eventsComeOnce, needsAreHeard } from "./heard.ts"
 import { budgetsHold, changesAreTold, jobsEndOnce, jobsGoOn } from "./jobs.ts"
 import { liveness, nothingLost } from "./lost.ts"
-import { markersRunOnce } from "./markers.ts"
+import { editsWaitForQuiet, markersRunOnce } from "./markers.ts"
 import { eachRunIsLimited, onlyTheUserLifts, runsAreLimited, spendingIsLimited, workersAreLimited } from "./money.ts"
 import { outagesAreWaitedOut, outagesUseNothingUp } from "./outages.ts"
 import { changesAreProposed, onlyKeepReaches, ownWorkStays } from "./proposals.ts"
@@ -44,6 +44,7 @@ const RULES: ReadonlyArray<Rule> = [
   eachRunIsLimited,
   workersAreLimited,
   markersRunOnce,
+  editsWaitForQuiet,
   ownWorkStays,
   onlyKeepReaches,
   changesAreProposed,

@@ -1,9 +1,23 @@
 // Promise 6: a marker runs once, only if the user typed it, and its edits can be undone.
-import { only } from "../Trace.ts"
+import { only, SECOND } from "../Trace.ts"
 import { PROJECTS } from "../World.ts"
 import { EXCUSES } from "./excuses.ts"
 import { breach, type Rule, type Run } from "./Story.ts"
 import { lasting } from "./versions.ts"
+
+/** The quiet time, less its last part, in which a job may begin already. */
+const QUIET_MS = 2.85 * SECOND
+
+/** A marker may reach the model early, but the user may be typing still, so its edit must wait. */
+export const editsWaitForQuiet: Rule = function* ({ trace }) {
+  const versions = only(trace, "version")
+  for (const { name } of only(trace, "marked")) {
+    const saved = versions.find(({ text }) => text.includes(`after(${name})`))
+    const edited = versions.find(({ text }) => text.includes(`did(${name})`))
+    if (saved && edited && edited.upMs - saved.upMs < QUIET_MS)
+      yield breach("marker early", edited, `${name} was carried out ${edited.upMs - saved.upMs} ms after its save`)
+  }
+}
 
 export const markersRunOnce: Rule = function* ({ trace, runs }) {
   const markers = new Map(only(trace, "marked").map((marked) => [marked.name, marked]))
