@@ -51,7 +51,7 @@ export const makeMix = (dice: Dice): Mix => {
     },
     background: hasCopies ? 0.8 : dice.pick([0.15, 0.15, 0.7]),
     waits: dice.pick([0.1, 0.2, 0.7]),
-    budgets: hasBudgets ? 0.5 : 0,
+    budgets: hasBudgets ? 0.7 : 0,
     prices: dice.chance(hasBudgets ? 0.25 : 0.05) ? [0] : [0, 0.125, 0.25, 0.5],
     disk: {
       delay: sometimes(0.7, 0.05, 0.2),

@@ -79,7 +79,10 @@ const behave = Effect.fnUntraced(function* (world: World, turn: Turn, id: number
   yield* reach
   if (kind === "marker") yield* replaceMarker(world, turn, name, dawdle)
   if (turn.lane?.inCopy && dice.chance(0.7)) yield* changeCopy(world, turn, id)
-  for (let rounds = 0; rounds < 5 && kind !== "user" && happens("spend"); rounds++) {
+  // Most retries come only in the calm, and a budget must hold there too.
+  const isLateRetry = world.isCalm && kind !== "marker" && turn.text.includes("is a retry")
+  const spends = (): boolean => kind !== "user" && (isLateRetry ? dice.chance(mix.model.spend) : happens("spend"))
+  for (let rounds = 0; rounds < 5 && spends(); rounds++) {
     for (const by of dice.chance(0.3) ? (["model", "tool"] as const) : (["model"] as const)) {
       const usd = dice.pick(mix.prices)
       yield* turn.spend(usd, by)

@@ -58,7 +58,7 @@ export const scheduleIn = (
     const untilMs = dice.chance(0.1) ? Math.ceil(slotMs / SECOND) * SECOND + 2 * MINUTE : undefined
     const lateMs = dice.chance(0.15) ? 30 * SECOND : undefined
     const wait = dice.chance(world.mix.waits) ? dice.pick(["after", "if", "watch"]) : undefined
-    const budgetUsd = dice.chance(world.mix.budgets) ? dice.pick([0.25, 1]) : undefined
+    const budgetUsd = dice.chance(world.mix.budgets) ? dice.pick([0.25, 0.5, 1, 1.5]) : undefined
     const job = { name, ...time, times, untilMs, lateMs, budgetUsd, wait, isChained, project, session: pi.session() }
     const call = tool({
       action: "schedule",
