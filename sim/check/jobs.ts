@@ -17,11 +17,12 @@ const earlierTries = ({ turns }: Story, { at, index, claim }: Turn): Array<Turn>
   return own.slice(other + 1)
 }
 
-/** Whether the entry was closed or out of the plan between two tries, which ends its job. */
-const wasClosed = ({ revisions }: Story, from: Turn, to: Turn): boolean =>
-  revisions.some(({ at, plan }) => {
+/** Whether the entry was closed or out of the plan between two tries, which ends its job. Half a save is neither. */
+const wasClosed = ({ revisions, trace }: Story, from: Turn, to: Turn): boolean =>
+  revisions.some(({ at, pid, plan, text }) => {
     const line = plan.entries.find(({ index }) => index === to.index)
-    return at > from.at && at < to.at && (line?.status ?? "x") === "x"
+    const isWhole = (): boolean => pid !== undefined || only(trace, "saved").some((save) => save.text === text)
+    return at > from.at && at < to.at && (line?.status ?? "x") === "x" && isWhole()
   })
 
 export const jobsGoOn: Rule = function* (story) {
