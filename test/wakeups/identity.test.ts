@@ -91,6 +91,22 @@ describe("an old buffer", () => {
     }),
   )
 
+  it.effect.each(["in 10m", "2027-03-01T10:40:00Z"])(
+    "that gives an ended entry new words and the time %j runs it once, though it is reworded again",
+    (when) =>
+      Effect.gen(function* () {
+        const { machine, pi, ran } = yield* started
+        yield* schedule(pi, "in 1m | Deploy")
+        const buffer = (yield* machine.read(PLAN)).replace("2027-03-01T10:01:00Z", when)
+        for (const action of ["Deploy once more", "Deploy again"]) {
+          yield* machine.advance("30 minutes")
+          yield* machine.write(PLAN, buffer.replace("| Deploy", `| ${action}`))
+        }
+        yield* machine.advance("1 hour")
+        expect(ran()).toEqual(["0 Deploy", "0 Deploy once more"])
+      }),
+  )
+
   it.effect("from hundreds of runs and a cut of history ago undoes neither those nor a pause", () =>
     Effect.gen(function* () {
       const machine = yield* makeHarness({ settings: { wakeup: { maxUnattendedRuns: 1000 } } })
@@ -214,6 +230,20 @@ describe("one save", () => {
       yield* machine.write(PLAN, planOf(1))
       yield* machine.advance("1 minute")
       yield* machine.write(PLAN, whole)
+      yield* machine.advance("30 minutes")
+      expect(machine.deliveries[1]).toMatchObject({ index: 0, text: expect.stringContaining("Run 2") })
+    }),
+  )
+
+  it.effect("that brings a deleted line back with new words and a new time keeps its number and its count", () =>
+    Effect.gen(function* () {
+      const { machine, pi } = yield* started
+      yield* schedule(pi, "every 1h | Look")
+      yield* machine.advance("90 minutes")
+      const whole = yield* machine.read(PLAN)
+      yield* machine.write(PLAN, planOf(1))
+      yield* machine.advance("1 minute")
+      yield* machine.write(PLAN, whole.replace("T12:00:00Z | Look", "T11:45:00Z | Look closely"))
       yield* machine.advance("30 minutes")
       expect(machine.deliveries[1]).toMatchObject({ index: 0, text: expect.stringContaining("Run 2") })
     }),
@@ -356,7 +386,11 @@ describe("an id", () => {
       }),
   )
 
-  it.effect.each(["0.1", "0.2", "0.40"])("of %s from another plan does not inherit a goal that was met here", (id) =>
+  it.effect.each([
+    ["0.1", 0],
+    ["0.2", 0],
+    ["0.40", 1],
+  ])("of %s from another plan does not inherit a goal that was met here", ([id, index]) =>
     Effect.gen(function* () {
       const { machine, pi, edit, ran } = yield* started
       machine.scripts.model = ({ text }) => Effect.succeed(text.includes("Mine") ? "ALL_DONE" : "Fine.")
@@ -365,7 +399,7 @@ describe("an id", () => {
       const pasted = `0. [ ] 2027-03-01T10:30:00Z | Theirs\n   - every: 1h\n   - id: ${id}\n`
       yield* edit((text) => text + pasted)
       yield* machine.advance("2 hours")
-      expect(ran()).toEqual(["0 Mine", "1 Theirs", "1 Theirs"])
+      expect(ran()).toEqual(["0 Mine", `${index} Theirs`, `${index} Theirs`])
     }),
   )
 

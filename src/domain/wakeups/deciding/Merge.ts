@@ -65,14 +65,15 @@ const isMangled = (
   return other?.isOpen === true && other.mark === mark && named?.mark !== mark
 }
 
-/** Whether the id names an entry that is over, with which the line shares neither an action nor its time. */
-const isForeign = (item: Item, { index, revision }: EntryId, { history, nowMs }: Snapshot): boolean => {
+/**
+ * Whether the line is from another plan: its id names an entry that is over, and that had neither this revision nor this
+ * action. With a revision that the entry had, it may be the user's edit in an old buffer, so it stays that entry.
+ */
+const isForeign = (item: Item, { index, revision }: EntryId, { history }: Snapshot): boolean => {
   const known = knownEntry(history.revisions, index)
-  if (!known || known.isOpen || item.isDone) return false
+  if (!known || known.isOpen || item.isDone || revision <= (latestOf(known)?.revision ?? 0)) return false
   const saved = lineText(item)
-  if (!saved || known.revisions.some(({ terms }) => terms["action"] === saved.terms["action"])) return false
-  const base = revision > (latestOf(known)?.revision ?? 0) ? undefined : baseOf(known, revision, saved, nowMs)
-  return base?.standing.time !== saved.standing.time
+  return saved !== undefined && !known.revisions.some(({ terms }) => terms["action"] === saved.terms["action"])
 }
 
 /** Takes the id off a line that has no right to it. Of two lines with one id the unchanged one keeps it, or else the first. */
