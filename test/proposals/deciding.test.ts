@@ -466,3 +466,25 @@ it.effect("a job's length leaves out the time between its tries", () =>
     expect(pi.screen.cards.at(-1)?.facts).toContainEqual(expect.stringContaining("· 1m ·"))
   }),
 )
+
+it.effect.each([
+  ["644", "600", "600"],
+  ["600", "644", "600"],
+  ["644", "755", "755"],
+  ["600", "755", "700"],
+] as const)("a file of mode %s that a job renames and sets to %s is kept as %s", ([old, set, kept]) =>
+  Effect.gen(function* () {
+    const { job, wakeup, machine } = yield* repoWorld(ABC)
+    yield* machine.files((fs) => fs.chmod(`${APP}/a.txt`, Number.parseInt(old, 8)))
+    machine.scripts.model = Effect.fnUntraced(function* ({ cwd, touch }) {
+      yield* touch("bash", "a.txt", undefined)
+      yield* touch("bash", "b.txt", ABC["a.txt"])
+      yield* machine.fs.chmod(`${cwd}/b.txt`, Number.parseInt(set, 8))
+      return "Done."
+    }, Effect.orDie)
+    yield* job("Rename")
+    yield* wakeup("keep 0")
+    const { mode } = yield* machine.files((fs) => fs.stat(`${APP}/b.txt`))
+    expect((mode & 0o777).toString(8)).toBe(kept)
+  }),
+)

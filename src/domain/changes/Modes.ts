@@ -12,13 +12,16 @@ export const withExecutable = (mode: number, isExecutable: boolean): number =>
 export const modeOfNew = ({ kind, mode = 0o777 }: Identity): number =>
   (kind === "executable" ? 0o777 : 0o666) & (mode | OWNER)
 
-/** Gives each renamed file the permissions that it has under its old name, which git does not know. */
+/** Closes each renamed file to those who are shut out under its old name, which git does not know. */
 export const withModesOfOldNames = (steps: ChangeSet): ChangeSet => {
   const oldNames = renames(steps)
   const modes = new Map(steps.map(({ file, before }) => [file, before?.mode]))
   return steps.map((step) => {
     const oldName = oldNames.get(step.file)
-    const mode = oldName === undefined ? undefined : modes.get(oldName)
-    return step.after && mode !== undefined ? { ...step, after: { ...step.after, mode } } : step
+    const oldMode = oldName === undefined ? undefined : modes.get(oldName)
+    if (!step.after || oldMode === undefined) return step
+    // The change itself may have closed it further, or made it executable.
+    const mode = (step.after.mode ?? 0o777) & withExecutable(oldMode, step.after.kind === "executable")
+    return { ...step, after: { ...step.after, mode } }
   })
 }
