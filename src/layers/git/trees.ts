@@ -88,7 +88,9 @@ export const makeTrees = Effect.gen(function* () {
       return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange], modes: {} }
     const lookAt = Effect.fnUntraced(function* (file: string) {
       const info = yield* orMissing(fs.lstat(join(root, file)))
-      return { file, size: Number(info?.size ?? 0), mode: info?.mode ?? READ_BY_ALL }
+      // On macOS a link has a mode too, but `chmod` would give that to the file that it leads to.
+      const mode = info?.type === "File" ? info.mode : READ_BY_ALL
+      return { file, size: Number(info?.size ?? 0), mode }
     })
     const seen = yield* Effect.forEach(untracked, lookAt, SIDE_BY_SIDE)
     const { files, caveats } = withinLimits(seen)
