@@ -101,7 +101,7 @@ export interface Captured {
 export interface Mark {
   readonly tree: string
   readonly commit?: string | undefined
-  /** Of the untracked files that not everybody may read, since a tree keeps no permissions. */
+  /** Of the files with uncommitted work that not everybody may read, since a tree keeps no permissions. */
   readonly modes?: Readonly<Record<string, number>> | undefined
 }
 

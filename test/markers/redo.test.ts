@@ -219,6 +219,20 @@ it.effect("a rename and a deletion are listed before the diff, undone and redone
   }),
 )
 
+it.effect("a job does not wait to edit a file that it has just renamed", () =>
+  Effect.gen(function* () {
+    const world = yield* markerWorld({}, { "old.ts": "old\n" })
+    world.scripts.model = Effect.fnUntraced(function* (turn) {
+      yield* turn.guard!.move(`${APP}/old.ts`, `${APP}/new.ts`)
+      yield* world.edit(turn, "new.ts", () => "new\n")
+      return yield* world.oblige(turn)
+    })
+    yield* world.startPi()
+    yield* world.type("a.ts", "LLM tidy\n")
+    expect(yield* world.text("new.ts")).toBe("new\n")
+  }),
+)
+
 it.effect("a private file stays private through a rename, a deletion and their undo", () =>
   Effect.gen(function* () {
     const world = yield* markerWorld({}, { "old.ts": "old\n", "dead.ts": "dead\n" })

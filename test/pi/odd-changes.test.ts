@@ -35,13 +35,13 @@ test("a private file stays private through keep and undo", async ({ sandbox }) =
 })
 
 test("a private file that a command deleted in the checkout comes back private", async ({ sandbox }) => {
-  const repo = await Repo.create(sandbox)
-  await repo.sh("umask 077; echo secret > notes")
-  await repo.job(["rm notes"], "--here")
+  const repo = await Repo.create(sandbox, { config: "key=\n" })
+  await repo.sh("umask 077; echo secret > notes; echo key=secret > config; chmod 640 config")
+  await repo.job(["rm notes config"], "--here")
   const pi = await sandbox.start({ cwd: repo.cwd })
   pi.answer = (dialog) => (dialog.method === "select" ? dialog.options.find((one) => one !== "No") : true)
   await pi.prompt("/wakeup undo 0")
-  expect(await repo.sh("stat -c %a notes")).toBe("600\n")
+  expect(await repo.sh("stat -c %a notes config")).toBe("600\n640\n")
 })
 
 test("a job that fails as it starts leaves no ignored file of a proposal to the next", async ({ sandbox }) => {

@@ -3,18 +3,33 @@ import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
 import * as Path from "effect/Path"
 import { type Mark, type Repository, type Sides } from "../../services/Repositories.ts"
+import { makeVersions, SIDE_BY_SIDE } from "../changes/versions.ts"
 import { orMissing } from "../Files.ts"
 import { TOGETHER } from "./program.ts"
 import { type Store, Stores } from "./stores.ts"
 import { makeTrees } from "./trees.ts"
+
+const READ_BY_ALL = 0o444
 
 export const makeMarking = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
   const { join } = yield* Path.Path
   const stores = yield* Stores
   const trees = yield* makeTrees
+  const { infoAt } = yield* makeVersions
 
   const watchStore = ({ root }: Repository, stored: string): Store => ({ gitDir: join(stored, "watch"), root })
+
+  /** Links are left out: on macOS they have a mode too, but `chmod` would give that to the file that they lead to. */
+  const privateModes = Effect.fnUntraced(function* (root: string, files: ReadonlyArray<string>) {
+    const modeOf = Effect.fnUntraced(function* (file: string) {
+      const info = yield* infoAt(join(root, file))
+      const isPrivate = info?.type === "File" && (info.mode & READ_BY_ALL) !== READ_BY_ALL
+      return isPrivate ? [[file, info.mode & 0o777] as const] : []
+    })
+    const found = yield* Effect.forEach(files, modeOf, SIDE_BY_SIDE)
+    return Object.fromEntries(found.flat())
+  })
 
   const mark = Effect.fn("Repositories.mark")(function* (repository: Repository, stored: string) {
     const store = watchStore(repository, stored)
@@ -28,8 +43,12 @@ export const makeMarking = Effect.gen(function* () {
       [trees.scan(store), stores.commitAt({ root: repository.root }, "HEAD")],
       TOGETHER,
     )
-    const { files, modes } = yield* trees.takenOf(repository.root, scan)
-    const tree = yield* trees.treeWith(store, [...scan.changed, ...files], scan.gone)
+    const { files } = yield* trees.takenOf(repository.root, scan)
+    const uncommitted = [...scan.changed, ...files]
+    const [tree, modes] = yield* Effect.all(
+      [trees.treeWith(store, uncommitted, scan.gone), privateModes(repository.root, uncommitted)],
+      TOGETHER,
+    )
     return { tree, commit, modes } satisfies Mark
   })
 

@@ -8,7 +8,6 @@ import { MAX_UNTRACKED, named, tooManyUntracked, withinLimits } from "../../doma
 import { isInside } from "../../domain/Paths.ts"
 import { gained } from "../../domain/Text.ts"
 import { Environment } from "../../services/Environment.ts"
-import type { Mark } from "../../services/Repositories.ts"
 import { makeVersions, SIDE_BY_SIDE } from "../changes/versions.ts"
 import { orMissing } from "../Files.ts"
 import { fields } from "./program.ts"
@@ -19,7 +18,6 @@ const SUBMODULE = "160000"
 const LINK_ENTRY = /(?<![^\0])120000 \w+ 0\t([^\0]+)/g
 /** What a name that is not UTF-8 is read as. */
 const GARBLED = "\ufffd"
-const READ_BY_ALL = 0o444
 
 /** How a folder differs from its index. Folders end in `/`. */
 export interface Scan {
@@ -81,22 +79,18 @@ export const makeTrees = Effect.gen(function* () {
     return found satisfies Scan
   })
 
-  /** The untracked files of the user's that a copy takes, what to say of the rest, and the modes of the private ones. */
+  /** The untracked files of the user's that a copy takes, and what to say of the rest. */
   const takenOf = Effect.fnUntraced(function* (root: string, { untracked, foreign }: Scan) {
     const strange = foreign.length > 0 ? [`These cannot be copied, and are left out: ${named(foreign)}.`] : []
     if (untracked.length > MAX_UNTRACKED)
-      return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange], modes: {} }
-    const lookAt = Effect.fnUntraced(function* (file: string) {
-      const info = yield* orMissing(fs.lstat(join(root, file)))
-      // On macOS a link has a mode too, but `chmod` would give that to the file that it leads to.
-      const mode = info?.type === "File" ? info.mode : READ_BY_ALL
-      return { file, size: Number(info?.size ?? 0), mode }
-    })
-    const seen = yield* Effect.forEach(untracked, lookAt, SIDE_BY_SIDE)
-    const { files, caveats } = withinLimits(seen)
-    const closed = seen.filter(({ mode }) => (mode & READ_BY_ALL) !== READ_BY_ALL)
-    const modes: Mark["modes"] = Object.fromEntries(closed.map(({ file, mode }) => [file, mode & 0o777]))
-    return { files, caveats: [...caveats, ...strange], modes }
+      return { files: [], caveats: [tooManyUntracked(untracked.length), ...strange] }
+    const sized = yield* Effect.forEach(
+      untracked,
+      (file) => Effect.map(orMissing(fs.lstat(join(root, file))), (info) => ({ file, size: Number(info?.size ?? 0) })),
+      SIDE_BY_SIDE,
+    )
+    const { files, caveats } = withinLimits(sized)
+    return { files, caveats: [...caveats, ...strange] }
   })
 
   /** Brings the index up to date for these files, and gives its tree. A folder or a link may stand where one has gone. */

@@ -146,8 +146,8 @@ export const makeGuards = Effect.gen(function* () {
       yield* commit(writes, folder.land(asChangeSet(writes)))
     }, Effect.scoped)
 
-    const whenQuiet = (work: Effect.Effect<void, Error>, path: string): Effect.Effect<void, Denied> =>
-      Effect.andThen(quiet, denying(inPause(path, ledgerFile.exclusive(Effect.uninterruptible(work))), path))
+    const whenQuiet = (work: Effect.Effect<void, Error>, path: string, to?: string): Effect.Effect<void, Denied> =>
+      Effect.andThen(quiet, denying(inPause(path, ledgerFile.exclusive(Effect.uninterruptible(work)), to), path))
 
     /** Makes what `verify` has done to the job's files a part of the job. */
     const takeInVerify = Effect.gen(function* () {
@@ -169,7 +169,7 @@ export const makeGuards = Effect.gen(function* () {
           "the search",
         ),
       write: (path, text, base) => whenQuiet(write(path, text, base), path),
-      move: (path, to) => whenQuiet(move(path, to), path),
+      move: (path, to) => whenQuiet(move(path, to), path, to),
     }
     return {
       guard,

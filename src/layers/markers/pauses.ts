@@ -34,11 +34,11 @@ export const makePauses = Effect.gen(function* () {
     }
   }, Effect.timeoutOption(LONGEST_WAIT_MS))
 
-  /** Runs `write` once the user has not saved the file for the quiet time. */
-  return Effect.fnUntraced(function* (path: string, write: Effect.Effect<void, Error>) {
+  /** Runs `write` once the user has not saved the file for the quiet time. A rename leaves the file at `landsAt`. */
+  return Effect.fnUntraced(function* (path: string, write: Effect.Effect<void, Error>, landsAt: string = path) {
     yield* awaitPause(path)
     yield* write
     // The write is made, so this must not fail. Without the time, the next write only waits once more.
-    writtenMs.set(path, yield* Effect.orElseSucceed(savedMs(path), () => undefined))
+    writtenMs.set(landsAt, yield* Effect.orElseSucceed(savedMs(landsAt), () => undefined))
   })
 })
