@@ -18,7 +18,13 @@ export const needsAreHeard: Rule = function* ({ trace, turns, exits }) {
     const wasPushed = only(trace, "pushed").some((push) => push.at > end.at && push.name === name && push.needsYou)
     // A Pi that is frozen, or waits for one that is, can take a minute over it.
     const hadTime = (exits.get(pid) ?? inbox).upMs > end.upMs + 3 * MINUTE
-    if (!wasPushed && hadTime) yield breach("heard", end, `${name} needs the user, and no event said so`)
+    // If the user decides about it as it finishes, they have seen it before any event is due.
+    const finished = only(trace, "logged").find(({ records }) =>
+      records.some((record) => record.type === "finished" && record.job === job),
+    )
+    const untilFinished = trace.filter(({ upMs }) => upMs <= (finished?.upMs ?? -1))
+    if (!wasPushed && hadTime && !wasDecided(untilFinished, job))
+      yield breach("heard", end, `${name} needs the user, and no event said so`)
   }
 }
 

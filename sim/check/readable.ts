@@ -30,7 +30,9 @@ const isItsTime = (story: Story, job: Job, line: Line, { at }: Revision): boolea
   const asked = story.requests.find(({ wish }) => wish.verb === "schedule" && wish.job === job)
   const isFirst = !story.revisions.some((earlier) => earlier.at < at && lineOf(earlier.plan, job.name))
   if (asked && delayMs !== undefined && isFirst) {
-    const clocks = story.trace.slice(asked.at, at + 1).map(({ wallMs }) => wallMs + delayMs)
+    const clocks = story.trace
+      .slice(asked.at, at + 1)
+      .map((event) => event.wallMs + (event.type === "jumped" ? event.byMs : 0) + delayMs)
     return line.slotMs >= Math.min(...clocks) && line.slotMs < Math.max(...clocks) + SECOND
   }
   const reachedMs = Math.max(...known, ...story.trace.slice(0, at + 1).map(({ wallMs }) => wallMs + 50))
