@@ -36,7 +36,7 @@ export const keepOwner = (fs: FileSystem.FileSystem, path: string, old: FileSyst
   return Option.isSome(owner) ? bestEffort(fs.chown(path, ...owner.value)) : Effect.void
 }
 
-/** Retries twice, for a read that no later event will repeat. */
+/** Retries twice, for a step that no later event will repeat. */
 export const RETRY_TWICE = { times: 2, while: (error: PlatformError): boolean => error.reason._tag !== "NotFound" }
 
 /** The system's name for the fault that Node threw, such as `ENOENT`. */
@@ -151,15 +151,16 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
         Effect.catch(() => renameIfUnchanged(temp)),
       )
 
-    /** It may be the only copy of a save, so a passing fault must not decide what becomes of it. */
+    // What was swapped out may be the only copy of a save, so a passing fault must not decide what becomes of it.
     const readSwappedOut = (temp: string) => Effect.retry(fs.readFile(temp), RETRY_TWICE)
+    const swapBack = (temp: string) => Effect.retry(swap(temp, path), RETRY_TWICE)
 
     /** Swaps back a save that our swap displaced. If a newer save has landed meanwhile, that one goes back instead. */
     const putBack = Effect.fnUntraced(function* (temp: string, displaced: Uint8Array) {
       let inPlace = bytes
       let save = displaced
       while (true) {
-        yield* swap(temp, path)
+        yield* swapBack(temp)
         const swappedOut = yield* readSwappedOut(temp)
         if (sameBytes(swappedOut, inPlace)) return
         inPlace = save
@@ -172,7 +173,7 @@ export const makeFiles = Effect.fnUntraced(function* (native: NativeFiles) {
       const swapped = yield* orMissing(swap(temp, path))
       if (!swapped) return yield* renameIfUnchanged(temp)
       // A save can land between the comparison and the swap. If one did, it is in `temp` now.
-      const displaced = yield* Effect.tapError(readSwappedOut(temp), () => swap(temp, path))
+      const displaced = yield* Effect.tapError(readSwappedOut(temp), () => swapBack(temp))
       if (sameBytes(displaced, expected)) return true
       yield* putBack(temp, displaced)
       return false

@@ -168,6 +168,20 @@ it.effect("a save stands although the read of what was swapped out fails once", 
   }),
 )
 
+it.effect("a save stands although the swap that puts it back fails once", () =>
+  Effect.gen(function* () {
+    const { fs, replace } = yield* setUp("old")
+    let swaps = 0
+    yield* replace((_, operation) => {
+      if (operation.method !== "swap") return Effect.void
+      swaps++
+      if (swaps === 1) return saves["by rename"](fs, "saved")
+      return swaps === 2 ? Effect.fail(diskError("EIO", operation)) : Effect.void
+    })
+    expect([yield* fs.readFileString("/plan"), swaps]).toEqual(["saved", 3])
+  }),
+)
+
 it.effect("a full disk leaves the old file whole, and no other", () =>
   Effect.gen(function* () {
     const { fs, replace } = yield* setUp("old")

@@ -84,6 +84,24 @@ it.effect("a keep that fails is taken out of a file that was saved since, and th
   }),
 )
 
+it.effect.each([
+  ["replaced", "job\n"],
+  ["deleted", undefined],
+])("a keep that fails gives back the user's line that it %s, though that file was saved since", ([, text]) =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, save, pi } = yield* repoWorld({ "a.txt": "a\n", "b.txt": "b\n" })
+    yield* save("a.txt", "draft\n")
+    machine.scripts.model = ({ touch }) =>
+      Effect.as(Effect.orDie(Effect.all([touch("bash", "a.txt", text), touch("bash", "b.txt", "B\n")])), "Done.")
+    yield* job("Work")
+    machine.scripts.disk = ({ method, path }) =>
+      method === "swap" && path === `${APP}/b.txt` ? Effect.as(save("a.txt", "later\n"), "EIO") : Effect.undefined
+    expect(yield* wakeup("keep 0")).toContain("Cannot keep #0")
+    expect(yield* read("a.txt")).toMatch(/^<{7} .*\nlater\n={7}\ndraft\n>{7} /)
+    expect(pi.screen.notices.join()).toContain("so look at a.txt")
+  }),
+)
+
 it.effect("a job keeps its changes when its copy is made afresh, and that try then fails to start", () =>
   Effect.gen(function* () {
     const { machine, job, wakeup, read } = yield* repoWorld()

@@ -176,6 +176,21 @@ it.effect("a repeat that is cancelled during its turn stays so, though a stale s
   }),
 )
 
+it.effect("a slot does not run again when an old buffer undoes a time that was typed during its run", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: answerAfter(30) })
+    const pi = yield* machine.start()
+    yield* schedule(pi, "in 1m | Deploy")
+    yield* machine.advance("70 seconds")
+    const buffer = yield* machine.read(PLAN)
+    yield* machine.write(PLAN, buffer.replace("T10:01:00Z", "T12:00:00Z"))
+    yield* machine.advance("1 minute")
+    yield* machine.write(PLAN, buffer)
+    yield* machine.advance("10 minutes")
+    expect(actions(machine)).toEqual(["Deploy"])
+  }),
+)
+
 it.effect("a typed line that has run stays over when a formatter gives its number to a new line", () =>
   Effect.gen(function* () {
     const machine = yield* makeHarness()

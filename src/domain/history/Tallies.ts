@@ -27,6 +27,8 @@ const Tally = Schema.Struct({
   used: optional(UsedSlots),
   /** The run that was under way when it was last given a time. That run's end says nothing about the new time. */
   overtaken: optional(Schema.String),
+  /** The same, where a request gave the time. Only a request can ask for a slot that has run, so that run leaves it unused. */
+  reopened: optional(Schema.String),
   lastRun: optional(Schema.String),
   /** A run has said `ALL_DONE`, and the plan does not show that yet. */
   isGoalMet: Flag,
@@ -95,12 +97,13 @@ const afterEnd = (tally: Tally, end: RunEnded & WakeupSubject): Partial<Tally> =
   // A turn goes on after a call of `done` has used its slot up.
   const isCounted = tally.used?.slotMs === slotMs && tally.used.mark === mark
   if (!usesSlot(end, end) || isCounted) return { isGoalMet }
+  const isReopened = end.run !== undefined && end.run === tally.reopened
   const isAnswered = end.ending === "done" || end.ending === "closed"
   return {
     isGoalMet,
     runs: tally.runs + 1,
     failedInARow: isAnswered ? 0 : tally.failedInARow + Number(isFailure(end)),
-    used: isOvertaken ? undefined : { slotMs, throughMs, mark },
+    used: isReopened ? undefined : { slotMs, throughMs, mark },
   }
 }
 
@@ -114,7 +117,7 @@ const afterChange = (state: Tallies, change: Revised | Inherited): Tallies => {
   return changed(state, index, (tally) => ({
     ...(retimedBy && { overtaken: tally.lastRun }),
     ...((retimedBy || isClosed) && { isGoalMet: undefined }),
-    ...(retimedBy === "request" && { used: undefined, isBooked: undefined }),
+    ...(retimedBy === "request" && { used: undefined, reopened: tally.lastRun, isBooked: undefined }),
     // Pausing and resuming change the terms too, so a repeat that is resumed has all of its chances again.
     ...((retimedBy || (isRevised && change.terms)) && { failedInARow: 0 }),
     ...(isByRun && { isBooked: true }),

@@ -155,20 +155,23 @@ export const makeLanding = Effect.gen(function* () {
     return false
   })
 
-  /** Takes a step out of a file that has been saved since it landed. Gives `false` if the save is in the way. */
+  /**
+   * Takes a step out of a file that has been saved since it landed. Gives `false` if the user must look at the file.
+   * An overlap gets conflict marks, since the slot may be all that still has the lines which the step replaced.
+   */
   const mergeBack = Effect.fnUntraced(function* ({ after, path, slot, spare }: Site) {
     const versions = yield* Effect.forEach([spare, slot, path], versionAt)
+    const [inSpare, inSlot, inPlace] = versions
     // The spare is not flushed, so a power cut can leave less of it.
-    const isWhole = versions[0]?.hash === after?.hash
-    if (!isWhole || versions.some((version) => !version || version.kind === "link")) return false
+    const isWhole = inSpare?.hash === after?.hash
+    if (!isWhole || !inSlot || !inPlace || versions.some((version) => version?.kind === "link")) return false
     const [landed, displaced, present] = yield* Effect.forEach(versions, bytesOf)
     if (!landed || !displaced || !present) return false
-    const merged = mergedText(landed.toString(AS_IS), displaced.toString(AS_IS), present.toString(AS_IS), "stay")
-    if (merged.overlaps.length > 0) return false
+    const merged = mergedText(landed.toString(AS_IS), displaced.toString(AS_IS), present.toString(AS_IS), "marks")
     const isBack = yield* files.replaceIfUnchanged(path, present, Buffer.from(merged.text, AS_IS))
     // A slot that holds the new version is how `recover` knows that a step has not landed.
-    if (isBack) yield* fs.rename(spare, slot)
-    return isBack
+    if (isBack) yield* after ? fs.rename(spare, slot) : fs.remove(slot)
+    return isBack && merged.overlaps.length === 0
   })
 
   const takeAllBack = Effect.fnUntraced(function* (root: string, sites: ReadonlyArray<Site>) {
@@ -180,7 +183,7 @@ export const makeLanding = Effect.gen(function* () {
     const names = firstFew(filesOf(staying), 8).join(", ")
     if (names)
       yield* problems.show(
-        `A change to ${root} was cut off and taken back, but for what you have saved since: ${names}`,
+        `A change to ${root} was cut off and taken back. You had saved over part of it, so look at ${names}.`,
       )
   })
 
