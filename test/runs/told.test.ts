@@ -1,7 +1,7 @@
 // What the user is told when a limit meets a run is what then happens.
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { SETTINGS } from "../../src/testing/index.ts"
+import { makeHarness, PLAN, SETTINGS } from "../../src/testing/index.ts"
 import { notices } from "../wakeups/support.ts"
 import { costing, runaway, worldWith } from "./support.ts"
 
@@ -85,5 +85,20 @@ it.effect("a run by hand that must wait for its project's worker says so", () =>
     world.scripts.model = () => Effect.never
     for (const when of ["now", "in 1h"]) yield* pi.command(`/wakeup --background ${when} | Work`)
     expect(yield* pi.command("/wakeup run 1")).toBe("#1 runs as soon as its project's worker is free.")
+  }),
+)
+
+it.effect("a typed reminder that is held is told of once, under the number that it ends up with", () =>
+  Effect.gen(function* () {
+    const machine = yield* makeHarness({ model: () => Effect.fail("Connection error.") })
+    const pi = yield* machine.start()
+    yield* pi.command("/wakeup now | First")
+    const plan = yield* machine.read(PLAN)
+    for (const number of [5, 6]) {
+      yield* machine.write(PLAN, `${plan}${number}. [ ] 2027-03-01T10:00:00Z | Typed\n`)
+      yield* machine.advance("1 second")
+    }
+    yield* machine.advance("10 seconds")
+    expect(pi.screen.events.filter(({ text }) => text === "Typed")).toMatchObject([{ type: "due", index: 6 }])
   }),
 )

@@ -40,5 +40,7 @@ const eventOf = (status: EntryStatus, home: string): Keyed | undefined => {
 export const waitingEvents = (mine: ReadonlyArray<EntryStatus>, snapshot: Snapshot): Array<Keyed> => {
   const brake = brakeAhead(mine, snapshot)
   const held: Array<Keyed> = brake ? [[brake.key, brakeAlert(brake)]] : []
-  return [...held, ...mine.map((status) => eventOf(status, snapshot.home)).filter((event) => event !== undefined)]
+  // A line with no id may yet be given another number, and would then be told of twice.
+  const numbered = mine.filter(({ entry }) => entry.revision !== undefined)
+  return [...held, ...numbered.map((status) => eventOf(status, snapshot.home)).filter((event) => event !== undefined)]
 }
