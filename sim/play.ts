@@ -134,8 +134,8 @@ const calm = Effect.fnUntraced(function* (world: World) {
     const text = pi.screen.panels.get("llmiterate")
     if (text !== undefined) world.note({ type: "shown", pid: pi.pid, text })
   }
-  const window = awake(world).find(({ pi }) => pi.isAlive())
-  // None is left if the Pis were ended for running away, which the checker reports.
+  const window = awake(world).find(({ pi, mode }) => pi.isAlive() && mode === "tui")
+  // Only a TUI can be asked about an undo. None is left if the Pis were ended for running away, which the checker reports.
   if (!window) return
   const { runs }: { runs: Array<{ id: string }> } = JSON.parse(yield* window.pi.command("/wakeup inbox --json"))
   world.note({ type: "inbox", runs: runs.map(({ id }) => id) })
