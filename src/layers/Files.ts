@@ -10,6 +10,9 @@ import { isInside } from "../domain/Paths.ts"
 import { Files, JsonFileError, type JsonObject, type NativeFiles } from "../services/Files.ts"
 import { bestEffort } from "./internal/bestEffort.ts"
 
+/** How long an editor may take between emptying a file and filling it again. */
+export const SAVE_MS = 1000
+
 /** Turns "no such file" into `undefined`. */
 export const orMissing = <A, R>(
   effect: Effect.Effect<A, PlatformError, R>,

@@ -21,11 +21,9 @@ import { Environment } from "../services/Environment.ts"
 import { Files } from "../services/Files.ts"
 import { History } from "../services/History.ts"
 import { PlanError, PlanStore } from "../services/PlanStore.ts"
-import { modifiedMs, orMissing, stampOf } from "./Files.ts"
+import { modifiedMs, orMissing, SAVE_MS, stampOf } from "./Files.ts"
 import { bestEffort } from "./internal/bestEffort.ts"
 
-/** How long an editor may take between emptying the file and filling it again. */
-const SAVE_MS = 1000
 const SAVE_POLL_MS = 50
 /** File times are coarse, so a save this soon after the last may leave the same stamp. */
 const STAMP_BLUR_MS = 20

@@ -102,6 +102,24 @@ it.effect.each([
   }),
 )
 
+it.effect("an undo does not move a file away from under an editor that has emptied it to save", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, pi } = yield* repoWorld({ "a.txt": "a\n" })
+    yield* job("a.txt: a > A")
+    yield* wakeup("keep 0")
+    const saving = yield* machine.fs.open(`${APP}/a.txt`, { flag: "w" })
+    pi.screen.answers.push(true)
+    yield* machine.fork(wakeup("undo 0"))
+    yield* machine.advance("200 millis")
+    yield* saving.writeAll(Buffer.from("A\nmine\n"))
+    yield* machine.advance("1 second")
+    expect([yield* read("a.txt"), pi.screen.notices.at(-1)]).toEqual([
+      "A\nmine\n",
+      expect.stringContaining("a.txt, which was saved just now"),
+    ])
+  }),
+)
+
 it.effect("a job keeps its changes when its copy is made afresh, and that try then fails to start", () =>
   Effect.gen(function* () {
     const { machine, job, wakeup, read } = yield* repoWorld()
