@@ -208,3 +208,20 @@ it.effect("a keep can still be undone when the job's copy is stored only afterwa
     expect(yield* read("a.txt")).toBe("a\n")
   }),
 )
+
+it.effect("a job that is resumed while it is being kept leaves a proposal of its own", () =>
+  Effect.gen(function* () {
+    const { machine, job, wakeup, read, pi } = yield* repoWorld({ "a.txt": "a\n" })
+    yield* job("a.txt: a > A; fail")
+    yield* machine.advance("10 minutes")
+    machine.scripts.model = ({ touch }) => Effect.as(Effect.orDie(touch("bash", "b.txt", "later\n")), "Done.")
+    machine.scripts.disk = ({ method, path }) =>
+      method === "swap" && path === `${APP}/a.txt` ? Effect.as(Effect.sleep("2 seconds"), undefined) : Effect.undefined
+    yield* machine.fork(wakeup("keep 0"))
+    yield* machine.fork(wakeup("resume 0"))
+    yield* machine.advance("10 seconds")
+    expect(pi.footer("inbox")).toContain("1 to review")
+    yield* wakeup("keep 0")
+    expect([yield* read("a.txt"), yield* read("b.txt")]).toEqual(["A\n", "later\n"])
+  }),
+)

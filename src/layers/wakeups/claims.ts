@@ -4,13 +4,14 @@ import * as Effect from "effect/Effect"
 import type * as Latch from "effect/Latch"
 import type * as Scope from "effect/Scope"
 import type { Head } from "../../domain/copies/Checkout.ts"
+import { jobById } from "../../domain/history/Jobs.ts"
 import { budgetFromUsd, needsFreshStart } from "../../domain/jobs/GoingOn.ts"
-import { costOf, type Job } from "../../domain/jobs/Job.ts"
+import { costOf, isDecided, type Job } from "../../domain/jobs/Job.ts"
 import { actionOf } from "../../domain/jobs/PastWork.ts"
 import { expandHome } from "../../domain/Paths.ts"
 import type { Peer } from "../../domain/Peer.ts"
 import { entryAt, openEntryAt } from "../../domain/plan/Plan.ts"
-import { taskAt } from "../../domain/proposals/Steps.ts"
+import { isOpen, taskAt } from "../../domain/proposals/Steps.ts"
 import type { JobBudget } from "../../domain/runs/Budget.ts"
 import type { Lane } from "../../domain/runs/Lane.ts"
 import { pausedFor } from "../../domain/wakeups/deciding/AfterRun.ts"
@@ -19,6 +20,7 @@ import type { LocalState, Offer } from "../../domain/wakeups/deciding/Decide.ts"
 import type { Recalled } from "../../domain/wakeups/deciding/Prompt.ts"
 import type { PlanChange, Snapshot } from "../../domain/wakeups/Snapshot.ts"
 import { expanded, goneText, invocationIn, isSkill } from "../../domain/wakeups/Templates.ts"
+import { ChangeSets } from "../../services/ChangeSets.ts"
 import { Environment } from "../../services/Environment.ts"
 import { History } from "../../services/History.ts"
 import { JobFolders } from "../../services/JobFolders.ts"
@@ -41,6 +43,7 @@ export interface Offered {
 
 export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) => LocalState) {
   const { home } = yield* Environment
+  const changeSets = yield* ChangeSets
   const folders = yield* JobFolders
   const historyFile = yield* History
   const host = yield* PiHost
@@ -111,6 +114,17 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
       ? Effect.undefined
       : Effect.catch(repositories.glance(subject.project), problems.showAndUse(undefined))
 
+  /**
+   * A decision looks for a running try, and is then recorded, all under the lock of the user's folder. So once this try's
+   * start is on record and that lock has been free, the job is either decided or safe from it.
+   */
+  const isDecidedMeanwhile = Effect.fnUntraced(function* (job: Job | undefined) {
+    if (!job?.work || !isOpen(job)) return false
+    yield* Effect.scoped(changeSets.open(job.work.root))
+    const now = jobById((yield* historyFile.known).jobs, job.id)
+    return now !== undefined && isDecided(now)
+  })
+
   const pause = (index: number, reason: string): Effect.Effect<void, StoreError> =>
     wakeups.change(({ plan }) => {
       const open = openEntryAt(plan, index)
@@ -159,6 +173,8 @@ export const makeClaims = Effect.fnUntraced(function* (localState: (self: Peer) 
     // The runner calls `enter` and `readAction` before `prepare`, and each adds what it learns for the prompt.
     let recalled: Recalled = { hasConversation: earlier !== undefined, lastReport, leadersReport, notes: [] }
     const enter = Effect.gen(function* () {
+      // The try then ends as unsent, and the entry's next claim begins a new job.
+      if (yield* isDecidedMeanwhile(claimed.job)) return undefined
       const workplace = yield* workplaces.enter(yield* orderOf(claimed, job, lane))
       recalled = { ...recalled, notes: workplace.notes, checkout: yield* checkoutOf(claimed) }
       if (conversation === undefined) return workplace
