@@ -1,8 +1,8 @@
 // Measures the commands that no other part does, in real Pi.
-import { chmodSync } from "node:fs"
-import { delimiter, dirname, join } from "node:path"
+import { join } from "node:path"
 import { cardNumber, markerProject, obliging } from "../test/pi/markers-rig.ts"
 import { working } from "../test/pi/repo-rig.ts"
+import { standInCrontab } from "../test/support/crontab.ts"
 import { CHECKOUT, Sandbox } from "../test/support/pi.ts"
 import { cardCount, openPi, repoOf, runJob } from "./copies.ts"
 import { probe } from "./probe.ts"
@@ -76,20 +76,15 @@ const withEntries = (count: number): Promise<Figures> =>
     return watch.figures()
   })
 
-/** It keeps its table in a file, so that the machine's own is never touched. */
-const CRONTAB = `#!/bin/sh\nif [ "$1" = -l ]; then cat ~/table 2>/dev/null || true; else cat > ~/table; fi\n`
-
 /** What works while the user is away. The timer starts Pi by itself, so pi-rouse is loaded as a package. */
 async function whileAway(count: number): Promise<Figures> {
   const sandbox = await Sandbox.create()
   try {
     await ROUSE.fill(sandbox, count)
-    const crontab = sandbox.write("bin/crontab", CRONTAB)
-    chmodSync(crontab, 0o755)
     const notified = sandbox.write("notified", "")
     sandbox.configure({ wakeup: { notifyCommand: `${STAMP} > ${notified}` } })
     sandbox.write(join(sandbox.agentDir, "prompts", "review.md"), "Review $1 closely.\n".repeat(100))
-    const pi = await sandbox.start({ env: { PATH: dirname(crontab) + delimiter + sandbox.env.PATH } })
+    const pi = await sandbox.start({ env: standInCrontab(sandbox) })
     const watch = new Stopwatch(sandbox, pi)
     await pi.prompt("Hello")
     for (let round = 0; round < ROUNDS; round++) {

@@ -1,6 +1,5 @@
 // `/wakeup timer` in real Pi, with a `crontab` that keeps its table in a file.
 import {
-  chmodSync,
   copyFileSync,
   existsSync,
   mkdirSync,
@@ -12,6 +11,7 @@ import {
 } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
+import { standInCrontab } from "../support/crontab.ts"
 import { posixTest } from "../support/fixture.ts"
 import { CHECKOUT, PI_DIR, type Sandbox } from "../support/pi.ts"
 import { Pi } from "../support/rpc.ts"
@@ -19,12 +19,8 @@ import { endings } from "./support.ts"
 
 const test = posixTest.skipIf(process.platform === "darwin")
 
-const withCrontab = (
-  sandbox: Sandbox,
-  list = `cat ~/table 2>/dev/null || { echo "no crontab for you" >&2; exit 1; }`,
-) => {
-  chmodSync(sandbox.write("bin/crontab", `#!/bin/sh\nif [ "$1" = -l ]; then ${list}; else cat > ~/table; fi\n`), 0o755)
-  const env = { PATH: `${join(sandbox.root, "bin")}:${sandbox.env.PATH}` }
+const withCrontab = (sandbox: Sandbox, list?: string) => {
+  const env = standInCrontab(sandbox, list)
   return async (line: string, options = {}) => {
     const { stdout, stderr } = await sandbox.print(`/wakeup ${line}`, { env, ...options })
     return stdout + stderr

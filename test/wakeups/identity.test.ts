@@ -221,7 +221,10 @@ describe("one save", () => {
     }),
   )
 
-  it.effect("that deletes a line can be undone, and the entry keeps its count of runs", () =>
+  it.effect.each([
+    ["as it was", "T12:00:00Z | Look"],
+    ["with new words and a new time", "T11:45:00Z | Look closely"],
+  ] as const)("that brings a deleted line back %s keeps its number and its count of runs", ([, line]) =>
     Effect.gen(function* () {
       const { machine, pi } = yield* started
       yield* schedule(pi, "every 1h | Look")
@@ -229,21 +232,7 @@ describe("one save", () => {
       const whole = yield* machine.read(PLAN)
       yield* machine.write(PLAN, planOf(1))
       yield* machine.advance("1 minute")
-      yield* machine.write(PLAN, whole)
-      yield* machine.advance("30 minutes")
-      expect(machine.deliveries[1]).toMatchObject({ index: 0, text: expect.stringContaining("Run 2") })
-    }),
-  )
-
-  it.effect("that brings a deleted line back with new words and a new time keeps its number and its count", () =>
-    Effect.gen(function* () {
-      const { machine, pi } = yield* started
-      yield* schedule(pi, "every 1h | Look")
-      yield* machine.advance("90 minutes")
-      const whole = yield* machine.read(PLAN)
-      yield* machine.write(PLAN, planOf(1))
-      yield* machine.advance("1 minute")
-      yield* machine.write(PLAN, whole.replace("T12:00:00Z | Look", "T11:45:00Z | Look closely"))
+      yield* machine.write(PLAN, whole.replace("T12:00:00Z | Look", line))
       yield* machine.advance("30 minutes")
       expect(machine.deliveries[1]).toMatchObject({ index: 0, text: expect.stringContaining("Run 2") })
     }),

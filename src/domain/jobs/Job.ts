@@ -52,8 +52,7 @@ export const Job = Schema.Struct({
   /** As of its last try. */
   subject: Subject,
   startedMs: Ms,
-  /** The time between its tries. */
-  waitedMs: optional(Ms),
+  betweenTriesMs: optional(Ms),
   model: optional(Schema.String),
   /** What the tries that have ended cost. */
   usd: Schema.Finite,
@@ -87,8 +86,8 @@ export type Job = typeof Job.Type
 export const costOf = ({ usd, run }: Job): number => Math.round((usd + (run?.usd ?? 0)) * 1e9) / 1e9
 
 /** How long the tries that have ended took. */
-export const workedMsOf = ({ last, startedMs, waitedMs = 0 }: Job): number =>
-  (last?.atMs ?? startedMs) - startedMs - waitedMs
+export const workedMsOf = ({ last, startedMs, betweenTriesMs = 0 }: Job): number =>
+  (last?.atMs ?? startedMs) - startedMs - betweenTriesMs
 
 export const isFinished = ({ result, run }: Job): boolean => result !== undefined && run === undefined
 
@@ -152,10 +151,10 @@ export const afterEnd = (job: Job, end: RunEnded): Job => {
   const start = job.run?.start
   // A fresh conversation takes the place of the old one only once the model may have said something in it.
   const isInUse = job.conversation === undefined || end.responded !== false
-  const waitedMs = (job.waitedMs ?? 0) + (start ?? end).atMs - (job.last?.atMs ?? job.startedMs)
+  const betweenTriesMs = (job.betweenTriesMs ?? 0) + (start ?? end).atMs - (job.last?.atMs ?? job.startedMs)
   return {
     ...job,
-    waitedMs: waitedMs > 0 ? waitedMs : undefined,
+    betweenTriesMs: betweenTriesMs > 0 ? betweenTriesMs : undefined,
     subject: subjectIn(start ?? end),
     model: start?.model ?? job.model,
     usd: job.usd + Math.max(job.run?.usd ?? 0, end.usd ?? 0),
